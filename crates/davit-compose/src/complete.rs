@@ -1,0 +1,225 @@
+//! What can only be done once every file is merged: required keys, defaults, and leaving out the unused.
+
+use std::collections::HashSet;
+
+use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, text};
+
+use crate::load::Scope;
+use crate::schema::{FILE, Shape};
+
+/// Reports keys that are still empty or missing.
+pub(crate) fn check(root: &mut Node, report: &mut Report) {
+    if root.is_blank() && !report.has_errors() {
+        report
+            .add(Diagnostic::error("no-services", "the Compose file is empty").help("start the file with `services:`"));
+    }
+    check_node("", root, &FILE, report);
+}
+
+fn check_node(owner: &str, node: &mut Node, shape: &Shape, report: &mut Report) {
+    match (shape.long(), &mut node.value) {
+        (Shape::List(inner, _) | Shape::Several(inner, _), Value::List(items)) => {
+            items.iter_mut().for_each(|item| check_node(owner, item, inner, report));
+        }
+        (shape @ (Shape::Object(_) | Shape::Named(_)), Value::Map(map)) => {
+            map.retain(|key, child| {
+                let shape = shape.child(key);
+                let is_empty = child.is_null() && !matches!(shape, Shape::Nullable(_) | Shape::Command | Shape::Any);
+                if is_empty {
+                    let error = Diagnostic::error("wrong-type", format!("`{key}` has no value"));
+                    report.add(error.at(child.key_span, "").help("give it one, or remove the key"));
+                }
+                check_node(key, child, shape, report);
+                !is_empty
+            });
+            for field in shape.fields().iter().filter(|field| field.required && !map.contains(field.name)) {
+                // A value that was refused has had its error.
+                if !report.has_error_in(node.span) {
+                    report.add(
+                        Diagnostic::error("missing-key", format!("`{owner}` needs `{}` here", field.name))
+                            .at(node.key_span, ""),
+                    );
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn services(root: &mut Node) -> impl Iterator<Item = &mut Map> {
+    root.get_mut("services").into_iter().flat_map(Node::entries_mut).filter_map(|(_, service)| service.as_map_mut())
+}
+
+fn maps<'a>(list: Option<&'a mut Node>) -> impl Iterator<Item = &'a mut Map> {
+    list.into_iter().flat_map(Node::items_mut).filter_map(Node::as_map_mut)
+}
+
+fn default(map: &mut Map, key: &str, value: impl Into<Node>) {
+    if map.get(key).is_none_or(Node::is_null) {
+        map.set(key, value);
+    }
+}
+
+/// Fills in what depends on a project's own folder and variables.
+pub(crate) fn from_scope(root: &mut Node, scope: &Scope) {
+    for service in services(root) {
+        inherit_values(service.get_mut("environment"), scope);
+        if let Some(build) = service.get_mut("build").and_then(Node::as_map_mut) {
+            default(build, "context", &*scope.folder.to_string_lossy());
+        }
+    }
+}
+
+fn inherit_values(variables: Option<&mut Node>, scope: &Scope) {
+    for (name, node) in variables.into_iter().flat_map(Node::entries_mut).filter(|(_, node)| node.is_null()) {
+        node.value = Node::from(scope.variables.get(name)).value;
+    }
+}
+
+/// Fills in the defaults of the whole project.
+pub(crate) fn project(root: &mut Node, name: &str, scope: &Scope) {
+    from_scope(root, scope);
+    let mut uses_default_network = false;
+    for service in services(root) {
+        service_defaults(service, scope);
+        implied_dependencies(service);
+        uses_default_network |=
+            service.get("networks").and_then(Node::as_map).is_some_and(|networks| networks.contains("default"));
+    }
+    let Some(root) = root.as_map_mut() else { return };
+    root.set("name", name);
+    root.branch("services");
+    if let (true, Some(networks)) = (uses_default_network, root.branch("networks").as_map_mut()) {
+        networks.branch("default");
+    }
+    for section in ["networks", "volumes", "secrets", "configs"] {
+        for (key, resource) in root.get_mut(section).into_iter().flat_map(Node::entries_mut) {
+            if resource.is_null() {
+                resource.value = Value::Map(Map::new());
+            }
+            let full_name = if resource.get("external").is_true() { key.into() } else { text!("{name}_{key}") };
+            resource.as_map_mut().into_iter().for_each(|resource| default(resource, "name", &full_name));
+        }
+    }
+}
+
+fn service_defaults(service: &mut Map, scope: &Scope) {
+    if !service.contains("network_mode")
+        && !service.contains("provider")
+        && service.get("networks").is_none_or(Node::is_blank)
+    {
+        service.set("networks", Map::from_iter([("default", Node::default())]));
+    }
+    if let Some(build) = service.get_mut("build").and_then(Node::as_map_mut) {
+        if !build.contains("dockerfile_inline") {
+            default(build, "dockerfile", "Dockerfile");
+        }
+        inherit_values(build.get_mut("args"), scope);
+        build
+            .get_mut("args")
+            .and_then(Node::as_map_mut)
+            .into_iter()
+            .for_each(|args| args.retain(|_, value| !value.is_null()));
+    }
+    if let Some(policy) = service.get_mut("pull_policy").filter(|policy| policy.text() == "if_not_present") {
+        policy.value = Value::Text("missing".into());
+    }
+    if let Some(Value::List(servers)) = service.get_mut("dns").map(|dns| &mut dns.value) {
+        servers.retain(|server| !server.is_blank());
+    }
+    for port in maps(service.get_mut("ports")) {
+        default(port, "mode", "ingress");
+        default(port, "protocol", "tcp");
+    }
+    for secret in maps(service.get_mut("secrets")) {
+        let target = secret.get("source").map(|source| text!("/run/secrets/{}", source.text()));
+        default(secret, "target", target);
+    }
+    for bind in maps(service.get_mut("volumes")).filter_map(|mount| mount.get_mut("bind")?.as_map_mut()) {
+        bind.retain(|key, value| !(key == "create_host_path" && value.is_true()));
+    }
+    for (_, dependency) in service.get_mut("depends_on").into_iter().flat_map(Node::entries_mut) {
+        dependency.as_map_mut().into_iter().for_each(|dependency| default(dependency, "required", true));
+    }
+    let (image, scale) = (service.get("image").cloned(), service.get("scale").cloned());
+    maps(service.get_mut("pre_start")).for_each(|hook| default(hook, "image", image.clone()));
+    all_devices_by_default(service.get_mut("gpus"));
+    if let Some(deploy) = service.get_mut("deploy").and_then(Node::as_map_mut) {
+        default(deploy, "replicas", scale);
+        all_devices_by_default(
+            deploy.get_mut("resources").and_then(|resources| resources.get_mut("reservations")?.get_mut("devices")),
+        );
+    }
+}
+
+fn all_devices_by_default(requests: Option<&mut Node>) {
+    maps(requests)
+        .filter(|request| !request.contains("device_ids"))
+        .for_each(|request| default(request, "count", -1_i64));
+}
+
+/// `links`, `volumes_from` and shared namespaces each mean `depends_on` too.
+fn implied_dependencies(service: &mut Map) {
+    let list = |key: &str| service.get(key).map(Node::items).unwrap_or_default().iter();
+    let first_part = |node: &Node| Text::from(node.text().split(':').next().unwrap_or_default());
+    let mut implied: Vec<(Text, bool, Span)> = list("links").map(|link| (first_part(link), true, link.span)).collect();
+    for node in ["network_mode", "ipc", "pid", "uts", "cgroup"].into_iter().filter_map(|key| service.get(key)) {
+        implied.extend(node.text().strip_prefix("service:").map(|name| (name.into(), true, node.span)));
+    }
+    let lenders = list("volumes_from").filter(|lender| !lender.text().starts_with("container:"));
+    implied.extend(lenders.map(|lender| (first_part(lender), false, lender.span)));
+    for (name, restart, span) in implied {
+        let dependency = Map::of("condition", "service_started").with("restart", restart).with("required", true);
+        if let Some(dependencies) = service.branch("depends_on").as_map_mut() {
+            default(dependencies, &name, Node::from(dependency).at(span));
+        }
+    }
+}
+
+/// Takes out the services that no active profile names.
+pub(crate) fn take_disabled(root: &mut Node, active: &[&str]) -> Map {
+    let mut disabled = Map::new();
+    if let Some(services) = root.get_mut("services").and_then(Node::as_map_mut) {
+        services.retain(|name, service| {
+            let profiles = service.get("profiles").items();
+            let enabled = profiles.is_empty()
+                || active.contains(&"*")
+                || profiles.iter().any(|profile| active.contains(&profile.text()));
+            if !enabled {
+                disabled.insert(name.into(), std::mem::take(service));
+            }
+            enabled
+        });
+    }
+    disabled
+}
+
+/// What a service names in a top-level section, and where.
+pub(crate) fn references<'a>(service: &'a Node, section: &str) -> Vec<(&'a str, Span)> {
+    let source =
+        |item: &'a Node| Some((item.get("source").as_str().filter(|name| !name.is_empty())?, item.get("source").span));
+    let own = service.get(section);
+    match section {
+        "volumes" => {
+            own.items().iter().filter(|mount| mount.get("type").text() == "volume").filter_map(source).collect()
+        }
+        "secrets" | "configs" => {
+            own.items().iter().chain(service.dig(&["build", section]).items()).filter_map(source).collect()
+        }
+        _ => own.entries().map(|(name, node)| (name, node.key_span)).collect(),
+    }
+}
+
+pub(crate) fn drop_unused(root: &mut Node) {
+    for section in ["networks", "volumes", "secrets", "configs", "models"] {
+        let used: HashSet<Text> = root
+            .get("services")
+            .entries()
+            .flat_map(|(_, service)| references(service, section))
+            .map(|(name, _)| name.into())
+            .collect();
+        if let Some(resources) = root.get_mut(section).and_then(Node::as_map_mut) {
+            resources.retain(|name, _| used.contains(name));
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Marks the parts of a Compose file that a message must not quote.
+
+use davit_document::{Node, Sources, Span, Value};
+
+/// Keys under which people keep passwords.
+const SENSITIVE: [&str; 9] =
+    ["environment", "args", "content", "command", "entrypoint", "test", "driver_opts", "options", "dockerfile_inline"];
+/// Words that make any other key or label sensitive.
+const TELLTALES: [&str; 8] = ["secret", "passw", "token", "auth", "key", "credential", "converter", "env"];
+const SECTIONS: [&str; 5] = ["services", "volumes", "networks", "secrets", "configs"];
+
+pub(crate) fn secrets_in(document: &Node, sources: &mut Sources) {
+    for (key, node) in document.entries() {
+        if SECTIONS.contains(&key) {
+            // A service may well be called `auth`.
+            node.entries().for_each(|(_, entry)| search(entry, sources));
+        } else {
+            search(node, sources);
+        }
+    }
+}
+
+fn search(node: &Node, sources: &mut Sources) {
+    for item in node.items() {
+        match item.text().split_once('=') {
+            Some((key, _)) if is_telltale(key) => values(item, sources),
+            _ => search(item, sources),
+        }
+    }
+    for (key, child) in node.entries() {
+        if SENSITIVE.contains(&key) || (key != "secrets" && key != "env_file" && is_telltale(key)) {
+            values(child, sources);
+        } else {
+            search(child, sources);
+        }
+    }
+}
+
+fn is_telltale(key: &str) -> bool {
+    let holds = |word: &str| key.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()));
+    TELLTALES.into_iter().any(holds)
+}
+
+/// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.
+pub(crate) fn values(node: &Node, sources: &mut Sources) {
+    match &node.value {
+        Value::List(items) => items.iter().for_each(|item| values(item, sources)),
+        Value::Map(map) => map.iter().for_each(|(_, child)| values(child, sources)),
+        _ => {
+            let is_item = node.key_span == node.span;
+            let name = sources.written(node.span).split_once('=').map(|(name, _)| name);
+            let is_name =
+                |name: &&str| is_item && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.\"'".contains(c));
+            let shown = name.filter(is_name).filter(|_| !node.text().ends_with('=')).map_or(0, |name| name.len() + 1);
+            let range = node.span.range();
+            sources.conceal(Span::new(node.span.file, range.start + shown..range.end));
+        }
+    }
+}

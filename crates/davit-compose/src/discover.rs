@@ -1,0 +1,153 @@
+//! Finds the files of a project, its folder and its variables.
+
+use std::path::{Path, PathBuf};
+
+use davit_document::{Diagnostic, Span, Text, quoted_list};
+
+use crate::load::{Loader, Options, Scope};
+use crate::variables::Variables;
+
+const NAMES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
+const OVERRIDES: [&str; 4] =
+    ["compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"];
+const STANDARD_STEMS: [&str; 2] = ["compose", "docker-compose"];
+
+impl Loader<'_> {
+    pub(crate) fn discover(&mut self, options: &Options) -> Option<(Vec<PathBuf>, Scope)> {
+        let mut variables: Variables =
+            options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        let here = self.disk.working_dir().to_owned();
+        let mut files: Vec<PathBuf> = options.files.iter().map(|file| self.named_file(file)).collect();
+        let mut env_files: Vec<(PathBuf, Span)> = match (&options.env_files[..], variables.get("COMPOSE_ENV_FILES")) {
+            ([], Some(list)) => {
+                list.split(',').filter(|file| !file.is_empty()).map(|file| (file.into(), Span::NOWHERE)).collect()
+            }
+            (named, _) => named.iter().map(|file| (file.clone(), Span::NOWHERE)).collect(),
+        };
+        env_files.iter_mut().for_each(|(file, _)| *file = self.disk.absolute(file));
+        // `.env` is read before the files are known, since it may name them.
+        let first_folder = folder_of(&files).unwrap_or(&here).to_owned();
+        self.add_variables(&env_files, &first_folder, &mut variables);
+        if let (true, Some(list)) = (files.is_empty(), variables.get("COMPOSE_FILE").filter(|list| !list.is_empty())) {
+            let default = if cfg!(windows) { ";" } else { ":" };
+            let separator =
+                variables.get("COMPOSE_PATH_SEPARATOR").filter(|text| !text.is_empty()).map_or(default, Text::as_str);
+            files = list.split(separator).map(|file| self.named_file(Path::new(file))).collect();
+        }
+        let discovered = files.is_empty();
+        if discovered {
+            files.push(self.nearest_project(&here)?);
+        }
+        let folder = folder_of(&files).unwrap_or(&here).to_owned();
+        if env_files.is_empty() && folder != first_folder {
+            self.add_variables(&[], &folder, &mut variables);
+        }
+        match &options.environment {
+            Some(environment) => files = self.with_environment(files, environment, &here),
+            None if discovered => files.extend(self.first_of(&folder, OVERRIDES)),
+            None => {}
+        }
+        Some((files, Scope { folder, variables }))
+    }
+
+    /// Adds what `variables` lacks from the named env files or, without any, from the folder's `.env`.
+    pub(crate) fn add_variables(&mut self, named: &[(PathBuf, Span)], folder: &Path, variables: &mut Variables) {
+        let default = [(folder.join(".env"), Span::NOWHERE)];
+        let disabled = variables
+            .get("COMPOSE_DISABLE_ENV_FILE")
+            .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+        let files =
+            if named.is_empty() && !disabled && self.disk.is_file(&default[0].0) { &default[..] } else { named };
+        let mut values = davit_document::Map::new();
+        for (path, named_at) in files {
+            if let Some(file) = self.disk.open(path, *named_at, self.report) {
+                self.expander.env_file(
+                    file,
+                    false,
+                    &|name| variables.get(name).map(Text::as_str),
+                    &mut values,
+                    self.report,
+                );
+            }
+        }
+        for (name, value) in values {
+            variables.entry(name).or_insert_with(|| value.text().into());
+        }
+    }
+
+    fn named_file(&self, path: &Path) -> PathBuf {
+        if path == Path::new("-") { path.into() } else { self.disk.absolute(path) }
+    }
+
+    fn nearest_project(&mut self, here: &Path) -> Option<PathBuf> {
+        let found = here.ancestors().find_map(|folder| self.first_of(folder, NAMES));
+        if found.is_none() {
+            let error = Diagnostic::error("no-compose-file", "there is no Compose file in this folder or above it");
+            self.report.add(error.help(format!("name one with `-f FILE`; davit looked for {}", quoted_list(NAMES))));
+        }
+        found
+    }
+
+    fn first_of(&mut self, folder: &Path, names: [&str; 4]) -> Option<PathBuf> {
+        let found: Vec<&str> = names.into_iter().filter(|name| self.disk.is_file(&folder.join(name))).collect();
+        if let [used, ignored @ ..] = &found[..]
+            && !ignored.is_empty()
+        {
+            let message = format!("`{used}` is used and {} is not, as in Compose", quoted_list(ignored));
+            self.report
+                .add(Diagnostic::warning("several-compose-files", message).help("remove one, or choose with `-f`"));
+        }
+        found.first().map(|name| folder.join(name))
+    }
+
+    /// Follows each file with its sibling for `environment`.
+    fn with_environment(&mut self, files: Vec<PathBuf>, environment: &str, here: &Path) -> Vec<PathBuf> {
+        let (mut all, mut others, mut matched) = (Vec::new(), Vec::new(), false);
+        for file in &files {
+            all.push(file.clone());
+            let stem = file.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+            let stems = if STANDARD_STEMS.contains(&stem) || stem == "-" { &STANDARD_STEMS[..] } else { &[stem] };
+            let folder = folder_of(std::slice::from_ref(file)).unwrap_or(here);
+            let mut siblings = Vec::new();
+            for path in self.disk.list(folder).unwrap_or_default() {
+                match environment_of(&path, stems) {
+                    Some(name) if name == environment => siblings.push(path),
+                    Some(name) if name != "override" => others.push(format!("`{name}` ({})", self.disk.name(&path))),
+                    _ => {}
+                }
+            }
+            if siblings.len() > 1 {
+                let names = quoted_list(siblings.iter().map(|path| self.disk.name(path)));
+                let error = Diagnostic::error(
+                    "environment-ambiguous",
+                    format!("several files are for `{environment}`: {names}"),
+                );
+                self.report.add(error.help("keep one of them"));
+            }
+            matched |= !siblings.is_empty();
+            siblings.retain(|sibling| !files.contains(sibling) && !all.contains(sibling));
+            all.append(&mut siblings);
+        }
+        if !matched {
+            let known = if others.is_empty() { "none".into() } else { others.join(", ") };
+            let warning =
+                Diagnostic::warning("environment-unknown", format!("no file is for the environment `{environment}`"));
+            self.report.add(
+                warning
+                    .help(format!("environments with a file: {known}; add `compose.{environment}.yaml` for this one")),
+            );
+        }
+        all
+    }
+}
+
+fn folder_of(files: &[PathBuf]) -> Option<&Path> {
+    files.iter().find(|file| file.is_absolute())?.parent()
+}
+
+/// `prod` for `compose-prod.yaml` or `compose.prod.yml`.
+fn environment_of<'a>(path: &'a Path, stems: &[&str]) -> Option<&'a str> {
+    let name = path.file_name()?.to_str()?;
+    let name = name.strip_suffix(".yaml").or_else(|| name.strip_suffix(".yml"))?;
+    stems.iter().find_map(|stem| name.strip_prefix(stem)?.strip_prefix(['-', '.']))
+}

@@ -1,0 +1,54 @@
+//! Makes the paths of the host absolute.
+
+use std::path::Path;
+
+use davit_document::{Node, Text, Value, clean_path};
+
+use super::Expansion;
+use crate::syntax::mount::is_windows_path;
+
+impl Expansion<'_> {
+    pub(super) fn absolute(&self, path: &str) -> Text {
+        let joined = match (path.strip_prefix('~'), self.home) {
+            (Some(rest), Some(home)) => Path::new(home).join(rest.trim_start_matches('/')),
+            _ if path.starts_with('/') || is_windows_path(path) => return path.into(),
+            _ => self.base.join(path),
+        };
+        clean_path(&joined).to_string_lossy().into()
+    }
+
+    pub(super) fn context(&self, context: &str) -> Text {
+        let remote = context.contains("://")
+            || ["git@", "github.com/", "service:"].iter().any(|start| context.starts_with(start));
+        if remote { context.into() } else { self.absolute(context) }
+    }
+
+    pub(super) fn mount_paths(&self, mount: &mut Node) {
+        if mount.get("type").text() == "bind" {
+            rewrite(mount.get_mut("source"), |source| self.absolute(source));
+        }
+        rewrite(mount.get_mut("target"), |target| clean_path(Path::new(target)).to_string_lossy().into());
+    }
+
+    /// The paths of a file that the schema cannot tell from other text.
+    pub(crate) fn other_paths(&self, document: &mut Node) {
+        for (_, service) in document.get_mut("services").into_iter().flat_map(Node::entries_mut) {
+            let contexts = service.get_mut("build").and_then(|build| build.get_mut("additional_contexts"));
+            for (_, context) in contexts.into_iter().flat_map(Node::entries_mut) {
+                rewrite(Some(context), |context| self.context(context));
+            }
+        }
+        for (_, volume) in document.get_mut("volumes").into_iter().flat_map(Node::entries_mut) {
+            if volume.get("driver").text() == "local" && volume.dig(&["driver_opts", "o"]).text() == "bind" {
+                let device = volume.get_mut("driver_opts").and_then(|options| options.get_mut("device"));
+                rewrite(device, |device| self.absolute(device));
+            }
+        }
+    }
+}
+
+fn rewrite(node: Option<&mut Node>, change: impl Fn(&str) -> Text) {
+    if let Some(Value::Text(text)) = node.map(|node| &mut node.value) {
+        *text = change(text);
+    }
+}

@@ -1,0 +1,89 @@
+//! Short syntax to long.
+
+use davit_document::{Map, Node, Tag, Text, Value, limits};
+
+use super::{Expansion, Fault};
+use crate::schema::{Identity, Shape, Short};
+use crate::syntax::{mount, port};
+
+impl Expansion<'_> {
+    pub(super) fn short(&mut self, key: &str, node: &mut Node, short: Short, long: &Shape) -> Result<(), Fault> {
+        let expanded: Option<Node> = match (short, &node.value) {
+            (Short::Key(name), Value::Text(text)) => Some(Map::of(name, text).into()),
+            (Short::Mount, Value::Text(text)) => {
+                Some(mount::parse(text).map_err(|error| Fault::Invalid(error.to_string()))?.into())
+            }
+            (Short::Device, Value::Text(text)) => Some(device(text)?.into()),
+            (Short::Gpus, Value::Text(text)) if text == "all" => Some(Node::list([Map::new()])),
+            (Short::Names, Value::List(_)) => Some(self.names(key, node, &Node::default())?),
+            (Short::DependsOn, Value::List(_)) => {
+                Some(self.names(key, node, &Map::of("condition", "service_started").with("required", true).into())?)
+            }
+            (Short::Ports, Value::List(items)) => Some(self.ports(items)),
+            _ => None,
+        };
+        if let Some(expanded) = expanded {
+            node.value = expanded.at(node.span).value;
+        }
+        self.value(key, node, long)?;
+        if let Short::Mount = short {
+            self.mount_paths(node);
+        }
+        Ok(())
+    }
+
+    fn names(&mut self, key: &str, node: &mut Node, value: &Node) -> Result<Node, Fault> {
+        self.value(key, node, &Shape::List(&Shape::Text, Identity::Never))?;
+        Ok(node.items().iter().map(|name| (name.text(), value.clone().at(name.span))).collect::<Map>().into())
+    }
+
+    fn ports(&mut self, items: &[Node]) -> Node {
+        let mut ports = Vec::with_capacity(items.len());
+        for item in items.iter().filter(|item| item.tag != Some(Tag::Reset)) {
+            let text = match &item.value {
+                Value::Int(number) => davit_document::text!("{number}"),
+                Value::Text(text) => text.clone(),
+                _ => {
+                    ports.push(item.clone());
+                    continue;
+                }
+            };
+            match self.port_range(&text) {
+                Ok(parsed) => ports.extend(parsed.into_iter().map(|port| Node::from(port).at(item.span))),
+                Err(fault) => self.refuse("ports", item, fault),
+            }
+        }
+        ports.into()
+    }
+
+    fn port_range(&mut self, text: &Text) -> Result<Vec<Map>, Fault> {
+        if *self.range_ports > limits::RANGE_PORTS {
+            return Ok(Vec::new());
+        }
+        let ports = port::parse(text).map_err(|error| Fault::Invalid(error.to_string()))?;
+        *self.range_ports += ports.len() - 1;
+        if *self.range_ports > limits::RANGE_PORTS {
+            return Err(Fault::Limit(format!("port ranges hold more than the limit of {} ports", limits::RANGE_PORTS)));
+        }
+        Ok(ports)
+    }
+}
+
+fn device(text: &str) -> Result<Map, Fault> {
+    let (source, target, permissions) = match text.split(':').collect::<Vec<_>>()[..] {
+        [source] => (source, source, "rwm"),
+        [source, target] => (source, target, "rwm"),
+        [source, target, permissions] => (source, target, permissions),
+        _ => return Err(Fault::Invalid("expected `SOURCE[:TARGET[:PERMISSIONS]]`".into())),
+    };
+    Ok(Map::of("source", source).with("target", target).with("permissions", permissions))
+}
+
+/// `external: {name: x}` is an old way to say `external: true` and `name: x`.
+pub(super) fn legacy_external(resource: &mut Map) {
+    if let Some(external) = resource.get_mut("external").filter(|external| external.as_map().is_some()) {
+        let name = external.get("name").clone();
+        external.value = Value::Bool(true);
+        resource.set("name", name);
+    }
+}

@@ -1,0 +1,76 @@
+//! `include`: other projects, each with its own folder and variables.
+
+use std::path::PathBuf;
+
+use davit_document::{Diagnostic, Map, Node, Span, limits};
+
+use crate::load::{Loader, Scope};
+use crate::schema::{FILE, INCLUDE};
+use crate::{complete, merge};
+
+impl Loader<'_> {
+    /// Lays `document` over what it includes.
+    pub(crate) fn include(&mut self, document: &mut Node, scope: &Scope) {
+        let Some(mut entries) = document.as_map_mut().and_then(|map| map.remove("include")) else { return };
+        let remote = |path: &Node| path.text().contains("://") || path.text().starts_with("git@");
+        let paths = |entry: &Node| [entry, entry.get("path")].into_iter().chain(entry.get("path").items()).any(remote);
+        if let Some(entry) = entries.items().iter().find(|entry| paths(entry)) {
+            let error = Diagnostic::error("remote-include", "davit uses no network, so it cannot include this");
+            self.report.add(error.at(entry.span, "").help("download the file and include it by its path"));
+            self.incomplete = true;
+            return;
+        }
+        self.expand("include", &mut entries, &INCLUDE, &scope.folder, scope);
+        let mut merged = Node::from(Map::new());
+        for entry in entries.items() {
+            for (section, resources) in self.included(entry, scope).as_map().into_iter().flat_map(Map::iter) {
+                if ["services", "volumes", "networks", "secrets", "configs", "models"].contains(&section) {
+                    // A file that two others include must not double its lists.
+                    let new = resources.entries().filter(|(name, resource)| {
+                        merged.get(section).as_map().and_then(|map| map.get(name)) != Some(resource)
+                    });
+                    let new: Map = new.map(|(name, resource)| (name, resource.clone())).collect();
+                    merge::merge(&mut merged, Map::of(section, new).into(), &FILE);
+                }
+            }
+        }
+        merge::merge(&mut merged, std::mem::take(document), &FILE);
+        *document = merged;
+    }
+
+    fn included(&mut self, entry: &Node, outer: &Scope) -> Node {
+        let paths = |key: &str| -> Vec<(PathBuf, Span)> {
+            entry.get(key).items().iter().map(|path| (path.text().into(), path.span)).collect()
+        };
+        let files = paths("path");
+        let error = match files.first() {
+            None => Diagnostic::error("missing-key", "this `include` names no `path`"),
+            Some((first, _)) if self.including.contains(first) => {
+                let chain: Vec<_> = self.including.iter().chain([first]).map(|path| self.disk.name(path)).collect();
+                Diagnostic::error("cycle", format!("files include each other: {}", chain.join(" → ")))
+            }
+            Some(_) if self.including.len() > limits::CHAIN => Diagnostic::error(
+                "limit-exceeded",
+                format!("`include` nests deeper than the limit of {}", limits::CHAIN),
+            ),
+            Some(_) if self.incomplete => return Node::default(),
+            Some((first, _)) => {
+                let folder = entry
+                    .get("project_directory")
+                    .as_str()
+                    .map_or_else(|| first.parent().unwrap_or(first).into(), PathBuf::from);
+                let mut scope = Scope { folder, variables: outer.variables.clone() };
+                self.add_variables(&paths("env_file"), &scope.folder, &mut scope.variables);
+                self.including.push(first.clone());
+                let documents = files.iter().flat_map(|(path, named_at)| self.read(path, *named_at)).collect();
+                let mut project = self.layers(documents, &scope);
+                self.including.pop();
+                complete::from_scope(&mut project, &scope);
+                return project;
+            }
+        };
+        self.report.add(error.at(entry.span, ""));
+        self.incomplete = true;
+        Node::default()
+    }
+}

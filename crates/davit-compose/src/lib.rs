@@ -1,0 +1,30 @@
+//! Compose files to a typed [`Project`], loaded as `docker compose` loads them. Knows no Kubernetes.
+//!
+//! ```text
+//! discover ─ for each file: interpolate ─ expand to long syntax ─ include ─ extends ─ merge
+//!          ─ complete ─ profiles ─ consistency ─ env files ─ Model ┬ config JSON
+//!                                                                  └ Project
+//! ```
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod complete;
+mod conceal;
+mod consistency;
+mod discover;
+mod env_files;
+mod expand;
+mod extends;
+mod include;
+mod json;
+mod load;
+mod merge;
+mod project;
+mod schema;
+mod syntax;
+mod typed;
+mod variables;
+
+pub use load::{Model, Options, load};
+pub use project::*;
+pub use schema::keys;

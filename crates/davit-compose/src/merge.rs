@@ -1,0 +1,83 @@
+//! Lays one file over another, or a service over the one that it extends. Both are in long syntax.
+
+use std::collections::HashMap;
+
+use davit_document::{Node, Tag, Text, Value, text};
+
+use crate::schema::{Identity, Shape};
+
+/// Tags stay in the result, since those in a service that extends another also act on earlier files.
+pub(crate) fn merge(base: &mut Node, over: Node, shape: &Shape) {
+    let replaces = matches!(shape, Shape::Command | Shape::HealthTest | Shape::Ulimit);
+    if over.tag.is_some() || base.tag == Some(Tag::Reset) || replaces {
+        *base = over;
+        return;
+    }
+    match (&mut base.value, over.value) {
+        (_, Value::Null) => {}
+        (Value::Map(base), Value::Map(over)) => {
+            for (key, node) in over {
+                if key == "logging" && base.get(&key).is_some_and(|base| drivers_differ(base, &node)) {
+                    base.remove(&key);
+                }
+                match base.get_mut(&key) {
+                    Some(existing) if !matches!(shape, Shape::Variables) => merge(existing, node, shape.child(&key)),
+                    _ => drop(base.insert(key, node)),
+                }
+            }
+        }
+        (Value::List(base), Value::List(over)) => {
+            base.extend(over);
+            if let Shape::List(_, identity) | Shape::Several(_, identity) = shape.long() {
+                keep_last_of_each(base, *identity);
+            }
+        }
+        (_, value) => *base = Node { value, ..over },
+    }
+}
+
+/// One driver's options mean nothing to another.
+fn drivers_differ(base: &Node, over: &Node) -> bool {
+    matches!((base.get("driver").as_str(), over.get("driver").as_str()), (Some(base), Some(over)) if base != over)
+}
+
+/// Of items with one identity, keeps the last, in the position of the first.
+pub(crate) fn keep_last_of_each(items: &mut Vec<Node>, identity: Identity) {
+    if identity == Identity::Never || items.len() < 2 {
+        return;
+    }
+    let mut positions = HashMap::new();
+    for item in std::mem::take(items) {
+        let position = *positions.entry(identify(&item, identity)).or_insert(items.len());
+        match items.get_mut(position) {
+            Some(earlier) => *earlier = item,
+            None => items.push(item),
+        }
+    }
+}
+
+fn identify(item: &Node, identity: Identity) -> Text {
+    let or = |key: &str, default: &'static str| item.get(key).as_str().unwrap_or(default);
+    match identity {
+        Identity::Never | Identity::Value => item.text().into(),
+        Identity::Key(key) => or(key, "").into(),
+        Identity::Port => {
+            let target = item.get("target").as_int().unwrap_or_default();
+            text!("{}:{}:{target}/{}", or("host_ip", "0.0.0.0"), or("published", ""), or("protocol", "tcp"))
+        }
+        Identity::Target(folder) => {
+            item.get("target").as_str().map_or_else(|| text!("{folder}{}", or("source", "")), Text::from)
+        }
+    }
+}
+
+/// Drops what was reset and forgets the tags.
+pub(crate) fn apply_tags(node: &mut Node) {
+    node.tag = None;
+    match &mut node.value {
+        Value::Map(map) => map.retain(|_, child| child.tag != Some(Tag::Reset)),
+        Value::List(items) => items.retain(|item| item.tag != Some(Tag::Reset)),
+        _ => return,
+    }
+    node.for_each_child(apply_tags);
+}

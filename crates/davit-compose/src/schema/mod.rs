@@ -1,0 +1,145 @@
+//! The Compose specification as a table: each key's shape, and how it merges and prints.
+
+mod resources;
+mod service;
+
+pub(crate) use resources::{FILE, INCLUDE};
+pub(crate) use service::SERVICE;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Text,
+    /// Text, a number or a boolean, kept as text.
+    Scalar,
+    Choice(&'static [&'static str]),
+    /// Relative to the folder of the file's project.
+    Path,
+    /// A path, unless it is a URL.
+    Context,
+    Flag,
+    Int,
+    Float,
+    Size,
+    Duration,
+    /// Permission bits, octal when written as text.
+    Mode,
+    /// A number of devices, or `all`.
+    Count,
+    /// A list, or one string to split. A later file replaces it.
+    Command,
+    HealthTest,
+    /// `KEY=value` items or a map; a missing value is empty.
+    Pairs,
+    /// Like `Pairs`, but a missing value stays null.
+    Variables,
+    Hosts,
+    Ulimit,
+    List(&'static Shape, Identity),
+    /// A list, or its only item.
+    Several(&'static Shape, Identity),
+    Object(&'static [Field]),
+    /// A map whose keys the user chooses.
+    Named(&'static Shape),
+    /// Also has a short syntax.
+    Short(Short, &'static Shape),
+    Nullable(&'static Shape),
+    Any,
+}
+
+/// What makes two list items the same one, of which the later stays.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Identity {
+    Never,
+    Value,
+    Key(&'static str),
+    Port,
+    /// The target, which defaults to this folder and the source.
+    Target(&'static str),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Short {
+    /// Text stands for a map with this one key.
+    Key(&'static str),
+    /// A list of names stands for a map of nulls.
+    Names,
+    DependsOn,
+    Device,
+    Gpus,
+    Mount,
+    Ports,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Printed {
+    UnlessBlank,
+    IfSet,
+    Always,
+    Never,
+}
+
+pub(crate) struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) required: bool,
+    pub(crate) printed: Printed,
+}
+
+const fn field(name: &'static str, shape: Shape) -> Field {
+    let printed = match shape {
+        Shape::Object(_) | Shape::Nullable(_) | Shape::Short(Short::Key(_), _) | Shape::Duration | Shape::Mode => {
+            Printed::IfSet
+        }
+        Shape::Command => Printed::Always,
+        _ => Printed::UnlessBlank,
+    };
+    Field { name, shape, required: false, printed }
+}
+
+impl Field {
+    const fn required(mut self) -> Self {
+        self.required = true;
+        self
+    }
+
+    const fn printed(mut self, printed: Printed) -> Self {
+        self.printed = printed;
+        self
+    }
+}
+
+const TEXTS: Shape = Shape::List(&Shape::Text, Identity::Never);
+const TEXT_SET: Shape = Shape::List(&Shape::Text, Identity::Value);
+const ONE_OR_MORE: Shape = Shape::Several(&Shape::Text, Identity::Value);
+
+impl Shape {
+    /// The shape of the long syntax.
+    pub(crate) fn long(&self) -> &Shape {
+        match self {
+            Shape::Short(_, inner) | Shape::Nullable(inner) => inner.long(),
+            _ => self,
+        }
+    }
+
+    pub(crate) fn fields(&self) -> &'static [Field] {
+        if let Shape::Object(fields) = self.long() { fields } else { &[] }
+    }
+
+    /// The shape of what stands under `key`.
+    pub(crate) fn child(&self, key: &str) -> &Shape {
+        match self.long() {
+            Shape::Named(shape) => shape,
+            Shape::Variables => &Shape::Nullable(&Shape::Text),
+            Shape::Hosts => &TEXT_SET,
+            Shape::Object(fields) => {
+                fields.iter().find(|field| field.name == key).map_or(&Shape::Any, |field| &field.shape)
+            }
+            _ => &Shape::Any,
+        }
+    }
+}
+
+/// Every key that the specification allows in an entry of `section`, such as `services` or `volumes`.
+pub fn keys(section: &str) -> Vec<&'static str> {
+    FILE.child(section).child("").fields().iter().map(|field| field.name).collect()
+}

@@ -1,0 +1,57 @@
+//! `[SOURCE:]TARGET[:OPTIONS]`
+
+use davit_document::Map;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum MountError {
+    #[error("a part of it is empty; is a variable not set?")]
+    EmptyPart,
+    #[error("it has too many colons")]
+    Colons,
+}
+
+/// The long form of a mount.
+pub(crate) fn parse(text: &str) -> Result<Map, MountError> {
+    let (source, target, options) = match parts(text)[..] {
+        ref parts if parts.contains(&"") => return Err(MountError::EmptyPart),
+        // Compose gives these shortest of paths no `volume` key.
+        [target] if target.len() <= 2 => return Ok(Map::of("type", "volume").with("target", target)),
+        [target] => ("", target, ""),
+        [source, target] => (source, target, ""),
+        [source, target, options] => (source, target, options),
+        _ => return Err(MountError::Colons),
+    };
+    let (mut read_only, mut bind, mut volume) = (false, Map::new(), Map::new());
+    for option in options.split(',') {
+        match option {
+            "ro" | "rw" => read_only = option == "ro",
+            "nocopy" => volume.set("nocopy", true),
+            "z" | "Z" => bind.set("selinux", option),
+            "private" | "rprivate" | "shared" | "rshared" | "slave" | "rslave" => bind.set("propagation", option),
+            _ => {}
+        }
+    }
+    let mount = Map::of("target", target).with_any("source", source).with_any("read_only", read_only);
+    Ok(if source.starts_with(['.', '/', '~']) || is_windows_path(source) {
+        mount.with("type", "bind").with("bind", bind).with_any("volume", volume)
+    } else {
+        mount.with("type", "volume").with("volume", volume).with_any("bind", bind)
+    })
+}
+
+pub(crate) fn is_windows_path(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'\\', b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..])
+}
+
+/// Splits at colons, but for the one after a drive letter.
+fn parts(text: &str) -> Vec<&str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for (colon, _) in text.match_indices(':') {
+        if !matches!(text.as_bytes()[start..colon], [b'a'..=b'z' | b'A'..=b'Z']) {
+            parts.push(&text[start..colon]);
+            start = colon + 1;
+        }
+    }
+    parts.push(&text[start..]);
+    parts
+}

@@ -1,0 +1,245 @@
+//! The model to a [`Project`].
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use davit_document::{Diagnostic, Located, Map, Node, Report, Text, Value, clean_path, text};
+
+use crate::load::Scope;
+use crate::project::*;
+use crate::syntax::port::{self, PortError};
+use crate::syntax::size;
+
+pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Project {
+    let mut services: Vec<Service> =
+        take(&mut root, "services").into_iter().map(|(name, node)| service(name, node, report)).collect();
+    services.sort_by(|a, b| a.name.value.cmp(&b.name.value));
+    let mut resources = |section: &str| -> BTreeMap<Text, Resource> {
+        take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
+    };
+    Project {
+        services,
+        volumes: resources("volumes"),
+        networks: resources("networks"),
+        secrets: resources("secrets"),
+        configs: resources("configs"),
+        name: root.get("name").text().into(),
+        extensions: root
+            .entries()
+            .filter(|(key, _)| key.starts_with("x-"))
+            .map(|(key, node)| (key, node.clone()))
+            .collect::<Map>()
+            .into(),
+        folder: scope.folder,
+    }
+}
+
+fn take(node: &mut Node, key: &str) -> Map {
+    node.get_mut(key).and_then(Node::as_map_mut).map(std::mem::take).unwrap_or_default()
+}
+
+fn located(node: &Node) -> Option<Located<Text>> {
+    node.as_str().filter(|text| !text.is_empty()).map(|text| Located { value: text.into(), span: node.span })
+}
+
+fn optional(node: &Node) -> Option<Text> {
+    located(node).map(|text| text.value)
+}
+
+fn words(node: &Node) -> Option<Vec<Located<Text>>> {
+    Some(node.present()?.items().iter().map(|word| Located { value: word.text().into(), span: word.span }).collect())
+}
+
+fn labels(node: &Node) -> Vec<Label> {
+    let label = |(name, node): (&str, &Node)| Label {
+        name: Located { value: name.into(), span: node.key_span },
+        value: Located { value: node.text().into(), span: node.span },
+    };
+    node.get("labels").entries().map(label).collect()
+}
+
+fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
+    let variable = |(name, node): (Text, Node)| Variable {
+        name: Located { value: name, span: node.key_span },
+        value: if let Value::Text(value) = node.value { Some(value) } else { None },
+    };
+    let mut environment: Vec<Variable> = take(&mut node, "environment").into_iter().map(variable).collect();
+    environment.sort_by(|a, b| a.name.value.cmp(&b.name.value));
+    // Compose leaves these for the engine to refuse.
+    let mut refuse = |node: &Node, error: PortError| {
+        report.add(Diagnostic::error("bad-value", format!("this is not a valid port: {error}")).at(node.span, ""));
+    };
+    let ports = node.get("ports").items().iter().filter(|node| !node.get("target").is_null());
+    let ports = ports.filter_map(|node| published_port(node).map_err(|error| refuse(node, error)).ok()).collect();
+    let exposed = |node: &Node| {
+        let (ports, name) = port::ports_and_protocol(node.text()).map_err(|error| refuse(node, error)).ok()?;
+        Some(Located { value: (ports, protocol(&name)), span: node.span })
+    };
+    let replicas = node.dig(&["deploy", "replicas"]).present().unwrap_or(node.get("scale"));
+    let deployed = node.dig(&["deploy", "resources"]);
+    let files = |key: &str, folder: &str| node.get(key).items().iter().map(|item| file_mount(item, folder)).collect();
+    Service {
+        name: Located { value: name, span: node.key_span },
+        image: located(node.get("image")),
+        entrypoint: words(node.get("entrypoint")),
+        command: words(node.get("command")),
+        environment,
+        labels: labels(&node),
+        ports,
+        expose: node.get("expose").items().iter().filter_map(exposed).collect(),
+        mounts: node
+            .get("volumes")
+            .items()
+            .iter()
+            .map(mount)
+            .chain(node.get("tmpfs").items().iter().map(tmpfs))
+            .collect(),
+        secrets: files("secrets", "/run/secrets"),
+        configs: files("configs", "/"),
+        dependencies: node.get("depends_on").entries().map(dependency).collect(),
+        healthcheck: healthcheck(node.get("healthcheck")),
+        replicas: replicas.as_int().map(|value| Located { value, span: replicas.span }),
+        limits: resources(deployed.get("limits"), node.get("cpus"), node.get("mem_limit")),
+        reservations: resources(deployed.get("reservations"), &Node::default(), node.get("mem_reservation")),
+        keys: node,
+    }
+}
+
+fn protocol(name: &str) -> Protocol {
+    match name {
+        "udp" => Protocol::Udp,
+        "sctp" => Protocol::Sctp,
+        _ => Protocol::Tcp,
+    }
+}
+
+fn published_port(node: &Node) -> Result<Port, PortError> {
+    let (targets, name) = port::ports_and_protocol(&text!(
+        "{}/{}",
+        node.get("target").as_int().unwrap_or_default(),
+        node.get("protocol").text()
+    ))?;
+    let published = optional(node.get("published")).map(|ports| port::range(&ports)).transpose()?;
+    Ok(Port {
+        target: *targets.start(),
+        published: published.map(|ports| *ports.start()).filter(|port| *port > 0),
+        protocol: protocol(&name),
+        name: optional(node.get("name")),
+        app_protocol: optional(node.get("app_protocol")),
+        local_only: node.get("host_ip").text().parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()),
+        span: node.span,
+    })
+}
+
+fn mount(node: &Node) -> Mount {
+    let kind = node.get("type").text();
+    let source = match (kind, optional(node.get("source"))) {
+        ("volume", Some(name)) => MountSource::Volume(name),
+        ("volume", None) => MountSource::Anonymous,
+        ("bind", Some(path)) => MountSource::Bind(clean_path(Path::new(&path))),
+        ("image", Some(image)) => MountSource::Image(image),
+        ("tmpfs", _) => MountSource::Tmpfs { bytes: node.dig(&["tmpfs", "size"]).as_int() },
+        _ => MountSource::Other,
+    };
+    Mount {
+        source,
+        target: in_container("/", node.get("target").text()),
+        read_only: node.get("read_only").is_true(),
+        subpath: optional(node.dig(&[kind, "subpath"])),
+        span: node.span,
+    }
+}
+
+/// `/run:size=64m,ro`
+fn tmpfs(node: &Node) -> Mount {
+    let (target, options) = node.text().split_once(':').unwrap_or((node.text(), ""));
+    Mount {
+        source: MountSource::Tmpfs {
+            bytes: options.split(',').find_map(|option| size::parse(option.strip_prefix("size=")?)),
+        },
+        target: in_container("/", target),
+        read_only: options.split(',').any(|option| option == "ro"),
+        subpath: None,
+        span: node.span,
+    }
+}
+
+fn in_container(folder: &str, path: &str) -> Text {
+    clean_path(&Path::new(folder).join(path)).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/").into()
+}
+
+fn file_mount(node: &Node, folder: &str) -> FileMount {
+    let source = node.get("source").text();
+    FileMount {
+        source: source.into(),
+        target: in_container(folder, optional(node.get("target")).as_deref().unwrap_or(source)),
+        mode: node.get("mode").as_int(),
+        uid: located(node.get("uid")),
+        gid: located(node.get("gid")),
+        span: node.span,
+    }
+}
+
+fn dependency((name, node): (&str, &Node)) -> Dependency {
+    let condition = match node.get("condition").text() {
+        "service_healthy" => Condition::Healthy,
+        "service_completed_successfully" => Condition::Completed,
+        _ => Condition::Started,
+    };
+    Dependency {
+        service: Located { value: name.into(), span: node.key_span },
+        condition,
+        required: node.get("required").is_true(),
+    }
+}
+
+fn healthcheck(node: &Node) -> Option<Healthcheck> {
+    let mut test =
+        node.present().filter(|node| !node.get("disable").is_true())?.get("test").items().iter().map(Node::text);
+    let command = match test.next() {
+        Some("NONE") => return None,
+        Some("CMD-SHELL") => ["/bin/sh", "-c"].into_iter().chain(test).map(Text::from).collect(),
+        _ => test.map(Text::from).collect(),
+    };
+    // To the engine, zero means the default.
+    let positive = |key: &str| node.get(key).as_int().filter(|number| *number > 0);
+    let duration = |key: &str| positive(key).map(|nanoseconds| Duration::from_nanos(nanoseconds.unsigned_abs()));
+    Some(Healthcheck {
+        command,
+        interval: duration("interval"),
+        timeout: duration("timeout"),
+        start_period: duration("start_period"),
+        start_interval: duration("start_interval"),
+        retries: positive("retries"),
+        span: node.key_span,
+    })
+}
+
+fn resources(deployed: &Node, cpus: &Node, memory: &Node) -> Resources {
+    let cpus = [deployed.get("cpus"), cpus].into_iter().find_map(|node| match node.value {
+        Value::Float(value) if value > 0.0 => Some(Located { value, span: node.span }),
+        _ => None,
+    });
+    let bytes = |node: &Node| node.as_int().filter(|bytes| *bytes > 0).map(|value| Located { value, span: node.span });
+    Resources { cpus, memory: bytes(deployed.get("memory")).or_else(|| bytes(memory)) }
+}
+
+fn resource(node: Node, scope: &Scope) -> Resource {
+    let content = |key: &str, content: &dyn Fn(&str) -> Content| {
+        node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).key_span })
+    };
+    let variable = |name: &str| {
+        scope.variables.get(name).map_or_else(|| Content::Unset(name.into()), |value| Content::Text(value.clone()))
+    };
+    let name = located(node.get("name")).map(|name| Located { span: name.span.or(node.key_span), ..name });
+    Resource {
+        span: node.key_span,
+        external: name.filter(|_| node.get("external").is_true()),
+        labels: labels(&node),
+        content: (content("file", &|path| Content::File(path.into())))
+            .or_else(|| content("content", &|text| Content::Text(text.into())))
+            .or_else(|| content("environment", &variable)),
+        keys: node,
+    }
+}

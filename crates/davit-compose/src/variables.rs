@@ -1,0 +1,97 @@
+//! The variables that a project sees, and their use in YAML values and env files.
+
+use std::collections::HashMap;
+
+use davit_document::{Diagnostic, FileId, Map, Node, Report, Span, Text, Value, limits};
+
+use crate::syntax::dotenv::{self, Assigned};
+use crate::syntax::interpolation::{InterpolationError, Interpolator};
+
+pub(crate) type Variables = HashMap<Text, Text>;
+
+/// Expands variables within the project's budget, and reports what goes wrong.
+#[derive(Default)]
+pub(crate) struct Expander {
+    expanded: usize,
+}
+
+impl Expander {
+    /// Expands every value in a tree. Keys stay as they are.
+    pub(crate) fn tree(&mut self, node: &mut Node, variables: &Variables, report: &mut Report) {
+        match &mut node.value {
+            Value::Text(text) if text.contains('$') => {
+                *text = self.text(text, node.span, &|name| variables.get(name).map(Text::as_str), report);
+            }
+            _ => node.for_each_child(|child| self.tree(child, variables, report)),
+        }
+    }
+
+    /// Adds the assignments of an env file to `values`. References see `outer` first, then `values`.
+    pub(crate) fn env_file<'v>(
+        &mut self,
+        file: FileId,
+        raw: bool,
+        outer: &dyn Fn(&str) -> Option<&'v str>,
+        values: &mut Map,
+        report: &mut Report,
+    ) {
+        let text = report.sources.text(file).to_owned();
+        for line in if raw { dotenv::parse_raw(&text) } else { dotenv::parse(&text) } {
+            let assignment = match line {
+                Ok(assignment) => assignment,
+                Err((error, at)) => {
+                    let span = Span::new(file, at..text.ceil_char_boundary(at + 1));
+                    report.add(Diagnostic::error("env-file-syntax", error.to_string()).at(span, ""));
+                    continue;
+                }
+            };
+            let span = Span::new(file, assignment.name_range);
+            let lookup = |name: &str| outer(name).or_else(|| values.get(name)?.as_str());
+            let value = match assignment.value {
+                Assigned::Inherited => outer(assignment.name).map(Text::from),
+                Assigned::Literal(value) => Some(value.into()),
+                Assigned::Template(template) => Some(self.text(&template, span, &lookup, report)),
+            };
+            values.set(assignment.name, Node::from(value).at(span));
+        }
+    }
+
+    fn text<'v>(
+        &mut self,
+        template: &str,
+        span: Span,
+        lookup: &dyn Fn(&str) -> Option<&'v str>,
+        report: &mut Report,
+    ) -> Text {
+        if self.expanded > limits::EXPANSION_BYTES {
+            return template.into();
+        }
+        let mut interpolator = Interpolator { lookup, expanded: &mut self.expanded, unset: Vec::new() };
+        let outcome = interpolator.run(template);
+        for name in interpolator.unset {
+            // The `$word` in `pa$word` is a piece of a password, so only a name that was meant as one is told.
+            let meant = template.contains(&format!("${{{name}}}")) || template.strip_prefix('$') == Some(&name);
+            let label =
+                if meant { format!("`{name}` is not set") } else { "the name after a `$` here is not set".into() };
+            let warning = Diagnostic::warning("variable-unset", "a variable that is not set becomes empty text");
+            report.add(warning.at(span, label).help(
+                "set it in the environment or in `.env`, give it a default with `${NAME:-default}`, or write `$$` for a `$`",
+            ));
+        }
+        let error = match outcome {
+            Ok(text) => return text.into(),
+            Err(error) => error,
+        };
+        let (code, help) = match error {
+            InterpolationError::Malformed => {
+                ("bad-interpolation", Some("write `${NAME}` or `${NAME:-default}`, or `$$` for a `$`"))
+            }
+            InterpolationError::Required { .. } => {
+                ("variable-required", Some("set it in the environment or in `.env`"))
+            }
+            InterpolationError::TooDeep | InterpolationError::TooLarge => ("limit-exceeded", None),
+        };
+        report.add(Diagnostic::error(code, error.to_string()).at(span, "").maybe_help(help.map(Into::into)));
+        template.into()
+    }
+}

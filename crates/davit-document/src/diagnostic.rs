@@ -1,0 +1,140 @@
+//! What davit has to tell the user.
+
+use crate::{Sources, Span, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Severity {
+    /// Says what davit did; never fails a run.
+    Note,
+    /// Something will not behave as it did under Compose.
+    Warning,
+    Error,
+}
+
+/// One message. Those that differ only in their places are printed as one, so keep particulars in the labels.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// Stable, and listed in `docs/messages.md`.
+    pub code: &'static str,
+    /// The service that this is about, which may silence it.
+    pub service: Option<Text>,
+    pub(crate) message: String,
+    pub(crate) labels: Vec<Label>,
+    pub(crate) help: Vec<String>,
+    pub(crate) steps: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Label {
+    pub(crate) span: Span,
+    pub(crate) text: String,
+    pub(crate) primary: bool,
+}
+
+impl Diagnostic {
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message.into())
+    }
+
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message.into())
+    }
+
+    pub fn note(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, code, message.into())
+    }
+
+    fn new(severity: Severity, code: &'static str, message: String) -> Self {
+        Diagnostic { severity, code, service: None, message, labels: Vec::new(), help: Vec::new(), steps: Vec::new() }
+    }
+
+    /// Points at the cause.
+    pub fn at(self, span: Span, text: impl Into<String>) -> Self {
+        self.label(span, text.into(), true)
+    }
+
+    /// Points at another place that is involved.
+    pub fn also(self, span: Span, text: impl Into<String>) -> Self {
+        self.label(span, text.into(), false)
+    }
+
+    fn label(mut self, span: Span, text: String, primary: bool) -> Self {
+        if span != Span::NOWHERE {
+            self.labels.push(Label { span, text, primary });
+        }
+        self
+    }
+
+    pub fn help(self, text: impl Into<String>) -> Self {
+        self.maybe_help(Some(text.into()))
+    }
+
+    pub fn maybe_help(mut self, text: Option<String>) -> Self {
+        self.help.extend(text);
+        self
+    }
+
+    /// Shell commands to run in order. They are printed bare, ready to paste.
+    pub fn steps(mut self, commands: impl IntoIterator<Item = String>) -> Self {
+        self.steps.extend(commands);
+        self
+    }
+
+    pub fn about(mut self, service: &str) -> Self {
+        self.service = Some(service.into());
+        self
+    }
+}
+
+/// The messages of one run, and the files that they point into.
+#[derive(Default)]
+pub struct Report {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Report {
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.push(diagnostic);
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.count(Severity::Error) > 0
+    }
+
+    /// Whether an error points into `span`, of which a further one might only be the echo.
+    pub fn has_error_in(&self, span: Span) -> bool {
+        let inside = |label: &Label| label.span.file == span.file && span.range().contains(&label.span.range().start);
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity == Severity::Error && diagnostic.labels.iter().any(inside))
+    }
+}
+
+/// The candidate that `word` most likely is a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let allowed = (word.len() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(word.len()) <= allowed)
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(word, candidates).map(|candidate| format!("did you mean `{candidate}`?"))
+}
+
+/// `` `a`, `b`, `c` ``
+pub fn quoted_list(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,136 @@
+//! The means of reading files, which a stage is handed if it needs them.
+
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Diagnostic, FileId, Report, Span, limits};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it does not exist")]
+    Missing,
+    #[error("it is a folder")]
+    Folder,
+    #[error("it is a device, pipe or socket, not a file")]
+    Special,
+    #[error("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20)]
+    TooLarge,
+    #[error("the project reads more than the limit of {} files", limits::FILES)]
+    TooMany,
+    #[error("line {0} is not UTF-8 text; save the file as UTF-8")]
+    Encoding(usize),
+    #[error("{0}")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::NotFound { ReadError::Missing } else { ReadError::Io(error) }
+    }
+}
+
+pub struct Disk {
+    working_dir: PathBuf,
+}
+
+impl Disk {
+    pub fn new(working_dir: PathBuf) -> Self {
+        Disk { working_dir }
+    }
+
+    pub fn working_dir(&self) -> &Path {
+        &self.working_dir
+    }
+
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        clean_path(&self.working_dir.join(path))
+    }
+
+    /// The path as a message shows it.
+    pub fn name(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.working_dir) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+            Ok(inside) => inside.display().to_string(),
+            Err(_) => path.display().to_string(),
+        }
+    }
+
+    pub fn metadata(&self, path: &Path) -> io::Result<std::fs::Metadata> {
+        std::fs::metadata(path)
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+    }
+
+    /// The paths in a folder, sorted.
+    pub fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.sort();
+        Ok(paths)
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
+        // Look first: opening a pipe would block.
+        let metadata = self.metadata(path)?;
+        if metadata.is_dir() {
+            Err(ReadError::Folder)
+        } else if path == Path::new("/dev/null") {
+            Ok(Vec::new())
+        } else if !metadata.is_file() {
+            Err(ReadError::Special)
+        } else {
+            read_bounded(std::fs::File::open(path)?, metadata.len())
+        }
+    }
+
+    /// Reads a text file, or standard input for `-`, into the report's sources. `named_at` is where the user named it.
+    pub fn open(&self, path: &Path, named_at: Span, report: &mut Report) -> Option<FileId> {
+        let (name, bytes) = if path == Path::new("-") {
+            ("<stdin>".to_owned(), read_bounded(io::stdin().lock(), 0))
+        } else if report.sources.count() >= limits::FILES {
+            (self.name(path), Err(ReadError::TooMany))
+        } else {
+            (self.name(path), self.read(path))
+        };
+        match bytes.and_then(|bytes| decode(&bytes)) {
+            Ok(text) => Some(report.sources.add(name, text)),
+            Err(error) => {
+                report.add(self.unreadable(path, &error).at(named_at, ""));
+                None
+            }
+        }
+    }
+
+    pub fn unreadable(&self, path: &Path, error: &ReadError) -> Diagnostic {
+        Diagnostic::error("file-unreadable", format!("cannot read `{}`: {error}", self.name(path)))
+    }
+}
+
+fn read_bounded(reader: impl Read, expected: u64) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::with_capacity((expected as usize).min(limits::FILE_BYTES) + 1);
+    reader.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::FILE_BYTES { Err(ReadError::TooLarge) } else { Ok(bytes) }
+}
+
+fn decode(bytes: &[u8]) -> Result<String, ReadError> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0);
+        return Err(ReadError::Encoding(line + 1));
+    }
+    Ok(text.replace("\r\n", "\n"))
+}
+
+/// Resolves `.` and `..` without looking at the disk, as Compose does.
+pub fn clean_path(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match (component, clean.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(clean.pop()),
+            _ => clean.push(component),
+        }
+    }
+    clean
+}

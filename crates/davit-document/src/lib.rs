@@ -1,0 +1,30 @@
+//! YAML in and out, with the place that each value came from.
+//!
+//! ```text
+//! Disk ─ text ─ Sources ─ parse ─ Node ─ to_yaml ─ text
+//!                  │               └ Span ┐
+//!                  └───── Report ─ Diagnostic ─ human or JSON message
+//! ```
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod diagnostic;
+mod disk;
+mod emit;
+pub mod limits;
+mod map;
+mod message;
+mod node;
+mod parse;
+mod repair;
+mod scalar;
+mod source;
+
+pub use compact_str::{CompactString as Text, format_compact as text};
+pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, nearest, quoted_list};
+pub use disk::{Disk, ReadError, clean_path};
+pub use emit::{EmitError, to_yaml};
+pub use map::Map;
+pub use node::{Located, Node, Tag, Value};
+pub use parse::parse;
+pub use source::{FileId, Sources, Span};

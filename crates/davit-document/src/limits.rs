@@ -1,0 +1,16 @@
+//! Bounds on input, all far above real use. `docs/limits.md` lists them.
+
+/// Bytes in one file that davit reads.
+pub const FILE_BYTES: usize = 16 << 20;
+/// Levels of maps and lists, and of `${…}` inside `${…}`.
+pub const NESTING: usize = 64;
+/// Bytes of memory that the YAML aliases of one file may expand to.
+pub const ALIAS_BYTES: usize = 64 << 20;
+/// Bytes that variables may add to one project.
+pub const EXPANSION_BYTES: usize = 64 << 20;
+/// Length of a chain of `extends` or `include`.
+pub const CHAIN: usize = 64;
+/// Files read for one project.
+pub const FILES: usize = 50_000;
+/// Ports that the ranges of one project may expand to.
+pub const RANGE_PORTS: usize = 131_072;

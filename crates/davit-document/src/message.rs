@@ -1,0 +1,123 @@
+//! Diagnostics as text for people, and as JSON for programs.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use serde_json::json;
+
+use crate::diagnostic::Label;
+use crate::source::Position;
+use crate::{Diagnostic, FileId, Report, Severity, Sources};
+
+/// Places quoted under one warning or note. An error shows them all.
+const PLACES_SHOWN: usize = 20;
+
+impl Report {
+    /// Every message, with ANSI colours and the gravest last, where a terminal leaves it in view.
+    pub fn to_human(&self) -> String {
+        let mut grouped = group_repeats(&self.diagnostics);
+        grouped.sort_by_key(|diagnostic| diagnostic.severity);
+        grouped.iter().map(|diagnostic| render(diagnostic, &self.sources)).collect()
+    }
+
+    /// One JSON object a line.
+    pub fn to_json_lines(&self) -> String {
+        let line = |diagnostic: &Diagnostic| {
+            let mut labels: Vec<&Label> = diagnostic.labels.iter().collect();
+            labels.sort_by_key(|label| !label.primary);
+            let places: Vec<_> = labels
+                .into_iter()
+                .filter_map(|label| {
+                    let Position { file, line, column, .. } = self.sources.position(label.span)?;
+                    Some(json!({"file": file, "line": line, "column": column, "label": label.text}))
+                })
+                .collect();
+            let message = json!({
+                "severity": format!("{:?}", diagnostic.severity).to_lowercase(),
+                "code": diagnostic.code,
+                "message": diagnostic.message,
+                "service": diagnostic.service.as_deref(),
+                "places": places,
+                "help": diagnostic.help,
+                "steps": diagnostic.steps,
+            });
+            format!("{message}\n")
+        };
+        self.diagnostics.iter().map(line).collect()
+    }
+}
+
+fn group_repeats(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
+    let mut grouped: Vec<Diagnostic> = Vec::new();
+    let mut positions = HashMap::new();
+    let mut seen = HashSet::new();
+    for diagnostic in diagnostics {
+        let Diagnostic { severity, code, message, help, steps, .. } = diagnostic;
+        let position = *positions.entry((severity, code, message, help, steps)).or_insert_with(|| {
+            grouped.push(Diagnostic { labels: Vec::new(), ..diagnostic.clone() });
+            grouped.len() - 1
+        });
+        grouped[position]
+            .labels
+            .extend(diagnostic.labels.iter().filter(|&label| seen.insert((position, label))).cloned());
+    }
+    grouped
+}
+
+fn render(diagnostic: &Diagnostic, sources: &Sources) -> String {
+    let (level, limit) = match diagnostic.severity {
+        Severity::Error => (Level::ERROR, usize::MAX),
+        Severity::Warning => (Level::WARNING, PLACES_SHOWN),
+        Severity::Note => (Level::NOTE, PLACES_SHOWN),
+    };
+    let mut by_file: BTreeMap<FileId, Vec<(Position, &Label)>> = BTreeMap::new();
+    for label in diagnostic.labels.iter().take(limit) {
+        by_file.entry(label.span.file).or_default().extend(sources.position(label.span).map(|at| (at, label)));
+    }
+    let title = level.primary_title(&diagnostic.message).id(diagnostic.code);
+    let snippets = by_file.iter().filter_map(|(file, labels)| snippet(sources, *file, labels));
+    let mut text = Renderer::styled().render(&[Group::with_title(title).elements(snippets)]);
+    text.push('\n');
+    if let Some(more) = diagnostic.labels.len().checked_sub(limit).filter(|more| *more > 0) {
+        text += &format!("… and {more} more; `--message-format json` lists them all\n");
+    }
+    for help in &diagnostic.help {
+        text += &format!("help: {}\n", help.replace('\n', "\n      "));
+    }
+    for step in &diagnostic.steps {
+        text += &format!("    {step}\n");
+    }
+    text + "\n"
+}
+
+fn snippet<'a>(
+    sources: &'a Sources,
+    file: FileId,
+    labels: &[(Position<'a>, &'a Label)],
+) -> Option<Snippet<'a, Annotation<'a>>> {
+    let lines: HashSet<usize> = labels.iter().map(|(position, _)| position.line).collect();
+    let (first, last) = (*lines.iter().min()?, *lines.iter().max()?);
+    let mut text = String::new();
+    let mut starts = HashMap::new();
+    for line in first..=last {
+        if lines.contains(&line) {
+            starts.insert(line, text.len());
+            text += &sources.masked_line(file, line, false);
+        } else if lines.contains(&(line - 1)) && lines.contains(&(line + 1)) {
+            // The renderer prints a lone line between two labels, and nobody vouches for that one.
+            text += &sources.masked_line(file, line, true);
+        }
+        text.push('\n');
+    }
+    let annotations: Vec<_> = labels
+        .iter()
+        .map(|(position, label)| {
+            let start = starts[&position.line];
+            let offset = |skip: usize| text[start..].char_indices().nth(skip).map_or(text.len(), |(at, _)| start + at);
+            let range = offset(position.column - 1)..offset(position.column - 1 + position.characters);
+            let kind = if label.primary { AnnotationKind::Primary } else { AnnotationKind::Context };
+            kind.span(range).label(Some(label.text.as_str()).filter(|text| !text.is_empty()))
+        })
+        .collect();
+    Some(Snippet::source(text).path(labels.first()?.0.file).line_start(first).annotations(annotations))
+}

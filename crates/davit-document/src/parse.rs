@@ -1,0 +1,281 @@
+//! YAML text to nodes: anchors, merge keys, tags and duplicate keys.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle};
+
+use crate::repair::Repairs;
+use crate::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits, scalar};
+
+/// The documents of a file, or nothing if it has an error, which is then in the report.
+pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
+    let mut repairs = Repairs::new(file, report.sources.text(file));
+    let (outcome, mut errors) = loop {
+        let mut builder = Builder { file, ..Builder::default() };
+        let outcome = builder.run(&repairs);
+        if matches!(&outcome, Err(Failure::Syntax(error)) if repairs.mend(error)) {
+            continue;
+        }
+        let outcome = match (repairs.first_unjustified(&builder.free_indentation), outcome) {
+            (Some(error), _) | (None, Err(Failure::Limit(error))) => Err(error),
+            (None, Err(Failure::Syntax(error))) => Err(repairs.explain(&error)),
+            (None, Ok(())) => Ok(builder.documents),
+        };
+        break (outcome, builder.errors);
+    };
+    let documents = outcome.map_err(|error| errors.push(error)).ok().filter(|_| errors.is_empty());
+    report.diagnostics.append(&mut errors);
+    documents
+}
+
+enum Failure {
+    Syntax(ScanError),
+    Limit(Diagnostic),
+}
+
+/// What a node costs when an alias copies it.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    bytes: usize,
+    depth: usize,
+}
+
+/// A list or map whose end is still to come.
+struct Open {
+    node: Node,
+    anchor: usize,
+    weight: Weight,
+    /// Its entry in `Builder::free_indentation`, if it is in brackets.
+    flow: Option<usize>,
+    key: Option<(Text, Span)>,
+    merged: Option<Node>,
+}
+
+#[derive(Default)]
+struct Builder {
+    file: FileId,
+    open: Vec<Open>,
+    anchors: HashMap<usize, (Node, Weight)>,
+    copied_bytes: usize,
+    /// Brackets and quotes, inside which indentation means nothing.
+    free_indentation: Vec<Range<usize>>,
+    documents: Vec<Node>,
+    errors: Vec<Diagnostic>,
+}
+
+impl Builder {
+    fn run(&mut self, repairs: &Repairs) -> Result<(), Failure> {
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        for event in Parser::new_from_str_with_options(repairs.text(), options) {
+            let (event, place) = event.map_err(Failure::Syntax)?;
+            let span = Span::new(self.file, place.byte_range().unwrap_or_default());
+            match event {
+                Event::Scalar { value, style, anchor_id, tag, .. } => {
+                    if matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }) {
+                        self.free_indentation.push(span.range());
+                    }
+                    self.scalar(repairs.restore(&value, span), style, tag.as_deref(), span, anchor_id)?;
+                }
+                Event::SequenceStart { style, anchor_id, tag, .. } => {
+                    self.start(Value::List(Vec::new()), style, tag.as_deref(), span, anchor_id)?;
+                }
+                Event::MappingStart { style, anchor_id, tag, .. } => {
+                    self.start(Value::Map(Map::new()), style, tag.as_deref(), span, anchor_id)?;
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
+                Event::Alias { anchor_id, .. } => self.alias(anchor_id, span)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn scalar(
+        &mut self,
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&granit_parser::Tag>,
+        span: Span,
+        anchor: usize,
+    ) -> Result<(), Failure> {
+        let is_key = self.open.last().is_some_and(|open| open.node.as_map().is_some() && open.key.is_none());
+        let typed = match tag.map(granit_parser::Tag::core_suffix) {
+            Some(Some("int" | "float" | "bool" | "null")) => true,
+            Some(Some("binary")) => {
+                let error = Diagnostic::error("yaml-syntax", "`!!binary` is not supported").at(span, "");
+                self.errors.push(error.help("write the text itself, or keep binary content in a file"));
+                false
+            }
+            Some(Some(_)) => false,
+            _ => matches!(style, ScalarStyle::Plain { .. }),
+        };
+        let value = if typed && !is_key { scalar::resolve(text) } else { Value::Text(text.into()) };
+        let node = Node { value, span, key_span: span, tag: merge_tag(tag) };
+        self.finish(node, anchor, Weight { bytes: 2 * size_of::<Node>() + text.len(), depth: 0 })
+    }
+
+    fn start(
+        &mut self,
+        value: Value,
+        style: StructureStyle,
+        tag: Option<&granit_parser::Tag>,
+        span: Span,
+        anchor: usize,
+    ) -> Result<(), Failure> {
+        self.check_depth(1, span)?;
+        let flow = (style == StructureStyle::Flow).then(|| {
+            self.free_indentation.push(span.range().start..usize::MAX);
+            self.free_indentation.len() - 1
+        });
+        let node = Node { value, span, key_span: span, tag: merge_tag(tag) };
+        let weight = Weight { bytes: 2 * size_of::<Node>(), depth: 1 };
+        self.open.push(Open { node, anchor, weight, flow, key: None, merged: None });
+        Ok(())
+    }
+
+    fn end(&mut self, closing: Span) -> Result<(), Failure> {
+        let Some(Open { mut node, anchor, weight, flow, merged, .. }) = self.open.pop() else { return Ok(()) };
+        if let Some(flow) = flow {
+            self.free_indentation[flow].end = closing.range().end;
+        }
+        let end = if flow.is_some() { closing.range().end } else { closing.range().start };
+        node.span = Span::new(self.file, node.span.range().start..end);
+        node.key_span = node.span;
+        if let (Some(merged), Some(map)) = (merged, node.as_map_mut()) {
+            self.merge_keys(map, merged);
+        }
+        self.finish(node, anchor, weight)
+    }
+
+    /// Applies `<<`: the map's own keys win, then the earlier of several merged maps.
+    fn merge_keys(&mut self, map: &mut Map, merged: Node) {
+        let key_span = merged.key_span;
+        let parents = if let Value::List(parents) = merged.value { parents } else { vec![merged] };
+        for parent in parents {
+            let Value::Map(parent) = parent.value else {
+                let message = format!("`<<` takes a map or a list of maps, but this is {}", parent.describe());
+                self.errors.push(Diagnostic::error("yaml-syntax", message).at(key_span, ""));
+                continue;
+            };
+            for (key, node) in parent {
+                if !map.contains(&key) {
+                    map.insert(key, node);
+                }
+            }
+        }
+    }
+
+    fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Failure> {
+        let Some(weight) = self.anchors.get(&anchor).map(|(_, weight)| *weight) else {
+            let error = Diagnostic::error("yaml-syntax", "this alias is inside the anchor that it refers to");
+            return Err(Failure::Limit(error.at(span, "")));
+        };
+        self.check_depth(weight.depth, span)?;
+        self.charge(weight, span)?;
+        self.finish(self.anchors[&anchor].0.clone(), 0, weight)
+    }
+
+    fn check_depth(&self, more: usize, span: Span) -> Result<(), Failure> {
+        if self.open.len() + more <= limits::NESTING {
+            return Ok(());
+        }
+        let message = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
+        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "")))
+    }
+
+    fn charge(&mut self, weight: Weight, span: Span) -> Result<(), Failure> {
+        self.copied_bytes += weight.bytes;
+        if self.copied_bytes <= limits::ALIAS_BYTES {
+            return Ok(());
+        }
+        let message = format!("aliases expand to more than the limit of {} MiB", limits::ALIAS_BYTES >> 20);
+        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "")))
+    }
+
+    /// Hands a complete node to the list or map that it is in.
+    fn finish(&mut self, mut node: Node, anchor: usize, weight: Weight) -> Result<(), Failure> {
+        if anchor != 0 {
+            self.charge(weight, node.span)?;
+            self.anchors.insert(anchor, (node.clone(), weight));
+        }
+        let Some(parent) = self.open.last_mut() else {
+            self.documents.push(node);
+            return Ok(());
+        };
+        parent.weight =
+            Weight { bytes: parent.weight.bytes + weight.bytes, depth: parent.weight.depth.max(weight.depth + 1) };
+        match (&mut parent.node.value, parent.key.take()) {
+            (Value::List(items), _) => items.push(node),
+            (Value::Map(map), Some((key, key_span))) => {
+                node.key_span = key_span;
+                let earlier = if key == "<<" { parent.merged.replace(node) } else { map.insert(key.clone(), node) };
+                self.errors.extend(earlier.map(|earlier| duplicate_key(&key, earlier.key_span, key_span)));
+            }
+            _ => {
+                if node.as_str().is_none() {
+                    let error =
+                        Diagnostic::error("yaml-syntax", format!("a key must be text, not {}", node.describe()));
+                    self.errors.push(error.at(node.span, "").help("quote a value that starts with `{` or `[`"));
+                }
+                parent.key = Some((node.text().into(), node.span));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn duplicate_key(key: &str, first: Span, second: Span) -> Diagnostic {
+    Diagnostic::error("duplicate-key", format!("`{key}` is set twice in one map"))
+        .also(first, "first here")
+        .at(second, "and again here")
+        .help(if key == "<<" { "merge several maps with one list: `<<: [*a, *b]`" } else { "remove one of them" })
+}
+
+fn merge_tag(tag: Option<&granit_parser::Tag>) -> Option<Tag> {
+    match tag?.parts() {
+        ("!", "reset") => Some(Tag::Reset),
+        ("!", "override") => Some(Tag::Override),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn json(text: &str) -> Result<String, Vec<&'static str>> {
+        let mut report = Report::default();
+        let file = report.sources.add("test.yaml".into(), text.into());
+        let documents = parse(file, &mut report);
+        let codes = report.diagnostics.iter().map(|diagnostic| diagnostic.code).collect();
+        documents.map(|documents| serde_json::to_string(&documents[0]).unwrap()).ok_or(codes)
+    }
+
+    #[test]
+    fn loads_the_forms_that_only_compose_takes() {
+        assert_eq!(json("a: [cat, -, x, -]").unwrap(), r#"{"a":["cat","-","x","-"]}"#);
+        assert_eq!(json("a:\n  b: [\n\tx,\n\t\t\"y\"\n\t]\n").unwrap(), r#"{"a":{"b":["x","y"]}}"#);
+        assert_eq!(json("a:\n  b: \"x\n\ty\"\n").unwrap(), r#"{"a":{"b":"x y"}}"#);
+        assert_eq!(json("a: \"x\"#é\nb: 1").unwrap(), r#"{"a":"x","b":1}"#);
+    }
+
+    #[test]
+    fn a_tab_does_not_indent_a_block() {
+        assert_eq!(json("a:\n\tb: 1\n"), Err(vec!["yaml-syntax"]));
+        assert_eq!(json("a:\n  b: 1\n\tc: 1\n"), Err(vec!["yaml-syntax"]));
+    }
+
+    #[test]
+    fn refuses_each_duplicate_key() {
+        assert_eq!(json("a: 1\na: 2\nb: {c: 1, c: 1}"), Err(vec!["duplicate-key"; 2]));
+    }
+
+    #[test]
+    fn refuses_an_alias_bomb_a_loop_and_deep_nesting() {
+        let levels: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+        assert_eq!(json(&format!("a0: &a0 x\n{levels}")), Err(vec!["limit-exceeded"]));
+        assert_eq!(json(&("[".repeat(100) + &"]".repeat(100))), Err(vec!["limit-exceeded"]));
+        assert_eq!(json("a: &a [*a]"), Err(vec!["yaml-syntax"]));
+    }
+}

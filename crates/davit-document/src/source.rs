@@ -1,0 +1,160 @@
+//! The text of the files that were read, kept so that messages can quote it.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(u32);
+
+/// A range of bytes in a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// The place of what davit made up itself.
+    pub const NOWHERE: Span = Span { file: FileId(0), start: 0, end: 0 };
+
+    pub fn new(file: FileId, range: Range<usize>) -> Self {
+        // The file size limit keeps offsets within 32 bits.
+        Span { file, start: range.start as u32, end: range.end.max(range.start) as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn or(self, other: Span) -> Span {
+        if self == Span::NOWHERE { other } else { self }
+    }
+}
+
+#[derive(Default)]
+pub struct Sources {
+    files: Vec<File>,
+}
+
+struct File {
+    name: String,
+    text: String,
+    line_starts: OnceCell<Vec<usize>>,
+    /// Until someone has said where its secrets are, only a file's keys may be quoted.
+    disclosed: bool,
+    concealed: Vec<Range<usize>>,
+}
+
+/// Where a span starts, counted from 1, and the part of that line which it covers.
+pub(crate) struct Position<'a> {
+    pub(crate) file: &'a str,
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+    pub(crate) characters: usize,
+}
+
+impl Sources {
+    pub fn add(&mut self, name: String, text: String) -> FileId {
+        self.files.push(File { name, text, line_starts: OnceCell::new(), disclosed: false, concealed: Vec::new() });
+        FileId(self.files.len() as u32)
+    }
+
+    pub fn count(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn text(&self, file: FileId) -> &str {
+        self.file(file).map_or("", |file| &file.text)
+    }
+
+    /// The text at `span`, exactly as it was typed.
+    pub fn written(&self, span: Span) -> &str {
+        self.text(span.file).get(span.range()).unwrap_or_default()
+    }
+
+    /// Lets messages quote the file, but for what is concealed.
+    pub fn disclose(&mut self, file: FileId) {
+        if let Some(file) = self.file_mut(file) {
+            file.disclosed = true;
+        }
+    }
+
+    /// Keeps the text at `span` out of every message.
+    pub fn conceal(&mut self, span: Span) {
+        if let Some(file) = self.file_mut(span.file) {
+            file.concealed.push(span.range());
+        }
+    }
+
+    /// `file:line`, or nothing for a span that is nowhere.
+    pub fn place(&self, span: Span) -> Option<String> {
+        self.position(span).map(|position| format!("{}:{}", position.file, position.line))
+    }
+
+    pub(crate) fn position(&self, span: Span) -> Option<Position<'_>> {
+        let file = self.file(span.file)?;
+        let start = span.range().start.min(file.text.len());
+        let line = file.line_starts().partition_point(|&line_start| line_start <= start);
+        let bounds = file.line(line);
+        let count = |range: Range<usize>| file.text.get(range).map_or(0, |text| text.chars().count());
+        Some(Position {
+            file: &file.name,
+            line,
+            column: count(bounds.start..start) + 1,
+            characters: count(start..span.range().end.min(bounds.end)),
+        })
+    }
+
+    /// A line that is safe to print: one `*` for each character that may be secret.
+    pub(crate) fn masked_line(&self, file: FileId, line: usize, keys_only: bool) -> String {
+        let Some(file) = self.file(file) else { return String::new() };
+        let bounds = file.line(line);
+        let text = &file.text[bounds.clone()];
+        let mut hidden: Vec<Range<usize>> = file
+            .concealed
+            .iter()
+            .filter(|range| range.start < bounds.end && range.end > bounds.start)
+            .cloned()
+            .collect();
+        if keys_only || !file.disclosed {
+            hidden.push(bounds.start + leading_key_length(text)..bounds.end);
+        }
+        // People keep old passwords in comments.
+        hidden.extend(text.find(" #").map(|comment| bounds.start + comment + 2..bounds.end));
+        let indent = text.len() - text.trim_start().len();
+        let is_hidden = |at: usize| at >= indent && hidden.iter().any(|range| range.contains(&(bounds.start + at)));
+        text.char_indices().map(|(at, character)| if is_hidden(at) { '*' } else { character }).collect()
+    }
+
+    fn file(&self, id: FileId) -> Option<&File> {
+        self.files.get((id.0 as usize).checked_sub(1)?)
+    }
+
+    fn file_mut(&mut self, id: FileId) -> Option<&mut File> {
+        self.files.get_mut((id.0 as usize).checked_sub(1)?)
+    }
+}
+
+impl File {
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts
+            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+
+    fn line(&self, number: usize) -> Range<usize> {
+        let starts = self.line_starts();
+        starts[number - 1]..starts.get(number).map_or(self.text.len(), |next| next - 1)
+    }
+}
+
+/// The length of a line's `- key: ` or `KEY=`; only that of its indentation if it has neither.
+fn leading_key_length(line: &str) -> usize {
+    let body = line.trim_start();
+    let body = body.strip_prefix("- ").unwrap_or(body);
+    let rest = body.trim_start_matches(|c: char| c.is_alphanumeric() || "_.-<".contains(c));
+    // A line of base64 ends in `=` too, but has nothing after it.
+    let assigned = rest.strip_prefix('=').filter(|value| !value.trim_start_matches('=').is_empty());
+    let value = rest.strip_prefix(": ").or((rest == ":").then_some("")).or(assigned);
+    line.len() - value.unwrap_or(body).len()
+}

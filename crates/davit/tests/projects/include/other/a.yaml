@@ -1,0 +1,1 @@
+services: {other: {image: "o:${V}", volumes: ["./x:/x"]}}

@@ -1,0 +1,1 @@
+services: {other: {hostname: b}}
