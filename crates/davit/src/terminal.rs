@@ -1,0 +1,26 @@
+//! Results to standard output, messages to standard error.
+
+use std::io::{self, Write};
+
+use davit_document::{Diagnostic, Report};
+
+use crate::args::MessageFormat;
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub(crate) fn print_result(text: &str, report: &mut Report) {
+    let mut out = io::stdout().lock();
+    if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        report.add(Diagnostic::error("output-unwritable", format!("cannot write to standard output: {error}")));
+    }
+}
+
+pub(crate) fn print_messages(report: &Report, format: MessageFormat) {
+    let text = match format {
+        MessageFormat::Human => report.to_human(),
+        MessageFormat::Json => report.to_json_lines(),
+    };
+    // There is nowhere left to report a failure of this.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,1 @@
+//! Needs `docker-compose`, with which `davit config` must agree.

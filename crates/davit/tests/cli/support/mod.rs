@@ -1,0 +1,18 @@
+mod project;
+
+use std::path::PathBuf;
+
+pub use project::{Project, Run};
+
+/// A path that `tools/test` hands to the tiers that need it.
+pub fn given(variable: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; run this test with tools/test")).into()
+}
+
+pub fn tool(name: &str) -> PathBuf {
+    given("DAVIT_TEST_TOOLS").join(name)
+}
+
+pub fn repository() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
