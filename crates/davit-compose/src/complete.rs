@@ -5,40 +5,39 @@ use std::collections::HashSet;
 use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, text};
 
 use crate::load::Scope;
+use crate::refused::Refused;
 use crate::schema::{FILE, Shape};
 
 /// Reports keys that are still empty or missing.
-pub(crate) fn check(root: &mut Node, report: &mut Report) {
-    if root.is_blank() && !report.has_errors() {
+pub(crate) fn check(root: &mut Node, refused: &mut Refused, report: &mut Report) {
+    if root.entries().all(|(key, _)| key == "version") && !report.has_errors() {
         report
             .add(Diagnostic::error("no-services", "the Compose file is empty").help("start the file with `services:`"));
     }
-    check_node("", root, &FILE, report);
+    check_node("", root, &FILE, refused, report);
 }
 
-fn check_node(owner: &str, node: &mut Node, shape: &Shape, report: &mut Report) {
+fn check_node(owner: &str, node: &mut Node, shape: &Shape, refused: &mut Refused, report: &mut Report) {
     match (shape.long(), &mut node.value) {
         (Shape::List(inner, _) | Shape::Several(inner, _), Value::List(items)) => {
-            items.iter_mut().for_each(|item| check_node(owner, item, inner, report));
+            items.iter_mut().for_each(|item| check_node(owner, item, inner, refused, report));
         }
-        (shape @ (Shape::Object(_) | Shape::Named(_)), Value::Map(map)) => {
+        (shape @ (Shape::Object(_) | Shape::Named(_) | Shape::Ulimit), Value::Map(map)) => {
             map.retain(|key, child| {
                 let shape = shape.child(key);
                 let is_empty = child.is_null() && !matches!(shape, Shape::Nullable(_) | Shape::Command | Shape::Any);
                 if is_empty {
                     let error = Diagnostic::error("wrong-type", format!("`{key}` has no value"));
                     report.add(error.at(child.key_span, "").help("give it one, or remove the key"));
+                    refused.note(child.key_span);
                 }
-                check_node(key, child, shape, report);
+                check_node(key, child, shape, refused, report);
                 !is_empty
             });
             for field in shape.fields().iter().filter(|field| field.required && !map.contains(field.name)) {
-                // A value that was refused has had its error.
-                if !report.has_error_in(node.span) {
-                    report.add(
-                        Diagnostic::error("missing-key", format!("`{owner}` needs `{}` here", field.name))
-                            .at(node.key_span, ""),
-                    );
+                if !refused.any_in(node.span) {
+                    let error = Diagnostic::error("missing-key", format!("`{owner}` needs `{}` here", field.name));
+                    report.add(error.at(node.key_span, "").help(format!("add `{}`", field.name)));
                 }
             }
         }
@@ -126,6 +125,10 @@ fn service_defaults(service: &mut Map, scope: &Scope) {
     }
     if let Some(Value::List(servers)) = service.get_mut("dns").map(|dns| &mut dns.value) {
         servers.retain(|server| !server.is_blank());
+    }
+    let log_options = service.get_mut("logging").and_then(|logging| logging.get_mut("options"));
+    for (_, option) in log_options.into_iter().flat_map(Node::entries_mut).filter(|(_, option)| option.is_null()) {
+        option.value = Value::Text(Text::default());
     }
     for port in maps(service.get_mut("ports")) {
         default(port, "mode", "ingress");

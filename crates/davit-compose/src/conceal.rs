@@ -6,7 +6,7 @@ use davit_document::{Node, Sources, Span, Value};
 const SENSITIVE: [&str; 9] =
     ["environment", "args", "content", "command", "entrypoint", "test", "driver_opts", "options", "dockerfile_inline"];
 /// Words that make any other key or label sensitive.
-const TELLTALES: [&str; 8] = ["secret", "passw", "token", "auth", "key", "credential", "converter", "env"];
+const TELLTALES: [&str; 9] = ["secret", "pass", "pwd", "token", "auth", "key", "credential", "converter", "env"];
 const SECTIONS: [&str; 5] = ["services", "volumes", "networks", "secrets", "configs"];
 
 pub(crate) fn secrets_in(document: &Node, sources: &mut Sources) {
@@ -15,24 +15,33 @@ pub(crate) fn secrets_in(document: &Node, sources: &mut Sources) {
             // A service may well be called `auth`.
             node.entries().for_each(|(_, entry)| search(entry, sources));
         } else {
-            search(node, sources);
+            search_under(key, node, sources);
         }
     }
 }
 
 fn search(node: &Node, sources: &mut Sources) {
+    let text = node.text();
+    let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
+    let has_secret_default =
+        text.split("${").skip(1).any(|rest| rest.split_once('-').is_some_and(|(name, _)| is_telltale(name)));
+    if has_login || has_secret_default {
+        sources.conceal(node.span);
+    }
     for item in node.items() {
         match item.text().split_once('=') {
             Some((key, _)) if is_telltale(key) => values(item, sources),
             _ => search(item, sources),
         }
     }
-    for (key, child) in node.entries() {
-        if SENSITIVE.contains(&key) || (key != "secrets" && key != "env_file" && is_telltale(key)) {
-            values(child, sources);
-        } else {
-            search(child, sources);
-        }
+    node.entries().for_each(|(key, child)| search_under(key, child, sources));
+}
+
+fn search_under(key: &str, node: &Node, sources: &mut Sources) {
+    if SENSITIVE.contains(&key) || (key != "secrets" && key != "env_file" && is_telltale(key)) {
+        values(node, sources);
+    } else {
+        search(node, sources);
     }
 }
 

@@ -55,7 +55,7 @@ impl Loader<'_> {
         let default = [(folder.join(".env"), Span::NOWHERE)];
         let disabled = variables
             .get("COMPOSE_DISABLE_ENV_FILE")
-            .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+            .is_some_and(|value| ["1", "t", "true"].contains(&value.to_lowercase().as_str()));
         let files =
             if named.is_empty() && !disabled && self.disk.is_file(&default[0].0) { &default[..] } else { named };
         let mut values = davit_document::Map::new();

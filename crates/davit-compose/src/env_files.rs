@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use davit_document::{FileId, Map, Node, Text, Value};
+use davit_document::{FileId, Map, Node, ReadError, Text, Value};
 
 use crate::load::{Loader, Scope};
 
@@ -15,21 +15,43 @@ impl Loader<'_> {
                 let (own, mut values) = (service.get(key), Map::new());
                 for entry in service.get(files).items() {
                     let path = entry.get("path").present().unwrap_or(entry);
-                    if entry.get("required").value == Value::Bool(false) && !self.disk.is_file(Path::new(path.text())) {
+                    let optional = entry.get("required").value == Value::Bool(false);
+                    if path.as_str().is_none() || (optional && self.is_missing(path)) {
                         continue;
                     }
-                    let open = || self.disk.open(Path::new(path.text()), path.span, self.report);
+                    let open = || self.open_listed(files, path);
                     let Some(file) = *opened.entry(path.text().into()).or_insert_with(open) else { continue };
-                    let outer =
-                        |name: &str| scope.variables.get(name).map(Text::as_str).or_else(|| own.get(name).as_str());
+                    // A label file sees no variables, only the labels of the files before it.
+                    let earlier = (key == "labels").then(|| values.clone());
+                    let outer = |name: &str| match &earlier {
+                        Some(labels) => labels.get(name)?.as_str(),
+                        None => scope.variables.get(name).map(Text::as_str).or_else(|| own.get(name).as_str()),
+                    };
                     self.expander.env_file(file, entry.get("format").text() == "raw", &outer, &mut values, self.report);
                 }
+                values.retain(|_, value| key == "environment" || !value.is_null());
                 if let (false, Some(service)) = (values.is_empty(), service.as_map_mut()) {
                     let own = service.branch(key);
                     values.extend(own.as_map_mut().map(std::mem::take).unwrap_or_default());
                     own.value = Value::Map(values);
                 }
             }
+        }
+    }
+
+    fn is_missing(&self, path: &Node) -> bool {
+        matches!(self.disk.metadata(Path::new(path.text())).map_err(ReadError::from), Err(ReadError::Missing))
+    }
+
+    fn open_listed(&mut self, key: &str, path: &Node) -> Option<FileId> {
+        let file = Path::new(path.text());
+        match self.disk.metadata(file).map_err(ReadError::from) {
+            Err(error @ ReadError::Missing) if key == "env_file" => {
+                let help = "create it, or list it as `{path: FILE, required: false}`";
+                self.report.add(self.disk.unreadable(file, &error).at(path.span, "").help(help));
+                None
+            }
+            _ => self.disk.open(file, path.span, self.report),
         }
     }
 }

@@ -3,14 +3,22 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Node, Span, Text, did_you_mean, limits};
+use davit_document::{Diagnostic, Map, Node, Span, Tag, Text, limits};
 
 use crate::load::{Loader, Scope};
 use crate::merge;
-use crate::schema::{FILE, SERVICE};
+use crate::schema::SERVICE;
 
-/// The services of each file that is involved. The empty path is the document being loaded.
-type Library = HashMap<PathBuf, Node>;
+/// Each file that is involved. The empty path is the document being loaded.
+type Library = HashMap<PathBuf, Shelf>;
+
+#[derive(Default)]
+struct Shelf {
+    /// In long syntax.
+    services: Map,
+    /// Each document's services as written. Compose checks only those that are extended.
+    unchecked: Vec<Node>,
+}
 
 impl Loader<'_> {
     pub(crate) fn extend_services(&mut self, document: &mut Node, scope: &Scope) {
@@ -20,43 +28,53 @@ impl Loader<'_> {
             .filter(|(_, service)| !service.get("extends").is_null())
             .map(|(name, _)| name.into())
             .collect();
-        let mut library = Library::from([(PathBuf::new(), std::mem::take(services))]);
+        let Some(services) = services.as_map_mut() else { return };
+        let own = Shelf { services: std::mem::take(services), unchecked: Vec::new() };
+        let mut library = Library::from([(PathBuf::new(), own)]);
         for name in heirs {
             self.resolve(&mut vec![(PathBuf::new(), name)], &mut library, scope);
         }
-        *services = library.remove(Path::new("")).unwrap_or_default();
+        *services = library.remove(Path::new("")).unwrap_or_default().services;
     }
 
     /// Replaces the last service of `chain` by its merge with its ancestors.
     fn resolve(&mut self, chain: &mut Vec<(PathBuf, Text)>, library: &mut Library, scope: &Scope) -> Option<()> {
         let (file, name) = chain.last()?.clone();
-        let extends = library.get_mut(&file)?.get_mut(&name)?.as_map_mut()?.remove("extends")?;
-        let wanted = extends.get("service");
-        let parent = (extends.get("file").as_str().map_or(file.clone(), PathBuf::from), Text::from(wanted.text()));
-        if !library.contains_key(&parent.0) {
-            library.insert(parent.0.clone(), self.services_of(&parent.0, extends.get("file").span, scope));
+        let extends = library.get_mut(&file)?.services.get_mut(&name)?.as_map_mut()?.remove("extends")?;
+        let (wanted, path) = (extends.get("service"), extends.get("file"));
+        if self.refused.any_in(extends.span) || extends.tag == Some(Tag::Reset) {
+            return None;
         }
-        let candidates = library.get(&parent.0)?;
-        let error = if chain.contains(&parent) {
+        let parent = (path.as_str().map_or(file.clone(), PathBuf::from), Text::from(wanted.text()));
+        let shelf = library.entry(parent.0.clone()).or_insert_with(|| self.shelf(&parent.0, path.span, scope));
+        self.check_out(shelf, &parent, scope);
+        let error = if wanted.is_null() {
+            Diagnostic::error("missing-key", "`extends` needs `service` here").help("add `service`")
+        } else if chain.contains(&parent) {
             let names: Vec<&str> = chain.iter().chain([&parent]).map(|(_, name)| name.as_str()).collect();
             Diagnostic::error("cycle", format!("services extend each other: {}", names.join(" → ")))
+                .help("remove one `extends`")
         } else if chain.len() > limits::CHAIN {
             Diagnostic::error("limit-exceeded", format!("`extends` goes deeper than the limit of {}", limits::CHAIN))
-        } else if self.incomplete && candidates.is_null() {
+                .help("extend the first service directly")
+        } else if self.incomplete && shelf.services.is_empty() && shelf.unchecked.is_empty() {
             return None;
-        } else if candidates.get(&parent.1).is_null() {
-            Diagnostic::error(
-                "undefined-service",
-                format!("`{name}` extends `{}`, which is not defined in that file", parent.1),
-            )
-            .maybe_help(did_you_mean(&parent.1, candidates.entries().map(|(name, _)| name)))
+        } else if shelf.services.get(&parent.1).is_none_or(Node::is_null) {
+            let message = format!("`{name}` extends `{}`, which is not defined in that file", parent.1);
+            let known = shelf.unchecked.first().and_then(Node::as_map).unwrap_or(&shelf.services);
+            Diagnostic::error("undefined-service", message)
+                .maybe_help(self.suggester.among_keys(&parent.1, known))
+                .help("for a service of another file, write `extends: {file: FILE, service: NAME}`")
         } else {
             chain.push(parent.clone());
             self.resolve(chain, library, scope);
             chain.pop();
-            let mut merged = library.get(&parent.0)?.get(&parent.1).clone();
+            let mut merged = library.get(&parent.0)?.services.get(&parent.1)?.clone();
             merge::apply_tags(&mut merged);
-            let service = library.get_mut(&file)?.get_mut(&name)?;
+            let service = library.get_mut(&file)?.services.get_mut(&name)?;
+            if self.refused.any_in(merged.span) {
+                self.refused.note(service.span);
+            }
             merge::merge(&mut merged, std::mem::take(&mut service.value).into(), &SERVICE);
             service.value = merged.value;
             return Some(());
@@ -66,12 +84,26 @@ impl Loader<'_> {
         None
     }
 
-    fn services_of(&mut self, path: &Path, named_at: Span, scope: &Scope) -> Node {
-        let mut root = Node::default();
+    fn shelf(&mut self, path: &Path, named_at: Span, scope: &Scope) -> Shelf {
+        let mut shelf = Shelf::default();
         for mut document in self.read(path, named_at) {
-            self.prepare(&mut document, path.parent().unwrap_or(path), scope);
-            merge::merge(&mut root, document, &FILE);
+            self.interpolate(&mut document, scope);
+            shelf.unchecked.push(document.get_mut("services").map(std::mem::take).unwrap_or_default());
         }
-        root.get_mut("services").map(std::mem::take).unwrap_or_default()
+        shelf
+    }
+
+    /// Moves a service from the unchecked ones to those in long syntax.
+    fn check_out(&mut self, shelf: &mut Shelf, (path, name): &(PathBuf, Text), scope: &Scope) {
+        for services in &mut shelf.unchecked {
+            let Some(service) = services.get_mut(name).filter(|service| !service.is_null()) else { continue };
+            let mut document = Map::of("services", Map::of(name, std::mem::take(service))).into();
+            self.expand_document(&mut document, path.parent().unwrap_or(path), scope);
+            let service = document.dig(&["services", name]).clone();
+            match shelf.services.get_mut(name) {
+                Some(earlier) => merge::merge(earlier, service, &SERVICE),
+                None => shelf.services.set(name, service),
+            }
+        }
     }
 }

@@ -8,6 +8,8 @@ use crate::load::{Loader, Scope};
 use crate::schema::{FILE, INCLUDE};
 use crate::{complete, merge};
 
+const SECTIONS: [&str; 6] = ["services", "volumes", "networks", "secrets", "configs", "models"];
+
 impl Loader<'_> {
     /// Lays `document` over what it includes.
     pub(crate) fn include(&mut self, document: &mut Node, scope: &Scope) {
@@ -21,18 +23,18 @@ impl Loader<'_> {
             return;
         }
         self.expand("include", &mut entries, &INCLUDE, &scope.folder, scope);
+        if self.refused.any_in(entries.span) {
+            self.incomplete = true;
+            return;
+        }
         let mut merged = Node::from(Map::new());
-        for entry in entries.items() {
-            for (section, resources) in self.included(entry, scope).as_map().into_iter().flat_map(Map::iter) {
-                if ["services", "volumes", "networks", "secrets", "configs", "models"].contains(&section) {
-                    // A file that two others include must not double its lists.
-                    let new = resources.entries().filter(|(name, resource)| {
-                        merged.get(section).as_map().and_then(|map| map.get(name)) != Some(resource)
-                    });
-                    let new: Map = new.map(|(name, resource)| (name, resource.clone())).collect();
-                    merge::merge(&mut merged, Map::of(section, new).into(), &FILE);
-                }
+        // Of two included projects that define one thing, the earlier wins.
+        for entry in entries.items().iter().rev() {
+            let mut project = self.included(entry, scope);
+            if let Some(sections) = project.as_map_mut() {
+                sections.retain(|section, _| SECTIONS.contains(&section));
             }
+            merge::merge(&mut merged, project, &FILE);
         }
         merge::merge(&mut merged, std::mem::take(document), &FILE);
         *document = merged;
@@ -44,15 +46,17 @@ impl Loader<'_> {
         };
         let files = paths("path");
         let error = match files.first() {
-            None => Diagnostic::error("missing-key", "this `include` names no `path`"),
+            None => Diagnostic::error("missing-key", "this `include` names no `path`").help("add `path: FILE`"),
             Some((first, _)) if self.including.contains(first) => {
                 let chain: Vec<_> = self.including.iter().chain([first]).map(|path| self.disk.name(path)).collect();
                 Diagnostic::error("cycle", format!("files include each other: {}", chain.join(" → ")))
+                    .help("remove one of these includes")
             }
             Some(_) if self.including.len() > limits::CHAIN => Diagnostic::error(
                 "limit-exceeded",
                 format!("`include` nests deeper than the limit of {}", limits::CHAIN),
-            ),
+            )
+            .help("include the files from the first one"),
             Some(_) if self.incomplete => return Node::default(),
             Some((first, _)) => {
                 let folder = entry

@@ -23,15 +23,13 @@ fn value(node: &Node, shape: &Shape) -> Json {
         (Shape::List(inner, _) | Shape::Several(inner, _), _) => {
             node.items().iter().map(|item| value(item, inner)).collect()
         }
-        (Shape::Size, Value::Int(bytes)) => json!(bytes.to_string()),
+        (Shape::Size | Shape::SizeText, Value::Int(bytes)) => json!(bytes.to_string()),
         (Shape::Duration, Value::Int(nanoseconds)) => json!(duration::format(*nanoseconds)),
         (Shape::Mode, Value::Int(mode)) => json!(format!("0{mode:o}")),
         // Compose keeps these in 32 bits.
         (Shape::Float, Value::Float(number)) => serde_json::from_str(&(*number as f32).to_string()).unwrap_or_default(),
         (Shape::Ulimit, Value::Int(0)) => json!({}),
-        (Shape::Ulimit, Value::Map(limits)) => {
-            limits.iter().filter(|(_, limit)| !limit.is_blank()).map(|(key, limit)| (key, json!(limit))).collect()
-        }
+        (Shape::Ulimit, Value::Map(_)) => object(node, shape.fields()),
         (Shape::Hosts, _) => {
             let lines = node.entries().flat_map(|(host, addresses)| {
                 addresses.items().iter().map(move |address| format!("{host}={}", address.text()))

@@ -8,8 +8,10 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod bare_keys;
 mod complete;
 mod conceal;
+mod conflicts;
 mod consistency;
 mod discover;
 mod env_files;
@@ -20,7 +22,9 @@ mod json;
 mod load;
 mod merge;
 mod project;
+mod refused;
 mod schema;
+mod suggest;
 mod syntax;
 mod typed;
 mod variables;

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text};
 
 use crate::expand::Expansion;
+use crate::refused::Refused;
 use crate::schema::{FILE, Shape};
+use crate::suggest::Suggester;
 use crate::variables::{Expander, Variables};
-use crate::{Project, complete, conceal, consistency, json, merge, typed};
+use crate::{Project, bare_keys, complete, conceal, json, merge, typed};
 
 /// What the command line says about loading.
 #[derive(Default)]
@@ -50,6 +52,8 @@ pub(crate) struct Loader<'a> {
     pub(crate) disk: &'a Disk,
     pub(crate) report: &'a mut Report,
     pub(crate) expander: Expander,
+    pub(crate) refused: Refused,
+    pub(crate) suggester: Suggester,
     /// The first file of each `include` that is being loaded.
     pub(crate) including: Vec<PathBuf>,
     /// Whether a whole file is missing, so that checks across files would only mislead.
@@ -63,6 +67,8 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
         disk,
         report,
         expander: Expander::default(),
+        refused: Refused::default(),
+        suggester: Suggester::default(),
         including: Vec::new(),
         incomplete: false,
         range_ports: 0,
@@ -76,14 +82,15 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     if loader.incomplete {
         return None;
     }
-    complete::check(&mut root, loader.report);
+    complete::check(&mut root, &mut loader.refused, loader.report);
     complete::project(&mut root, &name, &scope);
     let profiles = match (&options.profiles[..], scope.variables.get("COMPOSE_PROFILES")) {
-        ([], Some(list)) => list.split(',').map(str::trim).collect(),
+        // An empty list names the profile "", so that `profiles: ["${PROFILE:-}"]` is on by default.
+        ([], list) => list.map_or("", Text::as_str).split(',').map(str::trim).collect(),
         (named, _) => named.iter().map(String::as_str).collect::<Vec<_>>(),
     };
     let disabled = complete::take_disabled(&mut root, &profiles);
-    consistency::check(&root, &disabled, loader.report);
+    loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope);
     complete::drop_unused(&mut root);
     Some(Model { root, scope })
@@ -93,21 +100,25 @@ impl Loader<'_> {
     /// The documents of a file, as written.
     pub(crate) fn read(&mut self, path: &Path, named_at: Span) -> Vec<Node> {
         let file = self.disk.open(path, named_at, self.report);
-        let Some((file, mut documents)) = file.and_then(|file| Some((file, davit_document::parse(file, self.report)?)))
+        let Some((file, documents)) = file.and_then(|file| Some((file, davit_document::parse(file, self.report)?)))
         else {
             self.incomplete = true;
             return Vec::new();
         };
-        documents.retain(|document| !document.is_null());
         if let Some(stray) = documents.iter().find(|document| document.as_map().is_none()) {
             let error =
                 Diagnostic::error("wrong-type", format!("a Compose file is a map, but this is {}", stray.describe()));
-            self.report.add(error.at(stray.span, "").help("start the file with `services:`"));
+            self.report.add(
+                error
+                    .at(stray.span, "")
+                    .help("start the file with `services:`, and remove a `---` that has nothing after it"),
+            );
             self.incomplete = true;
             return Vec::new();
         }
         documents.iter().for_each(|document| conceal::secrets_in(document, &mut self.report.sources));
         self.report.sources.disclose(file);
+        documents.iter().for_each(|document| bare_keys::check(document, self.report));
         documents
     }
 
@@ -115,7 +126,8 @@ impl Loader<'_> {
     pub(crate) fn layers(&mut self, documents: Vec<Node>, scope: &Scope) -> Node {
         let mut root = Node::from(Map::new());
         for mut document in documents {
-            self.prepare(&mut document, &scope.folder, scope);
+            self.interpolate(&mut document, scope);
+            self.expand_document(&mut document, &scope.folder, scope);
             self.include(&mut document, scope);
             self.extend_services(&mut document, scope);
             merge::merge(&mut root, document, &FILE);
@@ -124,9 +136,12 @@ impl Loader<'_> {
         root
     }
 
-    /// Interpolates a document and rewrites it in long syntax.
-    pub(crate) fn prepare(&mut self, document: &mut Node, base: &Path, scope: &Scope) {
-        self.expander.tree(document, &scope.variables, self.report);
+    pub(crate) fn interpolate(&mut self, document: &mut Node, scope: &Scope) {
+        self.expander.tree(document, &scope.variables, &mut self.refused, self.report);
+    }
+
+    /// Rewrites a document in long syntax.
+    pub(crate) fn expand_document(&mut self, document: &mut Node, base: &Path, scope: &Scope) {
         self.expand("", document, &FILE, base, scope).other_paths(document);
     }
 
@@ -139,7 +154,13 @@ impl Loader<'_> {
         scope: &'e Scope,
     ) -> Expansion<'e> {
         let home = scope.variables.get("HOME").map(Text::as_str);
-        let mut expansion = Expansion { base, home, range_ports: &mut self.range_ports, report: self.report };
+        let mut expansion = Expansion {
+            base,
+            home,
+            range_ports: &mut self.range_ports,
+            refused: &mut self.refused,
+            report: self.report,
+        };
         expansion.node(key, node, shape);
         expansion
     }
@@ -150,20 +171,20 @@ impl Loader<'_> {
         let mut written =
             documents.iter().rev().find_map(|document| document.get("name").present()).cloned().unwrap_or_default();
         // Its faults are reported with those of the rest of the file.
-        Expander::default().tree(&mut written, &scope.variables, &mut Report::default());
+        Expander::default().tree(&mut written, &scope.variables, &mut Refused::default(), &mut Report::default());
         let folder = scope.folder.file_name().unwrap_or_default().to_string_lossy();
-        let name = [given.unwrap_or_default(), written.text(), &folder]
-            .into_iter()
-            .map(normal_name)
-            .find(|name| !name.is_empty());
-        if name.is_none() || given.is_some_and(|given| Some(given) != name.as_deref()) {
-            let error =
-                Diagnostic::error("bad-project-name", format!("`{}` cannot name a project", given.unwrap_or(&folder)));
-            self.report.add(
-                error.help("give a name of lower-case letters, digits, `-` and `_`, with `-p NAME` or the key `name`"),
-            );
+        let (source, span) = match (given, written.text()) {
+            (Some(given), _) => (given, Span::NOWHERE),
+            (None, "") => (&*folder, Span::NOWHERE),
+            (None, text) => (text, written.span),
+        };
+        let name = normal_name(source);
+        if name.is_empty() || given.is_some_and(|given| given != name) {
+            let error = Diagnostic::error("bad-project-name", format!("`{source}` cannot name a project"));
+            let help = "give a name of lower-case letters, digits, `-` and `_`, with `-p NAME` or the key `name`";
+            self.report.add(error.at(span, "").help(help));
         }
-        name.unwrap_or_default()
+        name
     }
 }
 

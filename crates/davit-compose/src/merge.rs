@@ -1,6 +1,6 @@
 //! Lays one file over another, or a service over the one that it extends. Both are in long syntax.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use davit_document::{Node, Tag, Text, Value, text};
 
@@ -8,7 +8,7 @@ use crate::schema::{Identity, Shape};
 
 /// Tags stay in the result, since those in a service that extends another also act on earlier files.
 pub(crate) fn merge(base: &mut Node, over: Node, shape: &Shape) {
-    let replaces = matches!(shape, Shape::Command | Shape::HealthTest | Shape::Ulimit);
+    let replaces = matches!(shape, Shape::Command | Shape::HealthTest);
     if over.tag.is_some() || base.tag == Some(Tag::Reset) || replaces {
         *base = over;
         return;
@@ -26,14 +26,29 @@ pub(crate) fn merge(base: &mut Node, over: Node, shape: &Shape) {
                 }
             }
         }
-        (Value::List(base), Value::List(over)) => {
-            base.extend(over);
-            if let Shape::List(_, identity) | Shape::Several(_, identity) = shape.long() {
+        (Value::List(base), Value::List(over)) => match shape.long() {
+            Shape::List(item, Identity::Subnet) => {
+                *base = over.into_iter().map(|pool| over_subnet(base, pool, item)).collect()
+            }
+            Shape::List(_, identity) | Shape::Several(_, identity) if identity.picks_last() => {
+                base.extend(over);
                 keep_last_of_each(base, *identity);
             }
-        }
+            _ => {
+                let as_data = |item: &Node| serde_json::json!(item).to_string();
+                let mut known: HashSet<String> = base.iter().map(as_data).collect();
+                base.extend(over.into_iter().filter(|item| known.insert(as_data(item))));
+            }
+        },
         (_, value) => *base = Node { value, ..over },
     }
+}
+
+fn over_subnet(earlier: &[Node], pool: Node, shape: &Shape) -> Node {
+    let mut merged =
+        earlier.iter().find(|earlier| earlier.get("subnet") == pool.get("subnet")).cloned().unwrap_or_default();
+    merge(&mut merged, pool, shape);
+    merged
 }
 
 /// One driver's options mean nothing to another.
@@ -43,7 +58,7 @@ fn drivers_differ(base: &Node, over: &Node) -> bool {
 
 /// Of items with one identity, keeps the last, in the position of the first.
 pub(crate) fn keep_last_of_each(items: &mut Vec<Node>, identity: Identity) {
-    if identity == Identity::Never || items.len() < 2 {
+    if !identity.picks_last() || items.len() < 2 {
         return;
     }
     let mut positions = HashMap::new();
@@ -59,7 +74,7 @@ pub(crate) fn keep_last_of_each(items: &mut Vec<Node>, identity: Identity) {
 fn identify(item: &Node, identity: Identity) -> Text {
     let or = |key: &str, default: &'static str| item.get(key).as_str().unwrap_or(default);
     match identity {
-        Identity::Never | Identity::Value => item.text().into(),
+        Identity::Never | Identity::Unique | Identity::Subnet | Identity::Value => item.text().into(),
         Identity::Key(key) => or(key, "").into(),
         Identity::Port => {
             let target = item.get("target").as_int().unwrap_or_default();

@@ -66,9 +66,15 @@ fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
     };
     let mut environment: Vec<Variable> = take(&mut node, "environment").into_iter().map(variable).collect();
     environment.sort_by(|a, b| a.name.value.cmp(&b.name.value));
-    // Compose leaves these for the engine to refuse.
+    // Compose leaves a value without a name, and the ports below, for the engine to refuse.
+    if let Some(nameless) = environment.first().filter(|first| first.name.value.is_empty() && first.value.is_some()) {
+        let error = Diagnostic::error("bad-value", "this variable has no name");
+        report.add(error.at(nameless.name.span, "").help("write `NAME=value`"));
+    }
+    environment.retain(|variable| !variable.name.value.is_empty());
     let mut refuse = |node: &Node, error: PortError| {
-        report.add(Diagnostic::error("bad-value", format!("this is not a valid port: {error}")).at(node.span, ""));
+        report
+            .add(Diagnostic::error("bad-value", "this is not a valid port").at(node.span, "").help(error.to_string()));
     };
     let ports = node.get("ports").items().iter().filter(|node| !node.get("target").is_null());
     let ports = ports.filter_map(|node| published_port(node).map_err(|error| refuse(node, error)).ok()).collect();

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, FileId, Map, Node, Report, Span, Text, Value, limits};
+use davit_document::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits};
 
+use crate::refused::Refused;
 use crate::syntax::dotenv::{self, Assigned};
 use crate::syntax::interpolation::{InterpolationError, Interpolator};
 
@@ -17,12 +18,16 @@ pub(crate) struct Expander {
 
 impl Expander {
     /// Expands every value in a tree. Keys stay as they are.
-    pub(crate) fn tree(&mut self, node: &mut Node, variables: &Variables, report: &mut Report) {
+    pub(crate) fn tree(&mut self, node: &mut Node, variables: &Variables, refused: &mut Refused, report: &mut Report) {
         match &mut node.value {
+            _ if node.tag == Some(Tag::Reset) => {}
             Value::Text(text) if text.contains('$') => {
-                *text = self.text(text, node.span, &|name| variables.get(name).map(Text::as_str), report);
+                match self.text(text, node.span, &|name| variables.get(name).map(Text::as_str), report) {
+                    Some(expanded) => *text = expanded,
+                    None => refused.discard(node),
+                }
             }
-            _ => node.for_each_child(|child| self.tree(child, variables, report)),
+            _ => node.for_each_child(|child| self.tree(child, variables, refused, report)),
         }
     }
 
@@ -41,7 +46,7 @@ impl Expander {
                 Ok(assignment) => assignment,
                 Err((error, at)) => {
                     let span = Span::new(file, at..text.ceil_char_boundary(at + 1));
-                    report.add(Diagnostic::error("env-file-syntax", error.to_string()).at(span, ""));
+                    report.add(Diagnostic::error("env-file-syntax", error.to_string()).at(span, "").help(error.help()));
                     continue;
                 }
             };
@@ -50,7 +55,7 @@ impl Expander {
             let value = match assignment.value {
                 Assigned::Inherited => outer(assignment.name).map(Text::from),
                 Assigned::Literal(value) => Some(value.into()),
-                Assigned::Template(template) => Some(self.text(&template, span, &lookup, report)),
+                Assigned::Template(template) => self.text(&template, span, &lookup, report),
             };
             values.set(assignment.name, Node::from(value).at(span));
         }
@@ -62,15 +67,16 @@ impl Expander {
         span: Span,
         lookup: &dyn Fn(&str) -> Option<&'v str>,
         report: &mut Report,
-    ) -> Text {
+    ) -> Option<Text> {
         if self.expanded > limits::EXPANSION_BYTES {
-            return template.into();
+            return None;
         }
         let mut interpolator = Interpolator { lookup, expanded: &mut self.expanded, unset: Vec::new() };
         let outcome = interpolator.run(template);
         for name in interpolator.unset {
             // The `$word` in `pa$word` is a piece of a password, so only a name that was meant as one is told.
-            let meant = template.contains(&format!("${{{name}}}")) || template.strip_prefix('$') == Some(&name);
+            let is_whole = template.strip_prefix('$') == Some(&name) && !name.contains(char::is_lowercase);
+            let meant = is_whole || template.contains(&format!("${{{name}}}"));
             let label =
                 if meant { format!("`{name}` is not set") } else { "the name after a `$` here is not set".into() };
             let warning = Diagnostic::warning("variable-unset", "a variable that is not set becomes empty text");
@@ -79,19 +85,18 @@ impl Expander {
             ));
         }
         let error = match outcome {
-            Ok(text) => return text.into(),
+            Ok(text) => return Some(text.into()),
             Err(error) => error,
         };
         let (code, help) = match error {
             InterpolationError::Malformed => {
-                ("bad-interpolation", Some("write `${NAME}` or `${NAME:-default}`, or `$$` for a `$`"))
+                ("bad-interpolation", "write `${NAME}` or `${NAME:-default}`, or `$$` for a `$`")
             }
-            InterpolationError::Required { .. } => {
-                ("variable-required", Some("set it in the environment or in `.env`"))
-            }
-            InterpolationError::TooDeep | InterpolationError::TooLarge => ("limit-exceeded", None),
+            InterpolationError::Required { .. } => ("variable-required", "set it in the environment or in `.env`"),
+            InterpolationError::TooDeep => ("limit-exceeded", "move the inner defaults to `.env`"),
+            InterpolationError::TooLarge => ("limit-exceeded", "keep large values in files"),
         };
-        report.add(Diagnostic::error(code, error.to_string()).at(span, "").maybe_help(help.map(Into::into)));
-        template.into()
+        report.add(Diagnostic::error(code, error.to_string()).at(span, "").help(help));
+        None
     }
 }

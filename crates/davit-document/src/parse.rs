@@ -8,6 +8,9 @@ use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle};
 use crate::repair::Repairs;
 use crate::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits, scalar};
 
+/// What `!!` stands for.
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+
 /// The documents of a file, or nothing if it has an error, which is then in the report.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
     let mut repairs = Repairs::new(file, report.sources.text(file));
@@ -66,7 +69,7 @@ struct Builder {
 
 impl Builder {
     fn run(&mut self, repairs: &Repairs) -> Result<(), Failure> {
-        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
         for event in Parser::new_from_str_with_options(repairs.text(), options) {
             let (event, place) = event.map_err(Failure::Syntax)?;
             let span = Span::new(self.file, place.byte_range().unwrap_or_default());
@@ -75,7 +78,10 @@ impl Builder {
                     if matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }) {
                         self.free_indentation.push(span.range());
                     }
-                    self.scalar(repairs.restore(&value, span), style, tag.as_deref(), span, anchor_id)?;
+                    let value = repairs.restore(&value, span);
+                    let span =
+                        if tag.as_deref().is_some_and(is_text_tag) { with_tag(span, repairs.text()) } else { span };
+                    self.scalar(&value, style, tag.as_deref(), span, anchor_id)?;
                 }
                 Event::SequenceStart { style, anchor_id, tag, .. } => {
                     self.start(Value::List(Vec::new()), style, tag.as_deref(), span, anchor_id)?;
@@ -100,17 +106,17 @@ impl Builder {
         anchor: usize,
     ) -> Result<(), Failure> {
         let is_key = self.open.last().is_some_and(|open| open.node.as_map().is_some() && open.key.is_none());
-        let typed = match tag.map(granit_parser::Tag::core_suffix) {
-            Some(Some("int" | "float" | "bool" | "null")) => true,
-            Some(Some("binary")) => {
-                let error = Diagnostic::error("yaml-syntax", "`!!binary` is not supported").at(span, "");
-                self.errors.push(error.help("write the text itself, or keep binary content in a file"));
-                false
-            }
-            Some(Some(_)) => false,
-            _ => matches!(style, ScalarStyle::Plain { .. }),
+        let value = match tag {
+            _ if is_key => Value::Text(text.into()),
+            Some(tag) => scalar::tagged(text, tag.suffix_in_namespace(STANDARD_TAGS).as_deref()).unwrap_or_else(|| {
+                let error = Diagnostic::error("yaml-syntax", "davit cannot read this value as its tag says");
+                self.errors
+                    .push(error.at(span, "").help("remove the tag; in place of `!!binary`, write the text itself"));
+                Value::Null
+            }),
+            None if matches!(style, ScalarStyle::Plain { .. }) => scalar::resolve(text),
+            None => Value::Text(text.into()),
         };
-        let value = if typed && !is_key { scalar::resolve(text) } else { Value::Text(text.into()) };
         let node = Node { value, span, key_span: span, tag: merge_tag(tag) };
         self.finish(node, anchor, Weight { bytes: 2 * size_of::<Node>() + text.len(), depth: 0 })
     }
@@ -155,7 +161,11 @@ impl Builder {
         for parent in parents {
             let Value::Map(parent) = parent.value else {
                 let message = format!("`<<` takes a map or a list of maps, but this is {}", parent.describe());
-                self.errors.push(Diagnostic::error("yaml-syntax", message).at(key_span, ""));
+                self.errors.push(
+                    Diagnostic::error("yaml-syntax", message)
+                        .at(key_span, "")
+                        .help("write `<<: *name` or `<<: [*a, *b]`"),
+                );
                 continue;
             };
             for (key, node) in parent {
@@ -169,7 +179,7 @@ impl Builder {
     fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Failure> {
         let Some(weight) = self.anchors.get(&anchor).map(|(_, weight)| *weight) else {
             let error = Diagnostic::error("yaml-syntax", "this alias is inside the anchor that it refers to");
-            return Err(Failure::Limit(error.at(span, "")));
+            return Err(Failure::Limit(error.at(span, "").help("move it out of the anchor")));
         };
         self.check_depth(weight.depth, span)?;
         self.charge(weight, span)?;
@@ -181,7 +191,7 @@ impl Builder {
             return Ok(());
         }
         let message = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
-        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "")))
+        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "").help("flatten it")))
     }
 
     fn charge(&mut self, weight: Weight, span: Span) -> Result<(), Failure> {
@@ -190,7 +200,8 @@ impl Builder {
             return Ok(());
         }
         let message = format!("aliases expand to more than the limit of {} MiB", limits::ALIAS_BYTES >> 20);
-        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "")))
+        let error = Diagnostic::error("limit-exceeded", message).at(span, "");
+        Err(Failure::Limit(error.help("use fewer aliases inside anchors")))
     }
 
     /// Hands a complete node to the list or map that it is in.
@@ -209,7 +220,8 @@ impl Builder {
             (Value::List(items), _) => items.push(node),
             (Value::Map(map), Some((key, key_span))) => {
                 node.key_span = key_span;
-                let earlier = if key == "<<" { parent.merged.replace(node) } else { map.insert(key.clone(), node) };
+                let is_bare_merge = key == "<<" && key_span.range().len() == key.len();
+                let earlier = if is_bare_merge { parent.merged.replace(node) } else { map.insert(key.clone(), node) };
                 self.errors.extend(earlier.map(|earlier| duplicate_key(&key, earlier.key_span, key_span)));
             }
             _ => {
@@ -230,6 +242,17 @@ fn duplicate_key(key: &str, first: Span, second: Span) -> Diagnostic {
         .also(first, "first here")
         .at(second, "and again here")
         .help(if key == "<<" { "merge several maps with one list: `<<: [*a, *b]`" } else { "remove one of them" })
+}
+
+fn is_text_tag(tag: &granit_parser::Tag) -> bool {
+    tag.core_suffix() == Some("str")
+}
+
+/// Widens a scalar's place over its tag, so that the source no longer looks like a bare number or date.
+fn with_tag(span: Span, text: &str) -> Span {
+    let range = span.range();
+    let before = text.get(..range.start).unwrap_or_default().trim_end();
+    Span::new(span.file, before.strip_suffix("!!str").map_or(range.start, str::len)..range.end)
 }
 
 fn merge_tag(tag: Option<&granit_parser::Tag>) -> Option<Tag> {
@@ -258,6 +281,7 @@ mod tests {
         assert_eq!(json("a:\n  b: [\n\tx,\n\t\t\"y\"\n\t]\n").unwrap(), r#"{"a":{"b":["x","y"]}}"#);
         assert_eq!(json("a:\n  b: \"x\n\ty\"\n").unwrap(), r#"{"a":{"b":"x y"}}"#);
         assert_eq!(json("a: \"x\"#é\nb: 1").unwrap(), r#"{"a":"x","b":1}"#);
+        assert_eq!(json(r#"a: "\\' it\'s \'""#).unwrap(), r#"{"a":"\\' it's '"}"#);
     }
 
     #[test]

@@ -9,18 +9,23 @@ use crate::{Diagnostic, FileId, Span};
 
 /// Each repair parses the file again. Past this many bytes, the user is shown the edit instead.
 const REPARSE_BYTES: usize = 16 << 20;
+/// Stands for `\'` while parsing: as long as that, and not assigned by Unicode.
+const APOSTROPHE: &str = "\u{7fb}";
 
 pub(crate) struct Repairs<'a> {
     file: FileId,
     text: Cow<'a, str>,
     reparsed: usize,
     dashes: Vec<usize>,
+    apostrophes: Vec<usize>,
     tabs: Vec<usize>,
 }
 
 enum Fault {
     /// `[cat, -, x]`
     BareDash(usize),
+    /// `"it\'s"`
+    EscapedApostrophe(usize),
     TabIndentation(Range<usize>),
     /// `"text"#comment`
     TouchingComment(Range<usize>),
@@ -28,7 +33,7 @@ enum Fault {
 
 impl<'a> Repairs<'a> {
     pub(crate) fn new(file: FileId, text: &'a str) -> Self {
-        Repairs { file, text: text.into(), reparsed: 0, dashes: Vec::new(), tabs: Vec::new() }
+        Repairs { file, text: text.into(), reparsed: 0, dashes: Vec::new(), apostrophes: Vec::new(), tabs: Vec::new() }
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -43,6 +48,10 @@ impl<'a> Repairs<'a> {
                 self.dashes.push(at);
                 (at..at + 1, "_")
             }
+            Some(Fault::EscapedApostrophe(at)) => {
+                self.apostrophes.push(at);
+                (at..at + 2, APOSTROPHE)
+            }
             Some(Fault::TabIndentation(range)) => {
                 self.tabs.push(range.start);
                 (range, " ")
@@ -50,13 +59,19 @@ impl<'a> Repairs<'a> {
             Some(Fault::TouchingComment(range)) => (range, " "),
             None => return false,
         };
-        self.text.to_mut().replace_range(range.clone(), &filler.repeat(range.len()));
+        self.text.to_mut().replace_range(range.clone(), &filler.repeat(range.len() / filler.len()));
         true
     }
 
     /// The scalar at `span` as the user wrote it.
-    pub(crate) fn restore<'t>(&self, scalar: &'t str, span: Span) -> &'t str {
-        if scalar == "_" && self.dashes.contains(&span.range().start) { "-" } else { scalar }
+    pub(crate) fn restore<'t>(&self, scalar: &'t str, span: Span) -> Cow<'t, str> {
+        if scalar == "_" && self.dashes.contains(&span.range().start) {
+            "-".into()
+        } else if self.apostrophes.iter().any(|at| span.range().contains(at)) {
+            scalar.replace(APOSTROPHE, "'").into()
+        } else {
+            scalar.into()
+        }
     }
 
     /// The error for a tab that turned out to indent a block, where its width would be a guess.
@@ -69,11 +84,14 @@ impl<'a> Repairs<'a> {
     pub(crate) fn explain(&self, error: &ScanError) -> Diagnostic {
         let help = match (self.fault(error), error.kind()) {
             (Some(Fault::BareDash(_)), _) => "quote the dash: `\"-\"`",
+            (Some(Fault::EscapedApostrophe(_)), _) => "remove the backslash before the `'`",
             (Some(Fault::TabIndentation(_)), _) => "indent with spaces",
             (Some(Fault::TouchingComment(_)), _) => "put a space before the `#`",
             (None, ErrorKind::UnknownAnchor) => {
-                "define `&name` above its `*name`, or quote a value that starts with `*`"
+                "define `&name` above its `*name` in the same document, write `*name :` for a key, \
+                 or quote a value that starts with `*`"
             }
+            (None, ErrorKind::UnknownQuotedScalarEscape) => "double the backslash, or use single quotes",
             (None, _) => "check the indentation, quotes and brackets here and above; quote a value that holds `: `",
         };
         // Only the kind of error is told, as the offending character may be part of a password.
@@ -97,6 +115,9 @@ impl<'a> Repairs<'a> {
         if matches!(error.kind(), ErrorKind::CommentNotSeparated) && rest.starts_with('#') {
             return Some(Fault::TouchingComment(at..at + rest.find('\n').unwrap_or(rest.len())));
         }
+        if matches!(error.kind(), ErrorKind::UnknownQuotedScalarEscape) {
+            return escaped_apostrophe(rest).map(|within| Fault::EscapedApostrophe(at + within));
+        }
         // An error inside a scalar of several lines is placed at the scalar's start.
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let about_tabs = matches!(
@@ -115,6 +136,18 @@ impl<'a> Repairs<'a> {
             start += line.len();
         }
         None
+    }
+}
+
+/// Where the first `\'` is in the double-quoted scalar that `text` starts with.
+fn escaped_apostrophe(text: &str) -> Option<usize> {
+    let mut bytes = text.bytes().enumerate().skip(1);
+    loop {
+        match bytes.next()? {
+            (_, b'"') => return None,
+            (at, b'\\') if bytes.next()?.1 == b'\'' => return Some(at),
+            _ => {}
+        }
     }
 }
 

@@ -8,10 +8,24 @@ pub(crate) fn resolve(text: &str) -> Value {
         "true" | "True" | "TRUE" => Value::Bool(true),
         "false" | "False" | "FALSE" => Value::Bool(false),
         "-0" => Value::Float(-0.0),
+        _ if text.starts_with('.') && text.contains('_') => Value::Text(text.into()),
         _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             number(&text.replace('_', "")).unwrap_or_else(|| Value::Text(text.into()))
         }
         _ => Value::Text(text.into()),
+    }
+}
+
+/// The value under a tag, if it fits. Any tag but a standard one makes text, even `!override`.
+pub(crate) fn tagged(text: &str, standard: Option<&str>) -> Option<Value> {
+    match (standard, resolve(text)) {
+        (Some("float"), Value::Int(number)) => Some(Value::Float(number as f64)),
+        (Some("int"), value @ Value::Int(_))
+        | (Some("float"), value @ Value::Float(_))
+        | (Some("bool"), value @ Value::Bool(_))
+        | (Some("null"), value @ Value::Null) => Some(value),
+        (Some("int" | "float" | "bool" | "null" | "binary"), _) => None,
+        _ => Some(Value::Text(text.into())),
     }
 }
 
@@ -48,7 +62,7 @@ mod tests {
         for (text, number) in [("09", 9.0), ("1e3", 1000.0), (".5", 0.5), ("1.", 1.0)] {
             assert_eq!(resolve(text), Value::Float(number), "{text}");
         }
-        for text in ["yes", "12:30", "0x", "1e400", "1.2.3", "-", "+inf", "_1"] {
+        for text in ["yes", "12:30", "0x", "1e400", "1.2.3", "-", "+inf", "_1", "._5"] {
             assert_eq!(resolve(text), Value::Text(text.into()));
         }
     }

@@ -44,6 +44,8 @@ struct File {
     /// Until someone has said where its secrets are, only a file's keys may be quoted.
     disclosed: bool,
     concealed: Vec<Range<usize>>,
+    /// For each byte, whether it is concealed; made when the first line is quoted.
+    mask: OnceCell<Vec<bool>>,
 }
 
 /// Where a span starts, counted from 1, and the part of that line which it covers.
@@ -56,7 +58,14 @@ pub(crate) struct Position<'a> {
 
 impl Sources {
     pub fn add(&mut self, name: String, text: String) -> FileId {
-        self.files.push(File { name, text, line_starts: OnceCell::new(), disclosed: false, concealed: Vec::new() });
+        self.files.push(File {
+            name,
+            text,
+            line_starts: OnceCell::new(),
+            disclosed: false,
+            concealed: Vec::new(),
+            mask: OnceCell::new(),
+        });
         FileId(self.files.len() as u32)
     }
 
@@ -84,6 +93,7 @@ impl Sources {
     pub fn conceal(&mut self, span: Span) {
         if let Some(file) = self.file_mut(span.file) {
             file.concealed.push(span.range());
+            file.mask.take();
         }
     }
 
@@ -111,19 +121,11 @@ impl Sources {
         let Some(file) = self.file(file) else { return String::new() };
         let bounds = file.line(line);
         let text = &file.text[bounds.clone()];
-        let mut hidden: Vec<Range<usize>> = file
-            .concealed
-            .iter()
-            .filter(|range| range.start < bounds.end && range.end > bounds.start)
-            .cloned()
-            .collect();
-        if keys_only || !file.disclosed {
-            hidden.push(bounds.start + leading_key_length(text)..bounds.end);
-        }
+        let shown = if keys_only || !file.disclosed { leading_key_length(text) } else { text.len() };
         // People keep old passwords in comments.
-        hidden.extend(text.find(" #").map(|comment| bounds.start + comment + 2..bounds.end));
+        let shown = [" #", "\t#"].iter().filter_map(|mark| Some(text.find(mark)? + 2)).fold(shown, usize::min);
         let indent = text.len() - text.trim_start().len();
-        let is_hidden = |at: usize| at >= indent && hidden.iter().any(|range| range.contains(&(bounds.start + at)));
+        let is_hidden = |at: usize| at >= indent && (at >= shown || file.mask()[bounds.start + at]);
         text.char_indices().map(|(at, character)| if is_hidden(at) { '*' } else { character }).collect()
     }
 
@@ -140,6 +142,16 @@ impl File {
     fn line_starts(&self) -> &[usize] {
         self.line_starts
             .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect())
+    }
+
+    fn mask(&self) -> &[bool] {
+        self.mask.get_or_init(|| {
+            let mut mask = vec![false; self.text.len()];
+            for range in &self.concealed {
+                mask.get_mut(range.clone()).unwrap_or_default().fill(true);
+            }
+            mask
+        })
     }
 
     fn line(&self, number: usize) -> Range<usize> {

@@ -4,11 +4,13 @@ mod paths;
 mod scalars;
 mod short;
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use davit_document::{Diagnostic, Map, Node, Report, Tag, Text, Value, nearest, quoted_list};
+use davit_document::{Diagnostic, Map, Node, Report, Tag, Text, Value, limits, nearest, quoted_list};
 
-use crate::schema::{Field, Shape};
+use crate::refused::Refused;
+use crate::schema::{Field, Identity, LIMITS, Shape};
 use crate::{conceal, merge};
 
 pub(crate) struct Expansion<'a> {
@@ -17,6 +19,7 @@ pub(crate) struct Expansion<'a> {
     pub(crate) home: Option<&'a str>,
     /// Ports that the project's ranges have given so far.
     pub(crate) range_ports: &'a mut usize,
+    pub(crate) refused: &'a mut Refused,
     pub(crate) report: &'a mut Report,
 }
 
@@ -24,8 +27,9 @@ pub(crate) struct Expansion<'a> {
 enum Fault {
     /// It is not of this type.
     Expected(&'static str),
+    /// With what to write in its place.
     Invalid(String),
-    Limit(String),
+    TooManyPorts,
 }
 
 impl Expansion<'_> {
@@ -44,15 +48,28 @@ impl Expansion<'_> {
     fn refuse(&mut self, key: &str, node: &Node, fault: Fault) {
         let error = match fault {
             Fault::Expected(expected) => {
-                let quoting =
-                    matches!(node.value, Value::Bool(_) | Value::Int(_) | Value::Float(_)) && expected == "text";
+                let (found, help) = match &node.value {
+                    Value::Map(_) if expected == "text" => {
+                        ("a map", "quote text that holds `: `, or check the indentation")
+                    }
+                    Value::Map(_) | Value::List(_) => (node.describe(), "check the indentation and the dashes"),
+                    Value::Text(_) if expected == "text" => ("a date", "put it in quotes"),
+                    _ if expected.starts_with("text") => (node.describe(), "put it in quotes"),
+                    _ if expected == "a list" => (node.describe(), "put each item on a line of its own, after `- `"),
+                    _ if expected.starts_with("a map") => (node.describe(), "indent `key: value` lines below it"),
+                    Value::Float(_) => ("a fraction", "round it"),
+                    _ => (node.describe(), "change the value, or remove the key"),
+                };
                 conceal::values(node, &mut self.report.sources);
-                Diagnostic::error("wrong-type", format!("`{key}` takes {expected}, but this is {}", node.describe()))
-                    .maybe_help(quoting.then(|| "put it in quotes".into()))
+                Diagnostic::error("wrong-type", format!("`{key}` takes {expected}, but this is {found}")).help(help)
             }
-            Fault::Invalid(cause) => Diagnostic::error("bad-value", format!("this is not valid in `{key}`: {cause}")),
-            Fault::Limit(message) => Diagnostic::error("limit-exceeded", message),
+            Fault::Invalid(fix) => Diagnostic::error("bad-value", format!("this is not valid in `{key}`")).help(fix),
+            Fault::TooManyPorts => {
+                let message = format!("port ranges hold more than the limit of {} ports", limits::RANGE_PORTS);
+                Diagnostic::error("limit-exceeded", message).help("narrow the ranges")
+            }
         };
+        self.refused.note(node.span);
         self.report.add(error.at(node.span, ""));
     }
 
@@ -68,7 +85,9 @@ impl Expansion<'_> {
                 Ok(())
             }
             Shape::Several(inner, identity) => {
-                if !matches!(node.value, Value::List(_)) {
+                if node.as_map().is_some() {
+                    return Err(Fault::Expected("text or a list"));
+                } else if !matches!(node.value, Value::List(_)) {
                     node.value = Value::List(vec![Node { tag: None, ..node.clone() }]);
                 }
                 self.value(key, node, &Shape::List(inner, *identity))
@@ -77,13 +96,15 @@ impl Expansion<'_> {
                 let Value::List(items) = &mut node.value else { return Err(Fault::Expected("a list")) };
                 for item in items.iter_mut() {
                     if item.is_null() && item.tag.is_none() {
-                        self.report.add(
-                            Diagnostic::error("wrong-type", format!("an item of `{key}` is empty")).at(item.span, ""),
-                        );
+                        let error = Diagnostic::error("wrong-type", format!("an item of `{key}` is empty"));
+                        self.report.add(error.at(item.span, "").help("remove it, or put it in quotes"));
                     }
                     self.node(key, item, inner);
                 }
                 items.retain(|item| item.tag != Some(Tag::Reset) && !item.is_null());
+                if *identity == Identity::Unique {
+                    self.refuse_repeats(key, items);
+                }
                 merge::keep_last_of_each(items, *identity);
                 Ok(())
             }
@@ -92,14 +113,25 @@ impl Expansion<'_> {
             Shape::Pairs => self.pairs(key, node, Value::Text(Text::default())),
             Shape::Variables => self.pairs(key, node, Value::Null),
             Shape::Hosts => self.hosts(key, node),
-            Shape::Ulimit if node.as_map().is_some() => self.value(key, node, &Shape::Named(&Shape::Int)),
+            Shape::Ulimit if node.as_map().is_some() => self.value(key, node, &LIMITS),
             _ => self.scalar(node, shape),
+        }
+    }
+
+    fn refuse_repeats(&mut self, key: &str, items: &[Node]) {
+        let mut seen = HashMap::new();
+        for item in items {
+            if let Some(first) = seen.insert(item.text(), item.span) {
+                let error = Diagnostic::error("duplicate-item", format!("`{key}` lists one item twice"));
+                self.report
+                    .add(error.also(first, "first here").at(item.span, "and again here").help("remove one of them"));
+            }
         }
     }
 
     fn object(&mut self, owner: &str, node: &mut Node, fields: &[Field]) -> Result<(), Fault> {
         let map = node.as_map_mut().ok_or(Fault::Expected("a map"))?;
-        short::legacy_external(map);
+        self.legacy_external(map);
         let mut unknown = Vec::new();
         for (key, child) in map.iter_mut() {
             match fields.iter().find(|field| field.name == key) {
@@ -125,6 +157,7 @@ impl Expansion<'_> {
                 None if fields.len() <= 12 => format!("the keys here are {}", quoted_list(names())),
                 None => "check its indentation; a key of your own must start with `x-`".into(),
             };
+            self.refused.note(child.key_span);
             conceal::values(&child, &mut self.report.sources);
             let error = Diagnostic::error("unknown-key", format!("Compose has no key `{key}` in {}", describe(owner)));
             self.report.add(error.at(child.key_span, "").help(help));

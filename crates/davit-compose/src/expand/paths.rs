@@ -18,16 +18,20 @@ impl Expansion<'_> {
     }
 
     pub(super) fn context(&self, context: &str) -> Text {
-        let remote = context.contains("://")
+        let is_no_path = context.is_empty()
+            || context.contains("://")
             || ["git@", "github.com/", "service:"].iter().any(|start| context.starts_with(start));
-        if remote { context.into() } else { self.absolute(context) }
+        if is_no_path { context.into() } else { self.absolute(context) }
     }
 
     pub(super) fn mount_paths(&self, mount: &mut Node) {
         if mount.get("type").text() == "bind" {
             rewrite(mount.get_mut("source"), |source| self.absolute(source));
         }
-        rewrite(mount.get_mut("target"), |target| clean_path(Path::new(target)).to_string_lossy().into());
+        rewrite(mount.get_mut("target"), |target| match &*clean_path(Path::new(target)).to_string_lossy() {
+            "" => ".".into(),
+            clean => clean.into(),
+        });
     }
 
     /// The paths of a file that the schema cannot tell from other text.

@@ -3,7 +3,7 @@
 use davit_document::{Diagnostic, Map, Node, Tag, Text, Value, did_you_mean, quoted_list};
 
 use super::{Expansion, Fault};
-use crate::schema::{Identity, Shape};
+use crate::schema::{Identity, Shape, UNIQUE_TEXTS};
 use crate::syntax::{command, duration, retype, size};
 
 const WORDS: Shape = Shape::List(&Shape::Text, Identity::Never);
@@ -12,11 +12,26 @@ impl Expansion<'_> {
     pub(super) fn scalar(&mut self, node: &mut Node, shape: &Shape) -> Result<(), Fault> {
         let invalid = |expected: &str| Fault::Invalid(format!("expected {expected}"));
         node.value = match (shape, &node.value) {
-            (Shape::Text | Shape::Scalar, Value::Text(_))
+            (Shape::Text, Value::Text(text))
+                if retype::is_timestamp(text) && self.report.sources.written(node.span) == text =>
+            {
+                return Err(Fault::Expected("text"));
+            }
+            (Shape::Text | Shape::Scalar | Shape::Numeral, Value::Text(_))
             | (Shape::Flag, Value::Bool(_))
             | (Shape::Float, Value::Float(_))
             | (Shape::Int | Shape::Count | Shape::Ulimit | Shape::Size | Shape::Mode, Value::Int(_)) => return Ok(()),
-            (Shape::Scalar, _) => Value::Text(retype::to_text(node, "").ok_or(Fault::Expected("text or a number"))?),
+            (Shape::Numeral, Value::Bool(_)) => return Err(Fault::Expected("text or a number")),
+            (Shape::Checked(passes, _), Value::Text(text)) if passes(text) => return Ok(()),
+            (Shape::Checked(_, expected), Value::Text(_)) => return Err(invalid(expected)),
+            (Shape::Within(least, most), _) => {
+                self.scalar(node, &Shape::Int)?;
+                let fits = node.as_int().is_some_and(|number| (*least..=*most).contains(&number));
+                return if fits { Ok(()) } else { Err(invalid(&format!("a number from {least} to {most}"))) };
+            }
+            (Shape::Scalar | Shape::Numeral, _) => {
+                Value::Text(retype::to_text(node, "").ok_or(Fault::Expected("text or a number"))?)
+            }
             (Shape::Choice(choices), Value::Text(text)) if choices.contains(&text.as_str()) => return Ok(()),
             (Shape::Choice(choices), _) => {
                 let hint = did_you_mean(node.text(), choices.iter().copied());
@@ -34,7 +49,7 @@ impl Expansion<'_> {
             (Shape::Float, Value::Text(text)) => Value::Float(
                 text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| invalid("a number"))?,
             ),
-            (Shape::Size, Value::Text(text)) => {
+            (Shape::Size | Shape::SizeText, Value::Text(text)) => {
                 Value::Int(size::parse(text).ok_or_else(|| invalid("a size such as `512m` or `2gb`"))?)
             }
             (Shape::Duration, _) => {
@@ -43,7 +58,9 @@ impl Expansion<'_> {
             (Shape::Mode, Value::Text(text)) => {
                 Value::Int(i64::from_str_radix(text, 8).map_err(|_| invalid("an octal mode such as `0440`"))?)
             }
-            (Shape::Text | Shape::Path | Shape::Context, _) => return Err(Fault::Expected("text")),
+            (Shape::Text | Shape::Checked(..) | Shape::Path | Shape::Context | Shape::SizeText, _) => {
+                return Err(Fault::Expected("text"));
+            }
             (Shape::Flag, _) => return Err(Fault::Expected("`true` or `false`")),
             (Shape::Float, _) => return Err(Fault::Expected("a number")),
             _ => return Err(Fault::Expected("a whole number")),
@@ -81,22 +98,23 @@ impl Expansion<'_> {
     pub(super) fn pairs(&mut self, key: &str, node: &mut Node, missing: Value) -> Result<(), Fault> {
         if matches!(node.value, Value::List(_)) {
             self.value(key, node, &WORDS)?;
+            for item in node.items().iter().filter(|item| missing == Value::Null && has_space_after_name(item.text())) {
+                self.refuse(key, item, Fault::Invalid("write `NAME=value` without spaces around the `=`".into()));
+            }
             let pair = |item: &Node| {
                 let (name, value) =
                     item.text().split_once('=').map_or((item.text(), None), |(name, value)| (name, Some(value)));
                 (Text::from(name), Node::from(value).at(item.span))
             };
             node.value = Value::Map(node.items().iter().map(pair).collect());
+        } else if let Some(nameless) = node.as_map().and_then(|map| map.get("")) {
+            self.refuse(key, nameless, Fault::Invalid("give it a name".into()));
         }
         for (name, child) in node.as_map_mut().ok_or(Fault::Expected("a map, or a list of `NAME=value`"))?.iter_mut() {
             if child.is_null() {
                 child.value = missing.clone();
             } else if child.tag != Some(Tag::Reset) {
                 self.pair_value(key, name, child);
-            }
-            if key == "environment" && (name.is_empty() || name.ends_with(' ')) {
-                let error = Diagnostic::error("bad-value", "this variable's name is empty or ends in a space");
-                self.report.add(error.at(child.key_span, "").help("write `NAME=value` without spaces around the `=`"));
             }
         }
         Ok(())
@@ -120,7 +138,7 @@ impl Expansion<'_> {
     /// Gives a map from each host name to its addresses.
     pub(super) fn hosts(&mut self, key: &str, node: &mut Node) -> Result<(), Fault> {
         if matches!(node.value, Value::List(_)) {
-            self.value(key, node, &WORDS)?;
+            self.value(key, node, &UNIQUE_TEXTS)?;
             let mut hosts = Map::new();
             for item in node.items() {
                 let (host, addresses) = (item.text().split_once('=').or_else(|| item.text().split_once(':')))
@@ -130,12 +148,19 @@ impl Expansion<'_> {
             }
             node.value = Value::Map(hosts);
         }
-        self.value(key, node, &Shape::Named(&Shape::Several(&Shape::Text, Identity::Value)))?;
+        self.value(key, node, &Shape::Named(&Shape::Several(&Shape::Text, Identity::Never)))?;
+        if node.entries().any(|(host, addresses)| host.is_empty() || host.contains([':', '=']) || addresses.is_null()) {
+            return Err(Fault::Invalid("expected a host name and its address".into()));
+        }
         for address in node.entries_mut().flat_map(|(_, addresses)| addresses.items_mut()) {
             address.value = Value::Text(address.text().trim_start_matches('[').trim_end_matches(']').into());
         }
         Ok(())
     }
+}
+
+fn has_space_after_name(assignment: &str) -> bool {
+    assignment.split('=').next().is_some_and(|name| name.ends_with(' '))
 }
 
 fn flag(text: &str) -> Option<bool> {

@@ -1,9 +1,9 @@
 //! Short syntax to long.
 
-use davit_document::{Map, Node, Tag, Text, Value, limits};
+use davit_document::{Diagnostic, Map, Node, Tag, Text, Value, limits};
 
 use super::{Expansion, Fault};
-use crate::schema::{Identity, Shape, Short};
+use crate::schema::{EXTERNAL, Shape, Short, UNIQUE_TEXTS};
 use crate::syntax::{mount, port};
 
 impl Expansion<'_> {
@@ -32,8 +32,24 @@ impl Expansion<'_> {
         Ok(())
     }
 
+    /// `external: {name: x}` is an old way to say `external: true` and `name: x`.
+    pub(super) fn legacy_external(&mut self, resource: &mut Map) {
+        let Some(external) = resource.get_mut("external").filter(|external| external.as_map().is_some()) else {
+            return;
+        };
+        self.node("external", external, &EXTERNAL);
+        let name = external.get("name").clone();
+        external.value = Value::Bool(true);
+        if let Some(other) = resource.get("name").filter(|other| !name.is_null() && **other != name) {
+            let error = Diagnostic::error("conflicting-keys", "`name` and `external.name` differ");
+            self.report
+                .add(error.also(other.key_span, "").at(name.key_span, "").help("keep `name`, with `external: true`"));
+        }
+        resource.set("name", name);
+    }
+
     fn names(&mut self, key: &str, node: &mut Node, value: &Node) -> Result<Node, Fault> {
-        self.value(key, node, &Shape::List(&Shape::Text, Identity::Never))?;
+        self.value(key, node, &UNIQUE_TEXTS)?;
         Ok(node.items().iter().map(|name| (name.text(), value.clone().at(name.span))).collect::<Map>().into())
     }
 
@@ -63,7 +79,7 @@ impl Expansion<'_> {
         let ports = port::parse(text).map_err(|error| Fault::Invalid(error.to_string()))?;
         *self.range_ports += ports.len() - 1;
         if *self.range_ports > limits::RANGE_PORTS {
-            return Err(Fault::Limit(format!("port ranges hold more than the limit of {} ports", limits::RANGE_PORTS)));
+            return Err(Fault::TooManyPorts);
         }
         Ok(ports)
     }
@@ -76,14 +92,6 @@ fn device(text: &str) -> Result<Map, Fault> {
         [source, target, permissions] => (source, target, permissions),
         _ => return Err(Fault::Invalid("expected `SOURCE[:TARGET[:PERMISSIONS]]`".into())),
     };
+    let target = if target.is_empty() { source } else { target };
     Ok(Map::of("source", source).with("target", target).with("permissions", permissions))
-}
-
-/// `external: {name: x}` is an old way to say `external: true` and `name: x`.
-pub(super) fn legacy_external(resource: &mut Map) {
-    if let Some(external) = resource.get_mut("external").filter(|external| external.as_map().is_some()) {
-        let name = external.get("name").clone();
-        external.value = Value::Bool(true);
-        resource.set("name", name);
-    }
 }

@@ -3,7 +3,7 @@
 mod resources;
 mod service;
 
-pub(crate) use resources::{FILE, INCLUDE};
+pub(crate) use resources::{EXTERNAL, FILE, INCLUDE};
 pub(crate) use service::SERVICE;
 
 #[derive(Clone, Copy)]
@@ -11,6 +11,10 @@ pub(crate) enum Shape {
     Text,
     /// Text, a number or a boolean, kept as text.
     Scalar,
+    /// Text or a number, kept as text.
+    Numeral,
+    /// Text that passes a test, and what the test expects.
+    Checked(fn(&str) -> bool, &'static str),
     Choice(&'static [&'static str]),
     /// Relative to the folder of the file's project.
     Path,
@@ -18,8 +22,12 @@ pub(crate) enum Shape {
     Context,
     Flag,
     Int,
+    /// A whole number between these two.
+    Within(i64, i64),
     Float,
     Size,
+    /// A size that must not be a bare number.
+    SizeText,
     Duration,
     /// Permission bits, octal when written as text.
     Mode,
@@ -49,12 +57,23 @@ pub(crate) enum Shape {
 /// What makes two list items the same one, of which the later stays.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Identity {
+    /// Items may repeat, but a later file adds only those that are new.
     Never,
+    /// Like `Never`, but a repeat is an error.
+    Unique,
+    /// A later file's items replace the list, each laid over the earlier one of its subnet.
+    Subnet,
     Value,
     Key(&'static str),
     Port,
     /// The target, which defaults to this folder and the source.
     Target(&'static str),
+}
+
+impl Identity {
+    pub(crate) fn picks_last(self) -> bool {
+        !matches!(self, Identity::Never | Identity::Unique | Identity::Subnet)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -110,7 +129,12 @@ impl Field {
 
 const TEXTS: Shape = Shape::List(&Shape::Text, Identity::Never);
 const TEXT_SET: Shape = Shape::List(&Shape::Text, Identity::Value);
+pub(crate) const UNIQUE_TEXTS: Shape = Shape::List(&Shape::Text, Identity::Unique);
+const UNSIGNED: Shape = Shape::Within(0, u32::MAX as i64);
+const DRIVER_OPTIONS: Shape = Shape::Named(&Shape::Numeral);
 const ONE_OR_MORE: Shape = Shape::Several(&Shape::Text, Identity::Value);
+pub(crate) const LIMITS: Shape =
+    Shape::Object(&[field("hard", Shape::Int).required(), field("soft", Shape::Int).required()]);
 
 impl Shape {
     /// The shape of the long syntax.
@@ -122,7 +146,11 @@ impl Shape {
     }
 
     pub(crate) fn fields(&self) -> &'static [Field] {
-        if let Shape::Object(fields) = self.long() { fields } else { &[] }
+        match self.long() {
+            Shape::Object(fields) => fields,
+            Shape::Ulimit => LIMITS.fields(),
+            _ => &[],
+        }
     }
 
     /// The shape of what stands under `key`.
@@ -130,7 +158,8 @@ impl Shape {
         match self.long() {
             Shape::Named(shape) => shape,
             Shape::Variables => &Shape::Nullable(&Shape::Text),
-            Shape::Hosts => &TEXT_SET,
+            Shape::Hosts => &TEXTS,
+            Shape::Ulimit => LIMITS.child(key),
             Shape::Object(fields) => {
                 fields.iter().find(|field| field.name == key).map_or(&Shape::Any, |field| &field.shape)
             }

@@ -3,7 +3,7 @@
 use super::Printed::{Always, IfSet, Never};
 use super::Shape::{self, *};
 use super::Short::Key;
-use super::{Identity, SERVICE, TEXTS, field};
+use super::{DRIVER_OPTIONS, Identity, SERVICE, TEXTS, field};
 
 pub(crate) const FILE: Shape = Object(&[
     field("configs", Named(&CONFIG)),
@@ -13,7 +13,7 @@ pub(crate) const FILE: Shape = Object(&[
     field("networks", Named(&Nullable(&NETWORK))),
     field("secrets", Named(&SECRET)),
     field("services", Named(&SERVICE)).printed(Always),
-    field("version", Scalar).printed(Never),
+    field("version", Text).printed(Never),
     field("volumes", Named(&Nullable(&VOLUME))),
 ]);
 
@@ -29,10 +29,12 @@ pub(crate) const INCLUDE: Shape = List(
     Identity::Never,
 );
 
+pub(crate) const EXTERNAL: Shape = Object(&[field("name", Text)]);
+
 const NETWORK: Shape = Object(&[
     field("attachable", Flag),
     field("driver", Text),
-    field("driver_opts", Pairs),
+    field("driver_opts", DRIVER_OPTIONS),
     field("enable_ipv4", Flag).printed(IfSet),
     field("enable_ipv6", Flag).printed(IfSet),
     field("external", Flag),
@@ -52,7 +54,7 @@ const IPAM: Shape = Object(&[
                 field("ip_range", Text),
                 field("subnet", Text),
             ]),
-            Identity::Key("subnet"),
+            Identity::Subnet,
         ),
     ),
     field("driver", Text),
@@ -61,7 +63,7 @@ const IPAM: Shape = Object(&[
 
 const VOLUME: Shape = Object(&[
     field("driver", Text),
-    field("driver_opts", Pairs),
+    field("driver_opts", DRIVER_OPTIONS),
     field("external", Flag),
     field("labels", Pairs),
     field("name", Text),
@@ -69,7 +71,7 @@ const VOLUME: Shape = Object(&[
 
 const SECRET: Shape = Object(&[
     field("driver", Text),
-    field("driver_opts", Pairs),
+    field("driver_opts", DRIVER_OPTIONS),
     field("environment", Text),
     field("external", Flag),
     field("file", Path),

@@ -1,9 +1,12 @@
 //! The keys of a service.
 
+use std::net::IpAddr;
+
 use super::Printed::{Always, IfSet, Never, UnlessBlank};
 use super::Shape::{self, *};
 use super::Short::{DependsOn, Device, Gpus, Key, Mount, Names, Ports};
-use super::{Identity, ONE_OR_MORE, TEXT_SET, TEXTS, field};
+use super::{DRIVER_OPTIONS, Identity, ONE_OR_MORE, TEXT_SET, TEXTS, UNIQUE_TEXTS, UNSIGNED, field};
+use crate::syntax::duration;
 
 pub(crate) const SERVICE: Shape = Object(&[
     field("annotations", Pairs),
@@ -16,9 +19,9 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("cgroup_parent", Text),
     field("command", Command),
     field("configs", List(&FILE_MOUNT, Identity::Target("/"))),
-    field("container_name", Text),
-    field("cpu_count", Int),
-    field("cpu_percent", Float),
+    field("container_name", Checked(is_container_name, "a name of two or more letters, digits, `_`, `.` and `-`")),
+    field("cpu_count", UNSIGNED),
+    field("cpu_percent", Within(0, 100)),
     field("cpu_period", Int),
     field("cpu_quota", Int),
     field("cpu_rt_period", Int),
@@ -30,7 +33,7 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("depends_on", Short(DependsOn, &Named(&DEPENDENCY))),
     field("deploy", Nullable(&DEPLOY)),
     field("develop", Nullable(&DEVELOP)),
-    field("device_cgroup_rules", TEXT_SET),
+    field("device_cgroup_rules", UNIQUE_TEXTS),
     field("devices", List(&Short(Device, &DEVICE), Identity::Key("target"))),
     field("dns", ONE_OR_MORE),
     field("dns_opt", TEXT_SET),
@@ -39,12 +42,12 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("entrypoint", Command),
     field("env_file", Several(&Short(Key("path"), &ENV_FILE), Identity::Key("path"))).printed(Never),
     field("environment", Variables),
-    field("expose", List(&Scalar, Identity::Value)),
+    field("expose", List(&Numeral, Identity::Value)),
     field("extends", Short(Key("service"), &EXTENDS)).printed(Never),
-    field("external_links", TEXT_SET),
+    field("external_links", UNIQUE_TEXTS),
     field("extra_hosts", Hosts),
     field("gpus", Short(Gpus, &DEVICE_REQUESTS)),
-    field("group_add", List(&Scalar, Identity::Value)),
+    field("group_add", List(&Numeral, Identity::Unique)),
     field("healthcheck", HEALTHCHECK),
     field("hostname", Text),
     field("image", Text),
@@ -54,7 +57,7 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("label_file", Several(&Path, Identity::Never)),
     field("labels", Pairs),
     field("links", TEXT_SET),
-    field("logging", Object(&[field("driver", Text), field("options", Pairs)])),
+    field("logging", Object(&[field("driver", Text), field("options", Named(&Nullable(&Numeral)))])),
     field("mac_address", Text),
     field("mem_limit", Size),
     field("mem_reservation", Size),
@@ -64,7 +67,7 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("network_mode", Text),
     field("networks", Short(Names, &Named(&Nullable(&ATTACHMENT)))),
     field("oom_kill_disable", Flag),
-    field("oom_score_adj", Int),
+    field("oom_score_adj", Within(-1000, 1000)),
     field("pid", Nullable(&Text)).printed(UnlessBlank),
     field("pids_limit", Int),
     field("platform", Text),
@@ -78,19 +81,19 @@ pub(crate) const SERVICE: Shape = Object(&[
         "provider",
         Object(&[field("options", Named(&Several(&Scalar, Identity::Never))), field("type", Text).required()]),
     ),
-    field("pull_policy", Text),
+    field("pull_policy", Checked(is_pull_policy, "a policy such as `always`, `missing`, `never` or `every_12h`")),
     field("pull_refresh_after", Text).printed(Never),
     field("read_only", Flag),
     field("restart", Text),
     field("runtime", Text),
-    field("scale", Int).printed(IfSet),
+    field("scale", REPLICAS).printed(IfSet),
     field("secrets", SECRETS),
-    field("security_opt", TEXT_SET),
+    field("security_opt", UNIQUE_TEXTS),
     field("shm_size", Size),
     field("stdin_open", Flag),
     field("stop_grace_period", Duration),
     field("stop_signal", Text),
-    field("storage_opt", Pairs),
+    field("storage_opt", DRIVER_OPTIONS),
     field("sysctls", Pairs),
     field("tmpfs", ONE_OR_MORE),
     field("tty", Flag),
@@ -100,9 +103,11 @@ pub(crate) const SERVICE: Shape = Object(&[
     field("userns_mode", Text),
     field("uts", Text),
     field("volumes", List(&Short(Mount, &MOUNT), Identity::Key("target"))),
-    field("volumes_from", TEXT_SET),
+    field("volumes_from", UNIQUE_TEXTS),
     field("working_dir", Text),
 ]);
+
+const REPLICAS: Shape = Within(0, i32::MAX as i64);
 
 const BUILD: Shape = Object(&[
     field("additional_contexts", Pairs),
@@ -119,7 +124,7 @@ const BUILD: Shape = Object(&[
     field("network", Text),
     field("no_cache", Flag),
     field("no_cache_filter", ONE_OR_MORE),
-    field("platforms", TEXT_SET),
+    field("platforms", TEXTS),
     field("privileged", Flag),
     field("provenance", Scalar),
     field("pull", Flag),
@@ -137,14 +142,14 @@ const DEPLOY: Shape = Object(&[
     field("labels", Pairs),
     field("mode", Text),
     field("placement", PLACEMENT).printed(Always),
-    field("replicas", Int).printed(IfSet),
+    field("replicas", REPLICAS).printed(IfSet),
     field("resources", RESOURCES).printed(Always),
     field(
         "restart_policy",
         Object(&[
             field("condition", Text),
             field("delay", Duration),
-            field("max_attempts", Int).printed(IfSet),
+            field("max_attempts", UNSIGNED).printed(IfSet),
             field("window", Duration),
         ]),
     ),
@@ -158,18 +163,18 @@ const UPDATE: Shape = Object(&[
     field("max_failure_ratio", Float),
     field("monitor", Duration).printed(UnlessBlank),
     field("order", Choice(&["start-first", "stop-first"])),
-    field("parallelism", Int).printed(IfSet),
+    field("parallelism", UNSIGNED).printed(IfSet),
 ]);
 
 const RESOURCES: Shape = Object(&[
-    field("limits", Object(&[field("cpus", Float), field("memory", Size), field("pids", Int)])),
+    field("limits", Object(&[field("cpus", Float), field("memory", SizeText), field("pids", Int)])),
     field(
         "reservations",
         Object(&[
             field("cpus", Float),
             field("devices", DEVICE_REQUESTS),
             field("generic_resources", List(&GENERIC_RESOURCE, Identity::Never)),
-            field("memory", Size),
+            field("memory", SizeText),
         ]),
     ),
 ]);
@@ -190,7 +195,7 @@ const DEVICE_REQUESTS: Shape = List(
 
 const PLACEMENT: Shape = Object(&[
     field("constraints", TEXTS),
-    field("max_replicas_per_node", Int),
+    field("max_replicas_per_node", UNSIGNED),
     field("preferences", List(&Object(&[field("spread", Text)]), Identity::Never)),
 ]);
 
@@ -203,7 +208,7 @@ const DEPENDENCY: Shape = Object(&[
 const HEALTHCHECK: Shape = Object(&[
     field("disable", Flag),
     field("interval", Duration),
-    field("retries", Int).printed(IfSet),
+    field("retries", UNSIGNED).printed(IfSet),
     field("start_interval", Duration),
     field("start_period", Duration),
     field("test", HealthTest),
@@ -212,12 +217,12 @@ const HEALTHCHECK: Shape = Object(&[
 
 const PORT: Shape = Object(&[
     field("app_protocol", Text),
-    field("host_ip", Text),
+    field("host_ip", Checked(|text| text.parse::<IpAddr>().is_ok(), "an IP address")),
     field("mode", Text),
     field("name", Text),
     field("protocol", Text),
-    field("published", Scalar),
-    field("target", Int).required(),
+    field("published", Numeral),
+    field("target", UNSIGNED).required(),
 ]);
 
 const MOUNT: Shape = Object(&[
@@ -227,7 +232,7 @@ const MOUNT: Shape = Object(&[
     field("read_only", Flag),
     field("source", Text),
     field("target", Text).required(),
-    field("tmpfs", Object(&[field("mode", Int), field("size", Size)])),
+    field("tmpfs", Object(&[field("mode", UNSIGNED), field("size", Size)])),
     field("type", Choice(&["bind", "volume", "tmpfs", "cluster", "npipe", "image"])).required(),
     field("volume", Object(&[field("labels", Pairs), field("nocopy", Flag), field("subpath", Text)])),
 ]);
@@ -254,7 +259,7 @@ const FILE_MOUNT: Shape = Short(
 
 const ATTACHMENT: Shape = Object(&[
     field("aliases", TEXT_SET),
-    field("driver_opts", Pairs),
+    field("driver_opts", DRIVER_OPTIONS),
     field("gw_priority", Int),
     field("interface_name", Text),
     field("ipv4_address", Text),
@@ -264,10 +269,14 @@ const ATTACHMENT: Shape = Object(&[
     field("priority", Int),
 ]);
 
-const DEVICE: Shape = Object(&[field("permissions", Text), field("source", Text).required(), field("target", Text)]);
+const DEVICE: Shape =
+    Object(&[field("permissions", Text), field("source", Text).required(), field("target", Text).required()]);
 
-const ENV_FILE: Shape =
-    Object(&[field("format", Choice(&["raw", "dotenv", ""])), field("path", Path).required(), field("required", Flag)]);
+const ENV_FILE: Shape = Object(&[
+    field("format", Checked(|text| matches!(text, "raw" | ""), "`raw`, or no `format`")),
+    field("path", Path).required(),
+    field("required", Flag),
+]);
 
 const EXTENDS: Shape = Object(&[field("file", Path), field("service", Text).required()]);
 
@@ -306,8 +315,19 @@ const BLKIO: Shape = Object(&[
     field("device_read_iops", BLKIO_RATES),
     field("device_write_bps", BLKIO_RATES),
     field("device_write_iops", BLKIO_RATES),
-    field("weight", Int),
-    field("weight_device", List(&Object(&[field("path", Text), field("weight", Int)]), Identity::Never)),
+    field("weight", UNSIGNED),
+    field("weight_device", List(&Object(&[field("path", Text), field("weight", UNSIGNED)]), Identity::Never)),
 ]);
 
 const BLKIO_RATES: Shape = List(&Object(&[field("path", Text), field("rate", Size)]), Identity::Never);
+
+/// Compose looks for its pattern anywhere in the name.
+fn is_container_name(name: &str) -> bool {
+    let follows = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+    name.as_bytes().windows(2).any(|pair| pair[0].is_ascii_alphanumeric() && follows(pair[1]))
+}
+
+fn is_pull_policy(policy: &str) -> bool {
+    ["always", "never", "build", "if_not_present", "missing", "refresh", "daily", "weekly"].contains(&policy)
+        || policy.strip_prefix("every_").and_then(duration::parse).is_some()
+}

@@ -2,9 +2,9 @@
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum SplitError {
-    #[error("a quote, backtick or `$(` is never closed, or it ends in a backslash")]
+    #[error("close each quote, backtick and `$(`, and end without a backslash")]
     Unclosed,
-    #[error("it has a bracket outside quotes")]
+    #[error("put brackets in quotes; to use a shell, write the list `[sh, -c, \"…\"]`")]
     Bracket,
 }
 
@@ -28,11 +28,15 @@ pub(crate) fn split(command: &str) -> Result<Split, SplitError> {
                 None
             }
             (Some('\''), _) => Some(character),
-            (_, '\\') => Some(match characters.next().ok_or(SplitError::Unclosed)? {
+            (None | Some('"'), '\\') => Some(match characters.next().ok_or(SplitError::Unclosed)? {
                 'n' => '\n',
                 't' => '\t',
                 escaped => escaped,
             }),
+            (Some(_), '\\') => {
+                word.get_or_insert_default().push(character);
+                Some(characters.next().ok_or(SplitError::Unclosed)?)
+            }
             (Some(')'), '(') => return Err(SplitError::Bracket),
             (Some(end), _) => {
                 closer = (character != end).then_some(end);

@@ -4,10 +4,19 @@ use std::ops::Range;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum DotenvError {
-    #[error("expected `NAME=value`, with no space or punctuation in the name")]
+    #[error("this line does not start with a variable's name")]
     Name,
     #[error("this quote is never closed")]
     Unclosed,
+}
+
+impl DotenvError {
+    pub(crate) fn help(&self) -> &'static str {
+        match self {
+            DotenvError::Name => "write `NAME=value`, with no space in the name; quote a value of several lines",
+            DotenvError::Unclosed => "close it, or wrap the value in the other kind of quote",
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -79,11 +88,11 @@ pub(crate) fn parse_raw(text: &str) -> Vec<Line<'_>> {
 
 fn assignment<'a>(text: &'a str, rest: &'a str) -> Result<(Assignment<'a>, &'a str), (DotenvError, usize)> {
     let offset = |rest: &str| text.len() - rest.len();
-    let exported = rest.strip_prefix("export").filter(|after| after.starts_with(is_blank));
-    let rest = exported.map_or(rest, |after| after.trim_start_matches(is_blank));
+    let exported = rest.strip_prefix("export").filter(|after| after.starts_with(char::is_whitespace));
+    let rest = exported.map_or(rest, str::trim_start);
     let (name, after_name) = rest.split_at(rest.find(['=', ':', '\n']).unwrap_or(rest.len()));
     let name = name.trim_end();
-    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_.-[]".contains(c)) {
+    if !name.chars().all(|c| c.is_alphanumeric() || "_.-[]".contains(c)) {
         return Err((DotenvError::Name, offset(rest)));
     }
     let (value, after) = match after_name.strip_prefix(['=', ':']).map(|value| value.trim_start_matches(is_blank)) {
@@ -117,7 +126,8 @@ fn quoted(text: &str) -> Option<(Assigned, &str)> {
                         value.push(byte.into());
                         characters.nth(2);
                     }
-                    None => value.push_str("\\0"),
+                    // Compose loses the zero.
+                    None => value.push('\\'),
                 },
                 (escaped, _) => match "abfnrtv\\".find(escaped) {
                     Some(index) => value.push(b"\x07\x08\x0c\n\r\t\x0b\\"[index].into()),

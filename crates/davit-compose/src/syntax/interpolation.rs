@@ -98,11 +98,14 @@ fn split_name(text: &str) -> (&str, &str) {
 /// The matching brace on this line or, if braces do not balance, the last one.
 fn closing_brace(text: &str) -> Option<usize> {
     let (mut depth, mut last) = (1, None);
+    // Compose does not count the character after an opening brace, so `${A:-{{b}}}` closes one early.
+    let mut skipped = false;
     for (at, byte) in text.bytes().enumerate().take_while(|(_, byte)| *byte != b'\n') {
-        match byte {
-            b'{' => depth += 1,
-            b'}' if depth == 1 => return Some(at),
-            b'}' => (depth, last) = (depth - 1, Some(at)),
+        match (byte, std::mem::take(&mut skipped)) {
+            (b'{', false) => (depth, skipped) = (depth + 1, true),
+            (b'}', false) if depth == 1 => return Some(at),
+            (b'}', false) => (depth, last) = (depth - 1, Some(at)),
+            (b'}', true) => last = Some(at),
             _ => {}
         }
     }

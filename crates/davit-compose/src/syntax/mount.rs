@@ -4,9 +4,9 @@ use davit_document::Map;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum MountError {
-    #[error("a part of it is empty; is a variable not set?")]
+    #[error("fill in the empty part of `[SOURCE:]TARGET[:OPTIONS]`; is a variable not set?")]
     EmptyPart,
-    #[error("it has too many colons")]
+    #[error("write `[SOURCE:]TARGET[:OPTIONS]`, with commas between options")]
     Colons,
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn is_windows_path(path: &str) -> bool {
 fn parts(text: &str) -> Vec<&str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for (colon, _) in text.match_indices(':') {
-        if !matches!(text.as_bytes()[start..colon], [b'a'..=b'z' | b'A'..=b'Z']) {
+        if !text[start..colon].parse().is_ok_and(char::is_alphabetic) {
             parts.push(&text[start..colon]);
             start = colon + 1;
         }

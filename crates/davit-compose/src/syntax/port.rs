@@ -11,9 +11,9 @@ pub(crate) enum PortError {
     Number,
     #[error("the protocol must be `tcp`, `udp` or `sctp`")]
     Protocol,
-    #[error("what stands before the ports is not an IP address")]
+    #[error("only an IP address may stand before the ports")]
     Address,
-    #[error("the two ranges differ in length")]
+    #[error("give both ranges the same length")]
     Ranges,
 }
 

@@ -22,15 +22,19 @@ fn float(number: f64) -> Text {
     }
 }
 
+pub(crate) fn is_timestamp(text: &str) -> bool {
+    timestamp(text).is_some()
+}
+
 fn timestamp(text: &str) -> Option<Text> {
     if text.as_bytes().get(4) != Some(&b'-') {
         return None;
     }
     let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0:0:0"));
-    let [year, month, day] = three_numbers(date, '-')?;
+    let [year, month, day] = three_numbers(date, '-', 4)?;
     let (time, zone) = time.split_at(time.find(['Z', '+', '-']).unwrap_or(time.len()));
     let (time, fraction) = time.split_once('.').unwrap_or((time, ""));
-    let [hour, minute, second] = three_numbers(time, ':')?;
+    let [hour, minute, second] = three_numbers(time, ':', 2)?;
     let leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     let days = [31, 28 + u32::from(leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
     let in_range =
@@ -41,7 +45,7 @@ fn timestamp(text: &str) -> Option<Text> {
         return None;
     }
     let zone = match zone.as_bytes() {
-        b"" | b"Z" => "+0000 UTC".into(),
+        b"" | b"Z" | b"+00:00" | b"-00:00" => "+0000 UTC".into(),
         [_, _, _, b':', _, _] => format!("{0} {0}", zone.replace(':', "")),
         _ => return None,
     };
@@ -50,6 +54,8 @@ fn timestamp(text: &str) -> Option<Text> {
     Some(text!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}{fraction} {zone}"))
 }
 
-fn three_numbers(text: &str, separator: char) -> Option<[u32; 3]> {
-    text.split(separator).map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
+fn three_numbers(text: &str, separator: char, first_width: usize) -> Option<[u32; 3]> {
+    let number =
+        |(part, width): (&str, usize)| part.parse().ok().filter(|_| part.len() <= width && !part.starts_with('+'));
+    text.splitn(3, separator).zip([first_width, 2, 2]).map(number).collect::<Option<Vec<u32>>>()?.try_into().ok()
 }

@@ -4,8 +4,8 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
     if let Ok(bytes) = text.parse() {
         return Some(bytes);
     }
-    // Compose takes `1g`, `1gb` and `1gib`, but not Kubernetes' `1gi`.
-    if text.ends_with(['i', 'I']) {
+    // Compose takes `1g`, `1gb` and `1gib`, but neither Kubernetes' `1gi` nor exabytes.
+    if text.ends_with(['i', 'I']) || text.to_lowercase().trim_end_matches(['i', 'b']).ends_with('e') {
         return None;
     }
     // Compose drops a fraction of a byte, where the library would round it.
