@@ -49,7 +49,7 @@ fn services(root: &mut Node) -> impl Iterator<Item = &mut Map> {
     root.get_mut("services").into_iter().flat_map(Node::entries_mut).filter_map(|(_, service)| service.as_map_mut())
 }
 
-fn maps<'a>(list: Option<&'a mut Node>) -> impl Iterator<Item = &'a mut Map> {
+fn maps(list: Option<&mut Node>) -> impl Iterator<Item = &mut Map> {
     list.into_iter().flat_map(Node::items_mut).filter_map(Node::as_map_mut)
 }
 

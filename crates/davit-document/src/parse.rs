@@ -21,7 +21,8 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
             continue;
         }
         let outcome = match (repairs.first_unjustified(&builder.free_indentation), outcome) {
-            (Some(error), _) | (None, Err(Failure::Limit(error))) => Err(error),
+            (Some(error), _) => Err(error),
+            (None, Err(Failure::Limit(error))) => Err(*error),
             (None, Err(Failure::Syntax(error))) => Err(repairs.explain(&error)),
             (None, Ok(())) => Ok(builder.documents),
         };
@@ -34,7 +35,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
 
 enum Failure {
     Syntax(ScanError),
-    Limit(Diagnostic),
+    Limit(Box<Diagnostic>),
 }
 
 /// What a node costs when an alias copies it.
@@ -179,7 +180,7 @@ impl Builder {
     fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Failure> {
         let Some(weight) = self.anchors.get(&anchor).map(|(_, weight)| *weight) else {
             let error = Diagnostic::error("yaml-syntax", "this alias is inside the anchor that it refers to");
-            return Err(Failure::Limit(error.at(span, "").help("move it out of the anchor")));
+            return Err(Failure::Limit(error.at(span, "").help("move it out of the anchor").into()));
         };
         self.check_depth(weight.depth, span)?;
         self.charge(weight, span)?;
@@ -191,7 +192,7 @@ impl Builder {
             return Ok(());
         }
         let message = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
-        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "").help("flatten it")))
+        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "").help("flatten it").into()))
     }
 
     fn charge(&mut self, weight: Weight, span: Span) -> Result<(), Failure> {
@@ -201,7 +202,7 @@ impl Builder {
         }
         let message = format!("aliases expand to more than the limit of {} MiB", limits::ALIAS_BYTES >> 20);
         let error = Diagnostic::error("limit-exceeded", message).at(span, "");
-        Err(Failure::Limit(error.help("use fewer aliases inside anchors")))
+        Err(Failure::Limit(error.help("use fewer aliases inside anchors").into()))
     }
 
     /// Hands a complete node to the list or map that it is in.

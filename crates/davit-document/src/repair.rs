@@ -92,6 +92,8 @@ impl<'a> Repairs<'a> {
                  or quote a value that starts with `*`"
             }
             (None, ErrorKind::UnknownQuotedScalarEscape) => "double the backslash, or use single quotes",
+            (None, _) if self.text.contains(":\u{a0}") => "replace the no-break space after a `:` by a plain space",
+            (None, _) if self.text.starts_with("```") => "remove the Markdown fence around the file",
             (None, _) => "check the indentation, quotes and brackets here and above; quote a value that holds `: `",
         };
         // Only the kind of error is told, as the offending character may be part of a password.
