@@ -1,1 +1,3 @@
 //! Needs nothing but the binary.
+
+mod loading;
