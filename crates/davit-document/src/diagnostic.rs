@@ -86,6 +86,11 @@ impl Diagnostic {
         self.service = Some(service.into());
         self
     }
+
+    pub fn points_into(&self, span: Span) -> bool {
+        let inside = |label: &Label| label.span.file == span.file && span.range().contains(&label.span.range().start);
+        self.labels.iter().any(inside)
+    }
 }
 
 /// The messages of one run, and the files that they point into.
@@ -106,14 +111,6 @@ impl Report {
 
     pub fn has_errors(&self) -> bool {
         self.count(Severity::Error) > 0
-    }
-
-    /// Whether an error points into `span`, of which a further one might only be the echo.
-    pub fn has_error_in(&self, span: Span) -> bool {
-        let inside = |label: &Label| label.span.file == span.file && span.range().contains(&label.span.range().start);
-        self.diagnostics
-            .iter()
-            .any(|diagnostic| diagnostic.severity == Severity::Error && diagnostic.labels.iter().any(inside))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Diagnostic, FileId, Report, Span, limits};
+use crate::{Diagnostic, FileId, Report, Span, did_you_mean, limits};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -63,6 +63,19 @@ impl Disk {
         self.metadata(path).is_ok_and(|metadata| !metadata.is_dir())
     }
 
+    pub fn is_executable(&self, path: &Path) -> bool {
+        cfg_select! {
+            unix => self.metadata(path).is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0),
+            _ => false,
+        }
+    }
+
+    /// Whether `path`, or as much of it as exists, lies outside `folder` once links are followed.
+    pub fn leads_out_of(&self, path: &Path, folder: &Path) -> bool {
+        let real = |path: &Path| path.ancestors().find_map(|part| part.canonicalize().ok());
+        !real(path).zip(real(folder)).is_some_and(|(path, folder)| path.starts_with(folder))
+    }
+
     /// The paths in a folder, sorted.
     pub fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         let mut paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
@@ -103,7 +116,17 @@ impl Disk {
     }
 
     pub fn unreadable(&self, path: &Path, error: &ReadError) -> Diagnostic {
-        Diagnostic::error("file-unreadable", format!("cannot read `{}`: {error}", self.name(path)))
+        let hint = match error {
+            ReadError::Missing => self.similar(path).or(Some("check the path, or create the file".into())),
+            ReadError::Special => Some("save its content as a file; `-f -` reads a Compose file from a pipe".into()),
+            _ => None,
+        };
+        Diagnostic::error("file-unreadable", format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)
+    }
+
+    fn similar(&self, path: &Path) -> Option<String> {
+        let neighbours = self.list(path.parent()?).ok()?;
+        did_you_mean(path.file_name()?.to_str()?, neighbours.iter().filter_map(|path| path.file_name()?.to_str()))
     }
 }
 

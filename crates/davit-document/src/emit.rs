@@ -2,15 +2,25 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Node, Value};
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write YAML: {0}")]
-pub struct EmitError(String);
+use crate::{Node, Text, Value, text};
 
 /// Appends one YAML document in which text stays text, also for Kubernetes' YAML 1.1 reader.
-pub fn to_yaml(node: &Node, out: &mut String) -> Result<(), EmitError> {
-    serde_saphyr::to_fmt_writer(out, node).map_err(|error| EmitError(error.to_string()))
+pub fn to_yaml(node: &Node, out: &mut String) {
+    let _ = serde_saphyr::to_fmt_writer(out, node);
+}
+
+impl Node {
+    /// On one line.
+    pub fn to_json(&self) -> String {
+        // Only a key that is not text could fail, and a node has none.
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+/// `text` as one word for a POSIX shell.
+pub fn shell_word(text: &str) -> Text {
+    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,@".contains(c));
+    if is_plain { text.into() } else { text!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 impl Serialize for Node {

@@ -14,3 +14,7 @@ pub const CHAIN: usize = 64;
 pub const FILES: usize = 50_000;
 /// Ports that the ranges of one project may expand to.
 pub const RANGE_PORTS: usize = 131_072;
+/// Ports of a Service that has an address of its own.
+pub const SERVICE_PORTS: usize = 2_000;
+/// Files and folders in one bind mount that is carried.
+pub const BOUND_FILES: usize = 2_000;

@@ -145,6 +145,11 @@ impl Node {
         if let Value::Map(map) = &mut self.value { Some(map) } else { None }
     }
 
+    /// The map; an empty one for any other value.
+    pub fn into_map(self) -> Map {
+        if let Value::Map(map) = self.value { map } else { Map::new() }
+    }
+
     /// What sort of value this is, for a message.
     pub fn describe(&self) -> &'static str {
         match self.value {

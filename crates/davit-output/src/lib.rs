@@ -1,1 +1,17 @@
+//! Checks objects and writes them. Owns the output folder.
+//!
+//! ```text
+//! Objects ─ check ─ manifests ┬ to_stream
+//!                             └ Folder ─ previous output ─ changes ─ Update ─ commit
+//! ```
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod changes;
+mod check;
+mod folder;
+mod manifest;
+
+pub use check::check;
+pub use folder::{Destination, Update};
+pub use manifest::to_stream;

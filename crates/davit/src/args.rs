@@ -27,8 +27,77 @@ pub(crate) enum MessageFormat {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Write Kubernetes manifests for a Compose project
+    Convert(Convert),
+    /// Say what each service, volume and key becomes, and why
+    Explain(Explain),
     /// Print the resolved project, as `docker compose config --format json` does
     Config(Load),
+}
+
+#[derive(Args)]
+pub(crate) struct Convert {
+    #[command(flatten)]
+    pub(crate) conversion: Conversion,
+    /// The folder to write to, or - for one stream on standard output
+    #[arg(short, long, value_name = "DIR", default_value = "manifests")]
+    pub(crate) output: PathBuf,
+    /// Write although the changes need more than `kubectl apply`
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Explain {
+    #[command(flatten)]
+    pub(crate) conversion: Conversion,
+    /// In words, or as a diagram
+    #[arg(long, default_value = "text")]
+    pub(crate) format: ExplainFormat,
+    /// List every label and the fate of every Compose key, in Markdown; needs no project
+    #[arg(long)]
+    pub(crate) reference: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum ExplainFormat {
+    Text,
+    Mermaid,
+}
+
+#[derive(Args)]
+pub(crate) struct Conversion {
+    #[command(flatten)]
+    pub(crate) load: Load,
+    /// Make a further copy, such as a branch's preview, whose names end in this
+    #[arg(value_name = "REF")]
+    pub(crate) git_ref: Option<String>,
+    /// The namespace to write into every object
+    #[arg(short, long, value_parser = namespace)]
+    pub(crate) namespace: Option<String>,
+    /// The image to run for a service
+    #[arg(long = "image", value_name = "SERVICE=IMAGE", value_parser = service_image)]
+    pub(crate) images: Vec<(String, String)>,
+    /// The busybox image of the containers that wait and prepare volumes
+    #[arg(long, value_name = "IMAGE", value_parser = image)]
+    pub(crate) helper_image: Option<String>,
+    /// What to do with bind mounts that have no label [default: ignore]
+    #[arg(long)]
+    pub(crate) binds: Option<Binds>,
+    /// Leave host names that had to change as they are written
+    #[arg(long)]
+    pub(crate) keep_hosts: bool,
+    /// Keep services apart as their Compose networks do
+    #[arg(long)]
+    pub(crate) network_policies: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Binds {
+    /// Leave them out, each with a warning
+    Ignore,
+    /// Make ConfigMaps of the project's files, and volumes of its data folders
+    Carry,
 }
 
 #[derive(Args)]
@@ -55,4 +124,19 @@ fn environment(text: &str) -> Result<String, &'static str> {
         return Err("ENV is a name such as `prod`; to name a file, use `-f FILE`");
     }
     Ok(text.to_owned())
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let is_legal = davit_blocks::names::is_dns_label(text);
+    is_legal.then(|| text.to_owned()).ok_or("a namespace has at most 63 lower-case letters, digits and `-`")
+}
+
+fn image(text: &str) -> Result<String, &'static str> {
+    let is_legal = davit_blocks::names::is_image(text);
+    is_legal.then(|| text.to_owned()).ok_or("this is not the name of an image; is a variable in it empty?")
+}
+
+fn service_image(text: &str) -> Result<(String, String), &'static str> {
+    let (service, name) = text.split_once('=').ok_or("write it as SERVICE=IMAGE")?;
+    Ok((service.to_owned(), image(name)?))
 }

@@ -16,9 +16,9 @@ pub(crate) fn print_result(text: &str, report: &mut Report) {
     }
 }
 
-pub(crate) fn print_messages(report: &Report, format: MessageFormat) {
+pub(crate) fn print_messages(report: &Report, summary: Option<String>, format: MessageFormat) {
     let text = match format {
-        MessageFormat::Human => report.to_human(),
+        MessageFormat::Human => report.to_human() + &summary.map(|line| line + "\n").unwrap_or_default(),
         MessageFormat::Json => report.to_json_lines(),
     };
     // There is nowhere left to report a failure of this.

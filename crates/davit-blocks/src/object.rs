@@ -1,0 +1,37 @@
+//! One Kubernetes object.
+
+use davit_document::Node;
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// Its span is the place in the user's files that it stems from.
+    pub body: Node,
+    /// Whether one copy serves every ref.
+    pub singleton: bool,
+}
+
+impl Object {
+    pub fn kind(&self) -> &str {
+        self.body.get("kind").text()
+    }
+
+    pub fn name(&self) -> &str {
+        self.body.dig(&["metadata", "name"]).text()
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.body.dig(&["metadata", "namespace"]).as_str()
+    }
+
+    pub fn spec(&self) -> &Node {
+        self.body.get("spec")
+    }
+
+    /// The template of a workload's pods; null for any other kind.
+    pub fn pod_template(&self) -> &Node {
+        match self.kind() {
+            "CronJob" => self.spec().dig(&["jobTemplate", "spec", "template"]),
+            _ => self.spec().get("template"),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A bound file or folder of the project to a ConfigMap or Secret.
+
+use std::path::{Path, PathBuf};
+
+use davit_blocks::names::{LABEL_LENGTH, data_key, legal_name};
+use davit_document::{Map, Node, ReadError, Text, limits, text};
+
+use super::Builder;
+use super::files::Holder;
+use crate::plan::{FileStore, Member, Mount, ask};
+
+/// What Kubernetes stores in one object.
+const OBJECT_BYTES: u64 = 1 << 20;
+
+/// Why a folder cannot be carried.
+type Obstacle = String;
+
+impl Builder<'_> {
+    /// The name of the pod's volume, and the path of the file in it if the bind is one.
+    pub(super) fn bound_files(
+        &mut self,
+        member: &Member,
+        mount: &Mount,
+        source: &Path,
+        store: FileStore,
+    ) -> Option<(Text, Option<Text>)> {
+        let is_file = self.disk.is_file(source);
+        let base = if is_file { source.parent()? } else { source };
+        let paths = self
+            .files_in(source)
+            .and_then(|paths| self.check_nesting(member, mount, source, store, &paths).map(|()| paths));
+        let paths =
+            paths.map_err(|cause| self.report.add(ask(&mount.target, &cause.0, cause.1).at(mount.span, ""))).ok()?;
+        let holder = if store == FileStore::Secret { Holder::Secret } else { Holder::ConfigMap };
+        let (mut files, mut items) = (Vec::new(), Vec::new());
+        for path in &paths {
+            let (bytes, executable) = self.read_file(path, mount.span)?;
+            let name = format!("`{}`", self.disk.name(path));
+            let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            if holder == Holder::ConfigMap && looks_secret(&inner, &bytes) {
+                let warning =
+                    member.warning("secret-in-config", "this seems to hold a secret, but becomes a ConfigMap");
+                self.report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
+            }
+            let bytes = self.translate_file(&member.into(), holder, bytes, &name, mount.span);
+            self.draft.depends_on_content(&bytes);
+            items.push(
+                Map::of("key", data_key(&inner))
+                    .with("path", inner.as_str())
+                    .with("mode", executable.then_some(0o755_i64)),
+            );
+            files.push((data_key(&inner), bytes));
+        }
+        let file =
+            items.first().filter(|_| is_file).and_then(|item| item.get("path")).map(|path| Text::from(path.text()));
+        let object = text!("{}-{}", member.identity.name, legal_name(&mount.target, LABEL_LENGTH));
+        let owner = crate::naming::Identity { span: mount.span, ..member.identity.clone() };
+        self.add(holder.kind(), &object, &owner, holder.fields(files));
+        let purpose = text!("{}{}", member.key(), mount.target);
+        let volume = self.draft.volume(&purpose, holder.volume(&object, items));
+        if store == FileStore::Copy {
+            return Some((self.writable_copy(member, &volume), file));
+        }
+        if !mount.read_only {
+            let note = member.note("bind-read-only", "this bind is writable in Compose, but read-only in the cluster");
+            self.report.add(
+                note.at(mount.span, "")
+                    .help("add `:ro`; if the container writes there, label the service `davit.bind.TARGET: copy`"),
+            );
+        }
+        Some((volume, file))
+    }
+
+    /// Every file at or under `source`, sorted.
+    fn files_in(&self, source: &Path) -> Result<Vec<PathBuf>, (Obstacle, &'static [&'static str])> {
+        let refuse =
+            |path: &Path, cause: &str| (format!("`{}` {cause}", self.disk.name(path)), &["claim", "ignore"][..]);
+        let (mut files, mut bytes, mut pending) = (Vec::new(), 0, vec![source.to_owned()]);
+        for _ in 0..limits::BOUND_FILES {
+            let Some(path) = pending.pop() else { return Ok(files) };
+            let unreadable = |error| refuse(&path, &format!("cannot be read: {}", ReadError::from(error)));
+            let metadata = self.disk.metadata(&path).map_err(unreadable)?;
+            if self.disk.leads_out_of(&path, &self.plan.project.folder) {
+                return Err(refuse(&path, "is a link that leads out of the project folder"));
+            } else if path.file_name().is_some_and(|name| name.to_str().is_none_or(|name| name.starts_with(".."))) {
+                return Err(refuse(&path, "has a name that Kubernetes does not allow in a volume"));
+            } else if metadata.is_dir() {
+                pending.extend(self.disk.list(&path).map_err(unreadable)?.into_iter().rev());
+                continue;
+            }
+            bytes += metadata.len();
+            if bytes > OBJECT_BYTES {
+                return Err(refuse(
+                    source,
+                    "is larger than the 1 MiB that a ConfigMap holds; build it into the image, or decide",
+                ));
+            }
+            files.push(path);
+        }
+        Err(refuse(source, &format!("has more than the limit of {} files and folders", limits::BOUND_FILES)))
+    }
+
+    /// The runtime cannot make a mount point inside a read-only volume.
+    fn check_nesting(
+        &self,
+        member: &Member,
+        mount: &Mount,
+        source: &Path,
+        store: FileStore,
+        files: &[PathBuf],
+    ) -> Result<(), (Obstacle, &'static [&'static str])> {
+        let service = member.service;
+        let targets = member.mounts.iter().map(|other| &other.target);
+        for target in targets.chain(service.secrets.iter().chain(&service.configs).map(|other| &other.target)) {
+            let Ok(inner) = Path::new(target).strip_prefix(&mount.target) else { continue };
+            if store != FileStore::Copy
+                && *target != mount.target
+                && !files.iter().any(|file| file.starts_with(source.join(inner)))
+            {
+                return Err((
+                    format!("`{target}` cannot be mounted inside this read-only folder"),
+                    &["copy", "ignore"],
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn writable_copy(&mut self, member: &Member, original: &str) -> Text {
+        const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; true"#;
+        let copy = self.draft.volume(&text!("{original}-copy"), Map::of("emptyDir", Map::new()));
+        let mounts =
+            [(original, "/from"), (&copy, "/to")].map(|(name, path)| Map::of("name", name).with("mountPath", path));
+        let container = self.helper(&text!("copy-{original}"), COPY, &[], super::security::numeric_user(member));
+        self.draft.preparations.push(container.with("volumeMounts", Node::list(mounts)).into());
+        copy
+    }
+}
+
+fn looks_secret(path: &str, bytes: &[u8]) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name == ".env" || name.ends_with("htpasswd") || bytes.windows(16).any(|part| part == b"PRIVATE KEY-----")
+}

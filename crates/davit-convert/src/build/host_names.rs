@@ -1,0 +1,166 @@
+//! Rewrites host names that had to change, where that is unambiguous, and warns of the rest.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use davit_document::{Diagnostic, Span};
+
+use super::Builder;
+use crate::host_text::{self, Certainty};
+use crate::plan::{Host, Member};
+
+/// Where a text stands.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Site {
+    Variable,
+    /// The first word of a command line.
+    Program,
+    Argument {
+        announced: bool,
+    },
+    File,
+    SecretFile,
+}
+
+/// Who reads a text.
+pub(super) struct Reader<'a> {
+    pub(super) service: &'a str,
+    pub(super) singleton: bool,
+    pub(super) rewrites: bool,
+}
+
+impl<'a> From<&Member<'a>> for Reader<'a> {
+    fn from(member: &Member<'a>) -> Self {
+        let rewrites = member.labels.flag("rewriteHosts") != Some(false);
+        Reader { service: member.key(), singleton: member.identity.singleton, rewrites }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Rewritten,
+    Left,
+    /// A singleton cannot tell which ref's copy is meant.
+    OfNoRef,
+}
+
+impl<'p> Builder<'p> {
+    /// `text` with the cluster's host names, if any differ. `name` says in a message what the text is.
+    pub(super) fn translate(
+        &mut self,
+        reader: &Reader,
+        text: &str,
+        site: Site,
+        name: &str,
+        span: Span,
+    ) -> Option<String> {
+        let plan = self.plan;
+        let (mut translated, mut copied) = (String::new(), 0);
+        let mut outcomes = BTreeMap::new();
+        for word in host_text::words(text) {
+            let Some(host) = plan.hosts.get(&text[word.clone()]) else { continue };
+            let Some(certainty) = self.certainty(host, text, word.clone(), site, name) else { continue };
+            self.draft.dial(host.member, certainty);
+            let new = if reader.singleton { &host.base } else { &host.new };
+            if reader.singleton && host.base != host.new && certainty > Certainty::Possible {
+                outcomes.insert((Outcome::OfNoRef, &host.old), new);
+            }
+            if new.eq_ignore_ascii_case(&host.old) {
+                continue;
+            }
+            if certainty == Certainty::Certain && reader.rewrites && plan.settings.rewrite_hosts {
+                translated += &text[copied..word.start];
+                translated += new;
+                copied = word.end;
+                outcomes.insert((Outcome::Rewritten, &host.old), new);
+            } else {
+                outcomes.insert((Outcome::Left, &host.old), new);
+            }
+        }
+        for ((outcome, old), new) in outcomes {
+            // Even one word of a secret is too much for a message.
+            let change =
+                if site == Site::SecretFile { "a service's name".into() } else { format!("`{old}`, now `{new}`") };
+            let subject = if site == Site::Variable { format!("`{name}`") } else { name.into() };
+            self.report.add(message(outcome).at(span, format!("{subject} holds {change}")).about(reader.service));
+        }
+        (copied > 0).then(|| translated + &text[copied..])
+    }
+
+    fn certainty(&self, host: &Host, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<Certainty> {
+        let is_whole = word.len() == text.trim().len();
+        let variable = if site == Site::Variable { name.to_ascii_uppercase() } else { String::new() };
+        if is_whole && (variable.ends_with("HOST") || variable.ends_with("_HOSTNAME")) {
+            return Some(Certainty::Certain);
+        }
+        let declared = self.plan.members[host.member].service;
+        let is_known_port = |port| {
+            declared.ports.iter().any(|known| known.target == port)
+                || declared.expose.iter().any(|known| known.value.0.contains(&port))
+        };
+        let certainty = host_text::judge(text, word.clone(), is_known_port)?;
+        let is_credential = ["PASS", "SECRET", "TOKEN", "_KEY", "_USER"].iter().any(|word| variable.contains(word));
+        let is_url = text[..word.start].ends_with(['/', '@']);
+        // In nginx, a URL without a port may name an `upstream` block rather than a host.
+        let is_upstream =
+            || site == Site::File && !text[word.end..].starts_with(':') && names_upstream(text, &host.old);
+        match certainty {
+            _ if (is_credential && !is_url) || is_upstream() => None,
+            Certainty::Certain => Some(certainty),
+            _ if text[word] != host.old || (is_whole && matches!(site, Site::Program | Site::SecretFile)) => None,
+            _ if is_whole && site == (Site::Argument { announced: true }) => Some(Certainty::Likely),
+            _ => Some(certainty),
+        }
+    }
+
+    /// A dependency that no setting names is probably named in the image, where davit cannot look.
+    pub(super) fn warn_of_unseen_names(&mut self, pod: usize) {
+        let plan = self.plan;
+        for member in plan.members_of(pod).filter(|member| !member.identity.singleton) {
+            for (other, edge) in plan.dependencies(member) {
+                let is_renamed = !other.identity.name.eq_ignore_ascii_case(other.key());
+                if is_renamed
+                    && other.pod != pod
+                    && !plan.pods[other.pod].kind.ends()
+                    && !self.draft.dialled.contains_key(&other.id)
+                {
+                    self.report.add(
+                        (member.warning(
+                            "host-in-image",
+                            "no setting names this dependency, so the image may still dial its old name",
+                        ))
+                        .at(edge.service.span, format!("is now `{}`", other.identity.name))
+                        .help("pass the host in a variable; for a preview, a namespace of its own needs no new names"),
+                    );
+                }
+            }
+        }
+    }
+}
+
+impl super::Draft {
+    pub(super) fn dial(&mut self, member: usize, certainty: Certainty) {
+        let known = self.dialled.entry(member).or_insert(certainty);
+        *known = certainty.max(*known);
+    }
+}
+
+fn names_upstream(text: &str, name: &str) -> bool {
+    text.match_indices("upstream ").any(|(at, keyword)| {
+        text[at + keyword.len()..]
+            .trim_start()
+            .strip_prefix(name)
+            .is_some_and(|rest| rest.trim_start().starts_with('{'))
+    })
+}
+
+fn message(outcome: Outcome) -> Diagnostic {
+    match outcome {
+        Outcome::Rewritten => Diagnostic::note("host-rewritten", "a changed host name was rewritten")
+            .help("`--keep-hosts`, or the label `davit.rewriteHosts: \"false\"`, leaves them as they are"),
+        Outcome::Left => Diagnostic::warning("host-not-rewritten", "this still holds a host name that has changed")
+            .help("if it is dialled, it reaches nothing or another deployment: write it as a URL, as `name:port`, or as the whole of a `*_HOST` variable"),
+        Outcome::OfNoRef => Diagnostic::warning("singleton-dials-ref", "a singleton dials the copy of a service that has no ref")
+            .help("make that service a singleton too, or deploy the project once without a ref"),
+    }
+}

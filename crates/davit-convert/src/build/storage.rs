@@ -1,0 +1,167 @@
+//! Volumes to claims, claim templates and mounts.
+
+use std::collections::BTreeMap;
+
+use davit_blocks::quantity;
+use davit_document::{Map, Node, Text, text};
+
+use super::container::pull_policy;
+use super::helper::script_container;
+use super::{Builder, security};
+use crate::plan::{Access, Backing, FileStore, Kind, Member, Mount, Volume};
+
+/// These stop Argo CD, Flux and Helm from deleting a claim that is no longer in the manifests.
+const KEEP: [(&str, &str); 3] = [
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
+/// Copies beside the data folder and then renames, so that a copy that is cut short is made again.
+const FILL: &str = r#"from=$1 to=/davit-volume/$2
+[ -d "$from" ] && [ -z "$(ls -A "$to" 2>/dev/null | grep -vx lost+found)" ] || exit 0
+[ -n "$2" ] || exec cp -a "$from/." "$to"
+copy=/davit-volume/.filling-$HOSTNAME
+rm -rf "$copy" && cp -a "$from/." "$copy" || exit
+mv -T "$copy" "$to" || rm -rf "$copy"
+"#;
+
+impl Builder<'_> {
+    /// Comes first, so that claims get their own names as volumes of the pod.
+    pub(super) fn claims(&mut self, pod: usize) {
+        let plan = self.plan;
+        let mounts = plan.members_of(pod).flat_map(|member| member.mounts.iter().map(move |mount| (member, mount)));
+        let mut volumes: BTreeMap<&Text, Vec<(&Member, &Mount)>> = BTreeMap::new();
+        for (member, mount) in mounts {
+            if let Backing::Volume(key) = &mount.backing {
+                volumes.entry(key).or_default().push((member, mount));
+            }
+        }
+        for (key, uses) in volumes {
+            let volume = &plan.volumes[key];
+            self.claim(volume, plan.pods[pod].kind);
+            self.prepare(volume, &uses);
+        }
+    }
+
+    fn claim(&mut self, volume: &Volume, kind: Kind) {
+        let identity = &volume.identity;
+        let mode = if volume.access == Access::Shared { "ReadWriteMany" } else { "ReadWriteOnce" };
+        let spec = Map::of("accessModes", vec![mode])
+            .with(
+                "resources",
+                Map::of(
+                    "requests",
+                    Map::of("storage", Node::from(quantity::from_bytes(volume.bytes())).at(volume.labels.span("size"))),
+                ),
+            )
+            .with(
+                "storageClassName",
+                Node::from(volume.labels.text("storageClass")).at(volume.labels.span("storageClass")),
+            );
+        if volume.access == Access::Own && kind == Kind::StatefulSet {
+            let metadata = Map::of("name", &identity.legal)
+                .with("labels", identity.labels.clone())
+                .with("annotations", Map::from_iter(KEEP));
+            let template = Node::from(Map::of("metadata", metadata).with("spec", spec)).at(identity.span);
+            self.draft.claim_templates.insert(identity.legal.clone(), template);
+            return;
+        }
+        if volume.access != Access::External {
+            let claim = self.plan.naming.object(
+                "PersistentVolumeClaim",
+                &identity.name,
+                identity,
+                Map::from_iter(KEEP),
+                Map::of("spec", spec),
+            );
+            self.objects.add(claim, self.report);
+        }
+        self.draft.volumes.set(&identity.legal, Map::of("persistentVolumeClaim", Map::of("claimName", &identity.name)));
+    }
+
+    /// Gives a new volume what Docker would have: its content, if asked for, and an owner who can write.
+    fn prepare(&mut self, volume: &Volume, uses: &[(&Member, &Mount)]) {
+        let (name, folder) = (&volume.identity.legal, volume.data_folder());
+        let fills =
+            |member: &Member| volume.labels.flag("fillFromImage").unwrap_or(member.labels.is_on("fillFromImage"));
+        if let Some((member, mount)) = uses.iter().find(|(member, mount)| fills(member) && mount.subpath.is_none()) {
+            self.fill(member, mount, name, folder.unwrap_or_default());
+        }
+        let writers = uses.iter().filter(|(_, mount)| !mount.read_only && volume.access != Access::External);
+        let Some(user) = writers.filter_map(|(member, _)| security::numeric_user(member)).find(|user| user.uid != 0)
+        else {
+            return;
+        };
+        self.draft.security.set("fsGroup", user.gid.unwrap_or(user.uid));
+        // The kubelet would make the folder as root, and a database insists on owning it.
+        if let Some(folder) = folder {
+            let container = self.helper(
+                &text!("own-{name}"),
+                r#"mkdir -p "/davit-volume/$1" || true"#,
+                &[folder.into()],
+                Some(user),
+            );
+            self.draft.preparations.push(container.with("volumeMounts", whole_volume(name)).into());
+        }
+    }
+
+    fn fill(&mut self, member: &Member, mount: &Mount, volume: &str, folder: &str) {
+        let container = script_container(
+            &text!("fill-{volume}"),
+            &self.image_name(member),
+            FILL,
+            &[mount.target.clone(), folder.into()],
+        )
+        .with("imagePullPolicy", pull_policy(member.get("pull_policy")))
+        .with("volumeMounts", whole_volume(volume))
+        .with_any("resources", self.resources(member))
+        .with_any("securityContext", self.container_security(member));
+        self.draft.preparations.push(container.into());
+    }
+
+    pub(super) fn volume_mounts(&mut self, member: &Member) -> Vec<Node> {
+        member.mounts.iter().filter_map(|mount| self.volume_mount(member, mount)).collect()
+    }
+
+    fn volume_mount(&mut self, member: &Member, mount: &Mount) -> Option<Node> {
+        let purpose = |prefix: &str| text!("{prefix}-{}{}", member.key(), mount.target);
+        let (name, inner) = match &mount.backing {
+            Backing::Volume(key) => {
+                let volume = &self.plan.volumes[key];
+                (volume.identity.legal.clone(), volume.data_folder().map(Text::from))
+            }
+            Backing::Scratch { owner, path } => {
+                let owner = &self.plan.members[*owner];
+                let name = self.draft.volume(&text!("scratch-{}{path}", owner.key()), Map::of("emptyDir", Map::new()));
+                // Only the owner of a folder can give it the image's mode and dates.
+                let folder = owner.labels.is_on("fillFromImage").then_some("data");
+                if let Some(folder) = folder.filter(|_| owner.id == member.id) {
+                    self.fill(member, mount, &name, folder);
+                }
+                (name, folder.map(Text::from))
+            }
+            Backing::Memory { bytes } => {
+                let size = bytes.filter(|bytes| *bytes > 0).map(quantity::from_bytes);
+                let source = Map::of("emptyDir", Map::of("medium", "Memory").with("sizeLimit", size));
+                (self.draft.volume(&purpose("tmpfs"), source), None)
+            }
+            Backing::Host(path) => {
+                let source = Map::of("hostPath", Map::of("path", &*path.to_string_lossy()));
+                (self.draft.volume(&purpose("host"), source), None)
+            }
+            Backing::Files { path, store } => self.bound_files(member, mount, path, *store)?,
+        };
+        let is_object = matches!(mount.backing, Backing::Files { store, .. } if store != FileStore::Copy);
+        let sub_path: Vec<&str> = [&inner, &mount.subpath].into_iter().flatten().map(Text::as_str).collect();
+        let fields = Map::of("name", name)
+            .with("mountPath", &mount.target)
+            .with_any("subPath", sub_path.join("/"))
+            .with_any("readOnly", mount.read_only || is_object);
+        Some(Node::from(fields).at(mount.span))
+    }
+}
+
+fn whole_volume(name: &str) -> Vec<Map> {
+    vec![Map::of("name", name).with("mountPath", "/davit-volume")]
+}

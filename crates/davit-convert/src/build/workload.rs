@@ -1,0 +1,177 @@
+//! The drafted pod to its Deployment, StatefulSet, DaemonSet, Job or CronJob.
+
+use std::time::Duration;
+
+use davit_blocks::names::{hex, short_hash};
+use davit_document::{Map, Node, Text, text};
+use sha2::Digest;
+
+use super::Builder;
+use super::health::seconds;
+use crate::plan::{Kind, Member, Role};
+
+impl Builder<'_> {
+    /// Adds the workload and returns its name.
+    pub(super) fn workload(&mut self, pod: usize, init: Vec<Node>, main: Vec<Node>) -> Text {
+        let (lead, kind) = (self.plan.lead(pod), self.plan.pods[pod].kind);
+        let spec = match kind {
+            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => self.long_running(lead, kind, init, main),
+            Kind::Job => self.job(lead, init, main),
+            Kind::CronJob => Map::of("schedule", lead.labels.text("schedule"))
+                .with("timeZone", lead.labels.text("timeZone"))
+                .with("concurrencyPolicy", "Forbid")
+                .with(
+                    "jobTemplate",
+                    Map::of("metadata", Map::of("labels", lead.identity.labels.clone()))
+                        .with("spec", self.job(lead, init, main)),
+                ),
+        };
+        let spec = Node::from(spec);
+        // A Job cannot be changed, so a changed one has to be a new one.
+        let name = match kind {
+            Kind::Job => text!("{}-{}", lead.identity.name, short_hash(spec.to_json())),
+            _ => lead.identity.name.clone(),
+        };
+        let annotations = self.annotations(lead, lead.deploy("labels").entries());
+        let object = self.plan.naming.object(kind.name(), &name, &lead.identity, annotations, Map::of("spec", spec));
+        self.objects.add(object, self.report);
+        name
+    }
+
+    fn template(&mut self, lead: &Member, init: Vec<Node>, main: Vec<Node>) -> Map {
+        let draft = &mut self.draft;
+        let hash = draft.configuration.take().map(|digest| hex(&digest.finalize()[..16]));
+        let mut labels = lead.identity.labels.clone();
+        labels.extend(std::mem::take(&mut draft.labels));
+        let annotations = std::mem::take(&mut draft.annotations).with("davit.dev/config-hash", hash);
+        let volumes = std::mem::take(&mut draft.volumes).into_iter().map(|(name, source)| {
+            let mut volume = Map::of("name", name);
+            volume.extend(source.into_map());
+            volume
+        });
+        let mut security = std::mem::take(&mut draft.security);
+        security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
+        let grace = self.plan.members_of(lead.pod).filter_map(|member| duration(member.get("stop_grace_period"))).max();
+        // Neither a token nor variables such as `DB_PORT=tcp://…` were there under Compose.
+        let mut spec = Map::of("enableServiceLinks", false).with("automountServiceAccountToken", false);
+        spec.extend(std::mem::take(&mut draft.spec));
+        let spec = spec
+            .with("terminationGracePeriodSeconds", grace)
+            .with_any("securityContext", security)
+            .with_any("initContainers", init)
+            .with("containers", main)
+            .with_any("volumes", Node::list(volumes));
+        Map::of("metadata", Map::of("labels", labels).with_any("annotations", annotations)).with("spec", spec)
+    }
+
+    fn long_running(&mut self, lead: &Member, kind: Kind, init: Vec<Node>, main: Vec<Node>) -> Map {
+        self.plan
+            .members_of(lead.pod)
+            .filter(|member| member.role != Role::Init)
+            .for_each(|member| self.warn_of_restarts(member));
+        let update = lead.deploy("update_config");
+        let mut spec = Map::new()
+            .with("replicas", lead.service.replicas.as_ref().filter(|_| kind != Kind::DaemonSet))
+            .with("selector", Map::of("matchLabels", self.selector(lead)))
+            .with_any("minReadySeconds", duration(update.get("delay")));
+        match kind {
+            Kind::StatefulSet => {
+                spec = spec
+                    .with("serviceName", text!("{}-pods", lead.identity.name))
+                    .with("podManagementPolicy", "Parallel");
+                if update.get("order").text() == "start-first" {
+                    let help = "a pod with a volume of its own stops before its successor starts";
+                    self.report.add(lead.not_carried(update.get("order"), "`start-first`", help));
+                }
+            }
+            Kind::DaemonSet => spec.set("updateStrategy", update.present().map(|_| rolling(update))),
+            _ => spec.set("strategy", strategy(lead, update)),
+        }
+        if lead.replicas() > 1 && kind != Kind::DaemonSet {
+            let budget = Map::of("maxUnavailable", 1_i64)
+                .with("unhealthyPodEvictionPolicy", "AlwaysAllow")
+                .with("selector", Map::of("matchLabels", self.selector(lead)));
+            self.add("PodDisruptionBudget", &lead.identity.name, &lead.identity, Map::of("spec", budget));
+        }
+        let templates = std::mem::take(&mut self.draft.claim_templates).into_values();
+        spec.with("template", self.template(lead, init, main)).with_any("volumeClaimTemplates", Node::list(templates))
+    }
+
+    fn job(&mut self, lead: &Member, init: Vec<Node>, main: Vec<Node>) -> Map {
+        self.draft.spec.set("restartPolicy", "Never");
+        let retries = match restart(lead) {
+            Restart::Unstated | Restart::Never => Some(0),
+            Restart::OnFailure(limit) => limit,
+            Restart::Always => None,
+        };
+        // Being evicted is no failure of the program's.
+        let evicted = Map::of("action", "Ignore")
+            .with("onPodConditions", vec![Map::of("type", "DisruptionTarget").with("status", "True")]);
+        let copies = Some(lead.replicas()).filter(|count| *count != 1);
+        Map::new()
+            .with("completions", copies)
+            .with("parallelism", copies)
+            .with("backoffLimit", retries)
+            .with("podFailurePolicy", Map::of("rules", vec![evicted]))
+            .with("template", self.template(lead, init, main))
+    }
+
+    fn warn_of_restarts(&mut self, member: &Member) {
+        let place = member.deploy("restart_policy").present().unwrap_or(member.get("restart")).key_span;
+        let message = "this container is restarted whenever it ends, even with success";
+        let diagnostic = match restart(member) {
+            Restart::Never => member.warning("always-restarted", message),
+            Restart::OnFailure(_) => member.note("always-restarted", message),
+            Restart::Unstated | Restart::Always => return,
+        };
+        self.report.add(diagnostic.at(place, "").help("if it is meant to run once, label it `davit.kind: job`"));
+    }
+}
+
+enum Restart {
+    Unstated,
+    Never,
+    OnFailure(Option<i64>),
+    Always,
+}
+
+fn restart(member: &Member) -> Restart {
+    let policy = member.deploy("restart_policy");
+    let (written, limit) = member.get("restart").text().split_once(':').unwrap_or((member.get("restart").text(), ""));
+    let limit = policy
+        .get("max_attempts")
+        .as_int()
+        .or(limit.parse().ok())
+        .filter(|count| (1..=i32::MAX.into()).contains(count));
+    match policy.get("condition").as_str().unwrap_or(written) {
+        "" => Restart::Unstated,
+        "no" | "none" | "false" => Restart::Never,
+        "on-failure" => Restart::OnFailure(limit),
+        _ => Restart::Always,
+    }
+}
+
+fn duration(nanoseconds: &Node) -> Option<i64> {
+    Some(seconds(Duration::from_nanos(nanoseconds.as_int()?.try_into().ok()?)))
+}
+
+/// Compose stops a container before it starts the next, unless told otherwise.
+fn strategy(lead: &Member, update: &Node) -> Map {
+    let all_at_once = lead.replicas() <= 1 || update.get("parallelism").as_int() == Some(0);
+    if all_at_once && update.get("order").text() != "start-first" {
+        Map::of("type", "Recreate")
+    } else {
+        rolling(update)
+    }
+}
+
+fn rolling(update: &Node) -> Map {
+    let step: Node = match update.get("parallelism").as_int().unwrap_or(1) {
+        count @ 1..=0x7fff_ffff => count.into(),
+        _ => "100%".into(),
+    };
+    let (surge, unavailable) =
+        if update.get("order").text() == "start-first" { (step, 0_i64.into()) } else { (0_i64.into(), step) };
+    Map::of("type", "RollingUpdate")
+        .with("rollingUpdate", Map::of("maxSurge", surge).with("maxUnavailable", unavailable))
+}

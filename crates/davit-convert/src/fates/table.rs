@@ -1,0 +1,198 @@
+//! The fate of every Compose key. The reference page is made from this table.
+
+use Fate::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fate {
+    Carried,
+    Approximated,
+    /// No meaning in Kubernetes, and the program behaves the same without it: a note.
+    Harmless,
+    /// No meaning in Kubernetes, and the program may miss it: a warning.
+    Lost,
+}
+
+/// A key, or a path of keys in which `*` is any key or item; its fate; and how or why.
+pub(crate) type Row = (&'static str, Fate, &'static str);
+
+pub(crate) const SECTIONS: [(&str, &[Row]); 5] =
+    [("services", SERVICE), ("volumes", VOLUME), ("networks", NETWORK), ("secrets", SECRET), ("configs", CONFIG)];
+
+const CGROUPS: &str = "the kubelet owns the cgroups";
+const SWARM: &str = "only Swarm reads it";
+const ADDRESSES: &str = "the cluster assigns addresses; dial the service by name";
+const ENGINE_NETWORK: &str = "the cluster has one pod network";
+
+#[rustfmt::skip]
+pub(crate) const SERVICE: &[Row] = &[
+    ("annotations", Carried, "annotations of the pod"),
+    ("attach", Harmless, "it only affects the output of `docker compose up`"),
+    ("blkio_config", Lost, "a pod has no limits for block devices; they belong to the storage class"),
+    ("build", Approximated, "davit builds nothing; without `image` the container gets Compose's name for the image, or that of `--image`"),
+    ("cap_add", Carried, "`securityContext.capabilities.add`"),
+    ("cap_drop", Carried, "`securityContext.capabilities.drop`"),
+    ("cgroup", Lost, CGROUPS),
+    ("cgroup_parent", Harmless, CGROUPS),
+    ("command", Carried, "`args`, byte for byte"),
+    ("configs", Carried, "a ConfigMap, mounted as one file with its mode; the file belongs to root"),
+    ("container_name", Carried, "a further Service of that name"),
+    ("cpu_count", Lost, "it is for Windows containers; use `cpus`"),
+    ("cpu_percent", Lost, "it is for Windows containers; use `cpus`"),
+    ("cpu_period", Carried, "with `cpu_quota`, the CPU limit"),
+    ("cpu_quota", Carried, "with `cpu_period`, the CPU limit"),
+    ("cpu_rt_period", Lost, "a pod has no real-time scheduling"),
+    ("cpu_rt_runtime", Lost, "a pod has no real-time scheduling"),
+    ("cpu_shares", Lost, "shares follow the CPU request; set `deploy.resources.reservations.cpus`"),
+    ("cpus", Carried, "the CPU limit; without a reservation, Kubernetes reserves as much"),
+    ("cpuset", Lost, "the kubelet chooses the cores"),
+    ("credential_spec", Lost, "it needs a GMSA resource in the cluster"),
+    ("depends_on", Carried, "init containers that wait for the condition; a service that must complete is a Job"),
+    ("depends_on.*.restart", Approximated, "a dependent is not restarted when its dependency is updated"),
+    ("deploy", Carried, "see its keys"),
+    ("deploy.endpoint_mode", Harmless, "`expose` decides whether a name has an address of its own"),
+    ("deploy.labels", Carried, "annotations of the workload"),
+    ("deploy.mode", Carried, "`global` is a DaemonSet, `replicated-job` a Job"),
+    ("deploy.placement", Carried, "node affinity, spread constraints and anti-affinity"),
+    ("deploy.replicas", Carried, "`replicas`; from two up, a disruption budget and soft spreading"),
+    ("deploy.resources", Carried, "requests, limits and GPUs"),
+    ("deploy.resources.limits.pids", Lost, "the kubelet sets one limit for all its pods"),
+    ("deploy.resources.reservations.generic_resources", Lost, "they need a device plugin in the cluster"),
+    ("deploy.restart_policy", Approximated, "as `restart`; the kubelet chooses the delay"),
+    ("deploy.rollback_config", Harmless, "a rollback is a rollout like any other"),
+    ("deploy.update_config", Carried, "`order` and `parallelism` give the strategy, `delay` gives `minReadySeconds`"),
+    ("deploy.update_config.failure_action", Harmless, "a failing rollout pauses; `kubectl rollout undo` takes it back"),
+    ("deploy.update_config.max_failure_ratio", Harmless, "a failing rollout pauses"),
+    ("deploy.update_config.monitor", Harmless, "readiness decides whether a rollout goes on"),
+    ("develop", Harmless, "it is for `docker compose watch`"),
+    ("device_cgroup_rules", Lost, "a device needs a device plugin, or `privileged`"),
+    ("devices", Lost, "a device needs a device plugin, or `privileged` and a bind labelled `host`"),
+    ("dns", Approximated, "two further name servers, after the cluster's own"),
+    ("dns_opt", Carried, "`dnsConfig.options`"),
+    ("dns_search", Carried, "`dnsConfig.searches`, after the cluster's own"),
+    ("domainname", Lost, "a pod's domain is the cluster's"),
+    ("entrypoint", Carried, "`command`, byte for byte"),
+    ("env_file", Carried, "merged into `environment`"),
+    ("environment", Carried, "the Secret `NAME-env`; a change rolls the pods"),
+    ("expose", Carried, "gives the Service a lasting address, on these ports and the targets of `ports` alone"),
+    ("extends", Carried, "merged when the files are loaded"),
+    ("external_links", Lost, "there are no containers outside the cluster; make a Service of that name"),
+    ("extra_hosts", Carried, "`hostAliases`, but for `host-gateway`"),
+    ("gpus", Approximated, "a limit of `nvidia.com/gpu`; `all` is one"),
+    ("group_add", Carried, "`supplementalGroups`, for numbers"),
+    ("healthcheck", Carried, "a readiness probe; a pod is not ready before it first passes, so `start_period` counts only for a startup probe"),
+    ("hostname", Approximated, "the pod's host name and a further Service; a StatefulSet's pods keep their own names"),
+    ("image", Carried, "`image`"),
+    ("init", Approximated, "`shareProcessNamespace`, so that the pod's first process reaps orphans"),
+    ("ipc", Carried, "`hostIPC`; the containers of a pod share theirs"),
+    ("isolation", Harmless, "it is for Windows containers"),
+    ("label_file", Carried, "merged into `labels`"),
+    ("labels", Approximated, "`davit.*` and `k8ify.*` are settings; the rest become annotations of the pod"),
+    ("links", Carried, "a dependency, and a further Service for an alias"),
+    ("logging", Harmless, "the cluster collects every container's output"),
+    ("mac_address", Lost, ADDRESSES),
+    ("mem_limit", Carried, "the memory limit; without a reservation, Kubernetes reserves as much"),
+    ("mem_reservation", Carried, "the memory request"),
+    ("mem_swappiness", Harmless, "the node decides on swap"),
+    ("memswap_limit", Harmless, "the node decides on swap"),
+    ("models", Lost, "a cluster has no Docker Model Runner; run the model as a service"),
+    ("network_mode", Carried, "`host` is `hostNetwork`; `service:X` joins the pod of X; `none` needs `--network-policies`"),
+    ("networks", Approximated, "all pods reach each other, unless `--network-policies` is given"),
+    ("networks.*.aliases", Carried, "a further Service for each, unless it has a dot"),
+    ("networks.*.driver_opts", Harmless, ENGINE_NETWORK),
+    ("networks.*.gw_priority", Harmless, ENGINE_NETWORK),
+    ("networks.*.interface_name", Lost, "a pod's interface is `eth0`"),
+    ("networks.*.ipv4_address", Lost, ADDRESSES),
+    ("networks.*.ipv6_address", Lost, ADDRESSES),
+    ("networks.*.link_local_ips", Lost, ADDRESSES),
+    ("networks.*.mac_address", Lost, ADDRESSES),
+    ("networks.*.priority", Harmless, ENGINE_NETWORK),
+    ("oom_kill_disable", Lost, "a container that passes its memory limit is always killed"),
+    ("oom_score_adj", Harmless, "the kubelet derives it from the requests"),
+    ("pid", Carried, "`hostPID`, or `shareProcessNamespace` within a pod"),
+    ("pids_limit", Lost, "the kubelet sets one limit for all its pods"),
+    ("platform", Carried, "a node selector for the system and architecture"),
+    ("ports", Approximated, "the targets answer inside the cluster; from outside they need a label or `kubectl port-forward`"),
+    ("post_start", Approximated, "`lifecycle.postStart`, run as the container's user; several hooks need `/bin/sh`"),
+    ("pre_start", Approximated, "init containers, which run for every new pod"),
+    ("pre_stop", Approximated, "`lifecycle.preStop`, run as the container's user; several hooks need `/bin/sh`"),
+    ("privileged", Carried, "`securityContext.privileged`"),
+    ("profiles", Carried, "`--profile` chooses the services"),
+    ("provider", Lost, "no container stands behind this service, so it is left out; provide it in the cluster"),
+    ("pull_policy", Carried, "`imagePullPolicy`; a refresh interval is `Always`"),
+    ("pull_refresh_after", Harmless, "an image is pulled only when a container starts"),
+    ("read_only", Carried, "`securityContext.readOnlyRootFilesystem`"),
+    ("restart", Approximated, "a Job's `backoffLimit`; any other container is always restarted"),
+    ("runtime", Approximated, "`runtimeClassName`, which the cluster must have"),
+    ("scale", Carried, "as `deploy.replicas`"),
+    ("secrets", Carried, "a Secret, mounted as one file with its mode; the file belongs to root"),
+    ("security_opt", Carried, "`no-new-privileges`, AppArmor, SELinux and the built-in seccomp profiles"),
+    ("shm_size", Carried, "an emptyDir in memory at `/dev/shm`"),
+    ("stdin_open", Carried, "`stdin`"),
+    ("stop_grace_period", Carried, "`terminationGracePeriodSeconds`"),
+    ("stop_signal", Approximated, "the image's `STOPSIGNAL` is sent, or else SIGTERM"),
+    ("storage_opt", Harmless, "the node's runtime owns the container's file system"),
+    ("sysctls", Carried, "`securityContext.sysctls`; the kubelet must allow the unsafe ones"),
+    ("tmpfs", Approximated, "an emptyDir in memory with its `size`, open to all users"),
+    ("tty", Carried, "`tty`"),
+    ("ulimits", Lost, "containers get the limits of the node's runtime; call `ulimit` in the entrypoint to lower one"),
+    ("use_api_socket", Lost, "a cluster has no Docker engine"),
+    ("user", Carried, "`runAsUser` and `runAsGroup`, for numbers; also `fsGroup` if it writes to a claim"),
+    ("userns_mode", Harmless, "a pod has the node's users already"),
+    ("uts", Lost, "a pod has the node's host name only with `network_mode: host`"),
+    ("volumes", Carried, "claims for named volumes, emptyDirs for anonymous ones; binds on request"),
+    ("volumes.*.bind.propagation", Lost, "mounts are private"),
+    ("volumes.*.tmpfs.mode", Harmless, "an emptyDir is open to all users"),
+    ("volumes.*.volume.labels", Lost, "davit reads the labels under the top-level `volumes`; move them there"),
+    ("volumes_from", Carried, "the same mounts; in one pod if a volume is not shared"),
+    ("working_dir", Carried, "`workingDir`"),
+];
+
+const VOLUME: &[Row] = &[
+    ("driver", Lost, "the storage class chooses the driver; label the volume `davit.storageClass`"),
+    (
+        "driver_opts",
+        Lost,
+        "the volume becomes a new, empty claim; for existing data, make a claim and mark the volume `external`",
+    ),
+    ("external", Carried, "an existing claim, mounted at its root"),
+    ("labels", Approximated, "`davit.*` and `k8ify.*` are settings; a claim has no use for the rest"),
+    ("name", Approximated, "names an external claim; any other is named after its key"),
+];
+
+const NETWORK: &[Row] = &[
+    ("attachable", Harmless, SWARM),
+    ("driver", Harmless, ENGINE_NETWORK),
+    ("driver_opts", Harmless, ENGINE_NETWORK),
+    ("enable_ipv4", Harmless, ENGINE_NETWORK),
+    ("enable_ipv6", Harmless, ENGINE_NETWORK),
+    ("external", Lost, "services of other projects answer by name only in the same namespace"),
+    (
+        "internal",
+        Approximated,
+        "with `--network-policies`, a pod on internal networks alone reaches only those and DNS",
+    ),
+    ("ipam", Harmless, "the cluster assigns addresses"),
+    ("labels", Harmless, ENGINE_NETWORK),
+    ("name", Approximated, "a network is known by its key"),
+];
+
+const SECRET: &[Row] = &[
+    ("driver", Lost, SWARM),
+    ("driver_opts", Lost, SWARM),
+    ("environment", Carried, "the variable's value when davit runs"),
+    ("external", Carried, "an existing Secret, with a key of the same name"),
+    ("file", Carried, "the file's bytes"),
+    ("labels", Approximated, "`davit.rewriteHosts` is a setting; the object has no use for the rest"),
+    ("name", Approximated, "names an external Secret; any other is named after its key"),
+    ("template_driver", Lost, SWARM),
+];
+
+const CONFIG: &[Row] = &[
+    ("content", Carried, "the text"),
+    ("environment", Carried, "the variable's value when davit runs"),
+    ("external", Carried, "an existing ConfigMap, with a key of the same name"),
+    ("file", Carried, "the file's bytes"),
+    ("labels", Approximated, "`davit.rewriteHosts` is a setting; the object has no use for the rest"),
+    ("name", Approximated, "names an external ConfigMap; any other is named after its key"),
+    ("template_driver", Lost, SWARM),
+];

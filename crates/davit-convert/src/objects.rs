@@ -1,0 +1,83 @@
+//! The objects made so far, of which no two have one name.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use davit_blocks::Object;
+use davit_document::{Diagnostic, Report, Span, Text};
+
+use crate::naming::Naming;
+
+#[derive(Default)]
+pub(crate) struct Objects {
+    list: Vec<Object>,
+    positions: HashMap<(Text, Text), usize>,
+    /// Each pod and the position of its first object, in the order of building.
+    pod_starts: Vec<(usize, usize)>,
+}
+
+impl Objects {
+    /// The same object from the same place, such as a shared claim, is kept once.
+    pub(crate) fn add(&mut self, object: Object, report: &mut Report) {
+        match self.positions.entry(key(object.kind(), object.name())) {
+            Entry::Vacant(entry) => {
+                entry.insert(self.list.len());
+                self.list.push(object);
+            }
+            Entry::Occupied(entry) => {
+                let first = &mut self.list[*entry.get()];
+                if first.body.span != object.body.span || first.body != object.body {
+                    report.add(collision(object.name(), first.body.span, object.body.span));
+                }
+                first.singleton |= object.singleton;
+            }
+        }
+    }
+
+    /// Under the ref `api`, `web` must not take the name that `web-api` has without a ref.
+    pub(crate) fn check_against_base(&self, naming: &Naming, report: &mut Report) {
+        let Some(slug) = naming.slug(false) else { return };
+        let suffix = format!("-{slug}");
+        for object in self.list.iter().filter(|object| !object.singleton) {
+            let Some((start, end)) = object.name().rsplit_once(&suffix) else { continue };
+            let base_name = format!("{start}{end}");
+            if let Some(&position) = self.positions.get(&key(object.kind(), &base_name)) {
+                let message =
+                    format!("under this ref, `{base_name}` would replace an object that is deployed without one");
+                report.add(
+                    Diagnostic::error("name-collision", message)
+                        .at(self.list[position].body.span, "with the ref, this gets the name")
+                        .also(object.body.span, "that this has without it")
+                        .help("choose another ref"),
+                );
+            }
+        }
+    }
+
+    pub(crate) fn start_pod(&mut self, pod: usize) {
+        self.pod_starts.push((pod, self.list.len()));
+    }
+
+    /// The objects that were first needed for a pod.
+    pub(crate) fn of_pod(&self, pod: usize) -> &[Object] {
+        let mut starts = self.pod_starts.iter().skip_while(|(other, _)| *other != pod).map(|(_, start)| *start);
+        &self.list[starts.next().unwrap_or(self.list.len())..starts.next().unwrap_or(self.list.len())]
+    }
+
+    pub(crate) fn into_list(self) -> Vec<Object> {
+        self.list
+    }
+}
+
+/// Workloads of different kinds would still share their pods' labels.
+fn key(kind: &str, name: &str) -> (Text, Text) {
+    let is_workload = matches!(kind, "Deployment" | "StatefulSet" | "DaemonSet" | "CronJob");
+    (if is_workload { "workload" } else { kind }.into(), name.into())
+}
+
+pub(crate) fn collision(name: &str, first: Span, second: Span) -> Diagnostic {
+    Diagnostic::error("name-collision", format!("two things would both be called `{name}` in Kubernetes"))
+        .also(first, "this one")
+        .at(second, "and this one")
+        .help("rename one; Kubernetes names have only lower-case letters, digits and `-`")
+}

@@ -1,0 +1,241 @@
+//! Which services share a pod, and what kind of workload runs it.
+
+use davit_compose::Condition;
+use davit_document::{Diagnostic, Report, Span, did_you_mean};
+
+use super::{Access, Backing, Member, Mount, Plan, mounts};
+
+pub(crate) struct Pod {
+    pub(crate) lead: usize,
+    /// Each after those that it depends on.
+    pub(crate) members: Vec<usize>,
+    pub(crate) kind: Kind,
+    /// Why it has that kind.
+    pub(crate) reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Deployment,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    CronJob,
+}
+
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Kind::Deployment => "Deployment",
+            Kind::StatefulSet => "StatefulSet",
+            Kind::DaemonSet => "DaemonSet",
+            Kind::Job => "Job",
+            Kind::CronJob => "CronJob",
+        }
+    }
+
+    pub(crate) fn ends(self) -> bool {
+        matches!(self, Kind::Job | Kind::CronJob)
+    }
+}
+
+/// A container's place in its pod.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Main,
+    /// Starts before the main containers and runs beside them. If `awaited`, they start once it is healthy.
+    Sidecar {
+        awaited: bool,
+    },
+    /// Runs to its end before the main containers.
+    Init,
+}
+
+pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
+    let hosts = hosts(plan, order, report);
+    let mut awaited_by = vec![None; plan.members.len()];
+    for member in &plan.members {
+        for (other, _) in plan.dependencies(member).filter(|(_, edge)| edge.condition == Condition::Completed) {
+            awaited_by[other.id].get_or_insert(member.id);
+        }
+    }
+    for lead in (0..hosts.len()).filter(|id| hosts[*id] == *id) {
+        plan.members[lead].pod = plan.pods.len();
+        plan.pods.push(Pod { lead, members: Vec::new(), kind: Kind::Deployment, reason: String::new() });
+    }
+    for &id in order {
+        let pod = plan.members[root(&hosts, id)].pod;
+        plan.members[id].pod = pod;
+        plan.pods[pod].members.push(id);
+    }
+    for pod in 0..plan.pods.len() {
+        (plan.pods[pod].kind, plan.pods[pod].reason) = kind(plan, pod, &awaited_by, report);
+        assign_roles(plan, pod, &awaited_by);
+        check(plan, pod, report);
+    }
+}
+
+fn root(hosts: &[usize], mut id: usize) -> usize {
+    while hosts[id] != id {
+        id = hosts[id];
+    }
+    id
+}
+
+/// For each member, the one whose pod it joins, or itself.
+fn hosts(plan: &Plan, order: &[usize], report: &mut Report) -> Vec<usize> {
+    let mut hosts: Vec<usize> =
+        plan.members.iter().map(|member| parent(plan, member, report).unwrap_or(member.id)).collect();
+    for member in order.iter().map(|id| &plan.members[*id]) {
+        for (other, span) in needs_pod_of(plan, member) {
+            let (own, wanted) = (root(&hosts, member.id), root(&hosts, other.id));
+            let cause = if own == wanted {
+                continue;
+            } else if own != member.id {
+                format!("it runs in the pod of `{}` already", plan.members[own].key())
+            } else if member.replicas() != plan.members[wanted].replicas() {
+                "they differ in their number of replicas".into()
+            } else {
+                hosts[member.id] = wanted;
+                continue;
+            };
+            report.add(cannot_join(member, other, span, &cause));
+        }
+    }
+    hosts
+}
+
+fn cannot_join(member: &Member, other: &Member, span: Span, cause: &str) -> Diagnostic {
+    let message = format!("`{}` would have to run in the pod of `{}`, but {cause}", member.key(), other.key());
+    Diagnostic::error("pod-conflict", message)
+        .at(span, "")
+        .also(other.identity.span, "")
+        .help("let them talk by name, and share data through a volume labelled `davit.shared: \"true\"`")
+}
+
+fn parent(plan: &Plan, member: &Member, report: &mut Report) -> Option<usize> {
+    let label = member.labels.get("partOf")?;
+    let Some(parent) = plan.member(&label.value) else {
+        let message = format!("`{}` is a part of `{}`, which is not defined", member.key(), label.value);
+        let hint = did_you_mean(&label.value, plan.members.iter().map(Member::key));
+        report.add(Diagnostic::error("undefined-service", message).at(label.span, "").maybe_help(hint));
+        return None;
+    };
+    if let Some(own) = parent.labels.get("partOf") {
+        let error =
+            Diagnostic::error("pod-conflict", format!("`{}` is a part itself, so it cannot have parts", parent.key()));
+        report.add(error.at(label.span, "").also(own.span, "").help("name one service as the parent of all of them"));
+        return None;
+    }
+    Some(parent.id)
+}
+
+fn needs_pod_of<'p, 'a>(plan: &'p Plan<'a>, member: &Member<'a>) -> Vec<(&'p Member<'a>, Span)> {
+    let stays_in_pod = |mount: &Mount| match &mount.backing {
+        Backing::Volume(key) => plan.volumes[key].access == Access::Own,
+        Backing::Scratch { .. } => true,
+        _ => false,
+    };
+    let mode = member.get("network_mode");
+    let network = mode.text().strip_prefix("service:").and_then(|name| Some((plan.member(name)?, mode.span)));
+    let lenders = mounts::lenders(plan, member).filter(|(lender, _)| lender.mounts.iter().any(stays_in_pod));
+    network.into_iter().chain(lenders.map(|(lender, item)| (lender, item.span))).collect()
+}
+
+fn labelled_kind(member: &Member) -> Option<Kind> {
+    match (member.labels.text("kind").map(|kind| kind.as_str()), member.labels.get("schedule")) {
+        (Some("cronjob"), _) | (_, Some(_)) => Some(Kind::CronJob),
+        (Some(_), _) => Some(Kind::Job),
+        _ => (member.deploy("mode").text() == "replicated-job").then_some(Kind::Job),
+    }
+}
+
+fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Report) -> (Kind, String) {
+    let lead = plan.lead(pod);
+    let awaits_lead = |member: &Member| {
+        plan.dependencies(member).any(|(other, edge)| other.id == lead.id && edge.condition == Condition::Completed)
+    };
+    let waiter = awaited_by[lead.id].filter(|_| !plan.members_of(pod).any(awaits_lead));
+    let own_volume = plan.members_of(pod).flat_map(|member| &member.mounts).find_map(|mount| match &mount.backing {
+        Backing::Volume(key) if plan.volumes[key].access == Access::Own => Some(key),
+        _ => None,
+    });
+    check_kind_labels(lead, report);
+    match (labelled_kind(lead), waiter, own_volume) {
+        (Some(Kind::CronJob), ..) => (Kind::CronJob, "it has a schedule".into()),
+        (Some(kind), ..) => (kind, "it is marked as a job".into()),
+        (_, Some(waiter), _) => (Kind::Job, format!("`{}` waits for it to complete", plan.members[waiter].key())),
+        _ if lead.deploy("mode").text() == "global" => (Kind::DaemonSet, "its `deploy.mode` is `global`".into()),
+        (_, _, Some(key)) => (Kind::StatefulSet, format!("it mounts the unshared volume `{key}`")),
+        _ => (Kind::Deployment, "it mounts no unshared volume".into()),
+    }
+}
+
+fn check_kind_labels(lead: &Member, report: &mut Report) {
+    let labels = &lead.labels;
+    let error = match (labels.text("kind").map(|kind| kind.as_str()), labels.get("schedule")) {
+        (Some("cronjob"), None) => Diagnostic::error("bad-label", "a CronJob needs a schedule")
+            .help("add a label such as `davit.schedule: \"0 3 * * *\"`"),
+        (Some("job"), Some(schedule)) => Diagnostic::error("label-conflict", "a Job has no schedule")
+            .also(schedule.span, "")
+            .help("write `cronjob`, or remove the schedule"),
+        _ => return,
+    };
+    report.add(error.at(labels.span("kind"), ""));
+}
+
+fn assign_roles(plan: &mut Plan, pod: usize, awaited_by: &[Option<usize>]) {
+    let (lead, ends, members) = (plan.pods[pod].lead, plan.pods[pod].kind.ends(), plan.pods[pod].members.clone());
+    let keeps_main = |id: usize| ends && id == lead;
+    for &id in members.iter().filter(|id| !keeps_main(**id)) {
+        if awaited_by[id].is_some() || labelled_kind(&plan.members[id]).is_some() {
+            plan.members[id].role = Role::Init;
+        } else if ends {
+            // Or the Job would never complete.
+            plan.members[id].role = Role::Sidecar { awaited: false };
+        }
+    }
+    for &id in members.iter().rev() {
+        let starts_early = plan.members[id].role != Role::Main;
+        let mates = plan.dependencies(&plan.members[id]).filter(|(other, edge)| other.pod == pod && edge.required);
+        let mates: Vec<(usize, bool)> =
+            mates.map(|(other, edge)| (other.id, edge.condition == Condition::Healthy)).collect();
+        for (other, healthy) in mates.into_iter().filter(|(other, _)| !keeps_main(*other)) {
+            let role = &mut plan.members[other].role;
+            *role = match *role {
+                // The kubelet starts the first container first.
+                Role::Main if other == lead && !healthy && !starts_early => Role::Main,
+                Role::Main => Role::Sidecar { awaited: healthy },
+                Role::Sidecar { awaited } => Role::Sidecar { awaited: awaited || healthy },
+                Role::Init => Role::Init,
+            };
+        }
+    }
+}
+
+fn check(plan: &Plan, pod: usize, report: &mut Report) {
+    let lead = plan.lead(pod);
+    let has_main = plan.members_of(pod).any(|member| member.role == Role::Main);
+    for part in plan.members_of(pod).filter(|member| member.id != lead.id) {
+        let place = part.labels.span("partOf").or(part.identity.span);
+        if part.identity.singleton != lead.identity.singleton {
+            let message = format!("`{}` and `{}` share a pod but differ in `singleton`", part.key(), lead.key());
+            report.add(
+                Diagnostic::error("singleton-mismatch", message)
+                    .at(part.labels.span("singleton").or(place), "")
+                    .also(lead.labels.span("singleton").or(lead.identity.span), "")
+                    .help("label both `davit.singleton: \"true\"`, or neither"),
+            );
+        }
+        if labelled_kind(part) == Some(Kind::CronJob) {
+            report.add(cannot_join(part, lead, place, "it has a schedule of its own"));
+        } else if !has_main && part.role == Role::Init {
+            report.add(cannot_join(
+                part,
+                lead,
+                place,
+                "a pod cannot run a container once after its others have started",
+            ));
+        }
+    }
+}

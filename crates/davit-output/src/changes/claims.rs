@@ -1,0 +1,230 @@
+//! Follows each volume's data from one output to the next.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use davit_blocks::{Object, quantity};
+use davit_document::{Map, Node, Span};
+
+use super::{Migration, WORKLOADS, identity, reference};
+
+const RENAME: &str = "a claim cannot shrink or change its class or access mode: give the volume a new name, \
+                      and davit prints the steps that copy its data";
+
+/// A claim, or a StatefulSet's row of claims, as one container mounts it.
+pub(super) struct Use<'a> {
+    workload: &'a Object,
+    /// The pod's name for it.
+    volume: &'a str,
+    /// Without the ordinal, if it comes from a template.
+    claim: String,
+    template: Option<&'a Node>,
+    /// None for a template and for an external claim.
+    object: Option<&'a Object>,
+    path: &'a str,
+    sub_path: &'a str,
+    pub(super) span: Span,
+}
+
+impl Use<'_> {
+    fn name(&self, ordinal: i64) -> String {
+        if self.template.is_some() { format!("{}-{ordinal}", self.claim) } else { self.claim.clone() }
+    }
+
+    fn count(&self) -> Option<i64> {
+        self.template.map(|_| self.workload.spec().get("replicas").as_int().unwrap_or(1).max(1))
+    }
+
+    fn is_external(&self) -> bool {
+        self.template.is_none() && self.object.is_none()
+    }
+
+    /// The folder that holds the whole volume, or nothing for the claim's root.
+    fn data_folder(&self) -> &'static str {
+        if self.sub_path.split('/').next() == Some("data") { "data" } else { "" }
+    }
+
+    /// The claim as Kubernetes or `kubectl apply` would make it.
+    fn manifest(&self, ordinal: i64) -> Option<Node> {
+        let Some(template) = self.template else { return Some(self.object?.body.clone()) };
+        let mut labels = template.dig(&["metadata", "labels"]).clone().into_map();
+        labels.extend(self.workload.spec().dig(&["selector", "matchLabels"]).clone().into_map());
+        let metadata =
+            template.get("metadata").clone().into_map().with("name", self.name(ordinal)).with("labels", labels);
+        let claim = Map::of("apiVersion", "v1").with("kind", "PersistentVolumeClaim").with("metadata", metadata);
+        Some(claim.with("spec", template.get("spec").clone()).into())
+    }
+}
+
+fn templates(workload: &Object) -> impl Iterator<Item = (&str, &Node)> {
+    workload
+        .spec()
+        .get("volumeClaimTemplates")
+        .items()
+        .iter()
+        .map(|template| (template.dig(&["metadata", "name"]).text(), template))
+}
+
+pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
+    let claims = objects.iter().filter(|object| object.kind() == "PersistentVolumeClaim");
+    let claims: HashMap<&str, &Object> = claims.map(|claim| (claim.name(), *claim)).collect();
+    let mut uses = Vec::new();
+    for &workload in objects.iter().filter(|object| WORKLOADS.contains(&object.kind())) {
+        let pod = workload.pod_template().get("spec");
+        let templates: HashMap<&str, &Node> = templates(workload).collect();
+        let named = pod.get("volumes").items().iter();
+        let named: HashMap<&str, &str> = named
+            .filter_map(|volume| {
+                Some((volume.get("name").text(), volume.dig(&["persistentVolumeClaim", "claimName"]).as_str()?))
+            })
+            .collect();
+        let containers = pod.get("containers").items().iter().chain(pod.get("initContainers").items());
+        // davit's own containers mount the root of a claim, whatever its layout.
+        let mounts = containers.flat_map(|container| container.get("volumeMounts").items());
+        for mount in mounts.filter(|mount| mount.get("mountPath").text() != "/davit-volume") {
+            let volume = mount.get("name").text();
+            let (claim, template) = match (templates.get(volume), named.get(volume)) {
+                (Some(template), _) => (format!("{volume}-{}", workload.name()), Some(*template)),
+                (None, Some(claim)) => ((*claim).to_owned(), None),
+                (None, None) => continue,
+            };
+            let object = claims.get(claim.as_str()).copied().filter(|_| template.is_none());
+            let (path, sub_path) = (mount.get("mountPath").text(), mount.get("subPath").text());
+            uses.push(Use { workload, volume, claim, template, object, path, sub_path, span: mount.span });
+        }
+    }
+    uses
+}
+
+/// The claims that were mounted and no longer are.
+pub(super) fn abandoned(old: &[Use], new: &[Use]) -> Vec<String> {
+    let kept: HashSet<String> = new.iter().map(|used| used.name(0)).collect();
+    let names = old.iter().filter(|used| !kept.contains(&used.name(0))).map(|used| match used.count() {
+        Some(count @ 2..) => format!("`{}` to `{}`", used.name(0), used.name(count - 1)),
+        _ => format!("`{}`", used.name(0)),
+    });
+    names.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+impl Migration<'_> {
+    pub(super) fn compare_claim(&mut self, before: &Object, after: &Object) {
+        if let Some(size) = self.compare_specs(before.spec(), after.spec(), after.body.span) {
+            self.data_steps.push(self.kubectl.grow(after.name(), size));
+        }
+    }
+
+    pub(super) fn compare_templates(&mut self, before: &Object, after: &Object) {
+        let (old, new): (HashMap<_, _>, HashMap<_, _>) = (templates(before).collect(), templates(after).collect());
+        for (name, _) in templates(before).filter(|(name, _)| !new.contains_key(name)) {
+            self.replace(before, after.body.span, format!("this StatefulSet loses the volume `{name}`"));
+        }
+        for (name, template) in templates(after) {
+            let Some(earlier) = old.get(name) else {
+                self.replace(before, template.span, format!("the StatefulSet `{}` gains this volume", after.name()));
+                continue;
+            };
+            if let Some(size) = self.compare_specs(earlier.get("spec"), template.get("spec"), template.span) {
+                self.data_steps.push(self.kubectl.grow_each(&format!("{name}-{}", after.name()), size));
+                self.releases.insert(reference(before));
+            }
+        }
+    }
+
+    /// The new size, if the claim only grows.
+    fn compare_specs<'n>(&mut self, before: &Node, after: &'n Node, span: Span) -> Option<&'n str> {
+        let (old_size, size) =
+            (before.dig(&["resources", "requests", "storage"]), after.dig(&["resources", "requests", "storage"]));
+        let growth = quantity::to_bytes(size.text()).cmp(&quantity::to_bytes(old_size.text()));
+        let fixed = [("storageClassName", "storage class"), ("accessModes", "access mode")];
+        if let Some((field, what)) = fixed.into_iter().find(|(field, _)| before.get(field) != after.get(field)) {
+            self.changes.push((after.get(field).span.or(span), format!("the volume's {what} changes")));
+        } else if growth.is_eq() {
+            return None;
+        } else {
+            let verb = if growth.is_gt() { "grows" } else { "shrinks" };
+            self.changes
+                .push((size.span.or(span), format!("the volume {verb} from {} to {}", old_size.text(), size.text())));
+            if growth.is_gt() {
+                self.advice.insert(
+                    "a claim grows only if its storage class allows that; if not, give the volume a new name".into(),
+                );
+                return Some(size.text());
+            }
+        }
+        self.advice.insert(RENAME.into());
+        None
+    }
+
+    pub(super) fn follow_data(&mut self, old: &[Use], new: &[Use]) {
+        let (old_claims, new_claims) = (by_claim(old), by_claim(new));
+        let is_gone = |used: &&Use| !new_claims.contains_key(&used.name(0));
+        let gone: Vec<&Use> = old.iter().filter(is_gone).collect();
+        let workloads: HashSet<_> = new.iter().map(|used| identity(used.workload)).collect();
+        let mut handled = HashSet::new();
+        for after in new {
+            let claim = after.name(0);
+            if let Some(earlier) = old_claims.get(&claim) {
+                let moves =
+                    |before: &&&Use| before.path == after.path && adds_or_drops_folder(before.sub_path, after.sub_path);
+                if let Some(before) = earlier.iter().find(moves).filter(|_| handled.insert(claim)) {
+                    self.move_within(before, after, earlier);
+                }
+                continue;
+            }
+            let at_same_path = || gone.iter().filter(|before| before.path == after.path);
+            let before = (gone.iter().find(|before| before.volume == after.volume))
+                .or_else(|| at_same_path().find(|before| identity(before.workload) == identity(after.workload)))
+                .or_else(|| at_same_path().find(|before| !workloads.contains(&identity(before.workload))));
+            if let Some(before) = before.filter(|_| handled.insert(claim)) {
+                self.copy(before, after, &old_claims[&before.name(0)]);
+            }
+        }
+    }
+
+    fn copy(&mut self, before: &Use, after: &Use, users: &[&Use]) {
+        self.changes
+            .push((after.span, format!("this was the claim `{}`, and is now `{}`", before.name(0), after.name(0))));
+        self.removals.extend(users.iter().map(|used| reference(used.workload)));
+        if after.is_external() {
+            self.advice.insert(format!(
+                "davit copies nothing into an external claim: see that `{}` has the data",
+                after.claim
+            ));
+            return;
+        }
+        if before.count().unwrap_or(1) > after.count().unwrap_or(1) {
+            self.advice.insert(format!(
+                "`{}` has more claims than there are new ones; the further ones are not copied",
+                before.volume
+            ));
+        }
+        let count = after.count().map_or(1, |count| count.min(before.count().unwrap_or(count)));
+        for ordinal in 0..count {
+            self.data_steps.extend(after.manifest(ordinal).map(|claim| self.kubectl.create(&claim)));
+            let (from, to) = ((before.name(ordinal), before.data_folder()), (after.name(ordinal), after.data_folder()));
+            self.data_steps.push(self.kubectl.copy(from, to));
+        }
+    }
+
+    fn move_within(&mut self, before: &Use, after: &Use, users: &[&Use]) {
+        let inward = after.sub_path.len() > before.sub_path.len();
+        let (from, to) =
+            if inward { ("at the root", "in the folder `data`") } else { ("in the folder `data`", "at the root") };
+        self.changes
+            .push((after.span, format!("the data of `{}` is {from}, but would be looked for {to}", before.name(0))));
+        self.removals.extend(users.iter().map(|used| reference(used.workload)));
+        // An external claim takes over only the one that it names.
+        let count = before.count().filter(|_| after.template.is_some()).unwrap_or(1);
+        self.data_steps.extend((0..count).map(|ordinal| self.kubectl.move_data(&before.name(ordinal), inward)));
+    }
+}
+
+fn by_claim<'u, 'a>(uses: &'u [Use<'a>]) -> HashMap<String, Vec<&'u Use<'a>>> {
+    let mut grouped: HashMap<String, Vec<&Use>> = HashMap::new();
+    uses.iter().for_each(|used| grouped.entry(used.name(0)).or_default().push(used));
+    grouped
+}
+
+fn adds_or_drops_folder(before: &str, after: &str) -> bool {
+    let within = |inner: &str| format!("data/{inner}").trim_end_matches('/').to_owned();
+    within(before) == after || within(after) == before
+}

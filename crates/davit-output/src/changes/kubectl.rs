@@ -1,0 +1,79 @@
+//! The commands of a migration, each one line for a POSIX shell.
+
+use std::collections::BTreeSet;
+
+use davit_document::{Map, Node, shell_word};
+
+/// Refuses a claim that holds data already.
+const COPY: &str = r#"mkdir -p /new/$2 && if ls -A /new/$2 | grep -qvx lost+found; then echo the new claim is not empty; exit 1; fi && cp -a /old/$1/. /new/$2/"#;
+/// Both go through a folder of another name, since the data may have an entry called `data` of its own.
+const MOVE_IN: &str = "cd /old && mkdir .moving && find . -mindepth 1 -maxdepth 1 ! -name .moving ! -name lost+found -exec mv {} .moving/ \\; \
+                       && chown $(stat -c %u:%g .) .moving && chmod $(stat -c %a .) .moving && mv .moving data";
+const MOVE_OUT: &str = "cd /old && mv data .moving && chown $(stat -c %u:%g .moving) . && chmod $(stat -c %a .moving) . \
+                        && find .moving -mindepth 1 -maxdepth 1 -exec mv -n {} . \\; && rmdir .moving";
+
+#[derive(Clone, Copy)]
+pub(super) struct Kubectl<'a> {
+    pub(super) namespace: Option<&'a str>,
+    pub(super) helper_image: &'a str,
+}
+
+impl Kubectl<'_> {
+    fn program(self) -> String {
+        self.namespace.map_or("kubectl".into(), |namespace| format!("kubectl -n {}", shell_word(namespace)))
+    }
+
+    pub(super) fn delete(self, objects: &BTreeSet<String>, options: &str) -> String {
+        let objects: Vec<_> = objects.iter().map(|object| shell_word(object)).collect();
+        format!("{} delete {} --ignore-not-found{options}", self.program(), objects.join(" "))
+    }
+
+    pub(super) fn grow(self, claim: &str, size: &str) -> String {
+        format!("{} patch pvc/{claim} -p {}", self.program(), resize(size))
+    }
+
+    /// Also the claims of replicas that were added by hand or have been scaled away.
+    pub(super) fn grow_each(self, prefix: &str, size: &str) -> String {
+        let kubectl = self.program();
+        format!("{kubectl} get pvc -o name | grep -E '/{prefix}-[0-9]+$' | xargs {kubectl} patch -p {}", resize(size))
+    }
+
+    pub(super) fn create(self, object: &Node) -> String {
+        format!("echo {} | {} apply -f -", shell_word(&object.to_json()), self.program())
+    }
+
+    /// Each is a claim and the folder in it.
+    pub(super) fn copy(self, from: (String, &str), to: (String, &str)) -> String {
+        self.run(&[COPY, "sh", from.1, to.1], &[("old", &from.0), ("new", &to.0)])
+    }
+
+    pub(super) fn move_data(self, claim: &str, inward: bool) -> String {
+        self.run(&[if inward { MOVE_IN } else { MOVE_OUT }], &[("old", claim)])
+    }
+
+    /// Runs a script as root, which alone can keep the owners of files.
+    fn run(self, script: &[&str], claims: &[(&str, &str)]) -> String {
+        let volume = |(name, claim): &(&str, &str)| {
+            Map::of("name", *name).with("persistentVolumeClaim", Map::of("claimName", *claim))
+        };
+        let mount = |(name, _): &(&str, &str)| Map::of("name", *name).with("mountPath", format!("/{name}"));
+        let container = Map::of("name", "copy")
+            .with("image", self.helper_image)
+            .with("command", Node::list(["sh", "-c"].iter().chain(script).copied()))
+            .with("volumeMounts", Node::list(claims.iter().map(mount)));
+        let pod = Node::from(Map::of(
+            "spec",
+            Map::of("containers", vec![container]).with("volumes", Node::list(claims.iter().map(volume))),
+        ));
+        format!(
+            "{} run davit-copy --rm --attach --restart=Never --pod-running-timeout=10m --image={} --overrides={}",
+            self.program(),
+            shell_word(self.helper_image),
+            shell_word(&pod.to_json())
+        )
+    }
+}
+
+fn resize(size: &str) -> String {
+    format!(r#"'{{"spec":{{"resources":{{"requests":{{"storage":"{size}"}}}}}}}}'"#)
+}

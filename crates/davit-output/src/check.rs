@@ -1,0 +1,58 @@
+//! What the API server would refuse, found before anything is written.
+
+use davit_blocks::Object;
+use davit_document::{Diagnostic, Node, Report};
+
+/// What a ConfigMap or Secret holds.
+const DATA_BYTES: usize = 1 << 20;
+/// What etcd stores as one object.
+const OBJECT_BYTES: usize = 3 << 19;
+/// All annotations of an object, among which plain `kubectl apply` keeps a copy of the whole.
+const ANNOTATION_BYTES: usize = 256 << 10;
+
+pub fn check(objects: &[Object], report: &mut Report) {
+    // JSON takes at most six bytes for one, so most objects need no closer look.
+    for object in objects.iter().filter(|object| weight(&object.body) * 6 > ANNOTATION_BYTES) {
+        let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
+        let annotations =
+            [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
+        let limit = if matches!(object.kind(), "ConfigMap" | "Secret") {
+            (data_bytes(object) > DATA_BYTES).then_some("1 MiB")
+        } else {
+            (json.len() > OBJECT_BYTES).then_some("1.5 MiB")
+        };
+        // Go writes each of these as `\u003c` and the like.
+        let copy_bytes = json.len() + 5 * json.matches(['<', '>', '&']).count();
+        if let Some(limit) =
+            limit.or(annotations.iter().any(|bytes| *bytes > ANNOTATION_BYTES).then_some("256 KiB of annotations"))
+        {
+            let error =
+                Diagnostic::error("object-too-large", format!("the {name} is over Kubernetes' limit of {limit}"));
+            report.add(error.at(object.body.span, "").help("put large files in the image or on a volume"));
+        } else if copy_bytes + 1024 > ANNOTATION_BYTES {
+            let warning = Diagnostic::warning(
+                "needs-server-side-apply",
+                "plain `kubectl apply` cannot take an object over 256 KiB",
+            );
+            report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
+        }
+    }
+}
+
+fn weight(node: &Node) -> usize {
+    let children = node.entries().map(|(key, child)| key.len() + weight(child)).chain(node.items().iter().map(weight));
+    4 + node.text().len() + children.sum::<usize>()
+}
+
+fn text_bytes(map: &Node) -> usize {
+    map.entries().map(|(key, value)| key.len() + value.text().len()).sum()
+}
+
+fn data_bytes(object: &Object) -> usize {
+    let field_bytes = |field: &str| -> usize {
+        let is_base64 = field == "binaryData" || (field == "data" && object.kind() == "Secret");
+        let size = |text: &str| if is_base64 { text.trim_end_matches('=').len() * 3 / 4 } else { text.len() };
+        object.body.get(field).entries().map(|(_, value)| size(value.text())).sum()
+    };
+    ["data", "binaryData", "stringData"].into_iter().map(field_bytes).sum()
+}
