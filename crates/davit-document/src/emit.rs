@@ -2,11 +2,109 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Node, Text, Value, text};
+use crate::{Node, Value};
 
 /// Appends one YAML document in which text stays text, also for Kubernetes' YAML 1.1 reader.
 pub fn to_yaml(node: &Node, out: &mut String) {
-    let _ = serde_saphyr::to_fmt_writer(out, node);
+    block(node, 0, out);
+}
+
+/// Writes `node` from the current column, which is `indent`, to the end of its last line.
+fn block(node: &Node, indent: usize, out: &mut String) {
+    match &node.value {
+        Value::Map(map) if !map.is_empty() => {
+            for (number, (key, child)) in map.iter().enumerate() {
+                pad(if number > 0 { indent } else { 0 }, out);
+                one_line(key, out);
+                let inner = if child.items().is_empty() { indent + 2 } else { indent };
+                if child.items().is_empty() && child.entries().next().is_none() {
+                    out.push_str(": ");
+                } else {
+                    out.push_str(":\n");
+                    pad(inner, out);
+                }
+                block(child, inner, out);
+            }
+        }
+        Value::List(items) if !items.is_empty() => {
+            for (number, item) in items.iter().enumerate() {
+                pad(if number > 0 { indent } else { 0 }, out);
+                out.push_str("- ");
+                block(item, indent + 2, out);
+            }
+        }
+        Value::Text(text) if fits_literal_block(text) => {
+            out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
+            for line in text.lines() {
+                pad(if line.is_empty() { 0 } else { indent.max(2) }, out);
+                out.push_str(line);
+                out.push('\n');
+            }
+        }
+        Value::Text(text) => {
+            one_line(text, out);
+            out.push('\n');
+        }
+        // JSON's spelling of these is YAML too.
+        _ => {
+            out.push_str(&node.to_json());
+            out.push('\n');
+        }
+    }
+}
+
+fn pad(width: usize, out: &mut String) {
+    out.extend(std::iter::repeat_n(' ', width));
+}
+
+fn one_line(text: &str, out: &mut String) {
+    if is_plain(text) {
+        return out.push_str(text);
+    }
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '\n' => out.push_str("\\n"),
+            '\t' => out.push_str("\\t"),
+            _ if is_printable(character) => out.push(character),
+            _ => out.push_str(&format!("\\u{:04x}", u32::from(character))),
+        }
+    }
+    out.push('"');
+}
+
+/// Allows only what no version of YAML reads as anything but this text.
+fn is_plain(text: &str) -> bool {
+    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    let bytes = text.as_bytes();
+    let starts_well = match bytes {
+        [b'-', b'-', first, ..] | [b'-', first, ..] if first.is_ascii_alphabetic() => true,
+        [b'0'..=b'9', ..] => {
+            matches!(text.trim_start_matches(|c: char| c.is_ascii_digit()), "m" | "Ki" | "Mi" | "Gi" | "Ti")
+        }
+        [first, ..] => first.is_ascii_alphabetic() || *first == b'/',
+        [] => false,
+    };
+    let is_safe = |(at, byte): (usize, &u8)| match byte {
+        b':' => bytes.get(at + 1).is_some_and(|next| *next != b' '),
+        b' ' => bytes.get(at + 1).is_some_and(|next| *next != b'#'),
+        _ => byte.is_ascii_graphic(),
+    };
+    starts_well && bytes.iter().enumerate().all(is_safe) && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Leaves out text with white space at a line's end, which editors would strip.
+fn fits_literal_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with(char::is_whitespace)
+        && !text.ends_with("\n\n")
+        && text.chars().all(|character| is_printable(character) || matches!(character, '\n' | '\t'))
+        && !text.lines().any(|line| line.ends_with([' ', '\t']))
+}
+
+fn is_printable(character: char) -> bool {
+    !character.is_control() && !matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 impl Node {
@@ -15,12 +113,6 @@ impl Node {
         // Only a key that is not text could fail, and a node has none.
         serde_json::to_string(self).unwrap_or_default()
     }
-}
-
-/// `text` as one word for a POSIX shell.
-pub fn shell_word(text: &str) -> Text {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=,@".contains(c));
-    if is_plain { text.into() } else { text!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 impl Serialize for Node {

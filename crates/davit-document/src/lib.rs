@@ -18,13 +18,15 @@ mod node;
 mod parse;
 mod repair;
 mod scalar;
+mod shell;
 mod source;
 
 pub use compact_str::{CompactString as Text, format_compact as text};
 pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, nearest, quoted_list};
 pub use disk::{Disk, ReadError, clean_path};
-pub use emit::{shell_word, to_yaml};
+pub use emit::to_yaml;
 pub use map::Map;
 pub use node::{Located, Node, Tag, Value};
 pub use parse::parse;
+pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};

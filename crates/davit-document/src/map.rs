@@ -25,6 +25,7 @@ impl Map {
     }
 
     /// Adds an entry, unless the value is null.
+    #[inline]
     pub fn with(mut self, key: &str, value: impl Into<Node>) -> Self {
         self.set(key, value);
         self
@@ -52,8 +53,12 @@ impl Map {
         if let Some(index) = &mut self.index {
             index.insert(key.clone(), self.entries.len());
         }
+        // Most maps stay tiny, and spare room in them would double the memory of a project.
+        if self.entries.len() < 4 {
+            self.entries.reserve_exact(1);
+        }
         self.entries.push((key, node));
-        if self.index.is_none() {
+        if self.index.is_none() && self.entries.len() > SCAN_LIMIT {
             self.reindex();
         }
         None
@@ -123,7 +128,7 @@ impl Map {
     fn position(&self, key: &str) -> Option<usize> {
         match &self.index {
             Some(index) => index.get(key).copied(),
-            None => self.entries.iter().position(|(candidate, _)| candidate == key),
+            None => self.entries.iter().position(|(candidate, _)| candidate.len() == key.len() && candidate == key),
         }
     }
 

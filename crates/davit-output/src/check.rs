@@ -3,6 +3,8 @@
 use davit_blocks::Object;
 use davit_document::{Diagnostic, Node, Report};
 
+use crate::manifest::Manifest;
+
 /// What a ConfigMap or Secret holds.
 const DATA_BYTES: usize = 1 << 20;
 /// What etcd stores as one object.
@@ -10,9 +12,9 @@ const OBJECT_BYTES: usize = 3 << 19;
 /// All annotations of an object, among which plain `kubectl apply` keeps a copy of the whole.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub fn check(objects: &[Object], report: &mut Report) {
+pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
     // JSON takes at most six bytes for one, so most objects need no closer look.
-    for object in objects.iter().filter(|object| weight(&object.body) * 6 > ANNOTATION_BYTES) {
+    for Manifest { object, .. } in manifests.iter().filter(|manifest| manifest.yaml.len() * 6 > ANNOTATION_BYTES) {
         let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
         let annotations =
             [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
@@ -37,11 +39,6 @@ pub fn check(objects: &[Object], report: &mut Report) {
             report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
         }
     }
-}
-
-fn weight(node: &Node) -> usize {
-    let children = node.entries().map(|(key, child)| key.len() + weight(child)).chain(node.items().iter().map(weight));
-    4 + node.text().len() + children.sum::<usize>()
 }
 
 fn text_bytes(map: &Node) -> usize {

@@ -9,7 +9,7 @@ use davit_blocks::Object;
 use davit_document::{Diagnostic, Disk, Report, Text};
 
 use crate::changes;
-use crate::manifest::{Scope, file_name, file_text, in_apply_order};
+use crate::manifest::{Manifest, Scope, file_name};
 
 /// Holds the new files until all of them are whole.
 const STAGING: &str = ".davit-staging";
@@ -46,8 +46,13 @@ struct OldFile {
 }
 
 impl Update {
-    /// Compares `objects` with the previous output. An update that comes with errors must not be committed.
-    pub fn prepare(objects: &[Object], destination: &Destination, disk: &Disk, report: &mut Report) -> Option<Update> {
+    /// Compares `manifests` with the previous output. An update that comes with errors must not be committed.
+    pub fn prepare(
+        manifests: &[Manifest],
+        destination: &Destination,
+        disk: &Disk,
+        report: &mut Report,
+    ) -> Option<Update> {
         let folder = &destination.folder;
         let opened = lock(folder).and_then(|lock| Ok((lock, read_files(folder, disk)?)));
         let (lock, mut old_files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
@@ -56,8 +61,9 @@ impl Update {
         let has_other_refs = old_files.values().any(|file| file.scope.is_some() && !is_own(file));
         let mut update = Update { folder: folder.clone(), writes: Vec::new(), stale: Vec::new(), _lock: lock };
         let (mut unchanged, mut replaced) = (Vec::new(), Vec::new());
-        for object in in_apply_order(objects) {
-            let (name, text) = (file_name(object), file_text(object, &scope));
+        for manifest in manifests {
+            let object = manifest.object;
+            let (name, text) = (file_name(object), manifest.file_text(&scope));
             match old_files.remove(&name) {
                 Some(old) if old.text == text => {
                     unchanged.push(object);
@@ -88,7 +94,8 @@ impl Update {
         }
         if !replaced.is_empty() {
             unchanged.extend(&replaced);
-            changes::report(&unchanged, &Vec::from_iter(objects), destination, report);
+            let new: Vec<&Object> = manifests.iter().map(|manifest| manifest.object).collect();
+            changes::report(&unchanged, &new, destination, report);
         }
         Some(update)
     }

@@ -1,7 +1,7 @@
 //! Checks objects and writes them. Owns the output folder.
 //!
 //! ```text
-//! Objects ─ check ─ manifests ┬ to_stream
+//! Objects ─ Manifests ─ check ┬ to_stream
 //!                             └ Folder ─ previous output ─ changes ─ Update ─ commit
 //! ```
 //!
@@ -12,6 +12,5 @@ mod check;
 mod folder;
 mod manifest;
 
-pub use check::check;
 pub use folder::{Destination, Update};
-pub use manifest::to_stream;
+pub use manifest::{Manifest, manifests, to_stream};

@@ -1,7 +1,7 @@
 //! An object as a file: its name, its first line, and its turn to be applied.
 
 use davit_blocks::Object;
-use davit_document::{Text, to_yaml};
+use davit_document::{Report, Text, to_yaml};
 
 const HEADER: &str = "# Written by davit, which replaces it. Scope: ";
 
@@ -51,27 +51,40 @@ pub(crate) fn file_name(object: &Object) -> String {
     format!("{}-{}.yaml", object.name(), object.kind().to_ascii_lowercase())
 }
 
-pub(crate) fn file_text(object: &Object, scope: &Scope) -> String {
-    let mut text = format!("{HEADER}{}\n", if object.singleton { &Scope::Singleton } else { scope });
-    to_yaml(&object.body, &mut text);
-    text
+pub struct Manifest<'a> {
+    pub(crate) object: &'a Object,
+    pub(crate) yaml: String,
 }
 
-pub(crate) fn in_apply_order(objects: &[Object]) -> Vec<&Object> {
-    let mut sorted: Vec<&Object> = objects.iter().collect();
-    sorted.sort_by_cached_key(|object| {
-        let turn = APPLY_ORDER.iter().position(|kind| *kind == object.kind()).unwrap_or(APPLY_ORDER.len());
-        (turn, object.kind(), object.name())
-    });
-    sorted
-}
-
-/// All objects as one YAML stream, in an order that `kubectl apply` can take.
-pub fn to_stream(objects: &[Object]) -> String {
-    let mut text = String::new();
-    for object in in_apply_order(objects) {
-        text += "---\n";
-        to_yaml(&object.body, &mut text);
+impl Manifest<'_> {
+    pub(crate) fn file_text(&self, scope: &Scope) -> String {
+        format!("{HEADER}{}\n{}", if self.object.singleton { &Scope::Singleton } else { scope }, self.yaml)
     }
-    text
+}
+
+/// Checks the objects, and puts them in an order that `kubectl apply` can take.
+pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest<'a>> {
+    let mut manifests: Vec<Manifest> = objects.iter().map(|object| Manifest { object, yaml: String::new() }).collect();
+    for_each_in_parallel(&mut manifests, |manifest| to_yaml(&manifest.object.body, &mut manifest.yaml));
+    manifests.sort_by_cached_key(|manifest| {
+        let (kind, name) = (manifest.object.kind(), manifest.object.name());
+        (APPLY_ORDER.iter().position(|early| *early == kind).unwrap_or(APPLY_ORDER.len()), kind, name)
+    });
+    crate::check::check(&manifests, report);
+    manifests
+}
+
+/// The pieces of one YAML stream.
+pub fn to_stream<'a>(manifests: &'a [Manifest]) -> impl Iterator<Item = &'a str> {
+    manifests.iter().flat_map(|manifest| ["---\n", &manifest.yaml])
+}
+
+fn for_each_in_parallel<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut shares = items.chunks_mut(items.len().div_ceil(threads).max(256));
+    let own = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        shares.for_each(|share| drop(scope.spawn(|| share.iter_mut().for_each(&work))));
+        own.iter_mut().for_each(&work);
+    });
 }

@@ -45,10 +45,10 @@ impl Run<'_> {
     fn convert(&mut self, args: Convert) -> Option<()> {
         let (project, options) = self.project(args.conversion)?;
         let conversion = davit_convert::convert(&project, &options, &self.disk, self.report);
-        davit_output::check(&conversion.objects, self.report);
+        let manifests = davit_output::manifests(&conversion.objects, self.report);
         self.verdict()?;
         if args.output == Path::new("-") {
-            terminal::print_result(&davit_output::to_stream(&conversion.objects), self.report);
+            terminal::print_result(davit_output::to_stream(&manifests), self.report);
         } else {
             let destination = Destination {
                 folder: self.disk.absolute(&args.output),
@@ -56,13 +56,13 @@ impl Run<'_> {
                 accept_changes: args.accept_changes,
                 helper_image: &conversion.helper_image,
             };
-            let update = Update::prepare(&conversion.objects, &destination, &self.disk, self.report)?;
+            let update = Update::prepare(&manifests, &destination, &self.disk, self.report)?;
             self.verdict()?;
             update.commit(&self.disk, self.report)?;
             let (count, folder) = (conversion.objects.len(), self.disk.name(&destination.folder));
             self.summary = Some(format!("{count} manifests are in {folder}"));
         }
-        // The process ends here, and freeing these node by node would take a tenth of its time.
+        // The process ends here, and freeing these node by node would only delay that.
         std::mem::forget((project, conversion.objects));
         Some(())
     }
@@ -79,14 +79,14 @@ impl Run<'_> {
             davit_convert::explain(&project, &options, format, &self.disk, self.report)
         };
         self.verdict()?;
-        terminal::print_result(&text, self.report);
+        terminal::print_result([text.as_str()], self.report);
         Some(())
     }
 
     fn config(&mut self, load: Load) -> Option<()> {
         let model = self.load(load)?;
         self.verdict()?;
-        terminal::print_result(&model.to_json(), self.report);
+        terminal::print_result([model.to_json().as_str()], self.report);
         Some(())
     }
 

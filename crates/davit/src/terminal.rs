@@ -7,9 +7,10 @@ use davit_document::{Diagnostic, Report};
 use crate::args::MessageFormat;
 
 /// A reader that has seen enough, such as `head`, is no failure.
-pub(crate) fn print_result(text: &str, report: &mut Report) {
-    let mut out = io::stdout().lock();
-    if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+pub(crate) fn print_result<'a>(pieces: impl IntoIterator<Item = &'a str>, report: &mut Report) {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    if let Err(error) =
+        pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_bytes())).and_then(|()| out.flush())
         && error.kind() != io::ErrorKind::BrokenPipe
     {
         report.add(Diagnostic::error("output-unwritable", format!("cannot write to standard output: {error}")));

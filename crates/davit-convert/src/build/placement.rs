@@ -38,7 +38,10 @@ impl Builder<'_> {
         let per_node = lead.deploy("placement").get("max_replicas_per_node");
         match per_node.as_int() {
             Some(1) => {
-                return Some(Map::of("requiredDuringSchedulingIgnoredDuringExecution", vec![term(self.selector(lead))]));
+                return Some(Map::of(
+                    "requiredDuringSchedulingIgnoredDuringExecution",
+                    vec![term(self.selector(lead))],
+                ));
             }
             Some(2..) => self.report.add(
                 lead.approximated(per_node, "replicas are spread over the nodes, but a node may get more than this"),

@@ -73,9 +73,11 @@ fn own(plan: &Plan, member: &Member, mount: &davit_compose::Mount, report: &mut 
         // The loader has reported an undefined one.
         MountSource::Volume(key) => Backing::Volume(plan.volumes.get_key_value(key)?.0.clone()),
         MountSource::Anonymous => {
+            let is_drive = mount.target.find(':') == Some(2);
+            let cause = if is_drive { "Compose reads a name of one letter as a Windows drive" } else { "" };
             report.add(
                 (member.warning("anonymous-volume", "an anonymous volume becomes an emptyDir, which each rollout empties"))
-                    .at(mount.span, "")
+                    .at(mount.span, cause)
                     .help("give it a name to keep its data")
                     .help("it also hides what the image has there, unless you label the service `davit.fillFromImage: \"true\"`"),
             );

@@ -3,6 +3,9 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, unreachable_pub)]
 
+mod api;
+mod corpus;
+mod node;
 mod offline;
 mod oracle;
 mod support;

@@ -1,7 +1,11 @@
+mod cluster;
+mod objects;
 mod project;
 
 use std::path::PathBuf;
 
+pub use cluster::Namespace;
+pub use objects::{documents, each, lines, text};
 pub use project::{Project, Run};
 
 /// A path that `tools/test` hands to the tiers that need it.

@@ -1,0 +1,4 @@
+//! Needs an API server and its controllers. No pod has to run.
+
+mod acceptance;
+mod changes;

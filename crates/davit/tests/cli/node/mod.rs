@@ -1,0 +1,17 @@
+//! Needs a node on which pods run. Each test looks from inside the pods.
+
+mod bytes;
+mod data;
+mod names;
+mod order;
+
+use crate::support::Project;
+
+/// A Compose file in which `<<: *box` makes a service an idle busybox.
+fn boxes(rest: &str) -> String {
+    format!("x-box: &box {{image: 'busybox:local', command: sleep inf, stop_grace_period: 1s}}\n{rest}")
+}
+
+fn project(rest: &str) -> Project {
+    Project::new(&boxes(rest))
+}

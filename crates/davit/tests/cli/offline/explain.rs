@@ -1,0 +1,68 @@
+//! `davit explain`, and the pages that must agree with the code.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::support::{Project, repository};
+
+#[test]
+fn it_says_what_each_service_and_volume_became_and_why() {
+    let project = Project::copy_of(&repository().join("examples/shop"));
+    let text = project.davit("explain").succeeds().stdout;
+    for expected in [
+        "service migrate → Job migrate\n  because `api` waits for it to complete\n",
+        "service shop_db → StatefulSet shop-db\n  because it mounts the unshared volume `data`\n",
+        "  mount /db: a ConfigMap\n",
+        "  environment  carried       the Secret `NAME-env`",
+        "volume data → a claim for each replica, from data-shop-db-0 on (5Gi, ReadWriteOnce)\n",
+    ] {
+        assert!(text.contains(expected), "{expected}\nis not in\n{text}");
+    }
+    assert!(!text.contains("only-for-this-example") && project.manifests().is_empty());
+}
+
+#[test]
+fn it_draws_the_project() {
+    let project = Project::new(
+        "services: {db: {image: a, volumes: [vol:/v]}, web: {image: b, depends_on: [db]}}\nvolumes: {vol: }",
+    );
+    let expected = r#"flowchart LR
+  s0["db<br>StatefulSet db"]
+  s1["web<br>Deployment web"]
+  s1 -->|started| s0
+  v0[("vol<br>ReadWriteOnce")]
+  s0 --- v0
+"#;
+    assert_eq!(project.davit("explain --format mermaid").succeeds().stdout, expected);
+}
+
+#[test]
+fn the_reference_page_is_current() {
+    let page = std::fs::read_to_string(repository().join("docs/reference.md")).unwrap();
+    let printed = Project::empty().davit("explain --reference").succeeds().stdout;
+    assert!(page == printed, "run: cargo run -- explain --reference > docs/reference.md");
+}
+
+#[test]
+fn the_page_of_messages_lists_the_codes_of_the_source_and_no_others() {
+    let mut in_source = BTreeSet::new();
+    for entry in std::fs::read_dir(repository().join("crates")).unwrap() {
+        collect_codes(&entry.unwrap().path().join("src"), &mut in_source);
+    }
+    let page = std::fs::read_to_string(repository().join("docs/messages.md")).unwrap();
+    let listed: BTreeSet<String> =
+        page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split('`').next()?.into())).collect();
+    assert_eq!(Vec::from_iter(listed.symmetric_difference(&in_source)), [""; 0]);
+}
+
+fn collect_codes(path: &Path, codes: &mut BTreeSet<String>) {
+    if path.is_dir() {
+        return std::fs::read_dir(path).unwrap().for_each(|entry| collect_codes(&entry.unwrap().path(), codes));
+    }
+    let source = std::fs::read_to_string(path).unwrap();
+    let calls = ["error(", "warning(", "note("].into_iter().flat_map(|call| source.split(call).skip(1));
+    codes.extend(calls.filter_map(|rest| Some(rest.trim_start().strip_prefix('"')?.split('"').next()?.to_owned())));
+    codes.extend(
+        source.split("\"undefined-").skip(1).filter_map(|rest| Some(format!("undefined-{}", rest.split('"').next()?))),
+    );
+}

@@ -1,0 +1,129 @@
+//! Host names that have to change.
+
+use serde_json::json;
+
+use crate::support::{Project, lines};
+
+const DIALLERS: &str = r#"services:
+  db: {image: db}
+  web:
+    image: web
+    depends_on: [db]
+    environment:
+      URL: postgres://db:db@db:5432/db
+      PEERS: db:9092,db:9093
+      DB_HOST: db
+      SERVER: db
+      DB_PASSWORD: db
+    command: [db, --url=http://db/x, -h, db]
+    configs: [conf]
+configs:
+  conf: {content: "upstream db { server db:81; } proxy_pass http://db;"}
+"#;
+
+#[test]
+fn under_a_ref_unambiguous_uses_are_rewritten_and_the_rest_reported() {
+    let objects = Project::new(DIALLERS).convert("dev x");
+    let values = ["URL", "PEERS", "DB_HOST", "SERVER", "DB_PASSWORD"].map(|name| objects.secret("web-x-env", name));
+    assert_eq!(values, ["postgres://db:db@db-x:5432/db", "db-x:9092,db-x:9093", "db-x", "db", "db"]);
+    assert_eq!(objects.container("Deployment/web-x")["args"], json!(["db", "--url=http://db-x/x", "-h", "db"]));
+    assert_eq!(
+        objects.get("ConfigMap/conf-x")["data"]["conf"],
+        "upstream db { server db-x:81; } proxy_pass http://db;"
+    );
+    let places = |code: &str| -> Vec<u64> {
+        let mut found: Vec<u64> =
+            objects.run.messages().iter().filter(|message| message["code"] == code).flat_map(lines).collect();
+        found.sort();
+        found
+    };
+    assert_eq!(places("host-rewritten"), [7, 8, 9, 12, 15]);
+    assert_eq!(places("host-not-rewritten"), [10, 12]);
+}
+
+#[test]
+fn without_a_change_of_name_nothing_is_said() {
+    let objects = Project::new(DIALLERS).convert("");
+    assert_eq!((objects.secret("web-env", "DB_HOST"), objects.run.stderr), ("db".into(), String::new()));
+}
+
+#[test]
+fn rewriting_can_be_turned_off() {
+    let labelled = DIALLERS.replace("    image: web\n", "    image: web\n    labels: {davit.rewriteHosts: 'false'}\n");
+    let by_default = format!("{DIALLERS}x-davit: {{rewriteHosts: false}}");
+    for (compose, flag) in [(DIALLERS, "--keep-hosts"), (&labelled, ""), (&by_default, "")] {
+        let objects = Project::new(compose).convert(&format!("dev x {flag}"));
+        assert_eq!(objects.secret("web-x-env", "DB_HOST"), "db");
+        assert!(objects.warnings().contains(&"host-not-rewritten".into()));
+    }
+}
+
+#[test]
+fn an_illegal_name_changes_even_without_a_ref() {
+    let objects =
+        Project::new("services:\n  My_DB: {image: a}\n  web: {image: b, environment: [PGHOST=my_db]}").convert("");
+    assert_eq!(objects.secret("web-env", "PGHOST"), "my-db");
+    assert_eq!(objects.run.codes("note"), ["host-rewritten", "service-renamed"]);
+}
+
+#[test]
+fn a_dependency_that_only_the_image_can_name_gets_a_warning() {
+    let project = Project::new("services:\n  db: {image: a}\n  web: {image: b, depends_on: [db]}");
+    assert_eq!(lines(&project.convert("dev x").run.message("host-in-image")), [3]);
+}
+
+#[test]
+fn a_singleton_is_dialled_by_its_plain_name_and_dials_no_ref() {
+    let objects = Project::new(
+        "services:
+  db: {image: a, labels: {davit.singleton: 'true'}, environment: [HOOK=http://web/]}
+  web: {image: b, environment: [DB_HOST=db]}",
+    )
+    .convert("dev x");
+    assert_eq!(
+        (objects.secret("web-x-env", "DB_HOST"), objects.secret("db-env", "HOOK")),
+        ("db".into(), "http://web/".into())
+    );
+    assert_eq!(lines(&objects.run.message("singleton-dials-ref")), [2]);
+}
+
+#[test]
+fn aliases_are_services_too_unless_they_cannot_be() {
+    let objects = Project::new(
+        "services:
+  db: {image: a, container_name: the_db, networks: {default: {aliases: [store, db.example.com, web]}}}
+  web: {image: b, links: ['db:linked'], environment: [A_HOST=the_db, B_HOST=db.example.com]}",
+    )
+    .convert("");
+    for alias in ["the-db", "store", "linked"] {
+        assert_eq!(objects.get(&format!("Service/{alias}"))["spec"], objects.get("Service/db")["spec"]);
+    }
+    assert_eq!(["A_HOST", "B_HOST"].map(|name| objects.secret("web-env", name)), ["the-db", "db.example.com"]);
+    assert_eq!(objects.run.messages().iter().filter(|message| message["code"] == "alias-not-carried").count(), 2);
+}
+
+#[test]
+fn a_proxy_that_caches_names_is_told_of_expose() {
+    let compose = |keys: &str| {
+        Project::new(&format!(
+            "services:\n  api: {{image: a, {keys}}}\n  proxy: {{image: 'nginx:1', depends_on: [api]}}"
+        ))
+    };
+    assert_eq!(lines(&compose("").convert("").run.message("proxy-caches-dns")), [2]);
+    assert_eq!(compose("expose: [80]").convert("").warnings(), [""; 0]);
+}
+
+#[test]
+fn no_message_holds_a_secret() {
+    let project = Project::new(
+        "services:
+  my_db: {image: a}
+  web: {image: b, environment: {URL: 'x://u:hunter2@my_db/', ALSO: hunter2 my_db}, env_file: e, secrets: [s], ulimits: {nofile: 1}}
+secrets: {s: {file: s}}",
+    );
+    let project = project.with("e", "X=hunter2 my_db\n").with("s", "hunter2 my_db:5432");
+    for format in ["human", "json"] {
+        let run = project.davit(&format!("convert -o - --message-format {format}")).succeeds();
+        assert!(run.stderr.contains("host-not-rewritten") && !run.stderr.contains("hunter2"), "{}", run.stderr);
+    }
+}

@@ -1,0 +1,143 @@
+//! The output folder and the stream.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use super::workloads::app;
+use crate::support::{Project, documents, repository, text};
+
+fn file_names(project: &Project) -> Vec<String> {
+    project.manifests().into_keys().collect()
+}
+
+#[test]
+fn one_file_per_object_and_secrets_for_the_owner_alone() {
+    let project = app("environment: [A=b]");
+    assert_eq!(project.davit("convert").succeeds().stdout, "");
+    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-secret.yaml", "app-service.yaml"]);
+    let mode = std::fs::metadata(project.folder.join("manifests/app-env-secret.yaml")).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
+    assert_eq!(documents(&project.manifests()["app-service.yaml"]), [project.convert("").get("Service/app").clone()]);
+}
+
+#[test]
+fn the_stream_has_what_pods_need_before_the_pods() {
+    let objects = Project::copy_of(&repository().join("examples/shop")).convert("-n shop");
+    let documents = documents(&objects.run.stdout);
+    let mut kinds: Vec<&str> = documents.iter().map(|object| text(&object["kind"])).collect();
+    kinds.dedup();
+    assert_eq!(
+        kinds.join(" "),
+        "ServiceAccount Role RoleBinding Secret ConfigMap Service Job Deployment PodDisruptionBudget StatefulSet"
+    );
+    assert!(documents.iter().all(|object| object["metadata"]["namespace"] == "shop"));
+    assert_eq!(objects.warnings(), [""; 0]);
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes_in_any_folder() {
+    let stream =
+        || Project::copy_of(&repository().join("examples/shop")).convert("prod x --network-policies").run.stdout;
+    assert_eq!(stream(), stream());
+}
+
+#[test]
+fn only_files_that_davit_wrote_are_replaced_or_removed() {
+    let project =
+        app("environment: [A=b]").with("manifests/own-configmap.yaml", "mine").with("manifests/notes.txt", "mine");
+    project.davit("convert").succeeds();
+    project.write("manifests/backup.yaml", &project.manifests()["app-env-secret.yaml"]);
+    project.write("compose.yaml", "services: {app: {image: app}}");
+    project.davit("convert").succeeds();
+    assert_eq!(
+        file_names(&project),
+        ["app-deployment.yaml", "app-service.yaml", "backup.yaml", "notes.txt", "own-configmap.yaml"]
+    );
+    project.write("manifests/app-service.yaml", "mine");
+    project.refused("--accept-changes", "file-in-the-way");
+}
+
+#[test]
+fn refs_share_a_folder_without_touching_each_other() {
+    let project = Project::new("services: {a: {image: a}, db: {image: db, labels: {davit.singleton: 'true'}}}");
+    project.davit("convert").succeeds();
+    project.davit("convert dev b-c").succeeds();
+    project.write("compose.yaml", "services: {a: {image: a}}");
+    project.davit("convert dev b-c").succeeds();
+    assert_eq!(file_names(&project).iter().filter(|name| name.ends_with("-deployment.yaml")).count(), 3);
+    project.write("compose.yaml", "services: {a-b: {image: a}}");
+    project.refused("dev c", "file-in-the-way");
+}
+
+#[test]
+fn files_as_git_on_windows_leaves_them_are_still_davits() {
+    let project = app("");
+    project.davit("convert").succeeds();
+    let clean = project.manifests();
+    for (name, text) in &clean {
+        project.write(&format!("manifests/{name}"), format!("\u{feff}{}", text.replace('\n', "\r\n")));
+    }
+    assert_eq!(project.davit_json("convert").succeeds().stderr, "");
+    assert_eq!(project.manifests(), clean);
+}
+
+#[test]
+fn a_run_that_is_killed_while_it_writes_leaves_the_last_output() {
+    let project = app("environment: [A=b]");
+    project.davit("convert").succeeds();
+    let before = project.manifests();
+    project.write(
+        "compose.yaml",
+        format!("services: {{app: {{image: app, environment: [A=c], command: [{}]}}}}", "x".repeat(9000)),
+    );
+    // The kernel kills a process that writes past this size, which only the Deployment does.
+    let mut limited = project.command("sh");
+    let status = limited
+        .args(["-c", "ulimit -c 0; ulimit -f 4; exec \"$0\" convert", env!("CARGO_BIN_EXE_davit")])
+        .status()
+        .unwrap();
+    let mut after = project.manifests();
+    assert_eq!((status.code(), after.remove(".davit-staging").is_some()), (None, true));
+    assert_eq!(after, before);
+    project.davit("convert").succeeds();
+    assert_eq!(file_names(&project), Vec::from_iter(before.into_keys()));
+}
+
+#[test]
+fn a_folder_that_cannot_be_made_is_an_error() {
+    app("").with("taken", "a file").refused("-o taken", "output-unwritable");
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let project = app(&format!("command: [{}]", "x".repeat(200_000)));
+    let mut command = project.command(env!("CARGO_BIN_EXE_davit"));
+    let mut child = command.args(["convert", "-o", "-"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn a_wrong_call_exits_with_2() {
+    for (arguments, cause) in [
+        ("convert compose.yaml", "use `-f FILE`"),
+        ("convert -n Shop", "a namespace has"),
+        ("convert --image app", "SERVICE=IMAGE"),
+        ("convert --binds all", "possible values"),
+    ] {
+        let run = app("").davit(arguments);
+        assert_eq!((run.status, run.stderr.contains(cause)), (Some(2), true), "{arguments}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn the_projects_defaults_are_checked_and_yield_to_flags() {
+    let with = |defaults: &str| {
+        Project::new(&format!("services: {{a: {{image: a, volumes: ['./d:/d']}}}}\nx-davit: {defaults}"))
+    };
+    with("{binds: carry}").convert("").get("StatefulSet/a");
+    with("{binds: carry}").convert("--binds ignore").get("Deployment/a");
+    with("{binds: all}").refused("", "bad-value");
+    assert_eq!(with("{bind: carry}").refused("", "unknown-key")["help"][0], "did you mean `binds`?");
+}

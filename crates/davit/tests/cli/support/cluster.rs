@@ -1,0 +1,109 @@
+//! A namespace of its own for each test, in the cluster that `tools/test` started.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+use super::{Project, Run, given, repository, text};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+
+pub struct Namespace {
+    pub name: String,
+    /// Makes the namespace the default, as a user's kubeconfig would.
+    context: NamedTempFile,
+}
+
+impl Namespace {
+    pub fn create() -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("test-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let context = json!({"name": "own", "context": {"cluster": "test", "user": "test", "namespace": name}});
+        let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "own", "contexts": [context]});
+        let namespace = Namespace { name, context: NamedTempFile::new().unwrap() };
+        std::fs::write(&namespace.context, config.to_string()).unwrap();
+        namespace.sh(&format!("kubectl create namespace {}", namespace.name));
+        namespace
+    }
+
+    /// Runs a line of shell with `kubectl` on the path.
+    pub fn try_sh(&self, line: &str, input: &str) -> Run {
+        let mut command = Command::new(repository().join("tools/cluster"));
+        command.env("CLUSTER_STATE", given("DAVIT_TEST_CLUSTER")).env("CONTEXT", self.context.path());
+        Run::of(command.args(["exec", "sh", "-c", &format!("KUBECONFIG=$CONTEXT:$KUBECONFIG; {line}")]), input)
+    }
+
+    #[track_caller]
+    pub fn sh(&self, line: &str) -> String {
+        self.try_sh(line, "").succeeds().stdout
+    }
+
+    #[track_caller]
+    pub fn get(&self, what: &str) -> Value {
+        serde_json::from_str(&self.sh(&format!("kubectl get {what} -o json"))).unwrap()
+    }
+
+    pub fn dry_run(&self, manifests: &str) -> Run {
+        self.try_sh("kubectl apply --dry-run=server --validate=strict -f -", manifests)
+    }
+
+    pub fn try_apply(&self, project: &Project) -> Run {
+        self.try_sh(&format!("kubectl apply --validate=strict -f {}/manifests", project.folder.display()), "")
+    }
+
+    /// Converts into the project's output folder, and applies that.
+    #[track_caller]
+    pub fn deploy(&self, project: &Project, arguments: &str) -> Run {
+        let run = project.davit_json(&format!("convert --helper-image busybox:local {arguments}")).succeeds();
+        self.try_apply(project).succeeds();
+        run
+    }
+
+    /// Does as the refusal says: takes its steps, accepts the changes, and applies them.
+    #[track_caller]
+    pub fn migrate(&self, project: &Project) {
+        let message = project.refused("--helper-image busybox:local", "unsafe-change");
+        self.take_steps(&message);
+        self.deploy(project, "--accept-changes");
+    }
+
+    #[track_caller]
+    pub fn take_steps(&self, message: &Value) {
+        let steps = message["steps"].as_array().unwrap();
+        assert!(!steps.is_empty(), "{message}");
+        for step in steps {
+            self.sh(text(step));
+        }
+    }
+
+    /// Repeats a line of shell until it succeeds, and returns its output.
+    #[track_caller]
+    pub fn eventually(&self, line: &str) -> String {
+        let start = Instant::now();
+        loop {
+            let run = self.try_sh(line, "");
+            if run.status == Some(0) {
+                return run.stdout;
+            } else if start.elapsed() > PATIENCE {
+                let state = self.try_sh("kubectl get pods,pvc; kubectl events --types Warning", "").stdout;
+                panic!("`{line}` never succeeded: {run:?}\n{state}");
+            }
+            std::thread::sleep(Duration::from_millis(700));
+        }
+    }
+
+    /// Repeats a script in a pod, such as `deploy/web`, until it succeeds, and returns its output.
+    #[track_caller]
+    pub fn inside(&self, pod: &str, script: &str) -> String {
+        self.eventually(&format!("kubectl exec {pod} -- sh -c {}", davit_document::shell_word(script)))
+    }
+}
+
+impl Drop for Namespace {
+    fn drop(&mut self) {
+        self.try_sh(&format!("kubectl delete namespace {} --wait=false", self.name), "");
+    }
+}
