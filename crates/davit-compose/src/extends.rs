@@ -69,7 +69,7 @@ impl Loader<'_> {
             chain.push(parent.clone());
             self.resolve(chain, library, scope);
             chain.pop();
-            let mut merged = library.get(&parent.0)?.services.get(&parent.1)?.clone();
+            let mut merged = self.inherit(library.get(&parent.0)?.services.get(&parent.1)?, wanted.span)?;
             merge::apply_tags(&mut merged);
             let service = library.get_mut(&file)?.services.get_mut(&name)?;
             if self.refused.any_in(merged.span) {
@@ -82,6 +82,19 @@ impl Loader<'_> {
         self.report.add(error.at(wanted.span.or(extends.key_span), ""));
         self.incomplete = true;
         None
+    }
+
+    /// A copy of `parent`, within the limit for all such copies.
+    fn inherit(&mut self, parent: &Node, named_at: Span) -> Option<Node> {
+        let room = self.inheritable_bytes?;
+        self.inheritable_bytes = room.checked_sub(parent.weight());
+        if self.inheritable_bytes.is_none() {
+            let message = format!("`extends` copies more than the limit of {} MiB", limits::INHERITED_BYTES >> 20);
+            let error = Diagnostic::error("limit-exceeded", message).at(named_at, "");
+            self.report.add(error.help("make the extended service smaller"));
+            self.incomplete = true;
+        }
+        self.inheritable_bytes.map(|_| parent.clone())
     }
 
     fn shelf(&mut self, path: &Path, named_at: Span, scope: &Scope) -> Shelf {

@@ -58,6 +58,8 @@ pub(crate) struct Loader<'a> {
     pub(crate) including: Vec<PathBuf>,
     /// Whether a whole file is missing, so that checks across files would only mislead.
     pub(crate) incomplete: bool,
+    /// What `extends` may still copy; None once it has passed its limit.
+    pub(crate) inheritable_bytes: Option<usize>,
     range_ports: usize,
 }
 
@@ -71,6 +73,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
         suggester: Suggester::default(),
         including: Vec::new(),
         incomplete: false,
+        inheritable_bytes: Some(davit_document::limits::INHERITED_BYTES),
         range_ports: 0,
     };
     let (files, mut scope) = loader.discover(options)?;

@@ -6,6 +6,8 @@ pub const FILE_BYTES: usize = 16 << 20;
 pub const NESTING: usize = 64;
 /// Bytes of memory that the YAML aliases of one file may expand to.
 pub const ALIAS_BYTES: usize = 64 << 20;
+/// Bytes of memory that `extends` may copy in one project.
+pub const INHERITED_BYTES: usize = 64 << 20;
 /// Bytes that variables may add to one project.
 pub const EXPANSION_BYTES: usize = 64 << 20;
 /// Length of a chain of `extends` or `include`.

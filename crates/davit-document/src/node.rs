@@ -150,6 +150,13 @@ impl Node {
         if let Value::Map(map) = self.value { map } else { Map::new() }
     }
 
+    /// About how many bytes a copy takes.
+    pub fn weight(&self) -> usize {
+        let children =
+            self.entries().map(|(key, child)| key.len() + child.weight()).chain(self.items().iter().map(Node::weight));
+        2 * size_of::<Node>() + self.text().len() + children.sum::<usize>()
+    }
+
     /// What sort of value this is, for a message.
     pub fn describe(&self) -> &'static str {
         match self.value {

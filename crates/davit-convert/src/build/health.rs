@@ -86,7 +86,7 @@ impl Builder<'_> {
                 .add(error.help("give it a `healthcheck`, a TCP port, or a label such as `davit.liveness.port`"));
             return None;
         };
-        let scheme = labels.text("scheme").map_or("HTTP".into(), |scheme| Text::to_ascii_uppercase(scheme));
+        let scheme = labels.text("scheme").map_or("HTTP".into(), Text::to_ascii_uppercase);
         Some(match path {
             Some(path) => Map::of("httpGet", Map::of("path", path).with("port", port).with("scheme", scheme)),
             None => Map::of("tcpSocket", Map::of("port", port)),

@@ -9,9 +9,10 @@ use davit_document::{Diagnostic, Disk, Report, Text, did_you_mean};
 use super::{Backing, FileStore, Member, Mount, Plan, Volume};
 use crate::Binds;
 
-const SYSTEM_FOLDERS: [&str; 13] = [
-    "/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/usr", "/var/run", "/var/log",
-];
+const SYSTEM_FOLDERS: [&str; 11] =
+    ["/bin", "/boot", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/var/run", "/var/lib/docker"];
+/// The host's own if they are only read; people also keep a container's data there.
+const MIXED_FOLDERS: [&str; 3] = ["/etc", "/usr", "/var/log"];
 const CLOCK_FILES: [&str; 2] = ["/etc/localtime", "/etc/timezone"];
 /// What people put in a folder so that git keeps it.
 const PLACEHOLDERS: [&str; 4] = [".gitkeep", ".gitignore", ".keep", ".DS_Store"];
@@ -49,7 +50,12 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
     for member in &plan.members {
         for mount in &member.service.mounts {
             if let MountSource::Bind(source) = &mount.source {
-                binds.push(Bind { member: member.id, mount, source, found: look(source, &plan.project.folder, disk) });
+                binds.push(Bind {
+                    member: member.id,
+                    mount,
+                    source,
+                    found: look(source, mount.read_only, &plan.project.folder, disk),
+                });
             }
         }
         check_label_targets(member, report);
@@ -72,10 +78,10 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
     mounts
 }
 
-fn look(source: &Path, project: &Path, disk: &Disk) -> Found {
+fn look(source: &Path, read_only: bool, project: &Path, disk: &Disk) -> Found {
     if !source.starts_with(project) {
         let is_system = source.parent().is_none()
-            || source.starts_with("/var/lib/docker")
+            || (read_only && MIXED_FOLDERS.iter().any(|folder| source.starts_with(folder)))
             || SYSTEM_FOLDERS.iter().any(|folder| source.starts_with(folder))
             || source.extension().is_some_and(|extension| extension == "sock");
         return if is_system { Found::System } else { Found::Outside };

@@ -40,7 +40,7 @@ fn a_string_stays_that_string() {
         list.join(", ")
     ));
     let namespace = Namespace::create();
-    namespace.try_sh("kubectl apply --server-side -f -", &project.convert("").run.stdout).succeeds();
+    namespace.try_sh("kubectl create -f -", &project.convert("").run.stdout).succeeds();
     let template = &namespace.get("deployment/a")["spec"]["template"];
     let stored = template["spec"]["containers"][0]["args"].as_array().unwrap();
     let changed: Vec<(&String, &Value)> =

@@ -21,7 +21,7 @@ fn names_aliases_and_ports_work_declared_or_not() {
     networks: {{default: {{aliases: [other]}}}}
   fixed:
     <<: *box
-    command: [sh, -c, 'echo fixed 10.9.8.7 > /etc/dnsd.conf; dnsd -p 53 & {SERVE}']
+    command: [sh, -c, '{SERVE}']
     environment: {{PORTS: 53 7000 7001}}
     hostname: fixed-host
     expose: [53/udp, 53/tcp, 7000-7001]
@@ -53,7 +53,11 @@ volumes: {{data: }}"
     ] {
         assert_eq!(namespace.inside("deploy/client", &format!("timeout 5 wget -qO- http://{address}/")).trim(), host);
     }
-    namespace.inside("deploy/client", "timeout 5 nslookup -type=a fixed. fixed | grep 10.9.8.7");
+    // busybox has no UDP server, but the kernel counts the datagrams that arrive for none.
+    let datagrams = || namespace.inside("deploy/fixed", "awk '/^Udp: [0-9]/ { print $3 }' /proc/net/snmp");
+    let before = datagrams();
+    namespace.inside("deploy/client", "timeout 3 nslookup anything. fixed 2>&1 | grep refused");
+    assert_ne!(datagrams(), before);
     namespace.inside("deploy/client", "grep '10.1.2.3.pinned' /etc/hosts");
     assert!(!namespace.inside("deploy/client", "env").contains("FIXED_"));
 }

@@ -22,7 +22,7 @@ fn by_default_each_is_left_out_and_a_loss_of_data_is_named() {
         ("./site:/site:ro", "bind-ignored"),
         ("/var/run/docker.sock:/var/run/docker.sock", "bind-ignored"),
         ("./data:/var/lib/data", "bind-data-lost"),
-        ("/srv/data:/data", "bind-data-lost"),
+        ("/etc/pihole:/data", "bind-data-lost"),
     ] {
         let objects = with_files(&format!("volumes: ['{bind}']")).convert("");
         assert_eq!((objects.warnings(), lines(&objects.run.message(code))), (vec![code.to_owned()], vec![2]), "{bind}");

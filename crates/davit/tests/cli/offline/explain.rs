@@ -60,9 +60,9 @@ fn collect_codes(path: &Path, codes: &mut BTreeSet<String>) {
         return std::fs::read_dir(path).unwrap().for_each(|entry| collect_codes(&entry.unwrap().path(), codes));
     }
     let source = std::fs::read_to_string(path).unwrap();
-    let calls = ["error(", "warning(", "note("].into_iter().flat_map(|call| source.split(call).skip(1));
-    codes.extend(calls.filter_map(|rest| Some(rest.trim_start().strip_prefix('"')?.split('"').next()?.to_owned())));
-    codes.extend(
-        source.split("\"undefined-").skip(1).filter_map(|rest| Some(format!("undefined-{}", rest.split('"').next()?))),
-    );
+    let calls = ["::error(", "warning(", "note("].into_iter().flat_map(|call| source.split(call).skip(1));
+    let direct = calls.filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
+    // Some codes stand in a table, away from the call.
+    let tabled = source.split('"').filter(|text| text.starts_with("undefined-") || text.starts_with("bad-"));
+    codes.extend(direct.chain(tabled).map(String::from));
 }

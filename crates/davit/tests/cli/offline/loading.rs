@@ -267,3 +267,15 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
         assert!(error["message"].as_str().unwrap().split_once(": ").unwrap().1.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn many_heirs_of_a_large_service_pass_a_limit() {
+    let heirs: String = (0..100).map(|n| format!("  s{n}: {{extends: base}}\n")).collect();
+    let project = Project::new(&format!("services:\n  base: {{image: {}}}\n{heirs}", "x".repeat(1 << 20)));
+    assert!(
+        project.davit_json("config").refuses("limit-exceeded")["message"]
+            .as_str()
+            .unwrap()
+            .contains("`extends` copies")
+    );
+}

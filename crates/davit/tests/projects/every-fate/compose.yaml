@@ -40,7 +40,7 @@ services:
     networks: [default, inner]
     deploy:
       update_config: {order: start-first, parallelism: 0, delay: 5s}
-      resources: {limits: {cpus: "0.5", memory: 100M}, reservations: {cpus: "0.0001", memory: 1000000}}
+      resources: {limits: {cpus: "0.5", memory: 100M}, reservations: {cpus: "0.0001", memory: "1000000"}}
       placement:
         constraints: [node.role == worker, node.labels.disk == ssd]
         preferences: [{spread: node.labels.zone}]
