@@ -11,4 +11,4 @@ pub mod names;
 mod object;
 pub mod quantity;
 
-pub use object::Object;
+pub use object::{MANIFEST_HEADER, Object};

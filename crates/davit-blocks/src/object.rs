@@ -2,6 +2,9 @@
 
 use davit_document::Node;
 
+/// How each file that davit writes begins.
+pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+
 #[derive(Clone, Debug)]
 pub struct Object {
     /// Its span is the place in the user's files that it stems from.

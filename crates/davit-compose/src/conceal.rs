@@ -45,7 +45,8 @@ fn search_under(key: &str, node: &Node, sources: &mut Sources) {
     }
 }
 
-fn is_telltale(key: &str) -> bool {
+/// Whether something of this name tends to hold a secret.
+pub fn is_telltale(key: &str) -> bool {
     let holds = |word: &str| key.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()));
     TELLTALES.into_iter().any(holds)
 }
@@ -54,7 +55,15 @@ fn is_telltale(key: &str) -> bool {
 pub(crate) fn values(node: &Node, sources: &mut Sources) {
     match &node.value {
         Value::List(items) => items.iter().for_each(|item| values(item, sources)),
-        Value::Map(map) => map.iter().for_each(|(_, child)| values(child, sources)),
+        Value::Map(map) => {
+            for (key, child) in map.iter() {
+                // `NAME=value:` is a slip for `- NAME=value`.
+                if key.contains('=') {
+                    sources.conceal(child.key_span);
+                }
+                values(child, sources);
+            }
+        }
         _ => {
             let is_item = node.key_span == node.span;
             let name = sources.written(node.span).split_once('=').map(|(name, _)| name);

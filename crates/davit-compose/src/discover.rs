@@ -16,6 +16,26 @@ impl Loader<'_> {
     pub(crate) fn discover(&mut self, options: &Options) -> Option<(Vec<PathBuf>, Scope)> {
         let mut variables: Variables =
             options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        for file in &options.shell_env_files {
+            self.add_variables(&[(self.disk.absolute(file), Span::NOWHERE)], Path::new(""), &mut variables);
+        }
+        for (name, value) in options.reserved {
+            if variables.insert((*name).into(), (*value).into()).is_some() {
+                let error = Diagnostic::error(
+                    "variable-reserved",
+                    format!("the variable `{name}` is set, but davit defines it"),
+                );
+                self.report.add(error.help("unset it"));
+            }
+        }
+        if options.like_k8ify {
+            self.discover_like_k8ify(options, variables)
+        } else {
+            self.discover_like_compose(options, variables)
+        }
+    }
+
+    fn discover_like_compose(&mut self, options: &Options, mut variables: Variables) -> Option<(Vec<PathBuf>, Scope)> {
         let here = self.disk.working_dir().to_owned();
         let mut files: Vec<PathBuf> = options.files.iter().map(|file| self.named_file(file)).collect();
         let mut env_files: Vec<(PathBuf, Span)> = match (&options.env_files[..], variables.get("COMPOSE_ENV_FILES")) {
@@ -28,11 +48,8 @@ impl Loader<'_> {
         // `.env` is read before the files are known, since it may name them.
         let first_folder = folder_of(&files).unwrap_or(&here).to_owned();
         self.add_variables(&env_files, &first_folder, &mut variables);
-        if let (true, Some(list)) = (files.is_empty(), variables.get("COMPOSE_FILE").filter(|list| !list.is_empty())) {
-            let default = if cfg!(windows) { ";" } else { ":" };
-            let separator =
-                variables.get("COMPOSE_PATH_SEPARATOR").filter(|text| !text.is_empty()).map_or(default, Text::as_str);
-            files = list.split(separator).map(|file| self.named_file(Path::new(file))).collect();
+        if files.is_empty() {
+            files = self.listed_files(&variables);
         }
         let discovered = files.is_empty();
         if discovered {
@@ -75,7 +92,18 @@ impl Loader<'_> {
         }
     }
 
-    fn named_file(&self, path: &Path) -> PathBuf {
+    /// Those of `COMPOSE_FILE`.
+    pub(crate) fn listed_files(&self, variables: &Variables) -> Vec<PathBuf> {
+        let set = |name: &str| variables.get(name).filter(|text| !text.is_empty()).map(Text::as_str);
+        let separator = set("COMPOSE_PATH_SEPARATOR").unwrap_or(if cfg!(windows) { ";" } else { ":" });
+        set("COMPOSE_FILE")
+            .into_iter()
+            .flat_map(|list| list.split(separator))
+            .map(|file| self.named_file(Path::new(file)))
+            .collect()
+    }
+
+    pub(crate) fn named_file(&self, path: &Path) -> PathBuf {
         if path == Path::new("-") { path.into() } else { self.disk.absolute(path) }
     }
 

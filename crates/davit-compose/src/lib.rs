@@ -14,6 +14,7 @@ mod conceal;
 mod conflicts;
 mod consistency;
 mod discover;
+mod discover_k8ify;
 mod env_files;
 mod expand;
 mod extends;
@@ -29,6 +30,7 @@ mod syntax;
 mod typed;
 mod variables;
 
+pub use conceal::is_telltale;
 pub use load::{Model, Options, load};
 pub use project::*;
 pub use schema::keys;

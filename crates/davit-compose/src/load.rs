@@ -23,6 +23,12 @@ pub struct Options {
     pub environment: Option<String>,
     /// The process environment.
     pub variables: Vec<(String, String)>,
+    /// Env files that add to it. The earliest wins.
+    pub shell_env_files: Vec<PathBuf>,
+    /// Variables that the caller defines, and that nothing else may.
+    pub reserved: &'static [(&'static str, &'static str)],
+    /// Whether to find the files, the folder and the name as k8ify does.
+    pub like_k8ify: bool,
 }
 
 /// The merged files in long syntax.

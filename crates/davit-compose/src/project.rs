@@ -16,6 +16,8 @@ pub struct Project {
     pub networks: BTreeMap<Text, Resource>,
     pub secrets: BTreeMap<Text, Resource>,
     pub configs: BTreeMap<Text, Resource>,
+    /// Those that interpolation saw.
+    pub variables: BTreeMap<Text, Text>,
     /// The top-level `x-` keys.
     pub extensions: Node,
 }

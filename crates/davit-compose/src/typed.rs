@@ -32,6 +32,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
             .collect::<Map>()
             .into(),
         folder: scope.folder,
+        variables: scope.variables.into_iter().collect(),
     }
 }
 

@@ -3,11 +3,11 @@
 use davit_blocks::quantity;
 use davit_compose::Condition;
 
+use crate::fates;
 use crate::fates::table::{SECTIONS, SERVICE};
 use crate::labels::table::{LABELS, Owner};
 use crate::objects::Objects;
 use crate::plan::{Access, Backing, FileStore, Kind, Member, Mount, Plan, Role, Volume};
-use crate::{fates, labels};
 
 #[derive(Clone, Copy)]
 pub enum ExplainFormat {
@@ -19,7 +19,12 @@ pub(crate) fn write(plan: &Plan, objects: &Objects, format: ExplainFormat) -> St
     let lines = match format {
         ExplainFormat::Text => {
             let services = plan.members.iter().flat_map(|member| service(plan, member, objects));
-            services.chain(plan.volumes.iter().flat_map(|(key, volume)| self::volume(plan, key, volume))).collect()
+            let converted =
+                plan.converted.iter().map(|member| format!("service {} → what its converter prints\n", member.key()));
+            services
+                .chain(converted)
+                .chain(plan.volumes.iter().flat_map(|(key, volume)| self::volume(plan, key, volume)))
+                .collect()
         }
         ExplainFormat::Mermaid => diagram(plan),
     };
@@ -89,7 +94,9 @@ fn volume(plan: &Plan, key: &str, volume: &Volume) -> Vec<String> {
             let first = format!("{}-{}-0", volume.identity.legal, plan.lead(user.pod).identity.name);
             (format!("a claim for each replica, from {first} on ({size}, ReadWriteOnce)"), "it is not shared")
         }
-        (Access::Own, _) => (format!("the claim {name} ({size}, ReadWriteOnce)"), "a job has no claim templates"),
+        (Access::Own, _) => {
+            (format!("the claim {name} ({size}, ReadWriteOnce)"), "only a StatefulSet has claim templates")
+        }
     };
     vec![
         format!("volume {key} → {claim}"),
@@ -97,7 +104,7 @@ fn volume(plan: &Plan, key: &str, volume: &Volume) -> Vec<String> {
         format!("  mounted by: {}", users(plan, key).map(Member::key).collect::<Vec<_>>().join(", ")),
         format!(
             "  its data: {}",
-            volume.data_folder().map_or("at the root".into(), |folder| format!("in the folder `{folder}`"))
+            volume.data_folder.map_or("at the root".into(), |folder| format!("in the folder `{folder}`"))
         ),
         String::new(),
     ]
@@ -153,7 +160,7 @@ pub fn reference_page() -> String {
     {
         page += &format!("\n## Labels on {title}\n\n| Label | Value | Meaning |\n|---|---|---|\n");
         for spec in LABELS.iter().filter(|spec| spec.owner == owner) {
-            page += &format!("| `{}` | {} | {} |\n", spec.pattern, labels::describe(spec.value), spec.meaning);
+            page += &format!("| `{}` | {} | {} |\n", spec.pattern, spec.value.describe(), spec.meaning);
         }
     }
     for (section, rows) in SECTIONS {

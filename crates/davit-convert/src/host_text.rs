@@ -15,7 +15,7 @@ pub(crate) enum Certainty {
 /// How far around a word to look, so that a file of one long line takes linear time.
 const CONTEXT: usize = 512;
 /// Their URLs name a bucket, a path or an image.
-const HOSTLESS_SCHEMES: [&str; 6] = ["s3://", "s3a://", "gs://", "file://", "unix://", "docker://"];
+const HOSTLESS_SCHEMES: [&str; 7] = ["sqlite://", "s3://", "s3a://", "gs://", "file://", "unix://", "docker://"];
 
 fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.') || !byte.is_ascii()
@@ -51,16 +51,16 @@ pub(crate) fn judge(text: &str, range: Range<usize>, is_known_port: impl Fn(u16)
         let is_hostless = HOSTLESS_SCHEMES.iter().any(|scheme| url_start.ends_with(scheme));
         return Some(if is_hostless { Certainty::Possible } else { Certainty::Certain });
     }
-    if before.ends_with('/') {
+    let lead_in = before.trim_end_matches([' ', '=', ':', '"', '\'']);
+    let option = lead_in.rsplit(' ').next().filter(|_| lead_in.len() < before.len()).unwrap_or_default();
+    if before.ends_with('/') || announces_user(option) {
         return None;
     }
     // A low number is more often an image's tag, as in `redis:7`.
     if port(after).is_some_and(|port| port >= 80 || is_known_port(port)) {
         return Some(Certainty::Certain);
     }
-    let lead_in = before.trim_end_matches([' ', '=', ':', '"', '\'']);
-    let is_announced = lead_in.len() < before.len() && announces_host(lead_in.rsplit(' ').next().unwrap_or_default());
-    Some(if is_announced || after.starts_with(":$") { Certainty::Likely } else { Certainty::Possible })
+    Some(if announces_host(option) || after.starts_with(":$") { Certainty::Likely } else { Certainty::Possible })
 }
 
 /// Whether a host tends to follow this option or key.
@@ -68,7 +68,19 @@ pub(crate) fn announces_host(word: &str) -> bool {
     word == "-h" || word.to_ascii_lowercase().ends_with("host")
 }
 
-fn port(after: &str) -> Option<u16> {
+pub(crate) fn announces_user(word: &str) -> bool {
+    matches!(word, "chown" | "-R" | "-U" | "--user" | "--username" | "gosu" | "su-exec")
+}
+
+/// `db`, if the word at `range` is `db.` in an address, or `db.NAMESPACE.svc`.
+pub(crate) fn in_full(text: &str, range: Range<usize>) -> Option<&str> {
+    let (name, domain) = text[range.clone()].split_once('.')?;
+    let is_absolute = domain.is_empty() && text[range.end..].starts_with([':', '/']);
+    (is_absolute || domain.split('.').nth(1) == Some("svc")).then_some(name)
+}
+
+/// The number in `:5432`.
+pub(crate) fn port(after: &str) -> Option<u16> {
     let rest = after.strip_prefix(':')?;
     words(rest).next().filter(|word| word.start == 0).and_then(|word| rest[word].parse().ok())
 }
@@ -87,8 +99,8 @@ mod tests {
             ("u:p@tcp(db:3306)/x", vec![Some(Certain)]),
             ("server db:8000; # é", vec![Some(Certain)]),
             ("db:25 db:7 db:8.0 db:80-alpine", vec![Some(Certain), Some(Possible), Some(Possible), Some(Possible)]),
-            ("psql -h db --host=db db:$PORT -U db", vec![Some(Likely), Some(Likely), Some(Likely), Some(Possible)]),
-            ("/var/db/x $db ${db} sqlite:///db team/db:1000", vec![None; 5]),
+            ("psql -h db --host=db db:$PORT -d db", vec![Some(Likely), Some(Likely), Some(Likely), Some(Possible)]),
+            ("/var/db/x $db ${db} sqlite:///db team/db:1000 -U db; chown db:1000", vec![None; 7]),
             ("s3://db/key", vec![Some(Possible)]),
             ("db.example.com my-db db_1 édb", vec![]),
         ] {

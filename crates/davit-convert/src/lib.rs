@@ -5,6 +5,7 @@
 //!                ├ Pod:    the members that run together, and their kind
 //!                ├ Volume: a claim and how it is shared
 //!                └ Hosts:  every name that a service answered to
+//! Style: the names and defaults, davit's or k8ify's
 //! Plan ─ for each Pod: Draft (a module per subject) ─ Objects
 //! ```
 //!
@@ -19,34 +20,40 @@ mod naming;
 mod objects;
 mod options;
 mod plan;
+mod references;
+mod silence;
+mod style;
 
 use davit_blocks::Object;
 use davit_compose::Project;
 use davit_document::{Disk, Report, Text};
 
 pub use explain::{ExplainFormat, reference_page};
-pub use options::{Binds, Options};
+pub use options::{Binds, Compat, Converters, Options, asks_for_k8ify};
+pub use references::RESERVED_VARIABLES;
+pub use style::k8ify_slug;
 
 use crate::objects::Objects;
+use crate::options::Settings;
 use crate::plan::Plan;
+use crate::style::Style;
 
 pub struct Conversion {
     pub objects: Vec<Object>,
-    /// The suffix of the ref.
-    pub slug: Option<Text>,
+    /// What the command line or the project chose.
+    pub compat: Option<Compat>,
     pub helper_image: Text,
 }
 
 /// The objects of a project. They are of no use if the report has an error.
-pub fn convert(project: &Project, options: &Options, disk: &Disk, report: &mut Report) -> Conversion {
+pub fn convert(project: &mut Project, options: &Options, disk: &Disk, report: &mut Report) -> Conversion {
     let (plan, objects) = run(project, options, disk, report);
-    let slug = plan.naming.slug(false).cloned();
-    Conversion { objects: objects.into_list(), slug, helper_image: plan.settings.helper_image }
+    Conversion { objects: objects.into_list(), compat: plan.settings.compat, helper_image: plan.settings.helper_image }
 }
 
 /// What each service, volume and key becomes, and why.
 pub fn explain(
-    project: &Project,
+    project: &mut Project,
     options: &Options,
     format: ExplainFormat,
     disk: &Disk,
@@ -56,11 +63,16 @@ pub fn explain(
     explain::write(&plan, &objects, format)
 }
 
-fn run<'a>(project: &'a Project, options: &Options, disk: &Disk, report: &mut Report) -> (Plan<'a>, Objects) {
-    let plan = Plan::new(project, options, disk, report);
+fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: &mut Report) -> (Plan<'a>, Objects) {
+    let settings = Settings::new(project, options, report);
+    let style = Style::new(&settings);
+    (style.prepare)(project, &settings, report);
+    references::check_placement(project, report);
+    let plan = Plan::new(project, options, settings, style, disk, report);
     fates::report_left_out(&plan, report);
-    let objects = build::objects(&plan, disk, report);
+    let mut objects = build::objects(&plan, disk, report);
+    (style.finish)(&plan, objects.list_mut(), report);
     objects.check_against_base(&plan.naming, report);
-    labels::silence(&plan, report);
+    silence::silence(&plan, report);
     (plan, objects)
 }

@@ -21,6 +21,18 @@ impl Objects {
     pub(crate) fn add(&mut self, object: Object, report: &mut Report) {
         match self.positions.entry(key(object.kind(), object.name())) {
             Entry::Vacant(entry) => {
+                if object.kind() == "Service"
+                    && object.name() == "kubernetes"
+                    && object.namespace().is_none_or(|name| name == "default")
+                {
+                    let warning = Diagnostic::warning(
+                        "cluster-must-allow",
+                        "in the namespace `default`, the cluster's own Service has this name",
+                    );
+                    report.add(
+                        warning.at(object.body.span, "").help("choose another name, or another namespace with `-n`"),
+                    );
+                }
                 entry.insert(self.list.len());
                 self.list.push(object);
             }
@@ -36,7 +48,7 @@ impl Objects {
 
     /// Under the ref `api`, `web` must not take the name that `web-api` has without a ref.
     pub(crate) fn check_against_base(&self, naming: &Naming, report: &mut Report) {
-        let Some(slug) = naming.slug(false) else { return };
+        let Some(slug) = naming.slug(false).filter(|_| naming.has_base()) else { return };
         let suffix = format!("-{slug}");
         for object in self.list.iter().filter(|object| !object.singleton) {
             let Some((start, end)) = object.name().rsplit_once(&suffix) else { continue };
@@ -62,6 +74,10 @@ impl Objects {
     pub(crate) fn of_pod(&self, pod: usize) -> &[Object] {
         let mut starts = self.pod_starts.iter().skip_while(|(other, _)| *other != pod).map(|(_, start)| *start);
         &self.list[starts.next().unwrap_or(self.list.len())..starts.next().unwrap_or(self.list.len())]
+    }
+
+    pub(crate) fn list_mut(&mut self) -> &mut [Object] {
+        &mut self.list
     }
 
     pub(crate) fn into_list(self) -> Vec<Object> {

@@ -1,17 +1,22 @@
-//! What the command line asks for, and the project's defaults for it under `x-davit`.
+//! What the command line asks for, and the project's defaults for it under `x-davit` and `x-targetCfg`.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use davit_blocks::names::is_image;
 use davit_compose::Project;
-use davit_document::{Diagnostic, Node, Report, Text, Value, did_you_mean, quoted_list};
+use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
-const PROJECT_KEYS: [&str; 4] = ["binds", "helperImage", "networkPolicies", "rewriteHosts"];
+const PROJECT_KEYS: &[&str] = &["binds", "carry", "compat", "helperImage", "networkPolicies", "rewriteHosts"];
+const TARGET_KEYS: &[&str] =
+    &["appsDomain", "encryptedVolumeScheme", "exposePlainLoadBalancerScheme", "maxExposeLength"];
 
 /// `None` leaves the choice to the project.
 #[derive(Default)]
 pub struct Options {
+    pub environment: Option<String>,
     pub reference: Option<String>,
     pub namespace: Option<String>,
     /// By service.
@@ -20,6 +25,12 @@ pub struct Options {
     pub binds: Option<Binds>,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
+    pub compat: Option<Compat>,
+    /// Keys to carry although k8ify ignores them.
+    pub carry: Vec<String>,
+    /// Images that have changed under their old names, and the Unix time that marks their pods.
+    pub modified_images: (Vec<String>, u64),
+    pub converters: Converters,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,12 +39,45 @@ pub enum Binds {
     Carry,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Compat {
+    None,
+    K8ify,
+}
+
+/// What to do about programs that the Compose file names.
+#[derive(Clone, Copy, Default)]
+pub enum Converters {
+    #[default]
+    Refuse,
+    Skip,
+    Run {
+        limit: Duration,
+    },
+}
+
 pub(crate) struct Settings {
-    pub(crate) images: BTreeMap<String, String>,
     pub(crate) helper_image: Text,
     pub(crate) binds: Binds,
-    pub(crate) rewrite_hosts: bool,
+    pub(crate) rewrite_hosts: Option<bool>,
     pub(crate) network_policies: bool,
+    pub(crate) compat: Option<Compat>,
+    pub(crate) carry: Vec<Located<Text>>,
+    pub(crate) target: Target,
+}
+
+/// The cluster, as `x-targetCfg` describes it.
+pub(crate) struct Target {
+    /// The cluster has a wildcard certificate for this.
+    pub(crate) apps_domain: Option<Text>,
+    pub(crate) host_length: usize,
+    pub(crate) needs_luks_keys: bool,
+    pub(crate) needs_cilium_policies: bool,
+}
+
+/// Whether the project itself asks for `--compat k8ify`.
+pub fn asks_for_k8ify(project: &Project) -> bool {
+    project.extensions.dig(&["x-davit", "compat"]).text() == "k8ify"
 }
 
 impl Settings {
@@ -44,41 +88,80 @@ impl Settings {
                 Diagnostic::error("undefined-service", format!("`--image` names `{wanted}`, which is no service"));
             report.add(error.maybe_help(did_you_mean(wanted, names())));
         }
-        let mut defaults = Defaults { node: project.extensions.get("x-davit"), report };
-        defaults.check_keys();
-        let binds = defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)]);
-        let helper_image = defaults.read("helperImage", "an image", |node| node.as_str().map(Text::from));
+        let target = Target::new(project, report);
+        let mut defaults = Section::open(project, "x-davit", PROJECT_KEYS, Diagnostic::error, report);
+        let helper_image =
+            defaults.read("helperImage", "an image", |node| is_image(node.text()).then(|| node.text().into()));
+        let carry = defaults.read("carry", "a list of keys", |node| match &node.value {
+            Value::List(keys) => {
+                keys.iter().map(|key| Some(Located { value: key.as_str()?.into(), span: key.span })).collect()
+            }
+            _ => None::<Vec<_>>,
+        });
+        let given = options.carry.iter().map(|key| Located { value: key.into(), span: Span::NOWHERE });
         Settings {
-            images: options.images.clone(),
             helper_image: options
                 .helper_image
                 .as_deref()
                 .map(Text::from)
                 .or(helper_image)
                 .unwrap_or(HELPER_IMAGE.into()),
-            binds: options.binds.or(binds).unwrap_or(Binds::Ignore),
-            rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")).unwrap_or(true),
+            binds: (options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])))
+                .unwrap_or(Binds::Ignore),
+            rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),
             network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(false),
+            compat: options.compat.or(defaults.choice("compat", &[("none", Compat::None), ("k8ify", Compat::K8ify)])),
+            carry: carry.into_iter().flatten().chain(given).collect(),
+            target,
+        }
+    }
+
+    pub(crate) fn carries(&self, key: &str) -> bool {
+        self.carry.iter().any(|carried| carried.value == key) || (key == "networks" && self.network_policies)
+    }
+}
+
+impl Target {
+    fn new(project: &Project, report: &mut Report) -> Self {
+        // k8ify passes over keys that it does not know, so a project may well have some.
+        let mut section = Section::open(project, "x-targetCfg", TARGET_KEYS, Diagnostic::warning, report);
+        let length = |node: &Node| node.as_int().or(node.text().parse().ok())?.try_into().ok();
+        let provider = [("appuio-cloudscale", true), ("", false)];
+        Target {
+            apps_domain: section
+                .read("appsDomain", "a domain", |node| Some(node.as_str()?.trim_start_matches(['*', '.']).into())),
+            host_length: section.read("maxExposeLength", "a whole number", length).unwrap_or(63),
+            needs_luks_keys: section.choice("encryptedVolumeScheme", &provider).unwrap_or(false),
+            needs_cilium_policies: section.choice("exposePlainLoadBalancerScheme", &provider).unwrap_or(false),
         }
     }
 }
 
-struct Defaults<'a> {
+/// A top-level `x-` key.
+struct Section<'a> {
     node: &'a Node,
     report: &'a mut Report,
 }
 
-impl Defaults<'_> {
-    fn check_keys(&mut self) {
-        if !self.node.is_null() && self.node.as_map().is_none() {
-            let message = format!("`x-davit` is a map, but this is {}", self.node.describe());
-            self.report.add(Diagnostic::error("wrong-type", message).at(self.node.span, ""));
+impl<'a> Section<'a> {
+    fn open(
+        project: &'a Project,
+        name: &str,
+        keys: &[&str],
+        unknown: fn(&'static str, String) -> Diagnostic,
+        report: &'a mut Report,
+    ) -> Self {
+        let node = project.extensions.get(name);
+        if !node.is_null() && node.as_map().is_none() {
+            let message = format!("`{name}` is a map, but this is {}", node.describe());
+            report.add(Diagnostic::error("wrong-type", message).at(node.span, ""));
         }
-        for (key, node) in self.node.entries().filter(|(key, _)| !PROJECT_KEYS.contains(key)) {
-            let help = did_you_mean(key, PROJECT_KEYS).unwrap_or(format!("its keys are {}", quoted_list(PROJECT_KEYS)));
-            let error = Diagnostic::error("unknown-key", format!("`x-davit` has no key `{key}`"));
-            self.report.add(error.at(node.key_span, "").help(help));
+        for (key, child) in node.entries().filter(|(key, _)| !keys.contains(key)) {
+            let help = did_you_mean(key, keys.iter().copied()).unwrap_or(format!("its keys are {}", quoted_list(keys)));
+            report
+                .add(unknown("unknown-key", format!("`{name}` has no key `{key}`")).at(child.key_span, "").help(help));
         }
+        Section { node, report }
     }
 
     fn read<T>(&mut self, key: &str, expected: &str, parse: impl Fn(&Node) -> Option<T>) -> Option<T> {
@@ -98,7 +181,8 @@ impl Defaults<'_> {
     }
 
     fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
-        let expected = format!("one of {}", quoted_list(choices.iter().map(|(name, _)| name)));
-        self.read(key, &expected, |node| Some(choices.iter().find(|(name, _)| *name == node.text())?.1))
+        let expected =
+            format!("one of {}", quoted_list(choices.iter().map(|(name, _)| name).filter(|name| !name.is_empty())));
+        self.read(key, &expected, |node| Some(choices.iter().find(|(name, _)| Some(*name) == node.as_str())?.1))
     }
 }

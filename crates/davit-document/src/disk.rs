@@ -1,5 +1,6 @@
 //! The means of reading files, which a stage is handed if it needs them.
 
+use std::cell::OnceCell;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -31,11 +32,13 @@ impl From<io::Error> for ReadError {
 
 pub struct Disk {
     working_dir: PathBuf,
+    /// Kept, since a project may be loaded twice.
+    standard_input: OnceCell<Vec<u8>>,
 }
 
 impl Disk {
     pub fn new(working_dir: PathBuf) -> Self {
-        Disk { working_dir }
+        Disk { working_dir, standard_input: OnceCell::new() }
     }
 
     pub fn working_dir(&self) -> &Path {
@@ -100,7 +103,7 @@ impl Disk {
     /// Reads a text file, or standard input for `-`, into the report's sources. `named_at` is where the user named it.
     pub fn open(&self, path: &Path, named_at: Span, report: &mut Report) -> Option<FileId> {
         let (name, bytes) = if path == Path::new("-") {
-            ("<stdin>".to_owned(), read_bounded(io::stdin().lock(), 0))
+            ("<stdin>".to_owned(), self.read_standard_input())
         } else if report.sources.count() >= limits::FILES {
             (self.name(path), Err(ReadError::TooMany))
         } else {
@@ -113,6 +116,14 @@ impl Disk {
                 None
             }
         }
+    }
+
+    fn read_standard_input(&self) -> Result<Vec<u8>, ReadError> {
+        if let Some(bytes) = self.standard_input.get() {
+            return Ok(bytes.clone());
+        }
+        let bytes = read_bounded(io::stdin().lock(), 0)?;
+        Ok(self.standard_input.get_or_init(|| bytes).clone())
     }
 
     pub fn unreadable(&self, path: &Path, error: &ReadError) -> Diagnostic {

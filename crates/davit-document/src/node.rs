@@ -81,6 +81,32 @@ impl Node {
         path.iter().fold(self, |node, key| node.get(key))
     }
 
+    /// The child under `key`, which starts as an empty map. A value that is no map gives way to one.
+    pub fn branch(&mut self, key: &str) -> &mut Node {
+        self.make_map().branch(key)
+    }
+
+    /// Like [`Map::set`]. A value that is no map gives way to one.
+    pub fn set(&mut self, key: &str, value: impl Into<Node>) {
+        self.make_map().set(key, value);
+    }
+
+    fn make_map(&mut self) -> &mut Map {
+        loop {
+            match self.value {
+                Value::Map(ref mut map) => return map,
+                _ => self.value = Value::Map(Map::new()),
+            }
+        }
+    }
+
+    /// For a node from a file that no message may point into.
+    pub fn without_places(mut self) -> Self {
+        (self.span, self.key_span) = (Span::NOWHERE, Span::NOWHERE);
+        self.for_each_child(|child| *child = std::mem::take(child).without_places());
+        self
+    }
+
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }

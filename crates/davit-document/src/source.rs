@@ -73,6 +73,11 @@ impl Sources {
         self.files.len()
     }
 
+    /// Whether any file holds `word`.
+    pub fn mention(&self, word: &str) -> bool {
+        self.files.iter().any(|file| file.text.contains(word))
+    }
+
     pub fn text(&self, file: FileId) -> &str {
         self.file(file).map_or("", |file| &file.text)
     }

@@ -1,27 +1,39 @@
-//! Brings the output folder up to date, touching only files that davit wrote.
+//! Works out how to bring the output folder up to date, touching only files that davit or k8ify wrote.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Disk, Report, Text};
+use davit_document::{Diagnostic, Disk, Report, Text, quoted_list};
 
-use crate::changes;
+use crate::changes::{self, Outputs};
 use crate::manifest::{Manifest, Scope, file_name};
-
-/// Holds the new files until all of them are whole.
-const STAGING: &str = ".davit-staging";
+use crate::previous::{OldFile, is_named_after, read_files, read_object};
+use crate::staging::{self, NewFile};
 
 pub struct Destination<'a> {
     pub folder: PathBuf,
-    /// The suffix of the ref.
+    /// davit's suffix for the ref, whatever the objects are called.
     pub slug: Option<Text>,
+    pub k8ify_slug: Text,
+    /// Whether the objects have k8ify's names. None if the user has not said.
+    pub like_k8ify: Option<bool>,
     /// Whether the user has seen to the changes that cannot simply be applied.
     pub accept_changes: bool,
     /// For the commands that copy data.
     pub helper_image: &'a str,
+}
+
+impl Destination<'_> {
+    pub(crate) fn scope(&self) -> Scope {
+        self.slug.clone().map_or(Scope::NoRef, Scope::Ref)
+    }
+
+    fn owns(&self, file: &OldFile) -> bool {
+        file.scope.as_ref().is_some_and(|scope| *scope == Scope::Singleton || *scope == self.scope())
+    }
 }
 
 /// What is to be written and removed. Other runs on the folder wait until it is dropped.
@@ -32,17 +44,16 @@ pub struct Update {
     _lock: Option<File>,
 }
 
-struct NewFile {
-    name: String,
-    text: String,
-    is_secret: bool,
-}
-
-/// A file that was there before.
-struct OldFile {
-    text: String,
-    /// None if it is the user's.
-    scope: Option<Scope>,
+/// The previous output, as far as it has been gone through.
+struct Survey<'a> {
+    destination: &'a Destination<'a>,
+    disk: &'a Disk,
+    report: &'a mut Report,
+    files: BTreeMap<String, OldFile>,
+    /// The objects of the files that are replaced or removed.
+    replaced: Vec<Object>,
+    /// Singletons that this ref has dropped and another may still need.
+    kept: Vec<Object>,
 }
 
 impl Update {
@@ -54,123 +65,132 @@ impl Update {
         report: &mut Report,
     ) -> Option<Update> {
         let folder = &destination.folder;
-        let opened = lock(folder).and_then(|lock| Ok((lock, read_files(folder, disk)?)));
-        let (lock, mut old_files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
-        let scope = destination.slug.clone().map_or(Scope::NoRef, Scope::Ref);
-        let is_own = |file: &OldFile| file.scope.as_ref().is_some_and(|own| *own == scope || *own == Scope::Singleton);
-        let has_other_refs = old_files.values().any(|file| file.scope.is_some() && !is_own(file));
-        let mut update = Update { folder: folder.clone(), writes: Vec::new(), stale: Vec::new(), _lock: lock };
-        let (mut unchanged, mut replaced) = (Vec::new(), Vec::new());
+        let opened = staging::lock(folder).and_then(|lock| Ok((lock, read_files(destination, disk)?)));
+        let (lock, files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
+        let mut survey = Survey { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
+        survey.check_k8ify()?;
+        let (writes, mut old) = survey.writes(manifests);
+        let stale = survey.stale();
+        if !survey.replaced.is_empty() || !survey.kept.is_empty() {
+            old.extend(&survey.replaced);
+            let new = manifests.iter().map(|manifest| manifest.object).collect();
+            changes::report(&Outputs { old, kept: survey.kept.iter().collect(), new }, destination, survey.report);
+        }
+        Some(Update { folder: folder.clone(), writes, stale, _lock: lock })
+    }
+
+    pub fn commit(self, disk: &Disk, report: &mut Report) -> Option<()> {
+        let outcome = staging::replace(&self.folder, &self.writes, &self.stale);
+        outcome.map_err(|error| report.add(unwritable(&disk.name(&self.folder), &error))).ok()
+    }
+}
+
+impl Survey<'_> {
+    fn path(&self, name: &str) -> String {
+        self.disk.name(&self.destination.folder.join(name))
+    }
+
+    /// Gives None if it is of no use to go on.
+    fn check_k8ify(&mut self) -> Option<()> {
+        let Destination { like_k8ify, accept_changes, .. } = *self.destination;
+        let found =
+            self.files.iter().find(|(_, file)| file.is_k8ifys && file.is_removable).map(|(name, _)| self.path(name));
+        if let Some(path) = found.filter(|_| like_k8ify.is_none_or(|like_k8ify| !like_k8ify && !accept_changes)) {
+            self.report.add(
+                Diagnostic::error("k8ify-manifests", format!("the output folder holds k8ify's manifests, such as `{path}`"))
+                    .help("davit's own names and claims differ: beside what k8ify deployed, they would start on empty volumes")
+                    .help("`--compat k8ify` takes the deployment over as it is")
+                    .help("`--compat none` prints the steps to davit's names; after them, add `--accept-changes`"),
+            );
+            like_k8ify?;
+        }
+        Some(())
+    }
+
+    /// The files to write, and the objects whose files are there already.
+    fn writes<'m>(&mut self, manifests: &[Manifest<'m>]) -> (Vec<NewFile>, Vec<&'m Object>) {
+        let (destination, scope) = (self.destination, self.destination.scope());
+        let like_k8ify = destination.like_k8ify == Some(true);
+        // A converter's objects need not have k8ify's labels.
+        let is_all_k8ifys = like_k8ify
+            && self.files.values().any(|file| file.is_k8ifys)
+            && self.files.values().all(|file| Scope::of(&file.text).is_none());
+        let (mut writes, mut unchanged, mut names) = (Vec::new(), Vec::new(), HashMap::new());
         for manifest in manifests {
             let object = manifest.object;
-            let (name, text) = (file_name(object), manifest.file_text(&scope));
-            match old_files.remove(&name) {
+            let (name, text) = (file_name(object, like_k8ify), manifest.file_text(&scope));
+            if let Some(first) = names.insert(name.clone(), object.body.span) {
+                let error = Diagnostic::error("name-collision", format!("two objects would be written to `{name}`"));
+                self.report.add(error.also(first, "").at(object.body.span, "").help("rename one"));
+            }
+            match self.files.remove(&name) {
                 Some(old) if old.text == text => {
                     unchanged.push(object);
                     continue;
                 }
-                Some(old) if is_own(&old) => match read_object(&old.text) {
-                    Some(previous) => replaced.push(previous),
-                    None if destination.accept_changes => {}
-                    None => report.add(damaged(&disk.name(&folder.join(&name)))),
-                },
-                Some(old) => report.add(in_the_way(&disk.name(&folder.join(&name)), object, old.scope)),
+                Some(old) if destination.owns(&old) || (is_all_k8ifys && old.scope.is_none()) => {
+                    let previous = self.read(&name, &old);
+                    self.replaced.extend(previous);
+                }
+                Some(old) => self.report.add(in_the_way(&self.path(&name), object, old.scope)),
                 None => {}
             }
-            update.writes.push(NewFile { name, text, is_secret: object.kind() == "Secret" });
+            writes.push(NewFile { name, text, is_secret: object.kind() == "Secret" });
         }
-        // Another ref may still need a singleton that this one has dropped.
-        let is_stale = |file: &OldFile| is_own(file) && !(has_other_refs && file.scope == Some(Scope::Singleton));
-        for (name, old) in old_files.into_iter().filter(|(_, old)| is_stale(old)) {
-            match read_object(&old.text) {
-                Some(previous) if file_name(&previous) == name => {
-                    replaced.push(previous);
-                    update.stale.push(name);
+        (writes, unchanged)
+    }
+
+    /// The files to remove, among those that no new one replaces.
+    fn stale(&mut self) -> Vec<String> {
+        let destination = self.destination;
+        let has_other_refs = self.files.values().any(|file| file.scope.is_some() && !destination.owns(file));
+        let (mut stale, mut kept) = (Vec::new(), Vec::new());
+        for (name, old) in
+            std::mem::take(&mut self.files).into_iter().filter(|(_, old)| destination.owns(old) && old.is_removable)
+        {
+            match self.read(&name, &old).filter(|object| is_named_after(&name, object) && !is_volume_key(object)) {
+                Some(object) if has_other_refs && old.scope == Some(Scope::Singleton) => {
+                    self.kept.push(object);
+                    kept.push(name);
                 }
-                None if !destination.accept_changes => report.add(damaged(&disk.name(&folder.join(&name)))),
-                // Under another name it is the user's copy.
-                _ => {}
+                Some(object) => {
+                    self.replaced.push(object);
+                    stale.push(name);
+                }
+                None => {}
             }
         }
-        if !replaced.is_empty() {
-            unchanged.extend(&replaced);
-            let new: Vec<&Object> = manifests.iter().map(|manifest| manifest.object).collect();
-            changes::report(&unchanged, &new, destination, report);
+        if !kept.is_empty() {
+            let message =
+                format!("this ref no longer has these singletons, which stay for the others: {}", quoted_list(kept));
+            self.report.add(
+                Diagnostic::note("singletons-kept", message)
+                    .help("once no ref needs them, delete the files and their objects"),
+            );
         }
-        Some(update)
+        stale
     }
 
-    pub fn commit(self, disk: &Disk, report: &mut Report) -> Option<()> {
-        let staging = self.folder.join(STAGING);
-        let outcome = self.replace_files(&staging);
-        // What is left of it is of no use, and the next run tries again.
-        let _ = fs::remove_dir_all(&staging);
-        outcome.map_err(|error| report.add(unwritable(&disk.name(&self.folder), &error))).ok()
-    }
-
-    fn replace_files(&self, staging: &Path) -> io::Result<()> {
-        if staging.exists() {
-            fs::remove_dir_all(staging)?;
+    fn read(&mut self, name: &str, file: &OldFile) -> Option<Object> {
+        let object = read_object(&file.text);
+        if object.is_none() && !self.destination.accept_changes {
+            let message =
+                format!("`{}` no longer holds one object, so davit cannot tell what changes", self.path(name));
+            let error = Diagnostic::error("previous-output-damaged", message);
+            self.report.add(error.help("restore the file, or pass `--accept-changes` to go on without comparing it"));
         }
-        if !self.writes.is_empty() {
-            fs::create_dir(staging)?;
-        }
-        // Without an extension, so that nothing takes them for manifests.
-        let staged = |number: usize| staging.join(number.to_string());
-        for (number, file) in self.writes.iter().enumerate() {
-            create(&staged(number), file.is_secret)?.write_all(file.text.as_bytes())?;
-        }
-        for (number, file) in self.writes.iter().enumerate() {
-            fs::rename(staged(number), self.folder.join(&file.name))?;
-        }
-        self.stale.iter().try_for_each(|name| fs::remove_file(self.folder.join(name)))
+        object
     }
 }
 
-fn lock(folder: &Path) -> io::Result<Option<File>> {
-    fs::create_dir_all(folder)?;
-    // Not every system can lock a folder; there, runs at the same time are the user's to avoid.
-    Ok(File::open(folder).ok().filter(|handle| handle.lock().is_ok()))
-}
-
-fn create(path: &Path, is_secret: bool) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_secret { 0o600 } else { 0o666 });
-    options.write(true).create_new(true).open(path)
-}
-
-fn read_files(folder: &Path, disk: &Disk) -> io::Result<BTreeMap<String, OldFile>> {
-    let mut files = BTreeMap::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let Some(name) = entry.file_name().into_string().ok().filter(|name| name.ends_with(".yaml")) else { continue };
-        let bytes = entry.file_type()?.is_file().then(|| disk.read(&entry.path()).ok()).flatten();
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
-        files.insert(name, OldFile { scope: Scope::of(&text), text });
-    }
-    Ok(files)
-}
-
-/// In a report of its own, so that no message can quote a Secret.
-fn read_object(text: &str) -> Option<Object> {
-    let mut report = Report::default();
-    let file = report.sources.add(String::new(), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-    let [body] = davit_document::parse(file, &mut report)?.try_into().ok()?;
-    Some(Object { body, singleton: false }).filter(|object| !report.has_errors() && !object.name().is_empty())
+/// Without its key, an encrypted claim is as good as deleted.
+pub(crate) fn is_volume_key(object: &Object) -> bool {
+    object.kind() == "Secret" && object.name().ends_with("-luks-key")
 }
 
 fn unwritable(folder: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error("output-unwritable", format!("cannot write to `{folder}`: {error}"))
         .help("choose another folder with `-o`")
-}
-
-fn damaged(file: &str) -> Diagnostic {
-    Diagnostic::error(
-        "previous-output-damaged",
-        format!("`{file}` no longer holds one object, so davit cannot tell what changes"),
-    )
-    .help("restore the file, or pass `--accept-changes` to go on without comparing it")
 }
 
 fn in_the_way(file: &str, object: &Object, scope: Option<Scope>) -> Diagnostic {

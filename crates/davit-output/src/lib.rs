@@ -11,6 +11,9 @@ mod changes;
 mod check;
 mod folder;
 mod manifest;
+mod parallel;
+mod previous;
+mod staging;
 
 pub use folder::{Destination, Update};
 pub use manifest::{Manifest, manifests, to_stream};

@@ -1,9 +1,9 @@
 //! An object as a file: its name, its first line, and its turn to be applied.
 
-use davit_blocks::Object;
+use davit_blocks::{MANIFEST_HEADER, Object};
 use davit_document::{Report, Text, to_yaml};
 
-const HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+use crate::parallel::map_in_parallel;
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
 const APPLY_ORDER: [&str; 9] = [
@@ -29,7 +29,7 @@ pub(crate) enum Scope {
 impl Scope {
     /// None if davit did not write this text.
     pub(crate) fn of(text: &str) -> Option<Scope> {
-        match text.trim_start_matches('\u{feff}').strip_prefix(HEADER)?.lines().next()?.trim() {
+        match text.trim_start_matches('\u{feff}').strip_prefix(MANIFEST_HEADER)?.lines().next()?.trim() {
             "no ref" => Some(Scope::NoRef),
             "singleton" => Some(Scope::Singleton),
             other => Some(Scope::Ref(other.strip_prefix("ref ")?.into())),
@@ -47,8 +47,11 @@ impl std::fmt::Display for Scope {
     }
 }
 
-pub(crate) fn file_name(object: &Object) -> String {
-    format!("{}-{}.yaml", object.name(), object.kind().to_ascii_lowercase())
+pub(crate) fn file_name(object: &Object, like_k8ify: bool) -> String {
+    match (object.name(), object.kind()) {
+        (name, "Secret") if like_k8ify && name.ends_with("-secret") => format!("{name}.yaml"),
+        (name, kind) => format!("{name}-{}.yaml", kind.to_ascii_lowercase()),
+    }
 }
 
 pub struct Manifest<'a> {
@@ -58,14 +61,19 @@ pub struct Manifest<'a> {
 
 impl Manifest<'_> {
     pub(crate) fn file_text(&self, scope: &Scope) -> String {
-        format!("{HEADER}{}\n{}", if self.object.singleton { &Scope::Singleton } else { scope }, self.yaml)
+        format!("{MANIFEST_HEADER}{}\n{}", if self.object.singleton { &Scope::Singleton } else { scope }, self.yaml)
     }
 }
 
 /// Checks the objects, and puts them in an order that `kubectl apply` can take.
 pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest<'a>> {
-    let mut manifests: Vec<Manifest> = objects.iter().map(|object| Manifest { object, yaml: String::new() }).collect();
-    for_each_in_parallel(&mut manifests, |manifest| to_yaml(&manifest.object.body, &mut manifest.yaml));
+    let texts = map_in_parallel(objects, |object| {
+        let mut yaml = String::new();
+        to_yaml(&object.body, &mut yaml);
+        yaml
+    });
+    let mut manifests: Vec<Manifest> =
+        objects.iter().zip(texts).map(|(object, yaml)| Manifest { object, yaml }).collect();
     manifests.sort_by_cached_key(|manifest| {
         let (kind, name) = (manifest.object.kind(), manifest.object.name());
         (APPLY_ORDER.iter().position(|early| *early == kind).unwrap_or(APPLY_ORDER.len()), kind, name)
@@ -77,14 +85,4 @@ pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest
 /// The pieces of one YAML stream.
 pub fn to_stream<'a>(manifests: &'a [Manifest]) -> impl Iterator<Item = &'a str> {
     manifests.iter().flat_map(|manifest| ["---\n", &manifest.yaml])
-}
-
-fn for_each_in_parallel<T: Send>(items: &mut [T], work: impl Fn(&mut T) + Sync) {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut shares = items.chunks_mut(items.len().div_ceil(threads).max(256));
-    let own = shares.next().unwrap_or_default();
-    std::thread::scope(|scope| {
-        shares.for_each(|share| drop(scope.spawn(|| share.iter_mut().for_each(&work))));
-        own.iter_mut().for_each(&work);
-    });
 }

@@ -45,6 +45,15 @@ pub(crate) struct Convert {
     /// Write although the changes need more than `kubectl apply`
     #[arg(long)]
     pub(crate) accept_changes: bool,
+    /// Restart the pods that run this image, which has changed under its old name
+    #[arg(long = "modified-image", value_name = "IMAGE")]
+    pub(crate) modified_images: Vec<String>,
+    /// Run the programs that `converter` labels name; `--compat k8ify` does too
+    #[arg(long)]
+    pub(crate) allow_exec: bool,
+    /// How long such a program may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    pub(crate) exec_timeout: u64,
 }
 
 #[derive(Args)]
@@ -90,6 +99,9 @@ pub(crate) struct Conversion {
     /// Keep services apart as their Compose networks do
     #[arg(long)]
     pub(crate) network_policies: bool,
+    /// With `--compat k8ify`, carry this Compose key although k8ify ignores it
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    pub(crate) carry: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -117,6 +129,20 @@ pub(crate) struct Load {
     /// The project's name
     #[arg(short, long, value_name = "PROJECT")]
     pub(crate) project_name: Option<String>,
+    /// Add this file's variables to the environment, where they are not set; the earliest file wins
+    #[arg(long = "shell-env-file", value_name = "FILE")]
+    pub(crate) shell_env_files: Vec<PathBuf>,
+    /// Whose files, names and defaults to use
+    #[arg(long)]
+    pub(crate) compat: Option<Compat>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Compat {
+    /// k8ify's, to take over what it deployed
+    K8ify,
+    /// davit's own
+    None,
 }
 
 fn environment(text: &str) -> Result<String, &'static str> {

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use davit_compose::{Model, Project};
-use davit_convert::{Binds, ExplainFormat};
+use davit_compose::Project;
+use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES};
 use davit_document::{Diagnostic, Disk, Report, Severity};
 use davit_output::{Destination, Update};
 
-use crate::args::{self, Cli, Command, Conversion, Convert, Explain, Load};
+use crate::args::{self, Cli, Command, Convert, Explain, Load};
 use crate::terminal;
 
 pub(crate) fn run(cli: Cli) -> ExitCode {
@@ -43,8 +43,9 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn convert(&mut self, args: Convert) -> Option<()> {
-        let (project, options) = self.project(args.conversion)?;
-        let conversion = davit_convert::convert(&project, &options, &self.disk, self.report);
+        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let options = args.options(like_k8ify);
+        let conversion = davit_convert::convert(&mut project, &options, &self.disk, self.report);
         let manifests = davit_output::manifests(&conversion.objects, self.report);
         self.verdict()?;
         if args.output == Path::new("-") {
@@ -52,7 +53,9 @@ impl Run<'_> {
         } else {
             let destination = Destination {
                 folder: self.disk.absolute(&args.output),
-                slug: conversion.slug,
+                slug: options.reference.as_deref().map(davit_blocks::names::slug),
+                k8ify_slug: davit_convert::k8ify_slug(options.reference.as_deref().unwrap_or_default()),
+                like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
                 accept_changes: args.accept_changes,
                 helper_image: &conversion.helper_image,
             };
@@ -71,12 +74,12 @@ impl Run<'_> {
         let text = if args.reference {
             davit_convert::reference_page()
         } else {
-            let (project, options) = self.project(args.conversion)?;
+            let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
             let format = match args.format {
                 args::ExplainFormat::Text => ExplainFormat::Text,
                 args::ExplainFormat::Mermaid => ExplainFormat::Mermaid,
             };
-            davit_convert::explain(&project, &options, format, &self.disk, self.report)
+            davit_convert::explain(&mut project, &args.conversion.options(like_k8ify), format, &self.disk, self.report)
         };
         self.verdict()?;
         terminal::print_result([text.as_str()], self.report);
@@ -84,40 +87,26 @@ impl Run<'_> {
     }
 
     fn config(&mut self, load: Load) -> Option<()> {
-        let model = self.load(load)?;
+        let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, self.report)?;
         self.verdict()?;
         terminal::print_result([model.to_json().as_str()], self.report);
         Some(())
     }
 
-    fn project(&mut self, args: Conversion) -> Option<(Project, davit_convert::Options)> {
-        let options = davit_convert::Options {
-            reference: args.git_ref.filter(|name| !name.is_empty()),
-            namespace: args.namespace,
-            images: args.images.into_iter().collect(),
-            helper_image: args.helper_image,
-            binds: args.binds.map(|binds| match binds {
-                args::Binds::Ignore => Binds::Ignore,
-                args::Binds::Carry => Binds::Carry,
-            }),
-            rewrite_hosts: args.keep_hosts.then_some(false),
-            network_policies: args.network_policies.then_some(true),
-        };
-        Some((self.load(args.load)?.into_project(self.report), options))
+    /// The project, and whether it is loaded as k8ify would.
+    fn project(&mut self, load: &Load) -> Option<(Project, bool)> {
+        let project = self.load(load, load.asks_for_k8ify())?;
+        if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
+            // That may well mean other files.
+            *self.report = Report::default();
+            return Some((self.load(load, true)?, true));
+        }
+        Some((project, load.asks_for_k8ify()))
     }
 
-    fn load(&mut self, load: Load) -> Option<Model> {
-        let variables = std::env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
-        let options = davit_compose::Options {
-            files: load.files,
-            env_files: load.env_files,
-            profiles: load.profiles,
-            project_name: load.project_name,
-            environment: load.environment.filter(|name| !name.is_empty()),
-            variables: variables.collect(),
-        };
-        davit_compose::load(&options, &self.disk, self.report)
+    fn load(&mut self, load: &Load, like_k8ify: bool) -> Option<Project> {
+        let options = davit_compose::Options { reserved: &RESERVED_VARIABLES, ..load.options(like_k8ify) };
+        Some(davit_compose::load(&options, &self.disk, self.report)?.into_project(self.report))
     }
 
     /// Whether a result may be given.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use davit_blocks::MANIFEST_HEADER;
 use davit_blocks::names::{LABEL_LENGTH, data_key, legal_name};
 use davit_document::{Map, Node, ReadError, Text, limits, text};
 
@@ -26,11 +27,10 @@ impl Builder<'_> {
     ) -> Option<(Text, Option<Text>)> {
         let is_file = self.disk.is_file(source);
         let base = if is_file { source.parent()? } else { source };
-        let paths = self
-            .files_in(source)
-            .and_then(|paths| self.check_nesting(member, mount, source, store, &paths).map(|()| paths));
-        let paths =
-            paths.map_err(|cause| self.report.add(ask(&mount.target, &cause.0, cause.1).at(mount.span, ""))).ok()?;
+        let paths = self.files_in(source);
+        let paths = paths
+            .map_err(|cause| self.report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, "")))
+            .ok()?;
         let holder = if store == FileStore::Secret { Holder::Secret } else { Holder::ConfigMap };
         let (mut files, mut items) = (Vec::new(), Vec::new());
         for path in &paths {
@@ -58,26 +58,28 @@ impl Builder<'_> {
         self.add(holder.kind(), &object, &owner, holder.fields(files));
         let purpose = text!("{}{}", member.key(), mount.target);
         let volume = self.draft.volume(&purpose, holder.volume(&object, items));
-        if store == FileStore::Copy {
-            return Some((self.writable_copy(member, &volume), file));
+        if store == FileStore::Copy || has_mount_inside(member, mount) {
+            return Some((self.writable_copy(member, &volume, holder), file));
         }
         if !mount.read_only {
-            let note = member.note("bind-read-only", "this bind is writable in Compose, but read-only in the cluster");
             self.report.add(
-                note.at(mount.span, "")
-                    .help("add `:ro`; if the container writes there, label the service `davit.bind.TARGET: copy`"),
+                (member.warning("bind-read-only", "this bind is writable in Compose, but read-only in the cluster").at(mount.span, ""))
+                    .help("if the container only reads it, add `:ro`; if it keeps data there, mount a named volume at its folder")
+                    .help("the label `davit.bind.TARGET: copy` lets it write, but each new pod starts afresh"),
             );
         }
         Some((volume, file))
     }
 
     /// Every file at or under `source`, sorted.
-    fn files_in(&self, source: &Path) -> Result<Vec<PathBuf>, (Obstacle, &'static [&'static str])> {
-        let refuse =
-            |path: &Path, cause: &str| (format!("`{}` {cause}", self.disk.name(path)), &["claim", "ignore"][..]);
+    fn files_in(&self, source: &Path) -> Result<Vec<PathBuf>, Obstacle> {
+        let refuse = |path: &Path, cause: &str| format!("`{}` {cause}", self.disk.name(path));
         let (mut files, mut bytes, mut pending) = (Vec::new(), 0, vec![source.to_owned()]);
         for _ in 0..limits::BOUND_FILES {
             let Some(path) = pending.pop() else { return Ok(files) };
+            if path != source && self.is_left_out(&path) {
+                continue;
+            }
             let unreadable = |error| refuse(&path, &format!("cannot be read: {}", ReadError::from(error)));
             let metadata = self.disk.metadata(&path).map_err(unreadable)?;
             if self.disk.leads_out_of(&path, &self.plan.project.folder) {
@@ -100,35 +102,20 @@ impl Builder<'_> {
         Err(refuse(source, &format!("has more than the limit of {} files and folders", limits::BOUND_FILES)))
     }
 
-    /// The runtime cannot make a mount point inside a read-only volume.
-    fn check_nesting(
-        &self,
-        member: &Member,
-        mount: &Mount,
-        source: &Path,
-        store: FileStore,
-        files: &[PathBuf],
-    ) -> Result<(), (Obstacle, &'static [&'static str])> {
-        let service = member.service;
-        let targets = member.mounts.iter().map(|other| &other.target);
-        for target in targets.chain(service.secrets.iter().chain(&service.configs).map(|other| &other.target)) {
-            let Ok(inner) = Path::new(target).strip_prefix(&mount.target) else { continue };
-            if store != FileStore::Copy
-                && *target != mount.target
-                && !files.iter().any(|file| file.starts_with(source.join(inner)))
-            {
-                return Err((
-                    format!("`{target}` cannot be mounted inside this read-only folder"),
-                    &["copy", "ignore"],
-                ));
-            }
-        }
-        Ok(())
+    /// davit's own output would grow with each run, and bring its Secrets along.
+    fn is_left_out(&self, path: &Path) -> bool {
+        let is_manifest = || self.disk.read(path).is_ok_and(|bytes| bytes.starts_with(MANIFEST_HEADER.as_bytes()));
+        path.ends_with(".git")
+            || path.ends_with(".davit-staging")
+            || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())
     }
 
-    fn writable_copy(&mut self, member: &Member, original: &str) -> Text {
+    fn writable_copy(&mut self, member: &Member, original: &str, holder: Holder) -> Text {
         const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; true"#;
-        let copy = self.draft.volume(&text!("{original}-copy"), Map::of("emptyDir", Map::new()));
+        let copy = self.draft.volume(
+            &text!("{original}-copy"),
+            Map::of("emptyDir", Map::of("medium", (holder == Holder::Secret).then_some("Memory"))),
+        );
         let mounts =
             [(original, "/from"), (&copy, "/to")].map(|(name, path)| Map::of("name", name).with("mountPath", path));
         let container = self.helper(&text!("copy-{original}"), COPY, &[], super::security::numeric_user(member));
@@ -137,7 +124,16 @@ impl Builder<'_> {
     }
 }
 
+/// The runtime can make no mount point in a read-only volume, so such a folder has to be a copy.
+pub(super) fn has_mount_inside(member: &Member, mount: &Mount) -> bool {
+    let files = member.service.secrets.iter().chain(&member.service.configs).map(|other| &other.target);
+    let mut targets = member.mounts.iter().map(|other| &other.target).chain(files);
+    targets.any(|target| *target != mount.target && Path::new(target).starts_with(&mount.target))
+}
+
 fn looks_secret(path: &str, bytes: &[u8]) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    name == ".env" || name.ends_with("htpasswd") || bytes.windows(16).any(|part| part == b"PRIVATE KEY-----")
+    matches!(name, ".env" | "acme.json")
+        || name.ends_with("htpasswd")
+        || bytes.windows(16).any(|part| part == b"PRIVATE KEY-----")
 }

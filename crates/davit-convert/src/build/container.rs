@@ -4,18 +4,18 @@ use davit_document::{Diagnostic, Located, Map, Node, Text, text};
 
 use super::Builder;
 use super::host_names::Site;
-use crate::host_text::announces_host;
+use crate::host_text::{announces_host, announces_user};
 use crate::plan::{Member, Role};
 
 impl<'p> Builder<'p> {
     pub(super) fn container(&mut self, member: &'p Member<'p>) -> Map {
-        let mut container = Map::of("name", &member.identity.legal)
+        let mut container = Map::of("name", self.plan.naming.container(&member.identity))
             .with("image", self.image(member))
-            .with("imagePullPolicy", pull_policy(member.get("pull_policy")));
+            .with("imagePullPolicy", pull_policy(member));
         self.command(member, &mut container);
         container = container
             .with_any("workingDir", member.get("working_dir").clone())
-            .with_any("ports", self.container_ports(member));
+            .with_any("ports", (self.plan.style.container_ports)(member));
         self.environment(member, &mut container);
         let mut mounts = self.volume_mounts(member);
         mounts.append(&mut self.file_mounts(member));
@@ -32,7 +32,7 @@ impl<'p> Builder<'p> {
     }
 
     pub(super) fn image_name(&self, member: &Member) -> Text {
-        match (self.plan.settings.images.get(member.key()), &member.service.image) {
+        match (self.plan.options.images.get(member.key()), &member.service.image) {
             (Some(given), _) => given.into(),
             (None, Some(written)) => written.value.clone(),
             (None, None) => text!("{}-{}", self.plan.project.name, member.key()),
@@ -41,7 +41,7 @@ impl<'p> Builder<'p> {
 
     fn image(&mut self, member: &Member) -> Node {
         let name = self.image_name(member);
-        if self.plan.settings.images.contains_key(member.key()) {
+        if self.plan.options.images.contains_key(member.key()) {
             return name.into();
         }
         let Some(written) = &member.service.image else {
@@ -62,6 +62,12 @@ impl<'p> Builder<'p> {
 
     fn command(&mut self, member: &Member, container: &mut Map) {
         let (entrypoint, command) = (member.service.entrypoint.as_deref(), member.service.command.as_deref());
+        if command.is_some_and(<[_]>::is_empty) && entrypoint.is_none() {
+            let help = "to keep the image's own command from running, write its `entrypoint` too";
+            self.report.add(member.not_carried(member.get("command"), "an empty `command`", help));
+        }
+        let entrypoint =
+            entrypoint.map(|words| if matches!(words, [only] if only.value.is_empty()) { &[][..] } else { words });
         let command = command.unwrap_or_default();
         let (program, arguments) = match entrypoint {
             // An empty entrypoint takes the image's away, so that the command stands alone.
@@ -73,7 +79,8 @@ impl<'p> Builder<'p> {
             self.report.add(member.not_carried(member.get("entrypoint"), "an empty `entrypoint` on its own", help));
         }
         let words = self.words(member, "the command", program.iter().chain(arguments));
-        let mut words = words.into_iter().map(|word| Node::from(kubelet_escaped(&word.value)).at(word.span));
+        let escape = if self.plan.style.escapes_commands { kubelet_escaped } else { |word: &str| word.into() };
+        let mut words = words.into_iter().map(|word| Node::from(escape(&word.value)).at(word.span));
         for (key, count) in [("command", program.len()), ("args", arguments.len())] {
             container.set(key, (count > 0).then(|| Node::list(words.by_ref().take(count))));
         }
@@ -89,7 +96,8 @@ impl<'p> Builder<'p> {
         let mut previous: Option<&str> = None;
         let translate = |word: &'w Located<Text>| {
             let site = match previous.replace(&word.value) {
-                None => Site::Program,
+                None => Site::OtherName,
+                Some(option) if announces_user(option) => Site::OtherName,
                 Some(option) => Site::Argument { announced: announces_host(option) },
             };
             let translated = self.translate(&member.into(), &word.value, site, what, word.span);
@@ -110,7 +118,11 @@ impl<'p> Builder<'p> {
 }
 
 /// Compose pulls only what is missing. Left to itself, Kubernetes would pull `latest` anew at each restart.
-pub(super) fn pull_policy(written: &Node) -> Node {
+pub(super) fn pull_policy(member: &Member) -> Node {
+    if let Some(label) = member.labels.get("imagePullPolicy") {
+        return Node::from(&label.value).at(label.span);
+    }
+    let written = member.get("pull_policy");
     let policy = match written.text() {
         "" | "missing" | "build" => "IfNotPresent",
         "never" => "Never",

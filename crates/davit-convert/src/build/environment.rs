@@ -1,50 +1,88 @@
-//! `environment` and `env_file` to a Secret.
+//! `environment` and `env_file` to a Secret, and references to `valueFrom`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_blocks::names::{data_key, is_data_key};
 use davit_document::{Diagnostic, Map, Node, Text, text};
 
 use super::Builder;
 use super::host_names::Site;
 use crate::plan::Member;
+use crate::references::value_from;
 
 impl Builder<'_> {
     pub(super) fn environment(&mut self, member: &Member, container: &mut Map) {
+        // A Job is named after its hash, so there it must cover all that can change.
+        let is_hashed = self.plan.style.hashes_variables || self.plan.pods[member.pod].kind.ends();
         let variables = &member.service.environment;
-        let mut data = Vec::with_capacity(variables.len());
+        let (mut texts, mut env) = (Vec::with_capacity(variables.len()), Vec::new());
         for variable in variables {
             let (name, span) = (&variable.name.value, variable.name.span);
+            if name.contains(|c: char| c == '=' || !(' '..='~').contains(&c)) {
+                let error = Diagnostic::error("bad-value", "Kubernetes does not allow this name for a variable");
+                self.report.add(error.at(span, "").help("use printable ASCII without `=`"));
+                continue;
+            }
             let Some(value) = &variable.value else {
                 let note = member.note("variable-left-out", "a variable without a value is left out, as in Compose");
                 self.report.add(note.at(span, "").help("set it in the shell or in `.env` when you convert"));
                 continue;
             };
-            if name.is_empty() || name.contains(|c: char| c == '=' || !(' '..='~').contains(&c)) {
-                let error = Diagnostic::error("bad-value", "Kubernetes does not allow this name for a variable");
-                self.report.add(error.at(span, "").help("use printable ASCII without `=`"));
-                continue;
+            match value_from(value, span) {
+                Some(Ok(source)) => env.push(Node::from(Map::of("name", name).with("valueFrom", source)).at(span)),
+                Some(Err(diagnostic)) => self.report.add(diagnostic.about(member.key())),
+                None => {
+                    let translated = self.translate(&member.into(), value, Site::Variable, name, span);
+                    let value = translated.map_or_else(|| value.clone(), Text::from);
+                    if is_hashed {
+                        self.draft.depends_on_content(name);
+                        self.draft.depends_on_content(&value);
+                    }
+                    texts.push((name, Node::from(value).at(span)));
+                }
             }
-            let translated = self.translate(&member.into(), value, Site::Variable, name, span);
-            let value = translated.as_deref().unwrap_or(value);
-            self.draft.depends_on_content(name);
-            self.draft.depends_on_content(value);
-            // Not `stringData`, from which a removed key would live on in the cluster.
-            data.push((name, Node::from(BASE64_STANDARD.encode(value)).at(span)));
-        }
-        if data.is_empty() {
-            return;
         }
         let secret = text!("{}-env", member.identity.name);
-        if data.iter().all(|(name, _)| is_data_key(name)) {
+        if !texts.iter().all(|(name, _)| is_data_key(name)) {
+            env.extend(texts.iter().map(|(name, _)| from_secret(name, &secret, &data_key(name))));
+        } else if !texts.is_empty() {
             container.set("envFrom", vec![Map::of("secretRef", Map::of("name", &secret))]);
-        } else {
-            container.set("env", Node::list(data.iter().map(|(name, _)| from_secret(name, &secret, &data_key(name)))));
         }
-        let data: Map = data.into_iter().map(|(name, value)| (data_key(name), value)).collect();
-        self.add("Secret", &secret, &member.identity, Map::of("data", data));
+        container.set("env", (!env.is_empty()).then_some(env));
+        if !texts.is_empty() {
+            let texts: Map = texts.into_iter().map(|(name, value)| (data_key(name), value)).collect();
+            self.add_annotated("Secret", &secret, member, (self.plan.style.secret)(texts));
+        }
+    }
+
+    pub(super) fn pull_secrets(&mut self, pod: usize) {
+        let mut names = Vec::new();
+        for member in self.plan.lead_first(pod) {
+            if let Some(login) = member.labels.get("imagePullSecret") {
+                let name = text!("{}-image-pull-secret", member.identity.name);
+                let fields = (self.plan.style.secret)(Map::of(".dockerconfigjson", &login.value))
+                    .with("type", "kubernetes.io/dockerconfigjson");
+                match self.plan.style.annotates_all {
+                    true => self.add_annotated("Secret", &name, member, fields),
+                    false => self.add("Secret", &name, &member.identity, fields),
+                }
+                names.push(name);
+            }
+            names.extend(
+                member
+                    .labels
+                    .text("imagePullSecretName")
+                    .filter(|name| !name.is_empty() && !names.contains(name))
+                    .cloned(),
+            );
+        }
+        self.draft.spec.set(
+            "imagePullSecrets",
+            (!names.is_empty()).then(|| Node::list(names.into_iter().map(|name| Map::of("name", name)))),
+        );
     }
 }
 
-fn from_secret(variable: &Text, secret: &str, key: &str) -> Map {
-    Map::of("name", variable).with("valueFrom", Map::of("secretKeyRef", Map::of("name", secret).with("key", key)))
+fn from_secret(variable: &Text, secret: &str, key: &str) -> Node {
+    Map::of("name", variable)
+        .with("valueFrom", Map::of("secretKeyRef", Map::of("name", secret).with("key", key)))
+        .into()
 }

@@ -42,6 +42,7 @@ impl Builder<'_> {
             let help = "Kubernetes does not run an image's HEALTHCHECK; write it under `test`";
             self.report.add(member.not_carried(member.get("healthcheck"), "a `healthcheck` without a `test`", help));
         }
+        healthcheck(member).into_iter().for_each(|check| self.warn_of_differences(member, check));
         let test = healthcheck(member).map(|check| {
             let words: Vec<_> =
                 check.command.iter().map(|word| Located { value: word.clone(), span: check.span }).collect();
@@ -55,6 +56,8 @@ impl Builder<'_> {
             let Some(mut fields) = self.action(member, &labels, test.as_ref()) else { continue };
             fields.extend(timing(healthcheck(member), probe));
             TIMINGS.into_iter().for_each(|key| fields.set(key, Node::from(labels.number(key)).at(labels.span(key))));
+            // To Kubernetes, zero means its default.
+            fields.retain(|_, value| value.as_int() != Some(0));
             if probe != "readiness" && labels.number("successThreshold").is_some_and(|count| count > 1) {
                 let error =
                     Diagnostic::error("bad-label", "only a readiness probe may have a `successThreshold` above 1");
@@ -72,6 +75,24 @@ impl Builder<'_> {
         }
     }
 
+    fn warn_of_differences(&mut self, member: &Member, check: &Healthcheck) {
+        let written = member.get("healthcheck");
+        if check.start_period.is_some() && check.interval.is_some_and(|interval| seconds(interval) > 60) {
+            let how = "a probe keeps one pace, so the pod may wait this long to be ready, even in its `start_period`";
+            self.report.add(member.approximated(written.get("interval"), how));
+        }
+        if self.plan.members_of(member.pod).filter(|mate| mate.role != Role::Init).count() > 1 && has_readiness(member)
+        {
+            let note = member.note(
+                "pod-shares-health",
+                "while this container is unhealthy, no name leads to any container of its pod",
+            );
+            self.report.add(
+                note.at(written.key_span, "").help("the label `davit.readiness.enabled: \"false\"` drops the check"),
+            );
+        }
+    }
+
     fn action(&mut self, member: &Member, labels: &Labels, test: Option<&Node>) -> Option<Map> {
         let path = labels.text("path").filter(|path| !path.is_empty());
         if let (None, None, Some(test)) = (path, labels.get("port"), test) {
@@ -80,10 +101,10 @@ impl Builder<'_> {
         let first = || Some(declared_ports(member).find(|port| port.protocol == Protocol::Tcp)?.number.into());
         let Some(port) = labels.number("port").or_else(first) else {
             let place = labels.under("").next().map_or(Span::NOWHERE, |(_, setting)| setting.span);
-            let error =
-                Diagnostic::error("bad-label", format!("`{}` has nothing to probe", member.key())).at(place, "");
+            let warning =
+                member.warning("label-ignored", format!("`{}` has nothing to probe", member.key())).at(place, "");
             self.report
-                .add(error.help("give it a `healthcheck`, a TCP port, or a label such as `davit.liveness.port`"));
+                .add(warning.help("give it a `healthcheck`, a TCP port, or a label such as `davit.liveness.port`"));
             return None;
         };
         let scheme = labels.text("scheme").map_or("HTTP".into(), Text::to_ascii_uppercase);

@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use davit_document::{Diagnostic, Span};
+use davit_document::{Diagnostic, Node, Span};
 
 use super::Builder;
+use super::network::{declared_ports, is_headless};
 use crate::host_text::{self, Certainty};
 use crate::plan::{Host, Member};
+
+/// A variable with one of these in its name holds a host only in a URL.
+const NO_HOSTS: [&str; 11] =
+    ["PASS", "SECRET", "TOKEN", "_KEY", "_USER", "IMAGE", "_TYPE", "DRIVER", "DIALECT", "ADAPTER", "VENDOR"];
 
 /// Where a text stands.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Site {
     Variable,
-    /// The first word of a command line.
-    Program,
+    /// A word of a command line that names a program or a user.
+    OtherName,
     Argument {
         announced: bool,
     },
@@ -27,12 +32,19 @@ pub(super) struct Reader<'a> {
     pub(super) service: &'a str,
     pub(super) singleton: bool,
     pub(super) rewrites: bool,
+    /// Its `extra_hosts`, which go before DNS.
+    pub(super) pinned: &'a Node,
 }
 
 impl<'a> From<&Member<'a>> for Reader<'a> {
     fn from(member: &Member<'a>) -> Self {
         let rewrites = member.labels.flag("rewriteHosts") != Some(false);
-        Reader { service: member.key(), singleton: member.identity.singleton, rewrites }
+        Reader {
+            service: member.key(),
+            singleton: member.identity.singleton,
+            rewrites,
+            pinned: member.get("extra_hosts"),
+        }
     }
 }
 
@@ -58,8 +70,13 @@ impl<'p> Builder<'p> {
         let (mut translated, mut copied) = (String::new(), 0);
         let mut outcomes = BTreeMap::new();
         for word in host_text::words(text) {
-            let Some(host) = plan.hosts.get(&text[word.clone()]) else { continue };
-            let Some(certainty) = self.certainty(host, text, word.clone(), site, name) else { continue };
+            let Some((host, certainty)) = self.host_at(text, word.clone(), site, name) else { continue };
+            if !reader.pinned.get(&host.old).is_null() {
+                continue;
+            }
+            if let Some(port) = host_text::port(&text[word.end..]).filter(|_| certainty == Certainty::Certain) {
+                self.check_exposed(reader, &plan.members[host.member], port, span);
+            }
             self.draft.dial(host.member, certainty);
             let new = if reader.singleton { &host.base } else { &host.new };
             if reader.singleton && host.base != host.new && certainty > Certainty::Possible {
@@ -68,12 +85,15 @@ impl<'p> Builder<'p> {
             if new.eq_ignore_ascii_case(&host.old) {
                 continue;
             }
-            if certainty == Certainty::Certain && reader.rewrites && plan.settings.rewrite_hosts {
+            if certainty == Certainty::Certain
+                && reader.rewrites
+                && plan.settings.rewrite_hosts.unwrap_or(plan.style.rewrites_hosts)
+            {
                 translated += &text[copied..word.start];
                 translated += new;
                 copied = word.end;
                 outcomes.insert((Outcome::Rewritten, &host.old), new);
-            } else {
+            } else if certainty >= plan.style.reports_hosts_from {
                 outcomes.insert((Outcome::Left, &host.old), new);
             }
         }
@@ -85,6 +105,25 @@ impl<'p> Builder<'p> {
             self.report.add(message(outcome).at(span, format!("{subject} holds {change}")).about(reader.service));
         }
         (copied > 0).then(|| translated + &text[copied..])
+    }
+
+    fn host_at(&self, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<(&'p Host, Certainty)> {
+        let hosts = &self.plan.hosts;
+        match hosts.get(&text[word.clone()]) {
+            Some(host) => Some((host, self.certainty(host, text, word, site, name)?)),
+            None => Some((hosts.get(host_text::in_full(text, word)?)?, Certainty::Likely)),
+        }
+    }
+
+    fn check_exposed(&mut self, reader: &Reader, target: &Member, port: u16, span: Span) {
+        if !is_headless(target) && !declared_ports(target).any(|declared| declared.number == port) {
+            let warning =
+                Diagnostic::warning("port-not-exposed", "this dials a port that will not answer").about(reader.service);
+            let warning = warning
+                .at(span, "")
+                .also(target.get("expose").key_span, format!("`{}` answers on these alone", target.key()));
+            self.report.add(warning.help("add the port to `expose`"));
+        }
     }
 
     fn certainty(&self, host: &Host, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<Certainty> {
@@ -99,15 +138,15 @@ impl<'p> Builder<'p> {
                 || declared.expose.iter().any(|known| known.value.0.contains(&port))
         };
         let certainty = host_text::judge(text, word.clone(), is_known_port)?;
-        let is_credential = ["PASS", "SECRET", "TOKEN", "_KEY", "_USER"].iter().any(|word| variable.contains(word));
+        let names_other_thing = NO_HOSTS.iter().any(|word| variable.contains(word)) || variable.ends_with("AUTH");
         let is_url = text[..word.start].ends_with(['/', '@']);
         // In nginx, a URL without a port may name an `upstream` block rather than a host.
         let is_upstream =
             || site == Site::File && !text[word.end..].starts_with(':') && names_upstream(text, &host.old);
         match certainty {
-            _ if (is_credential && !is_url) || is_upstream() => None,
+            _ if ((names_other_thing || site == Site::OtherName) && !is_url) || is_upstream() => None,
             Certainty::Certain => Some(certainty),
-            _ if text[word] != host.old || (is_whole && matches!(site, Site::Program | Site::SecretFile)) => None,
+            _ if text[word] != host.old || (is_whole && site == Site::SecretFile) => None,
             _ if is_whole && site == (Site::Argument { announced: true }) => Some(Certainty::Likely),
             _ => Some(certainty),
         }

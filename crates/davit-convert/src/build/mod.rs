@@ -2,7 +2,9 @@
 
 mod bound_files;
 mod container;
+mod converter;
 mod dns;
+mod encryption;
 mod environment;
 mod files;
 mod health;
@@ -10,21 +12,26 @@ mod helper;
 mod hooks;
 mod host_names;
 mod metadata;
+mod monitor;
 mod network;
 mod order;
+mod outlets;
 mod placement;
 mod policies;
 mod resources;
+mod routes;
 mod security;
 mod storage;
 mod workload;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use davit_blocks::names::{LABEL_LENGTH, legal_name, short_hash};
+use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name, short_hash};
 use davit_document::{Disk, Map, Node, Report, Text, text};
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::network::listed_ports;
+pub(crate) use self::workload::rolling_update;
 use crate::host_text::Certainty;
 use crate::naming::Identity;
 use crate::objects::Objects;
@@ -38,6 +45,8 @@ struct Builder<'p> {
     /// By pod. Dependencies are built first, so that their dependents know what to wait for.
     built: Vec<Option<order::Built>>,
     shared_files: HashMap<(&'static str, &'p str, bool), Option<files::SharedFile>>,
+    /// The pods that a one-off service starts after, without waiting for their health.
+    set_up_by_job: HashSet<usize>,
     draft: Draft,
 }
 
@@ -54,6 +63,8 @@ struct Draft {
     claim_templates: BTreeMap<Text, Node>,
     /// Of all that the pod reads from ConfigMaps and Secrets.
     configuration: Option<Sha256>,
+    /// Container ports and their protocols that something outside the project dials.
+    open_ports: BTreeSet<(u16, &'static str)>,
     /// The members whose names the pod's settings hold.
     dialled: HashMap<usize, Certainty>,
 }
@@ -66,6 +77,7 @@ pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Re
         objects: Objects::default(),
         built: plan.pods.iter().map(|_| None).collect(),
         shared_files: HashMap::new(),
+        set_up_by_job: order::set_up_by_job(plan),
         draft: Draft::default(),
     };
     let needs =
@@ -74,6 +86,8 @@ pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Re
         builder.objects.start_pod(pod);
         builder.pod(pod);
     }
+    builder.objects.start_pod(plan.pods.len());
+    plan.converted.iter().for_each(|member| builder.converter(member));
     builder.objects
 }
 
@@ -100,8 +114,11 @@ impl<'p> Builder<'p> {
             self.name_resolution(member);
             self.pod_metadata(member);
         }
+        self.pod_labels(pod);
+        self.pull_secrets(pod);
         self.placement(lead);
         self.services(pod);
+        self.publish(pod);
         self.network_policy(pod);
         self.warn_of_unseen_names(pod);
         let waits = self.waits(pod);
@@ -109,15 +126,22 @@ impl<'p> Builder<'p> {
         init.append(&mut self.draft.preparations);
         init.append(&mut early);
         let workload = self.workload(pod, init, main);
-        self.built[pod] = Some(order::Built { workload, waits, lists_unready: self.dials_itself(pod) });
+        self.built[pod] = Some(order::Built { workload, waits, lists_unready: self.is_needed_unready(pod) });
     }
 
     fn add(&mut self, kind: &str, name: &str, owner: &Identity, fields: Map) {
         self.objects.add(self.plan.naming.object(kind, name, owner, Map::new(), fields), self.report);
     }
 
+    /// With the annotations that the service's labels ask for.
+    fn add_annotated(&mut self, kind: &str, name: &str, owner: &Member, fields: Map) {
+        let annotations = metadata::labelled_annotations(&owner.labels, kind);
+        self.objects.add(self.plan.naming.object(kind, name, &owner.identity, annotations, fields), self.report);
+    }
+
     fn selector(&self, member: &Member) -> Map {
-        self.plan.naming.selector(&self.plan.lead(member.pod).identity)
+        let lead = self.plan.lead(member.pod);
+        self.plan.naming.selector(lead.key(), lead.identity.singleton)
     }
 }
 
@@ -125,7 +149,7 @@ impl Draft {
     /// Adds a volume to the pod, once, and returns its name. `purpose` tells apart two that would have one name.
     fn volume(&mut self, purpose: &str, source: Map) -> Text {
         let source = Node::from(source);
-        let mut name = legal_name(purpose, LABEL_LENGTH);
+        let mut name = if is_dns_label(purpose) { purpose.into() } else { legal_name(purpose, LABEL_LENGTH) };
         while self.claim_templates.contains_key(&name) || self.volumes.get(&name).is_some_and(|other| *other != source)
         {
             name = legal_name(&text!("{name}-{}", short_hash(purpose)), LABEL_LENGTH);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use davit_blocks::names::is_dns_label;
+use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name};
 use davit_compose::Protocol;
 use davit_document::{Diagnostic, Map, Node, Span, Text, limits, text};
 
@@ -10,6 +10,7 @@ use super::Builder;
 use crate::host_text::Certainty;
 use crate::naming::Identity;
 use crate::plan::{Kind, Member};
+use crate::style::Services;
 
 /// Where a list of ports only informs, a long range is cut here.
 const PORTS_LISTED: usize = 100;
@@ -56,54 +57,64 @@ pub(super) fn is_headless(member: &Member) -> bool {
     member.service.expose.is_empty()
 }
 
-impl Builder<'_> {
-    pub(super) fn container_ports(&self, member: &Member) -> Node {
-        let port = |port: ContainerPort| {
-            Node::from(Map::of("containerPort", port.number).with("protocol", protocol_name(port.protocol)))
-                .at(port.span)
-        };
-        Node::list(declared_ports(member).take(PORTS_LISTED).map(port))
-    }
+/// A container's `ports`.
+pub(crate) fn listed_ports(member: &Member) -> Node {
+    let port = |port: ContainerPort| {
+        Node::from(Map::of("containerPort", port.number).with("protocol", protocol_name(port.protocol))).at(port.span)
+    };
+    Node::list(declared_ports(member).take(PORTS_LISTED).map(port))
+}
 
+impl Builder<'_> {
     pub(super) fn services(&mut self, pod: usize) {
         let plan = self.plan;
-        let lists_unready = self.dials_itself(pod);
+        if plan.style.services != Services::ByPurpose {
+            return;
+        }
+        let lists_unready = self.is_needed_unready(pod);
         for member in plan.members_of(pod) {
             let spec = Map::new()
                 .with("clusterIP", is_headless(member).then_some("None"))
                 .with("selector", self.selector(member))
                 .with_any("publishNotReadyAddresses", lists_unready)
                 .with_any("ports", self.service_ports(member));
-            for (alias, span) in plan.hosts.aliases(member.id) {
-                self.add(
-                    "Service",
-                    alias,
-                    &Identity { span: *span, ..member.identity.clone() },
-                    Map::of("spec", spec.clone()),
-                );
-            }
-            self.add("Service", &member.identity.name, &member.identity, Map::of("spec", spec));
-            self.say_how_to_reach(member);
+            self.aliases(member, &spec);
+            self.add_service(&member.identity.name, member, spec);
             self.warn_of_cached_names(member);
         }
         if plan.pods[pod].kind == Kind::StatefulSet {
             self.pod_list(pod, true);
         }
-        if lists_unready {
+        if lists_unready && plan.lead(pod).labels.get("resolveUnready").is_none() {
             let lead = plan.lead(pod);
-            let note = lead
-                .note("dials-itself", "this service dials its own name, so the name leads to it before it is healthy");
+            let note = lead.note(
+                "resolves-unready",
+                "this service's name leads to it before it is healthy, since it or a job may dial it then",
+            );
             self.report.add(
-                note.at(lead.identity.span, "").help("write `localhost` there, and only healthy pods get requests"),
+                note.at(lead.identity.span, "")
+                    .help("with `davit.resolveUnready: \"false\"`, only healthy pods get requests"),
             );
         }
         self.check_port_clash(pod);
     }
 
+    pub(super) fn aliases(&mut self, member: &Member, spec: &Map) {
+        for (alias, span) in self.plan.hosts.aliases(member.id) {
+            self.add(
+                "Service",
+                alias,
+                &Identity { span: *span, ..member.identity.clone() },
+                Map::of("spec", spec.clone()),
+            );
+        }
+    }
+
     /// A further headless Service, which lists all pods or only the ready ones. Returns its name.
     pub(super) fn pod_list(&mut self, pod: usize, with_unready: bool) -> Text {
         let lead = self.plan.lead(pod);
-        let name = text!("{}-{}", lead.identity.name, if with_unready { "pods" } else { "ready" });
+        let name =
+            legal_name(&text!("{}-{}", lead.identity.name, if with_unready { "pods" } else { "ready" }), LABEL_LENGTH);
         let spec = Map::of("clusterIP", "None")
             .with("selector", self.selector(lead))
             .with_any("publishNotReadyAddresses", with_unready);
@@ -111,12 +122,16 @@ impl Builder<'_> {
         name
     }
 
-    /// Such a pod could never become ready if its name waited for that.
-    pub(super) fn dials_itself(&self, pod: usize) -> bool {
+    /// Whether the pod could never become ready if its name waited for that: it dials itself, or a job sets it up.
+    pub(super) fn is_needed_unready(&self, pod: usize) -> bool {
+        if let Some(choice) = self.plan.lead(pod).labels.flag("resolveUnready") {
+            return choice;
+        }
         let is_dialled =
             |member: &Member| self.draft.dialled.get(&member.id).is_some_and(|use_| *use_ > Certainty::Possible);
         let mut members = self.plan.members_of(pod);
-        members.clone().any(super::health::has_readiness) && members.any(is_dialled)
+        members.clone().any(super::health::has_readiness)
+            && (members.any(is_dialled) || self.set_up_by_job.contains(&pod))
     }
 
     fn service_ports(&mut self, member: &Member) -> Vec<Node> {
@@ -141,22 +156,6 @@ impl Builder<'_> {
             Node::from(fields).at(port.span)
         };
         declared_ports(member).take(limit).map(port).collect()
-    }
-
-    fn say_how_to_reach(&mut self, member: &Member) {
-        let ports = &member.service.ports;
-        let Some(first) = ports.first() else { return };
-        let forwards = ports.iter().filter(|port| port.protocol == Protocol::Tcp).take(4);
-        let forwards: String =
-            forwards.map(|port| format!(" {}:{}", port.published.unwrap_or(port.target), port.target)).collect();
-        let command = format!("kubectl port-forward service/{}{forwards}", member.identity.name);
-        self.report.add(
-            (member.note("port-not-published", "published ports answer inside the cluster only"))
-                .at(first.span, if forwards.is_empty() { String::new() } else { command })
-                .help(
-                    "for everyone, label the service `davit.expose: HOST` (HTTP) or `davit.exposePlain.PORT: \"true\"`",
-                ),
-        );
     }
 
     fn warn_of_cached_names(&mut self, proxy: &Member) {
@@ -190,8 +189,11 @@ impl Builder<'_> {
         let mut taken = HashMap::new();
         for port in self.plan.members_of(pod).flat_map(|member| declared_ports(member).take(limits::SERVICE_PORTS)) {
             if let Some(first) = taken.insert((port.number, port.protocol), port.span) {
-                let error = Diagnostic::error("pod-conflict", "two containers of one pod listen on the same port");
-                self.report.add(error.also(first, "").at(port.span, "").help("move one of them to another port"));
+                let warning = self
+                    .plan
+                    .lead(pod)
+                    .warning("port-clash", "two containers of one pod cannot listen on the same port");
+                self.report.add(warning.also(first, "").at(port.span, "").help("move one of them to another port"));
             }
         }
     }

@@ -3,21 +3,26 @@
 //! A headless Service has an address only while it lists a pod, so waiting for a service needs DNS and no rights.
 //! A Job's end shows only in the API, where the pod may read the Jobs that it waits for and nothing else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use davit_compose::{Condition, Dependency};
 use davit_document::{Map, Node, Text, text};
 
+use super::workload::{Restart, restart};
 use super::{Builder, health, network};
-use crate::plan::{Kind, Member, Role};
+use crate::plan::{Kind, Member, Plan, Role};
+use crate::style::Services;
 
 /// A pod that waits itself is listed before it has started, so its dependents take over its waits, up to this many.
 const INHERITED_WAITS: usize = 16;
 
+/// Of `READY,LISTED`, the second name counts once it has resolved 60 times: a container that ends at once is never ready.
 const WAIT_FOR_SERVICES: &str = r#"trap 'exit 1' TERM
-for name; do
-  echo "waiting for $name"
-  until nslookup "$name" 2>/dev/null | grep -q '^Name:.*\.svc\.'; do sleep 1; done
+resolves() { nslookup "$1" 2>/dev/null | grep -q '^Name:.*\.svc\.'; }
+for names; do
+  echo "waiting for ${names%,*}"
+  listed=0
+  until resolves "${names%,*}" || { resolves "${names#*,}" && [ $((listed += 1)) -ge 60 ]; }; do sleep 1; done
 done
 "#;
 
@@ -59,11 +64,30 @@ pub(super) struct Waits {
     jobs: BTreeSet<Text>,
 }
 
+pub(super) fn set_up_by_job(plan: &Plan) -> HashSet<usize> {
+    let is_one_off =
+        |member: &&Member| plan.pods[member.pod].kind == Kind::Job || matches!(restart(member), Restart::Never);
+    let edges = plan.members.iter().filter(is_one_off).flat_map(|member| plan.dependencies(member));
+    edges.filter(|(_, edge)| edge.condition == Condition::Started).map(|(other, _)| other.pod).collect()
+}
+
 impl Builder<'_> {
     pub(super) fn waits(&mut self, pod: usize) -> Waits {
         let plan = self.plan;
         let mut waits = Waits::default();
         for member in plan.members_of(pod) {
+            for edge in member
+                .service
+                .dependencies
+                .iter()
+                .filter(|edge| plan.converted.iter().any(|other| other.key() == edge.service.value))
+            {
+                self.report.add(
+                    member
+                        .warning("order-not-kept", "this dependency is not waited for")
+                        .at(edge.service.span, "it has a converter"),
+                );
+            }
             for (other, edge) in plan.dependencies(member).filter(|(_, edge)| edge.required) {
                 if edge.condition == Condition::Healthy && !health::has_readiness(other) {
                     let warning = member
@@ -109,16 +133,21 @@ impl Builder<'_> {
         }
         let is_ready_later = self.plan.members_of(other.pod).any(health::has_readiness);
         let can_inherit = built.waits.names.len() + built.waits.jobs.len() <= INHERITED_WAITS;
-        let name = if edge.condition == Condition::Started && other.role != Role::Init && is_ready_later && can_inherit
-        {
+        let needs_start_alone = edge.condition == Condition::Started && other.role != Role::Init && can_inherit;
+        let may_end = network::declared_ports(other).next().is_none() && !matches!(restart(other), Restart::Always);
+        let lists_ready =
+            self.plan.style.services == Services::ByPurpose && network::is_headless(other) && !built.lists_unready;
+        if needs_start_alone && (is_ready_later || may_end) {
             waits.names.extend(built.waits.names.iter().cloned());
             waits.jobs.extend(built.waits.jobs.iter().cloned());
-            self.pod_list(other.pod, true)
-        } else if network::is_headless(other) && !built.lists_unready {
-            other.identity.name.clone()
-        } else {
-            self.pod_list(other.pod, false)
+        }
+        let mut ready = || if lists_ready { other.identity.name.clone() } else { self.pod_list(other.pod, false) };
+        let name = match (needs_start_alone, is_ready_later, may_end) {
+            (true, true, _) => self.pod_list(other.pod, true),
+            (true, false, true) => text!("{},{}", ready(), self.pod_list(other.pod, true)),
+            _ => ready(),
         };
+
         waits.names.insert(name);
         Ok(())
     }

@@ -48,10 +48,8 @@ impl Builder<'_> {
             ),
             _ => {}
         }
-        (lead.replicas() > 1 && self.plan.pods[lead.pod].kind != Kind::DaemonSet).then(|| {
-            let preference = Map::of("weight", 100_i64).with("podAffinityTerm", term(self.selector(lead)));
-            Map::of("preferredDuringSchedulingIgnoredDuringExecution", vec![preference])
-        })
+        (self.plan.style.spreading)(lead, self.selector(lead))
+            .filter(|_| self.plan.pods[lead.pod].kind != Kind::DaemonSet)
     }
 
     fn spreads(&mut self, lead: &Member, preferences: &[Node]) -> Vec<Map> {

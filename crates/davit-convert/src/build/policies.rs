@@ -48,7 +48,8 @@ impl Builder<'_> {
             Map::of("podSelector", Map::of("matchExpressions", vec![rule]))
         }));
         let published = plan.members_of(pod).flat_map(|member| &member.service.ports).filter(|port| !port.local_only);
-        let published: BTreeSet<_> = published.map(|port| (port.target, protocol_name(port.protocol))).collect();
+        let mut published: BTreeSet<_> = published.map(|port| (port.target, protocol_name(port.protocol))).collect();
+        published.append(&mut self.draft.open_ports);
         let is_closed = networks.iter().all(is_internal);
         let mut spec = Map::of("podSelector", Map::of("matchLabels", self.selector(lead)))
             .with("policyTypes", if is_closed { vec!["Ingress", "Egress"] } else { vec!["Ingress"] })

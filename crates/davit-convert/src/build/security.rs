@@ -21,7 +21,8 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_wmem",
 ];
 const IPC_SYSCTLS: [&str; 4] = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."];
-const NUMBERS_ONLY: &str = "Kubernetes takes only numbers; `docker compose run SERVICE id` shows them";
+const NUMBERS_ONLY: &str =
+    "Kubernetes takes only numbers below 2³¹, or else the image's own user; `docker compose run SERVICE id` shows them";
 
 #[derive(Clone, Copy)]
 pub(super) struct User {
@@ -65,11 +66,7 @@ impl Builder<'_> {
     pub(super) fn run_as(&mut self, member: &Member, written: &Node, context: &mut Map) {
         let user = parse_user(written.text());
         if written.text().split(':').any(|part| !part.is_empty() && id(part).is_none()) {
-            let what = if user.is_some() {
-                "the name of a group"
-            } else {
-                "the name of a user, so that the image's own user runs,"
-            };
+            let what = if user.is_some() { "this group" } else { "this `user`" };
             self.report.add(member.not_carried(written, what, NUMBERS_ONLY));
         }
         context.set("runAsUser", Node::from(user.map(|user| user.uid)).at(written.span));

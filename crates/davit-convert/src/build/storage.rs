@@ -5,17 +5,11 @@ use std::collections::BTreeMap;
 use davit_blocks::quantity;
 use davit_document::{Map, Node, Text, text};
 
+use super::bound_files::has_mount_inside;
 use super::container::pull_policy;
 use super::helper::script_container;
 use super::{Builder, security};
 use crate::plan::{Access, Backing, FileStore, Kind, Member, Mount, Volume};
-
-/// These stop Argo CD, Flux and Helm from deleting a claim that is no longer in the manifests.
-const KEEP: [(&str, &str); 3] = [
-    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
-    ("helm.sh/resource-policy", "keep"),
-    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-];
 
 /// Copies beside the data folder and then renames, so that a copy that is cut short is made again.
 const FILL: &str = r#"from=$1 to=/davit-volume/$2
@@ -39,13 +33,13 @@ impl Builder<'_> {
         }
         for (key, uses) in volumes {
             let volume = &plan.volumes[key];
-            self.claim(volume, plan.pods[pod].kind);
+            self.claim(volume, plan.lead(pod));
             self.prepare(volume, &uses);
         }
     }
 
-    fn claim(&mut self, volume: &Volume, kind: Kind) {
-        let identity = &volume.identity;
+    fn claim(&mut self, volume: &Volume, lead: &Member) {
+        let (identity, kind, style) = (&volume.identity, self.plan.pods[lead.pod].kind, &self.plan.style);
         let mode = if volume.access == Access::Shared { "ReadWriteMany" } else { "ReadWriteOnce" };
         let spec = Map::of("accessModes", vec![mode])
             .with(
@@ -60,10 +54,14 @@ impl Builder<'_> {
                 Node::from(volume.labels.text("storageClass")).at(volume.labels.span("storageClass")),
             );
         if volume.access == Access::Own && kind == Kind::StatefulSet {
-            let metadata = Map::of("name", &identity.legal)
-                .with("labels", identity.labels.clone())
-                .with("annotations", Map::from_iter(KEEP));
-            let template = Node::from(Map::of("metadata", metadata).with("spec", spec)).at(identity.span);
+            let template =
+                Node::from((style.claim_template)(identity, &lead.identity).with("spec", spec)).at(identity.span);
+            self.luks_keys(
+                volume,
+                &text!("{}-{}", identity.legal, lead.identity.name),
+                &lead.identity,
+                Some(lead.replicas()),
+            );
             self.draft.claim_templates.insert(identity.legal.clone(), template);
             return;
         }
@@ -72,17 +70,18 @@ impl Builder<'_> {
                 "PersistentVolumeClaim",
                 &identity.name,
                 identity,
-                Map::from_iter(KEEP),
+                Map::from_iter(style.claim_annotations.iter().copied()),
                 Map::of("spec", spec),
             );
             self.objects.add(claim, self.report);
+            self.luks_keys(volume, &identity.name, identity, None);
         }
         self.draft.volumes.set(&identity.legal, Map::of("persistentVolumeClaim", Map::of("claimName", &identity.name)));
     }
 
     /// Gives a new volume what Docker would have: its content, if asked for, and an owner who can write.
     fn prepare(&mut self, volume: &Volume, uses: &[(&Member, &Mount)]) {
-        let (name, folder) = (&volume.identity.legal, volume.data_folder());
+        let (name, folder) = (&volume.identity.legal, volume.data_folder);
         let fills =
             |member: &Member| volume.labels.flag("fillFromImage").unwrap_or(member.labels.is_on("fillFromImage"));
         if let Some((member, mount)) = uses.iter().find(|(member, mount)| fills(member) && mount.subpath.is_none()) {
@@ -113,7 +112,7 @@ impl Builder<'_> {
             FILL,
             &[mount.target.clone(), folder.into()],
         )
-        .with("imagePullPolicy", pull_policy(member.get("pull_policy")))
+        .with("imagePullPolicy", pull_policy(member))
         .with("volumeMounts", whole_volume(volume))
         .with_any("resources", self.resources(member))
         .with_any("securityContext", self.container_security(member));
@@ -125,11 +124,10 @@ impl Builder<'_> {
     }
 
     fn volume_mount(&mut self, member: &Member, mount: &Mount) -> Option<Node> {
-        let purpose = |prefix: &str| text!("{prefix}-{}{}", member.key(), mount.target);
         let (name, inner) = match &mount.backing {
             Backing::Volume(key) => {
                 let volume = &self.plan.volumes[key];
-                (volume.identity.legal.clone(), volume.data_folder().map(Text::from))
+                (volume.identity.legal.clone(), volume.data_folder.map(Text::from))
             }
             Backing::Scratch { owner, path } => {
                 let owner = &self.plan.members[*owner];
@@ -142,22 +140,26 @@ impl Builder<'_> {
                 (name, folder.map(Text::from))
             }
             Backing::Memory { bytes } => {
-                let size = bytes.filter(|bytes| *bytes > 0).map(quantity::from_bytes);
-                let source = Map::of("emptyDir", Map::of("medium", "Memory").with("sizeLimit", size));
-                (self.draft.volume(&purpose("tmpfs"), source), None)
+                let (name, source) = (self.plan.style.tmpfs)(member, &mount.target, *bytes);
+                (self.draft.volume(&name, Map::of("emptyDir", source)), None)
             }
             Backing::Host(path) => {
                 let source = Map::of("hostPath", Map::of("path", &*path.to_string_lossy()));
-                (self.draft.volume(&purpose("host"), source), None)
+                (self.draft.volume(&text!("host-{}{}", member.key(), mount.target), source), None)
             }
             Backing::Files { path, store } => self.bound_files(member, mount, path, *store)?,
         };
-        let is_object = matches!(mount.backing, Backing::Files { store, .. } if store != FileStore::Copy);
+        let read_only = match mount.backing {
+            Backing::Files { store, .. } => {
+                (mount.read_only || store != FileStore::Copy) && !has_mount_inside(member, mount)
+            }
+            _ => mount.read_only,
+        };
         let sub_path: Vec<&str> = [&inner, &mount.subpath].into_iter().flatten().map(Text::as_str).collect();
         let fields = Map::of("name", name)
             .with("mountPath", &mount.target)
             .with_any("subPath", sub_path.join("/"))
-            .with_any("readOnly", mount.read_only || is_object);
+            .with_any("readOnly", read_only);
         Some(Node::from(fields).at(mount.span))
     }
 }

@@ -8,6 +8,7 @@ use sha2::Digest;
 
 use super::Builder;
 use super::health::seconds;
+use super::metadata::labelled_annotations;
 use crate::plan::{Kind, Member, Role};
 
 impl Builder<'_> {
@@ -32,7 +33,8 @@ impl Builder<'_> {
             Kind::Job => text!("{}-{}", lead.identity.name, short_hash(spec.to_json())),
             _ => lead.identity.name.clone(),
         };
-        let annotations = self.annotations(lead, lead.deploy("labels").entries());
+        let mut annotations = self.annotations(lead, lead.deploy("labels").entries());
+        annotations.extend(labelled_annotations(&lead.labels, kind.name()));
         let object = self.plan.naming.object(kind.name(), &name, &lead.identity, annotations, Map::of("spec", spec));
         self.objects.add(object, self.report);
         name
@@ -52,8 +54,8 @@ impl Builder<'_> {
         let mut security = std::mem::take(&mut draft.security);
         security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
         let grace = self.plan.members_of(lead.pod).filter_map(|member| duration(member.get("stop_grace_period"))).max();
-        // Neither a token nor variables such as `DB_PORT=tcp://…` were there under Compose.
-        let mut spec = Map::of("enableServiceLinks", false).with("automountServiceAccountToken", false);
+        let mut spec =
+            (self.plan.style.pod_defaults)(lead).with("enableServiceLinks", lead.labels.is_on("enableServiceLinks"));
         spec.extend(std::mem::take(&mut draft.spec));
         let spec = spec
             .with("terminationGracePeriodSeconds", grace)
@@ -76,24 +78,32 @@ impl Builder<'_> {
             .with_any("minReadySeconds", duration(update.get("delay")));
         match kind {
             Kind::StatefulSet => {
-                spec = spec
-                    .with("serviceName", text!("{}-pods", lead.identity.name))
-                    .with("podManagementPolicy", "Parallel");
+                spec.extend((self.plan.style.stateful_set)(&lead.identity.name));
                 if update.get("order").text() == "start-first" {
                     let help = "a pod with a volume of its own stops before its successor starts";
                     self.report.add(lead.not_carried(update.get("order"), "`start-first`", help));
                 }
             }
-            Kind::DaemonSet => spec.set("updateStrategy", update.present().map(|_| rolling(update))),
-            _ => spec.set("strategy", strategy(lead, update)),
+            Kind::DaemonSet => spec.set("updateStrategy", update.present().map(|_| rolling_update(update))),
+            _ => {
+                // It must be longer than `minReadySeconds`, and is ten minutes by default.
+                let deadline = duration(update.get("delay"))
+                    .filter(|delay| *delay > 60)
+                    .map(|delay| (delay + 600).min(i32::MAX.into()));
+                spec =
+                    spec.with("progressDeadlineSeconds", deadline).with("strategy", (self.plan.style.strategy)(lead));
+            }
         }
         if lead.replicas() > 1 && kind != Kind::DaemonSet {
-            let budget = Map::of("maxUnavailable", 1_i64)
-                .with("unhealthyPodEvictionPolicy", "AlwaysAllow")
-                .with("selector", Map::of("matchLabels", self.selector(lead)));
-            self.add("PodDisruptionBudget", &lead.identity.name, &lead.identity, Map::of("spec", budget));
+            let budget = (self.plan.style.budget)().with("selector", Map::of("matchLabels", self.selector(lead)));
+            self.add_annotated("PodDisruptionBudget", &lead.identity.name, lead, Map::of("spec", budget));
         }
-        let templates = std::mem::take(&mut self.draft.claim_templates).into_values();
+        let templates = Vec::from_iter(std::mem::take(&mut self.draft.claim_templates));
+        let is_called = |(legal, _): &(Text, Node), name: &str| {
+            legal == name || self.plan.volumes.get(name).is_some_and(|volume| volume.identity.legal == legal)
+        };
+        let templates =
+            lead.ordered("claimOrder", templates, is_called, self.report).into_iter().map(|(_, template)| template);
         spec.with("template", self.template(lead, init, main)).with_any("volumeClaimTemplates", Node::list(templates))
     }
 
@@ -128,14 +138,14 @@ impl Builder<'_> {
     }
 }
 
-enum Restart {
+pub(super) enum Restart {
     Unstated,
     Never,
     OnFailure(Option<i64>),
     Always,
 }
 
-fn restart(member: &Member) -> Restart {
+pub(super) fn restart(member: &Member) -> Restart {
     let policy = member.deploy("restart_policy");
     let (written, limit) = member.get("restart").text().split_once(':').unwrap_or((member.get("restart").text(), ""));
     let limit = policy
@@ -155,17 +165,7 @@ fn duration(nanoseconds: &Node) -> Option<i64> {
     Some(seconds(Duration::from_nanos(nanoseconds.as_int()?.try_into().ok()?)))
 }
 
-/// Compose stops a container before it starts the next, unless told otherwise.
-fn strategy(lead: &Member, update: &Node) -> Map {
-    let all_at_once = lead.replicas() <= 1 || update.get("parallelism").as_int() == Some(0);
-    if all_at_once && update.get("order").text() != "start-first" {
-        Map::of("type", "Recreate")
-    } else {
-        rolling(update)
-    }
-}
-
-fn rolling(update: &Node) -> Map {
+pub(crate) fn rolling_update(update: &Node) -> Map {
     let step: Node = match update.get("parallelism").as_int().unwrap_or(1) {
         count @ 1..=0x7fff_ffff => count.into(),
         _ => "100%".into(),

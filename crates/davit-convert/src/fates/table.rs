@@ -80,6 +80,7 @@ pub(crate) const SERVICE: &[Row] = &[
     ("gpus", Approximated, "a limit of `nvidia.com/gpu`; `all` is one"),
     ("group_add", Carried, "`supplementalGroups`, for numbers"),
     ("healthcheck", Carried, "a readiness probe; a pod is not ready before it first passes, so `start_period` counts only for a startup probe"),
+    ("healthcheck.start_interval", Approximated, "a readiness probe keeps the pace of `interval`; this is that of a startup probe"),
     ("hostname", Approximated, "the pod's host name and a further Service; a StatefulSet's pods keep their own names"),
     ("image", Carried, "`image`"),
     ("init", Approximated, "`shareProcessNamespace`, so that the pod's first process reaps orphans"),

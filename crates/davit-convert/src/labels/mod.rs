@@ -1,15 +1,17 @@
-//! Reads and checks the labels `davit.X` and `k8ify.X`.
+//! Reads and checks the labels `davit.X` and `k8ify.X`, and those of kompose that davit knows.
 
+mod kompose;
 pub(crate) mod table;
+mod value;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use davit_blocks::{names, quantity};
+use davit_blocks::names::is_metadata_key;
 use davit_compose::Label;
-use davit_document::{Diagnostic, Located, Report, Severity, Span, Text, did_you_mean, nearest, quoted_list};
+use davit_document::{Diagnostic, Report, Span, Text, did_you_mean, nearest};
 
-use self::table::{LABELS, Owner, PROBES, Spec, Type};
-use crate::plan::Plan;
+use self::table::{LABELS, Owner, PROBES, SHORT_FORMS, Spec};
+pub(crate) use self::value::{hosts_and_paths, parse_flag};
 
 const PREFIXES: [&str; 2] = ["davit", "k8ify"];
 
@@ -29,39 +31,84 @@ pub(crate) fn is_setting(label: &Label) -> bool {
     own_key(&label.name.value).is_some()
 }
 
-fn own_key(name: &str) -> Option<&str> {
+pub(crate) fn own_key(name: &str) -> Option<&str> {
     name.split_once('.').filter(|(prefix, _)| PREFIXES.contains(prefix)).map(|(_, key)| key)
 }
 
 impl Labels {
     pub(crate) fn read(labels: &[Label], owner: Owner, name: &str, report: &mut Report) -> Self {
-        let mut read = Labels::default();
-        let about = |warning: Diagnostic| if owner == Owner::Service { warning.about(name) } else { warning };
+        let (mut read, mut foreign) = (Labels::default(), Labels::default());
         for label in labels {
-            let Some(key) = own_key(&label.name.value) else {
-                mistyped_prefix(label).into_iter().for_each(|warning| report.add(about(warning)));
-                continue;
+            let warning = match (own_key(&label.name.value), label.name.value.strip_prefix("kompose.")) {
+                (Some(key), _) => match find_spec(owner, key) {
+                    Some(spec) => read.add(key, &label.value.value, spec, label, report).and(None),
+                    None => Some(unknown(label, key, owner)),
+                },
+                (_, Some(key)) => foreign.add_from_kompose(key, label, owner, report),
+                _ => mistyped_prefix(label),
             };
-            match find_spec(owner, key) {
-                None => report.add(about(unknown(label, key, owner))),
-                Some(spec) => read.add(key, spec, label, report),
-            }
+            let about = |warning: Diagnostic| if owner == Owner::Service { warning.about(name) } else { warning };
+            warning.into_iter().for_each(|warning| report.add(about(warning)));
         }
+        if foreign.get("expose.host").is_some() {
+            foreign.set_default("expose.tls", "false");
+        }
+        read.fill_from(foreign);
         read
     }
 
-    fn add(&mut self, key: &str, spec: &Spec, label: &Label, report: &mut Report) {
-        let Some(value) = normal_value(spec.value, &label.value.value) else {
-            let message = format!("`{}` must be {}", label.name.value, describe(spec.value));
-            return report.add(Diagnostic::error("bad-label", message).at(label.value.span.or(label.name.span), ""));
-        };
-        let key = if spec.pattern == "PROBE" { format!("{key}.path").into() } else { Text::from(key) };
+    /// Returns the warning, if davit does not read the label.
+    fn add_from_kompose(&mut self, key: &str, label: &Label, owner: Owner, report: &mut Report) -> Option<Diagnostic> {
+        match kompose::translate(key, &label.value.value, owner) {
+            None => return Some(no_effect(label).help(kompose::advice(key))),
+            Some(Err(expected)) => report.add(bad_value(label, expected)),
+            Some(Ok(labels)) => {
+                for (key, value) in labels {
+                    self.add(key, &value, find_spec(owner, key)?, label, report);
+                }
+            }
+        }
+        None
+    }
+
+    fn add(&mut self, key: &str, written: &str, spec: &Spec, label: &Label, report: &mut Report) -> Option<()> {
         let span = label.name.span;
+        let Some(value) = spec.value.normal(written) else {
+            report.add(bad_value(label, &spec.value.describe()));
+            return None;
+        };
+        if spec.pattern.contains("annotations.") && !is_metadata_key(key.split_once("annotations.")?.1) {
+            let error =
+                Diagnostic::error("bad-label", "Kubernetes does not allow this name for an annotation").at(span, "");
+            report.add(error.help("it has at most 63 letters, digits, `-`, `_` and `.`, after an optional `domain/`"));
+        }
+        let long_form = SHORT_FORMS.iter().find(|(short, _)| *short == spec.pattern).map_or("", |(_, rest)| rest);
+        let key = Text::from(key) + long_form;
         if let Some(other) = self.0.get(&key).filter(|other| other.value != value) {
             let error = Diagnostic::error("label-conflict", format!("two spellings of `davit.{key}` disagree"));
             report.add(error.also(other.span, "").at(span, "").help("keep one of them"));
         }
         self.0.insert(key, Setting { value, span });
+        Some(())
+    }
+
+    pub(crate) fn set_default(&mut self, key: &str, value: &str) {
+        self.0.entry(key.into()).or_insert(Setting { value: value.into(), span: Span::NOWHERE });
+    }
+
+    /// Gives the labels under `heir` what they lack of those under `parent`.
+    pub(crate) fn inherit(&mut self, heir: &str, parent: &str) {
+        let inherited = self.under(parent).map(|(key, setting)| (Text::from(heir) + key, setting.clone()));
+        self.fill_from(Labels(inherited.collect()));
+    }
+
+    pub(crate) fn only(&self, keys: &[&str]) -> Labels {
+        Labels(keys.iter().filter_map(|key| Some(((*key).into(), self.get(key)?.clone()))).collect())
+    }
+
+    /// The words of a label that is a list.
+    pub(crate) fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.text(key).into_iter().flat_map(|list| list.split([',', ' '])).filter(|word| !word.is_empty())
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Setting> {
@@ -116,10 +163,12 @@ fn find_spec(owner: Owner, key: &str) -> Option<&'static Spec> {
 
 fn matches(pattern: &[&str], parts: &[&str]) -> bool {
     match (pattern, parts) {
-        (["TARGET", pattern @ ..], _) => (1..=parts.len()).any(|taken| matches(pattern, &parts[taken..])),
+        (["TARGET" | "KEY", pattern @ ..], _) => (1..=parts.len()).any(|taken| matches(pattern, &parts[taken..])),
         ([expected, pattern @ ..], [part, parts @ ..]) => {
             let fits = match *expected {
                 "PROBE" => PROBES.contains(part),
+                "PORT" => part.parse::<u16>().is_ok_and(|port| port.to_string() == *part),
+                "KIND" => part.starts_with(|c: char| c.is_ascii_uppercase()),
                 _ => expected == part,
             };
             fits && matches(pattern, parts)
@@ -128,82 +177,34 @@ fn matches(pattern: &[&str], parts: &[&str]) -> bool {
     }
 }
 
-pub(crate) fn parse_flag(text: &str) -> Option<bool> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" => Some(false),
-        _ => None,
-    }
+fn bad_value(label: &Label, expected: &str) -> Diagnostic {
+    Diagnostic::error("bad-label", format!("`{}` must be {expected}", label.name.value))
+        .at(label.value.span.or(label.name.span), "")
 }
 
-fn normal_value(expected: Type, written: &str) -> Option<Text> {
-    let text = written.trim();
-    let if_valid = |valid: bool| valid.then(|| text.into());
-    match expected {
-        Type::Flag => parse_flag(text).map(|flag| flag.to_string().into()),
-        Type::Number(low, high) => text.parse().ok().filter(|n| (low..=high).contains(n)).map(|n| n.to_string().into()),
-        // A bare `10` is no one's idea of ten bytes.
-        Type::Size => quantity::to_bytes(text).filter(|bytes| *bytes >= 1024).map(|bytes| bytes.to_string().into()),
-        Type::Text => Some(text.into()),
-        Type::Name => if_valid(text.is_empty() || names::is_dns_name(text)),
-        Type::UrlPath => if_valid(parse_flag(text).is_none() && !text.contains(char::is_whitespace)),
-        Type::Schedule => if_valid(is_schedule(text)),
-        Type::Choice(choices) => choices.iter().find(|choice| choice.eq_ignore_ascii_case(text)).map(|&c| c.into()),
-    }
-}
-
-fn is_schedule(text: &str) -> bool {
-    const MACROS: [&str; 7] = ["@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly"];
-    const WORDS: &str = "jan feb mar apr may jun jul aug sep oct nov dec sun mon tue wed thu fri sat";
-    let is_field = |(field, (low, high)): (&str, (u32, u32))| {
-        field.split(',').all(|part| {
-            let (range, step) = part.split_once('/').unwrap_or((part, "1"));
-            let is_value = |value: &str| {
-                value.parse().is_ok_and(|number| (low..=high).contains(&number))
-                    || (high <= 12 && WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(value)))
-            };
-            step.parse::<u32>().is_ok_and(|step| step > 0)
-                && (matches!(range, "*" | "?") || range.splitn(2, '-').all(is_value))
-        })
-    };
-    let bounds = [(0, 59), (0, 23), (1, 31), (1, 12), (0, 6)];
-    MACROS.contains(&text)
-        || (text.split_whitespace().count() == 5 && text.split_whitespace().zip(bounds).all(is_field))
-}
-
-pub(crate) fn describe(expected: Type) -> String {
-    match expected {
-        Type::Flag => "`true` or `false`".into(),
-        Type::Number(low, high) if high == i64::from(i32::MAX) => format!("a whole number from {low} up"),
-        Type::Number(low, high) => format!("a whole number from {low} to {high}"),
-        Type::Size => "a size such as `10Gi`".into(),
-        Type::Text => "text".into(),
-        Type::Name => "a name of lower-case letters, digits, `-` and `.`".into(),
-        Type::UrlPath => "a path such as `/health`".into(),
-        Type::Schedule => "a cron schedule such as `0 3 * * *`".into(),
-        Type::Choice(choices) => format!("one of {}", quoted_list(choices)),
-    }
+fn no_effect(label: &Label) -> Diagnostic {
+    Diagnostic::warning("unknown-label", format!("the label `{}` has no effect", label.name.value))
+        .at(label.name.span, "")
 }
 
 fn unknown(label: &Label, key: &str, owner: Owner) -> Diagnostic {
-    let Located { value: name, span } = &label.name;
+    let name = &label.name.value;
     let prefix = &name[..name.len() - key.len()];
     let candidates: Vec<String> = (LABELS.iter().filter(|spec| spec.owner == owner))
         .flat_map(|spec| PROBES.map(|probe| format!("{prefix}{}", spec.pattern.replace("PROBE", probe))))
         .map(|candidate| fill_placeholders(&candidate, name))
+        .filter(|candidate| candidate != name)
         .collect();
     let elsewhere = [(Owner::Service, "a service"), (Owner::Volume, "a volume")]
         .into_iter()
         .find(|(other, _)| find_spec(*other, key).is_some())
         .map(|(_, noun)| format!("this label belongs on {noun}"));
-    Diagnostic::warning("unknown-label", format!("the label `{name}` has no effect"))
-        .at(*span, "")
-        .maybe_help(elsewhere.or_else(|| did_you_mean(name, candidates.iter().map(String::as_str))))
+    no_effect(label).maybe_help(elsewhere.or_else(|| did_you_mean(name, candidates.iter().map(String::as_str))))
 }
 
-/// `davit.bind.TARGET` and `davit.bnid./data` give `davit.bind./data`.
+/// `davit.bind.TARGET` and `davit.bnid./a.b` give `davit.bind./a.b`.
 fn fill_placeholders(pattern: &str, written: &str) -> String {
-    let mut parts = written.split('.');
+    let mut parts = written.splitn(pattern.split('.').count(), '.');
     let fill = |expected| parts.next().filter(|_| str::chars(expected).all(char::is_uppercase)).unwrap_or(expected);
     pattern.split('.').map(fill).collect::<Vec<_>>().join(".")
 }
@@ -213,23 +214,5 @@ fn mistyped_prefix(label: &Label) -> Option<Diagnostic> {
     let (prefix, key) = name.split_once(['.', '-', '_', '/', ':'])?;
     let meant = nearest(prefix, PREFIXES)?;
     find_spec(Owner::Service, key).or_else(|| find_spec(Owner::Volume, key))?;
-    let warning = Diagnostic::warning("unknown-label", format!("the label `{name}` has no effect"));
-    Some(warning.at(label.name.span, "").help(format!("did you mean `{meant}.{key}`?")))
-}
-
-/// Drops the warnings and notes that a service's `davit.allow` names.
-pub(crate) fn silence(plan: &Plan, report: &mut Report) {
-    let allowed: HashMap<&str, &Text> =
-        plan.members.iter().filter_map(|member| Some((member.key(), member.labels.text("allow")?))).collect();
-    report.diagnostics.retain(|diagnostic| {
-        let own = diagnostic.service.as_deref().and_then(|service| allowed.get(service).copied());
-        // The loader's messages come before there are services, so their place tells whose they are.
-        let by_place = || {
-            let mut members = allowed.iter().filter_map(|(key, codes)| Some((plan.member(key)?, *codes)));
-            members.find(|(member, _)| diagnostic.points_into(member.service.keys.span)).map(|(_, codes)| codes)
-        };
-        let codes = if diagnostic.service.is_some() { own } else { by_place() };
-        diagnostic.severity == Severity::Error
-            || !codes.is_some_and(|codes| codes.split([',', ' ']).any(|code| code == diagnostic.code))
-    });
+    Some(no_effect(label).help(format!("did you mean `{meant}.{key}`?")))
 }

@@ -48,7 +48,7 @@ struct Bind<'a> {
 pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<Vec<Mount>> {
     let mut binds = Vec::new();
     for member in &plan.members {
-        for mount in &member.service.mounts {
+        for mount in member.service.mounts.iter().filter(|_| !member.labels.is_on("volumes.ephemeral")) {
             if let MountSource::Bind(source) = &mount.source {
                 binds.push(Bind {
                     member: member.id,
@@ -70,7 +70,12 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
     let mut mounts = vec![Vec::new(); plan.members.len()];
     for (bind, choice) in chosen {
         mounts[bind.member].push(match choice {
-            Choice::Files(store) => Mount::new(Backing::Files { path: bind.source.into(), store }, bind.mount),
+            Choice::Files(store) => {
+                let is_meant =
+                    store != FileStore::Copy && labelled(&plan.members[bind.member], &bind.mount.target).is_some();
+                let mount = Mount::new(Backing::Files { path: bind.source.into(), store }, bind.mount);
+                Mount { read_only: mount.read_only || is_meant, ..mount }
+            }
             Choice::Host => Mount::new(Backing::Host(bind.source.into()), bind.mount),
             Choice::Claim => claim(plan, bind, &claimed),
         });
@@ -101,7 +106,7 @@ fn look(source: &Path, read_only: bool, project: &Path, disk: &Disk) -> Found {
 
 /// The label's choice, with or without a last `/` in its target.
 fn labelled<'l>(member: &'l Member, target: &str) -> Option<&'l Text> {
-    member.labels.text(&format!("bind.{target}")).or_else(|| member.labels.text(&format!("bind.{target}/")))
+    [format!("bind.{target}"), format!("bind.{target}/"), "bind".into()].iter().find_map(|key| member.labels.text(key))
 }
 
 fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Option<Choice> {
@@ -186,7 +191,12 @@ pub(crate) fn ask(target: &str, cause: &str, choices: &[&str]) -> Diagnostic {
 }
 
 fn left_out(member: &Member, bind: &Bind) -> Diagnostic {
+    let is_database = bind
+        .source
+        .extension()
+        .is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known));
     let may_hold_data = match bind.found {
+        _ if is_database => !bind.mount.read_only,
         Found::File | Found::System => false,
         Found::Folder | Found::EmptyFolder | Found::Nothing | Found::Outside => {
             !bind.mount.read_only && !looks_like_file(bind)
@@ -220,7 +230,7 @@ fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>) -> Mount {
         labels.fill_from(earlier.labels);
         span = earlier.identity.span;
     }
-    let volume = Volume::new(name, labels, member.identity.singleton, span, &plan.naming);
+    let volume = Volume::new(plan.naming.volume(name, member.identity.singleton, span), labels, &plan.style);
     plan.volumes.insert(key.clone(), Volume { from_bind: true, ..volume });
     let inner = bind.source.strip_prefix(root).ok().filter(|inner| !inner.as_os_str().is_empty());
     Mount { subpath: inner.map(|inner| inner.to_string_lossy().into()), ..Mount::new(Backing::Volume(key), bind.mount) }

@@ -8,6 +8,7 @@ mod volumes;
 
 use std::collections::{BTreeMap, HashMap};
 
+use davit_blocks::Object;
 use davit_compose::{Dependency, Project, Service};
 use davit_document::{Diagnostic, Disk, Node, Report, Text};
 
@@ -22,13 +23,18 @@ use crate::labels::table::Owner;
 use crate::naming::{Identity, Naming};
 use crate::objects::collision;
 use crate::options::Settings;
+use crate::style::Style;
 
 pub(crate) struct Plan<'a> {
     pub(crate) project: &'a Project,
+    pub(crate) options: &'a Options,
     pub(crate) settings: Settings,
+    pub(crate) style: Style,
     pub(crate) naming: Naming,
     /// Sorted by name.
     pub(crate) members: Vec<Member<'a>>,
+    /// The services whose objects a program makes. They are no members.
+    pub(crate) converted: Vec<Member<'a>>,
     pub(crate) pods: Vec<Pod>,
     pub(crate) volumes: BTreeMap<Text, Volume>,
     pub(crate) hosts: Hosts,
@@ -72,6 +78,22 @@ impl<'a> Member<'a> {
         Diagnostic::note(code, message).about(self.key())
     }
 
+    /// `items`, with those that the label `key` lists first and in its order.
+    pub(crate) fn ordered<T>(
+        &self,
+        key: &str,
+        mut items: Vec<T>,
+        is_called: impl Fn(&T, &str) -> bool,
+        report: &mut Report,
+    ) -> Vec<T> {
+        for name in self.labels.words(key).filter(|name| !items.iter().any(|item| is_called(item, name))) {
+            let error = Diagnostic::error("bad-label", format!("`{}` has no `{name}` to put in order", self.key()));
+            report.add(error.at(self.labels.span(key), ""));
+        }
+        items.sort_by_key(|item| self.labels.words(key).position(|name| is_called(item, name)).unwrap_or(usize::MAX));
+        items
+    }
+
     /// The warning for a value that has no effect in the cluster.
     pub(crate) fn not_carried(&self, node: &Node, what: &str, help: &str) -> Diagnostic {
         self.warning("key-not-carried", format!("{what} is not carried over")).at(node.key_span, "").help(help)
@@ -84,17 +106,20 @@ impl<'a> Member<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(project: &'a Project, options: &Options, disk: &Disk, report: &mut Report) -> Self {
-        let naming = Naming::new(options);
-        let mut plan = Plan {
-            project,
-            settings: Settings::new(project, options, report),
-            members: members(project, &naming, report),
-            volumes: volumes::named(project, &naming, report),
-            naming,
-            pods: Vec::new(),
-            hosts: Hosts::default(),
-        };
+    pub(crate) fn new(
+        project: &'a Project,
+        options: &'a Options,
+        settings: Settings,
+        style: Style,
+        disk: &Disk,
+        report: &mut Report,
+    ) -> Self {
+        let naming = Naming::new(style.scheme, options);
+        let (members, converted) = members(project, &naming, &style, report);
+        let volumes = volumes::named(project, &naming, &style, report);
+        let hosts = Hosts::default();
+        let mut plan =
+            Plan { project, options, settings, style, naming, members, converted, pods: Vec::new(), volumes, hosts };
         let order = dependencies_first(plan.members.len(), |id| {
             plan.dependencies(&plan.members[id]).map(|(other, _)| other.id).collect()
         });
@@ -118,24 +143,51 @@ impl<'a> Plan<'a> {
         self.pods[pod].members.iter().map(|id| &self.members[*id])
     }
 
+    /// The members of a pod, in the order of its containers.
+    pub(crate) fn lead_first(&self, pod: usize) -> impl Iterator<Item = &Member<'a>> {
+        let lead = self.lead(pod);
+        [lead].into_iter().chain(self.members_of(pod).filter(move |member| member.id != lead.id))
+    }
+
+    pub(crate) fn is_converted(&self, object: &Object) -> bool {
+        self.converted.iter().any(|member| member.identity.span == object.body.span)
+    }
+
     pub(crate) fn dependencies(&self, member: &Member<'a>) -> impl Iterator<Item = (&Member<'a>, &'a Dependency)> {
         let dependencies = member.service.dependencies.iter();
         dependencies.filter_map(|dependency| Some((self.member(&dependency.service.value)?, dependency)))
     }
 }
 
-fn members<'a>(project: &'a Project, naming: &Naming, report: &mut Report) -> Vec<Member<'a>> {
+/// The services that run as containers, and those that a program converts. The parts of those are neither.
+fn members<'a>(
+    project: &'a Project,
+    naming: &Naming,
+    style: &Style,
+    report: &mut Report,
+) -> (Vec<Member<'a>>, Vec<Member<'a>>) {
     let mut seen = HashMap::new();
     let containers = project.services.iter().filter(|service| service.keys.get("provider").is_null());
-    let member = |(id, service): (usize, &'a Service)| {
-        let labels = Labels::read(&service.labels, Owner::Service, &service.name.value, report);
+    let member = |service: &'a Service| {
+        let mut labels = Labels::read(&service.labels, Owner::Service, &service.name.value, report);
+        (style.default_labels)(service, &mut labels);
         let identity = naming.service(&service.name.value, labels.is_on("singleton"), service.name.span);
         if let Some(first) = seen.insert(identity.legal.clone(), identity.span) {
             report.add(collision(&identity.name, first, identity.span));
         }
-        Member { id, service, labels, identity, mounts: Vec::new(), pod: 0, role: Role::Main }
+        Member { id: 0, service, labels, identity, mounts: Vec::new(), pod: 0, role: Role::Main }
     };
-    containers.enumerate().map(member).collect()
+    let (converted, mut members): (Vec<_>, Vec<_>) =
+        containers.map(member).partition(|member| member.labels.get("converter").is_some());
+    members.retain(|member| {
+        let parent =
+            member.labels.get("partOf").filter(|label| converted.iter().any(|parent| parent.key() == label.value));
+        let warn =
+            |span| member.warning("label-ignored", "a part of a service with a converter is left out").at(span, "");
+        parent.inspect(|label| report.add(warn(label.span))).is_none()
+    });
+    members.iter_mut().enumerate().for_each(|(id, member)| member.id = id);
+    (members, converted)
 }
 
 /// The numbers below `count`, each after those that it needs. An edge that closes a cycle is passed over.

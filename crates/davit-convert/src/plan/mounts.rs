@@ -61,6 +61,10 @@ pub(super) fn resolve(plan: &mut Plan, order: &[usize], disk: &Disk, report: &mu
         inherited.dedup_by(|a, b| a.target == b.target);
         mounts.append(&mut inherited);
         mounts.extend(shared_memory(member).filter(|mount| !positions.contains_key(&mount.target)));
+        let defaults = member.labels.subset("volumes.");
+        for key in mounts.iter().filter_map(Mount::volume) {
+            plan.volumes.get_mut(key).into_iter().for_each(|volume| volume.labels.fill_from(defaults.clone()));
+        }
         plan.members[id].mounts = mounts;
     }
 }
@@ -70,6 +74,9 @@ fn own(plan: &Plan, member: &Member, mount: &davit_compose::Mount, report: &mut 
         report.add(Diagnostic::error("bad-value", "a `subpath` must stay inside its volume").at(mount.span, ""));
     }
     let backing = match &mount.source {
+        MountSource::Volume(_) | MountSource::Bind(_) if member.labels.is_on("volumes.ephemeral") => {
+            Backing::Scratch { owner: member.id, path: mount.target.clone() }
+        }
         // The loader has reported an undefined one.
         MountSource::Volume(key) => Backing::Volume(plan.volumes.get_key_value(key)?.0.clone()),
         MountSource::Anonymous => {
@@ -95,6 +102,11 @@ fn own(plan: &Plan, member: &Member, mount: &davit_compose::Mount, report: &mut 
 }
 
 impl Mount {
+    /// The key of the volume behind it, if there is one.
+    pub(crate) fn volume(&self) -> Option<&Text> {
+        if let Backing::Volume(key) = &self.backing { Some(key) } else { None }
+    }
+
     pub(super) fn new(backing: Backing, written: &davit_compose::Mount) -> Self {
         let davit_compose::Mount { target, read_only, subpath, span, .. } = written.clone();
         Mount { backing, target, read_only, subpath, span }

@@ -1,9 +1,9 @@
 //! Which services share a pod, and what kind of workload runs it.
 
 use davit_compose::Condition;
-use davit_document::{Diagnostic, Report, Span, did_you_mean};
+use davit_document::{Diagnostic, Report, Span, did_you_mean, quoted_list};
 
-use super::{Access, Backing, Member, Mount, Plan, mounts};
+use super::{Access, Backing, Member, Mount, Plan, dependencies_first, mounts};
 
 pub(crate) struct Pod {
     pub(crate) lead: usize,
@@ -66,12 +66,32 @@ pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
     for &id in order {
         let pod = plan.members[root(&hosts, id)].pod;
         plan.members[id].pod = pod;
+        if id != plan.pods[pod].lead {
+            // A part's objects belong to the workload that it runs in.
+            plan.members[id].identity.labels = plan.lead(pod).identity.labels.clone();
+        }
         plan.pods[pod].members.push(id);
     }
     for pod in 0..plan.pods.len() {
+        order_parts(plan, pod, report);
         (plan.pods[pod].kind, plan.pods[pod].reason) = kind(plan, pod, &awaited_by, report);
         assign_roles(plan, pod, &awaited_by);
         check(plan, pod, report);
+    }
+}
+
+/// Follows `davit.partOrder`, as far as dependencies within the pod allow.
+fn order_parts(plan: &mut Plan, pod: usize, report: &mut Report) {
+    let is_called = |id: usize, name: &str| plan.members[id].key() == name || plan.members[id].identity.name == name;
+    let members =
+        plan.lead(pod).ordered("partOrder", plan.pods[pod].members.clone(), |id, name| is_called(*id, name), report);
+    let needs = |position: usize| {
+        let dependencies = plan.dependencies(&plan.members[members[position]]);
+        dependencies.filter_map(|(other, _)| members.iter().position(|id| *id == other.id)).collect()
+    };
+    if members.len() > 1 {
+        plan.pods[pod].members =
+            dependencies_first(members.len(), needs).into_iter().map(|position| members[position]).collect();
     }
 }
 
@@ -145,8 +165,11 @@ fn needs_pod_of<'p, 'a>(plan: &'p Plan<'a>, member: &Member<'a>) -> Vec<(&'p Mem
 fn labelled_kind(member: &Member) -> Option<Kind> {
     match (member.labels.text("kind").map(|kind| kind.as_str()), member.labels.get("schedule")) {
         (Some("cronjob"), _) | (_, Some(_)) => Some(Kind::CronJob),
-        (Some(_), _) => Some(Kind::Job),
-        _ => (member.deploy("mode").text() == "replicated-job").then_some(Kind::Job),
+        (Some("job"), _) => Some(Kind::Job),
+        (Some("statefulset"), _) => Some(Kind::StatefulSet),
+        (Some("daemonset"), _) => Some(Kind::DaemonSet),
+        (Some(_), _) => Some(Kind::Deployment),
+        _ => member.deploy("mode").text().ends_with("-job").then_some(Kind::Job),
     }
 }
 
@@ -161,13 +184,27 @@ fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Repo
         _ => None,
     });
     check_kind_labels(lead, report);
+    check_mode(lead, report);
     match (labelled_kind(lead), waiter, own_volume) {
         (Some(Kind::CronJob), ..) => (Kind::CronJob, "it has a schedule".into()),
-        (Some(kind), ..) => (kind, "it is marked as a job".into()),
+        (Some(kind), ..) => (kind, "it is marked as one".into()),
         (_, Some(waiter), _) => (Kind::Job, format!("`{}` waits for it to complete", plan.members[waiter].key())),
         _ if lead.deploy("mode").text() == "global" => (Kind::DaemonSet, "its `deploy.mode` is `global`".into()),
         (_, _, Some(key)) => (Kind::StatefulSet, format!("it mounts the unshared volume `{key}`")),
         _ => (Kind::Deployment, "it mounts no unshared volume".into()),
+    }
+}
+
+fn check_mode(lead: &Member, report: &mut Report) {
+    const MODES: [&str; 4] = ["replicated", "global", "replicated-job", "global-job"];
+    let mode = lead.deploy("mode");
+    match mode.as_str() {
+        Some("global-job") => report.add(lead.approximated(mode, "a Job runs once, not once on every node")),
+        Some(other) if !MODES.contains(&other) => {
+            let error = Diagnostic::error("bad-value", format!("`mode` must be one of {}", quoted_list(MODES)));
+            report.add(error.at(mode.span, "").maybe_help(did_you_mean(other, MODES)));
+        }
+        _ => {}
     }
 }
 
@@ -176,9 +213,11 @@ fn check_kind_labels(lead: &Member, report: &mut Report) {
     let error = match (labels.text("kind").map(|kind| kind.as_str()), labels.get("schedule")) {
         (Some("cronjob"), None) => Diagnostic::error("bad-label", "a CronJob needs a schedule")
             .help("add a label such as `davit.schedule: \"0 3 * * *\"`"),
-        (Some("job"), Some(schedule)) => Diagnostic::error("label-conflict", "a Job has no schedule")
-            .also(schedule.span, "")
-            .help("write `cronjob`, or remove the schedule"),
+        (Some(kind), Some(schedule)) if kind != "cronjob" => {
+            Diagnostic::error("label-conflict", "only a CronJob has a schedule")
+                .also(schedule.span, "")
+                .help("write `cronjob`, or remove the schedule")
+        }
         _ => return,
     };
     report.add(error.at(labels.span("kind"), ""));
@@ -188,7 +227,7 @@ fn assign_roles(plan: &mut Plan, pod: usize, awaited_by: &[Option<usize>]) {
     let (lead, ends, members) = (plan.pods[pod].lead, plan.pods[pod].kind.ends(), plan.pods[pod].members.clone());
     let keeps_main = |id: usize| ends && id == lead;
     for &id in members.iter().filter(|id| !keeps_main(**id)) {
-        if awaited_by[id].is_some() || labelled_kind(&plan.members[id]).is_some() {
+        if awaited_by[id].is_some() || labelled_kind(&plan.members[id]).is_some_and(Kind::ends) {
             plan.members[id].role = Role::Init;
         } else if ends {
             // Or the Job would never complete.

@@ -4,19 +4,22 @@ use std::collections::{BTreeMap, HashMap};
 
 use davit_blocks::names::{is_dns_name, legal_name};
 use davit_compose::Project;
-use davit_document::{Diagnostic, Report, Span, Text};
+use davit_document::{Diagnostic, Report, Text};
 
 use super::{Backing, Kind, Member, Plan};
 use crate::labels::Labels;
 use crate::labels::table::Owner;
 use crate::naming::{Identity, Naming};
 use crate::objects::collision;
+use crate::style::Style;
 
 pub(crate) struct Volume {
     /// Its name is that of its claim, if it has one of its own.
     pub(crate) identity: Identity,
     pub(crate) access: Access,
     pub(crate) labels: Labels,
+    /// The folder of the claim that holds the data; None for its root.
+    pub(crate) data_folder: Option<&'static str>,
     /// Made from a bind mount, so that its labels stand on a service.
     pub(crate) from_bind: bool,
 }
@@ -31,32 +34,29 @@ pub(crate) enum Access {
 }
 
 impl Volume {
-    pub(crate) fn new(key: &str, labels: Labels, singleton: bool, span: Span, naming: &Naming) -> Self {
+    pub(crate) fn new(identity: Identity, labels: Labels, style: &Style) -> Self {
         let access = if labels.is_on("shared") { Access::Shared } else { Access::Own };
-        Volume { identity: naming.resource(key, singleton, span), access, labels, from_bind: false }
+        let data_folder = labels.flag("subPath").map_or(style.data_folder, |uses_folder| uses_folder.then_some("data"));
+        Volume { identity, access, labels, data_folder, from_bind: false }
     }
 
     pub(crate) fn bytes(&self) -> i64 {
         self.labels.number("size").unwrap_or(1 << 30)
     }
-
-    /// The folder of the claim that holds the data. The root has `lost+found`, which databases refuse.
-    pub(crate) fn data_folder(&self) -> Option<&'static str> {
-        (self.access != Access::External && self.labels.flag("subPath") != Some(false)).then_some("data")
-    }
 }
 
-pub(super) fn named(project: &Project, naming: &Naming, report: &mut Report) -> BTreeMap<Text, Volume> {
+pub(super) fn named(project: &Project, naming: &Naming, style: &Style, report: &mut Report) -> BTreeMap<Text, Volume> {
     let mut volumes = BTreeMap::new();
     let mut engine_names = HashMap::new();
     for (key, resource) in &project.volumes {
         let labels = Labels::read(&resource.labels, Owner::Volume, key, report);
-        let singleton = labels.is_on("singleton");
-        let mut volume = Volume::new(key, labels, singleton, resource.span, naming);
+        let mut volume = Volume::new(naming.volume(key, labels.is_on("singleton"), resource.span), labels, style);
         if let Some(external) = &resource.external {
-            volume.access = Access::External;
+            (volume.access, volume.data_folder) = (Access::External, None);
             volume.identity.name = existing_name(&external.value);
-        } else if let Some(first) = engine_names.insert(resource.keys.get("name").text(), resource.span) {
+        } else if let Some(first) =
+            resource.keys.get("name").as_str().and_then(|name| engine_names.insert(name, resource.span))
+        {
             let error = Diagnostic::error("name-collision", "two volumes have one `name`, so they are one in Compose");
             report.add(error.also(first, "").at(resource.span, "").help("mount one of them in both places"));
         }
@@ -136,6 +136,10 @@ fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report:
         let error = Diagnostic::error("volume-on-daemonset", message).also(lead.deploy("mode").span, "");
         let help = format!("{share},\nor bind a folder of the node and label it `davit.bind.{}: host`", mount.target);
         report.add(at_each_use(error, uses).help(help));
+    } else if lead.replicas() > 1 && plan.pods[first.pod].kind == Kind::Deployment {
+        let message = format!("`{key}` is not shared, but the replicas of a Deployment would all mount it");
+        let error = Diagnostic::error("volume-not-shared", message).also(lead.labels.span("kind"), "");
+        report.add(at_each_use(error, uses).help(format!("{share},\nor let the service be a StatefulSet")));
     } else if lead.replicas() > 1 && plan.pods[first.pod].kind == Kind::StatefulSet {
         let note = first.note("volume-per-replica", "each replica gets a volume of its own; in Compose they share one");
         report.add(note.at(mount.span, "").help("to share it, label the volume `davit.shared: \"true\"`"));
@@ -169,7 +173,7 @@ fn check_external(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Repor
     let note = Diagnostic::note("external-expected", "the namespace must have these already");
     report.add(note.at(volume.identity.span, format!("a PersistentVolumeClaim `{claim}`")));
     for (member, mount) in uses {
-        if plan.naming.slug(member.identity.singleton).is_some() {
+        if plan.naming.preview(member.identity.singleton).is_some() {
             report.add(
                 (member
                     .warning("claim-shared-by-refs", "every ref mounts the same external claim, and so the same data"))

@@ -20,6 +20,8 @@ pub(super) struct Use<'a> {
     template: Option<&'a Node>,
     /// None for a template and for an external claim.
     object: Option<&'a Object>,
+    /// Without its tag.
+    image: &'a str,
     path: &'a str,
     sub_path: &'a str,
     pub(super) span: Span,
@@ -79,8 +81,9 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
             .collect();
         let containers = pod.get("containers").items().iter().chain(pod.get("initContainers").items());
         // davit's own containers mount the root of a claim, whatever its layout.
-        let mounts = containers.flat_map(|container| container.get("volumeMounts").items());
-        for mount in mounts.filter(|mount| mount.get("mountPath").text() != "/davit-volume") {
+        let mounts = containers
+            .flat_map(|container| container.get("volumeMounts").items().iter().map(move |mount| (container, mount)));
+        for (container, mount) in mounts.filter(|(_, mount)| mount.get("mountPath").text() != "/davit-volume") {
             let volume = mount.get("name").text();
             let (claim, template) = match (templates.get(volume), named.get(volume)) {
                 (Some(template), _) => (format!("{volume}-{}", workload.name()), Some(*template)),
@@ -89,7 +92,14 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
             };
             let object = claims.get(claim.as_str()).copied().filter(|_| template.is_none());
             let (path, sub_path) = (mount.get("mountPath").text(), mount.get("subPath").text());
-            uses.push(Use { workload, volume, claim, template, object, path, sub_path, span: mount.span });
+            let image = container
+                .get("image")
+                .text()
+                .rsplit('/')
+                .next()
+                .and_then(|name| name.split([':', '@']).next())
+                .unwrap_or_default();
+            uses.push(Use { workload, volume, claim, template, object, image, path, sub_path, span: mount.span });
         }
     }
     uses
@@ -97,10 +107,12 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
 
 /// The claims that were mounted and no longer are.
 pub(super) fn abandoned(old: &[Use], new: &[Use]) -> Vec<String> {
-    let kept: HashSet<String> = new.iter().map(|used| used.name(0)).collect();
-    let names = old.iter().filter(|used| !kept.contains(&used.name(0))).map(|used| match used.count() {
-        Some(count @ 2..) => format!("`{}` to `{}`", used.name(0), used.name(count - 1)),
-        _ => format!("`{}`", used.name(0)),
+    let kept: HashMap<String, i64> = new.iter().map(|used| (used.name(0), used.count().unwrap_or(1))).collect();
+    let names = old.iter().filter_map(|used| {
+        match (kept.get(&used.name(0)).copied().unwrap_or(0), used.count().unwrap_or(1) - 1) {
+            (first, last) if first < last => Some(format!("`{}` to `{}`", used.name(first), used.name(last))),
+            (first, last) => (first == last).then(|| format!("`{}`", used.name(last))),
+        }
     });
     names.collect::<BTreeSet<_>>().into_iter().collect()
 }
@@ -112,10 +124,16 @@ impl Migration<'_> {
         }
     }
 
-    pub(super) fn compare_templates(&mut self, before: &Object, after: &Object) {
+    pub(super) fn compare_templates<'o>(&mut self, before: &'o Object, after: &'o Object) {
         let (old, new): (HashMap<_, _>, HashMap<_, _>) = (templates(before).collect(), templates(after).collect());
         for (name, _) in templates(before).filter(|(name, _)| !new.contains_key(name)) {
             self.replace(before, after.body.span, format!("this StatefulSet loses the volume `{name}`"));
+        }
+        let order = |workload| templates(workload).map(|(name, _)| name).collect::<Vec<_>>().join(",");
+        if old.len() == new.len() && old.keys().all(|name| new.contains_key(name)) && order(before) != order(after) {
+            self.changes.push((after.body.span, "the order of its claim templates changes".into()));
+            self.advice.insert(format!("to keep it, label the service `davit.claimOrder: {}`", order(before)));
+            self.releases.insert(reference(before));
         }
         for (name, template) in templates(after) {
             let Some(earlier) = old.get(name) else {
@@ -154,28 +172,49 @@ impl Migration<'_> {
         None
     }
 
-    pub(super) fn follow_data(&mut self, old: &[Use], new: &[Use]) {
+    pub(super) fn follow_data(&mut self, old: &[Use], new: &[Use], successors: &HashMap<(&str, &str), &Object>) {
         let (old_claims, new_claims) = (by_claim(old), by_claim(new));
-        let is_gone = |used: &&Use| !new_claims.contains_key(&used.name(0));
-        let gone: Vec<&Use> = old.iter().filter(is_gone).collect();
-        let workloads: HashSet<_> = new.iter().map(|used| identity(used.workload)).collect();
+        let gone: Vec<&Use> = old.iter().filter(|used| !new_claims.contains_key(&used.name(0))).collect();
         let mut handled = HashSet::new();
         for after in new {
             let claim = after.name(0);
             if let Some(earlier) = old_claims.get(&claim) {
-                let moves =
-                    |before: &&&Use| before.path == after.path && adds_or_drops_folder(before.sub_path, after.sub_path);
-                if let Some(before) = earlier.iter().find(moves).filter(|_| handled.insert(claim)) {
+                let at_path = || earlier.iter().filter(|before| before.path == after.path);
+                if let Some(before) = at_path()
+                    .next()
+                    .filter(|_| at_path().all(|before| before.sub_path != after.sub_path) && handled.insert(claim))
+                {
                     self.move_within(before, after, earlier);
                 }
                 continue;
             }
-            let at_same_path = || gone.iter().filter(|before| before.path == after.path);
+            let at_path = || gone.iter().filter(|before| before.path == after.path);
+            let is_renamed_service =
+                |before: &&&Use| before.image == after.image && !successors.contains_key(&identity(before.workload));
             let before = (gone.iter().find(|before| before.volume == after.volume))
-                .or_else(|| at_same_path().find(|before| identity(before.workload) == identity(after.workload)))
-                .or_else(|| at_same_path().find(|before| !workloads.contains(&identity(before.workload))));
+                .or_else(|| at_path().find(|before| identity(before.workload) == identity(after.workload)))
+                .or_else(|| at_path().find(is_renamed_service));
             if let Some(before) = before.filter(|_| handled.insert(claim)) {
                 self.copy(before, after, &old_claims[&before.name(0)]);
+            }
+        }
+        self.find_unmounted(old, new, successors);
+    }
+
+    /// A StatefulSet that loses a template has been reported already.
+    fn find_unmounted(&mut self, old: &[Use], new: &[Use], successors: &HashMap<(&str, &str), &Object>) {
+        let still: HashSet<_> =
+            new.iter().flat_map(|used| [used.path, used.volume].map(|part| (identity(used.workload), part))).collect();
+        for before in old.iter().filter(|before| before.template.is_none()) {
+            let workload = identity(before.workload);
+            if let Some(after) = successors.get(&workload)
+                && ![before.path, before.volume].iter().any(|part| still.contains(&(workload, *part)))
+            {
+                let change = format!(
+                    "this no longer mounts the claim `{}`: what it writes to `{}` is lost with the pod",
+                    before.claim, before.path
+                );
+                self.changes.push((after.body.span, change));
             }
         }
     }
@@ -190,6 +229,12 @@ impl Migration<'_> {
                 after.claim
             ));
             return;
+        }
+        if before.volume != after.volume {
+            self.advice.insert(format!(
+                "`{}` is taken for `{}` renamed; if it is a new volume, skip its copy",
+                after.volume, before.volume
+            ));
         }
         if before.count().unwrap_or(1) > after.count().unwrap_or(1) {
             self.advice.insert(format!(
@@ -206,6 +251,15 @@ impl Migration<'_> {
     }
 
     fn move_within(&mut self, before: &Use, after: &Use, users: &[&Use]) {
+        if !adds_or_drops_folder(before.sub_path, after.sub_path) {
+            let change = format!(
+                "this showed `/{}` of the claim `{}`, and now shows `/{}`",
+                before.sub_path,
+                before.name(0),
+                after.sub_path
+            );
+            return self.changes.push((after.span, change));
+        }
         let inward = after.sub_path.len() > before.sub_path.len();
         let (from, to) =
             if inward { ("at the root", "in the folder `data`") } else { ("in the folder `data`", "at the root") };

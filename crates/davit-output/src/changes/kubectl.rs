@@ -7,9 +7,12 @@ use davit_document::{Map, Node, shell_word};
 /// Refuses a claim that holds data already.
 const COPY: &str = r#"mkdir -p /new/$2 && if ls -A /new/$2 | grep -qvx lost+found; then echo the new claim is not empty; exit 1; fi && cp -a /old/$1/. /new/$2/"#;
 /// Both go through a folder of another name, since the data may have an entry called `data` of its own.
-const MOVE_IN: &str = "cd /old && mkdir .moving && find . -mindepth 1 -maxdepth 1 ! -name .moving ! -name lost+found -exec mv {} .moving/ \\; \
-                       && chown $(stat -c %u:%g .) .moving && chmod $(stat -c %a .) .moving && mv .moving data";
-const MOVE_OUT: &str = "cd /old && mv data .moving && chown $(stat -c %u:%g .moving) . && chmod $(stat -c %a .moving) . \
+/// Both refuse to run twice.
+const MOVE_IN: &str = "cd /old && if test -e .davit-moved; then echo the data has been moved already; exit 1; fi \
+                       && mkdir .moving && find . -mindepth 1 -maxdepth 1 ! -name .moving ! -name lost+found -exec mv {} .moving/ \\; \
+                       && chown $(stat -c %u:%g .) .moving && chmod $(stat -c %a .) .moving && mv .moving data && touch .davit-moved";
+const MOVE_OUT: &str = "cd /old && if ls -A | grep -qvx -e data -e lost+found -e .davit-moved; then echo the root holds data already; exit 1; fi \
+                        && mv data .moving && rm -f .davit-moved && chown $(stat -c %u:%g .moving) . && chmod $(stat -c %a .moving) . \
                         && find .moving -mindepth 1 -maxdepth 1 -exec mv -n {} . \\; && rmdir .moving";
 
 #[derive(Clone, Copy)]

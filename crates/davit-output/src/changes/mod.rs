@@ -10,6 +10,7 @@ use davit_document::{Diagnostic, Report, Span};
 
 use self::kubectl::Kubectl;
 use crate::Destination;
+use crate::folder::is_volume_key;
 
 const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"];
 
@@ -25,7 +26,14 @@ struct Migration<'a> {
     releases: BTreeSet<String>,
 }
 
-pub(crate) fn report(old: &[&Object], new: &[&Object], destination: &Destination, report: &mut Report) {
+pub(crate) struct Outputs<'a> {
+    pub(crate) old: Vec<&'a Object>,
+    /// Old objects that stay for other refs. Their data is followed, but they are not left over.
+    pub(crate) kept: Vec<&'a Object>,
+    pub(crate) new: Vec<&'a Object>,
+}
+
+pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destination, report: &mut Report) {
     let namespace = |objects: &[&Object]| objects.iter().find_map(|object| object.namespace()).map(str::to_owned);
     let (old_namespace, new_namespace) = (namespace(old), namespace(new));
     let kubectl = Kubectl { namespace: old_namespace.as_deref(), helper_image: destination.helper_image };
@@ -41,16 +49,25 @@ pub(crate) fn report(old: &[&Object], new: &[&Object], destination: &Destination
     let mut leftovers = BTreeSet::new();
     for before in old {
         let after = successors.get(&identity(before));
-        after.into_iter().for_each(|after| migration.compare(before, after));
+        if let Some(after) = after {
+            migration.compare(before, after);
+            warn_of_port_merge(before, after, report);
+        }
         if after.is_none_or(|after| reference(after) != reference(before)) && before.kind() != "PersistentVolumeClaim" {
             leftovers.insert(reference(before));
         }
     }
     let (old_uses, new_uses) = (claims::uses(old), claims::uses(new));
-    migration.follow_data(&old_uses, &new_uses);
+    migration.follow_data(&claims::uses(&[&old[..], kept].concat()), &new_uses, &successors);
     if let Some(used) = new_uses.first().filter(|_| old_namespace != new_namespace && !old_uses.is_empty()) {
         migration.changes.push((used.span, "in another namespace, every volume starts empty".into()));
         migration.advice.insert("the claims stay in the old namespace; restore a backup into the new ones".into());
+    }
+    let verdict = migration.into_diagnostic(destination.accept_changes);
+    let stops = verdict.is_some() && !destination.accept_changes;
+    verdict.into_iter().for_each(|diagnostic| report.add(diagnostic));
+    if stops {
+        return;
     }
     if !leftovers.is_empty() {
         let note =
@@ -65,7 +82,26 @@ pub(crate) fn report(old: &[&Object], new: &[&Object], destination: &Destination
                 .help("delete a claim by hand, and only once its data is safe"),
         );
     }
-    migration.into_diagnostic(destination.accept_changes).into_iter().for_each(|diagnostic| report.add(diagnostic));
+}
+
+/// Plain `kubectl apply` tells ports apart by their numbers alone.
+fn warn_of_port_merge(before: &Object, after: &Object, report: &mut Report) {
+    let has_twins = |service: &Object| {
+        let mut numbers = BTreeSet::new();
+        !service.spec().get("ports").items().iter().all(|port| numbers.insert(port.get("port").as_int()))
+    };
+    if after.kind() == "Service"
+        && before.spec().get("ports") != after.spec().get("ports")
+        && (has_twins(before) || has_twins(after))
+    {
+        let warning =
+            Diagnostic::warning("needs-server-side-apply", "plain `kubectl apply` mixes up ports that have one number");
+        report.add(
+            warning
+                .at(after.body.span, "its ports change")
+                .help("use `kubectl apply --server-side`, or `kubectl replace` for this Service"),
+        );
+    }
 }
 
 /// A workload stays the same one when its kind changes.
@@ -95,6 +131,13 @@ impl Migration<'_> {
             "Service" if has_address(before) != has_address(after) => {
                 let verb = if has_address(after) { "gains" } else { "loses" };
                 self.replace(before, after.body.span, format!("the Service `{}` {verb} its address", after.name()));
+            }
+            "Secret"
+                if is_volume_key(after)
+                    && ["data", "stringData"].iter().any(|field| before.body.get(field) != after.body.get(field)) =>
+            {
+                self.changes.push((after.body.span, format!("the key in `{}` changes", after.name())));
+                self.advice.insert("a volume opens only with the key that it was made with".into());
             }
             "PersistentVolumeClaim" => self.compare_claim(before, after),
             "Deployment" | "StatefulSet" | "DaemonSet" => {
@@ -131,10 +174,8 @@ impl Migration<'_> {
         diagnostic = self.advice.into_iter().fold(diagnostic, Diagnostic::help);
         let help = match (accepted, steps.is_empty()) {
             (true, true) => return Some(diagnostic),
-            (true, false) => {
-                "wherever the previous output runs, take these steps before you apply; none deletes a claim:"
-            }
-            (false, true) => "if the previous output runs nowhere, pass `--accept-changes`",
+            (true, false) => "if you have not yet, take these steps before you apply; none deletes a claim:",
+            (false, true) => "if that is meant, or the previous output runs nowhere, pass `--accept-changes`",
             (false, false) => {
                 "wherever the previous output runs, take these steps in order and stop if one fails; none deletes a claim.\n\
                  Then convert with `--accept-changes`, and apply:"

@@ -9,8 +9,12 @@ use crate::support::{Namespace, Project, repository};
 fn the_examples_and_every_kind_of_object_are_accepted() {
     let namespace = Namespace::create();
     for folder in ["examples/hello", "examples/shop", "crates/davit/tests/projects/every-fate"] {
-        let project = Project::copy_of(&repository().join(folder));
-        for arguments in ["".into(), format!("prod {} --network-policies -n {}", "Long/".repeat(20), namespace.name)] {
+        let project = Project::copy_of(&repository().join(folder)).with_variable("DB_PASSWORD", "x");
+        for arguments in [
+            "".into(),
+            "--compat k8ify".into(),
+            format!("prod {} --network-policies -n {}", "Long/".repeat(20), namespace.name),
+        ] {
             namespace.dry_run(&project.convert(&arguments).run.stdout).succeeds();
         }
     }

@@ -1,7 +1,5 @@
 //! The process sees the arguments, variables and files that it saw under Compose.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::project;
 use crate::support::Namespace;
 
@@ -64,10 +62,9 @@ configs:
     );
     let project = project
         .with("binary", &binary)
-        .with("run.sh", "#!/bin/sh\necho ran\n")
+        .with_program("run.sh", "echo ran")
         .with("site/a b/é.txt", "nested")
         .with("site/.dot", "dot");
-    std::fs::set_permissions(project.folder.join("run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
     let namespace = Namespace::create();
     namespace.sh("kubectl create secret generic outside --from-literal outside=there");
     namespace.deploy(&project.with_variable("GIVEN", "value"), "--binds carry");
@@ -86,4 +83,20 @@ configs:
     );
     assert_eq!(inside("echo more >> '/copy/a b/é.txt' && cat '/copy/a b/é.txt' /copy/.dot"), "nestedmore\ndot");
     assert_eq!(inside("id -u; id -G; pwd; touch x 2>&1 | grep -o Read-only"), "1000\n2000 3000\n/tmp\nRead-only\n");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn mounts_inside_a_carried_folder_work_and_an_empty_entrypoint_is_none() {
+    let project = project(
+        "services:
+  app:
+    <<: *box
+    entrypoint: ['']
+    volumes: ['./conf:/conf:ro', './other:/conf/a:ro', 'uploads:/conf/uploads']
+volumes: {uploads: }",
+    );
+    let namespace = Namespace::create();
+    namespace.deploy(&project.with("conf/a", "1").with("conf/b", "2").with("other", "3"), "--binds carry");
+    assert_eq!(namespace.inside("app-0", "touch /conf/uploads/x && cat /conf/a /conf/b"), "32");
 }

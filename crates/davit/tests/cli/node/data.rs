@@ -61,16 +61,18 @@ fn the_printed_steps_carry_the_data_along() {
         ("store", "renamed", "davit.shared: 'true'", "deploy/store"),
     ] {
         project.write("compose.yaml", compose(service, volume, labels));
-        namespace.migrate(&project);
+        let message = project.refused("--helper-image busybox:local", "unsafe-change");
+        namespace.take_steps(&message);
+        let last_step = message["steps"].as_array().unwrap().last().unwrap().as_str().unwrap();
+        let again = namespace.try_sh(last_step, "");
+        assert!(
+            again.status != Some(0) && ["already", "not empty"].iter().any(|cause| again.stdout.contains(cause)),
+            "{again:?}"
+        );
+        namespace.deploy(&project, "--accept-changes");
         let seen =
             namespace.inside(pod, "cd /d && ls -A && cat data/x .hidden && stat -c %u:%a . && stat -c %u data/x");
         assert_eq!(seen, ".hidden\ndata\n1\n2\n70:700\n70\n", "{service} {volume} {labels}");
     }
     assert_eq!(namespace.sh("kubectl get pvc -o jsonpath={.items[*].metadata.name}"), "data-db-0 renamed renamed-db-0");
-
-    // Back to the first claim, which still holds older data.
-    project.write("compose.yaml", compose("db", "data", ""));
-    let message = project.refused("--helper-image busybox:local", "unsafe-change");
-    let copy = namespace.try_sh(message["steps"].as_array().unwrap().last().unwrap().as_str().unwrap(), "");
-    assert!(copy.status != Some(0) && copy.stdout.contains("the new claim is not empty"), "{copy:?}");
 }

@@ -102,3 +102,19 @@ volumes: {log: }",
     namespace.deploy(&project, "");
     assert_eq!(namespace.inside("app-0", "grep -q app /log/order && cat /log/order"), "slow\nsetup\nstep\napp\n");
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_job_reaches_what_it_sets_up_and_a_short_life_counts_as_a_start() {
+    let project = project(
+        "services:
+  db: {<<: *box, command: nc -ll -p 1 -e touch /tmp/set-up, healthcheck: {test: test -f /tmp/set-up, interval: 1s}}
+  setup: {<<: *box, command: [sh, -c, 'until nc db 1; do sleep 1; done'], labels: {davit.kind: job}, depends_on: [db]}
+  brief: {<<: *box, command: 'true'}
+  after: {<<: *box, depends_on: [brief]}",
+    );
+    let namespace = Namespace::create();
+    namespace.deploy(&project, "");
+    namespace.eventually("kubectl rollout status deploy/db --timeout 10s");
+    namespace.inside("deploy/after", "true");
+}

@@ -36,9 +36,8 @@ fn liveness_is_opt_in_and_brings_a_startup_probe() {
     let container = objects.container("Deployment/app");
     assert_eq!(container["livenessProbe"]["httpGet"], json!({"path": "/up", "port": 80, "scheme": "HTTP"}));
     assert_eq!(container["startupProbe"], json!(null));
-    for labels in
-        ["davit.liveness: /up", "davit.liveness: 'false'", "davit.liveness.port: 1, davit.liveness.successThreshold: 2"]
-    {
+    assert_eq!(app("labels: {davit.liveness: /up}").convert("").warnings(), ["label-ignored"]);
+    for labels in ["davit.liveness: 'false'", "davit.liveness.port: 1, davit.liveness.successThreshold: 2"] {
         app(&format!("labels: {{{labels}}}")).refused("", "bad-label");
     }
 }
@@ -134,6 +133,10 @@ fn what_is_not_carried_is_reported_at_its_line() {
         ("entrypoint: []", "key-not-carried"),
         ("dns: 1.1.1.1", "key-approximated"),
         ("gpus: all", "key-approximated"),
+        ("command: []", "key-not-carried"),
+        ("deploy: {mode: global-job}", "key-approximated"),
+        ("healthcheck: {test: ok, interval: 5m, start_period: 1m}", "key-approximated"),
+        ("container_name: kubernetes", "cluster-must-allow"),
         ("sysctls: {net.core.somaxconn: 1}", "cluster-must-allow"),
         ("runtime: kata", "cluster-must-allow"),
         ("restart: 'no'", "always-restarted"),
@@ -149,6 +152,8 @@ fn strict_fails_on_warnings_but_not_on_notes_or_silenced_codes() {
     assert_eq!(app("logging: {driver: syslog}").convert("--strict").run.codes("note"), ["key-has-no-meaning"]);
     let silenced = "ulimits: {nofile: 10}, command: a && b, labels: {davit.allow: 'key-not-carried, command-cut'}";
     assert_eq!(app(silenced).convert("--strict").run.stderr, "");
+    let slip = app("pids_limit: 5, labels: {davit.allow: key-not-caried}").convert("");
+    assert_eq!(slip.run.message("label-ignored")["help"][0], "did you mean `key-not-carried`?");
     let beside = Project::new(&format!("services:\n  a: {{image: a, {silenced}}}\n  b: {{image: b, pids_limit: 5}}"));
     assert_eq!(lines(&beside.convert("").run.message("key-not-carried")), [3]);
 }

@@ -128,3 +128,18 @@ fn a_private_key_in_a_config_map_gets_a_warning() {
     let project = app("volumes: ['./tls.pem:/tls.pem:ro']").with("tls.pem", "-----BEGIN PRIVATE KEY-----\n");
     assert_eq!(project.convert("--binds carry").warnings(), ["secret-in-config"]);
 }
+
+#[test]
+fn a_bind_of_the_project_leaves_out_davits_output_and_git() {
+    let project = app("volumes: ['.:/app:ro'], environment: [A=b]").with(".git/config", "x");
+    project.davit("convert --binds carry").succeeds();
+    let first = project.manifests();
+    project.davit("convert --binds carry").succeeds();
+    assert_eq!((&project.manifests(), first["app-app-configmap.yaml"].contains("git")), (&first, false));
+}
+
+#[test]
+fn a_writable_file_gets_a_warning() {
+    assert_eq!(with_files("volumes: ['./app.conf:/a.conf']").convert("--binds carry").warnings(), ["bind-read-only"]);
+    assert_eq!(app("volumes: ['./app.db:/app.db']").convert("").warnings(), ["bind-data-lost"]);
+}

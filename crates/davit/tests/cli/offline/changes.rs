@@ -36,6 +36,16 @@ fn a_change_that_kubernetes_refuses_or_that_strands_data_stops_the_run_until_acc
         ("  db:", "  postgres:", "this was the claim `data-db-0`, and is now `data-postgres-0`"),
         ("davit.shared: 'true'", "", "this Deployment becomes a StatefulSet"),
         ("volumes: [data:/data], ", "", "this StatefulSet becomes a Deployment"),
+        (
+            "[files:/files]",
+            "[/files]",
+            "this no longer mounts the claim `files`: what it writes to `/files` is lost with the pod",
+        ),
+        (
+            "[data:/data]",
+            "[{type: volume, source: data, target: /data, volume: {subpath: in}}]",
+            "this showed `/data` of the claim `data-db-0`, and now shows `/data/in`",
+        ),
         ("image: web", "image: web, expose: [80]", "the Service `web` gains its address"),
     ] {
         let project = changed(from, to);
@@ -48,8 +58,8 @@ fn a_change_that_kubernetes_refuses_or_that_strands_data_stops_the_run_until_acc
                 .iter()
                 .any(|step| text(step).contains(" delete ") && text(step).contains("pvc"))
         );
-        let accepted = project.davit_json("convert --accept-changes --strict").succeeds().message("unsafe-change");
-        assert_eq!(accepted["steps"], message["steps"]);
+        let accepted = project.davit_json("convert --accept-changes").succeeds().message("unsafe-change");
+        assert_eq!((&accepted["severity"], &accepted["steps"]), (&json!("note"), &message["steps"]));
         assert_eq!(project.davit_json("convert").succeeds().codes("error"), [""; 0]);
     }
 }
@@ -91,4 +101,51 @@ fn a_damaged_file_cannot_be_compared() {
         .write("manifests/db-statefulset.yaml", project.manifests()["db-statefulset.yaml"].clone() + "<<<<<<< HEAD\n[");
     project.refused("", "previous-output-damaged");
     project.davit("convert --accept-changes").succeeds();
+}
+
+#[test]
+fn a_renamed_singleton_is_followed_although_another_ref_keeps_the_old_one() {
+    let compose = |name: &str| {
+        format!(
+            "services: {{web: {{image: a}}, {name}: {{image: db, volumes: [data:/d], labels: {{davit.singleton: true}}}}}}
+volumes: {{data: {{labels: {{davit.singleton: true}}}}}}"
+        )
+    };
+    let project = Project::new(&compose("db"));
+    project.davit("convert dev a").succeeds();
+    project.davit("convert dev b").succeeds();
+    project.write("compose.yaml", compose("pg"));
+    assert_eq!(
+        project.refused("dev a", "unsafe-change")["places"][0]["label"],
+        "this was the claim `data-db-0`, and is now `data-pg-0`"
+    );
+    assert!(
+        project
+            .davit_json("convert dev a --accept-changes")
+            .succeeds()
+            .codes("note")
+            .contains(&"singletons-kept".into())
+    );
+    assert!(project.manifests().contains_key("db-statefulset.yaml"));
+}
+
+#[test]
+fn another_service_at_the_same_path_is_no_rename() {
+    let project = changed("  db: {image: db, volumes: [data:/data]", "  minio: {image: minio, volumes: [blobs:/data]");
+    let compose = std::fs::read_to_string(project.folder.join("compose.yaml")).unwrap() + "  blobs:\n";
+    assert_eq!(project.with("compose.yaml", compose).davit_json("convert").succeeds().codes("error"), [""; 0]);
+}
+
+#[test]
+fn scaling_down_names_the_claims_that_stay() {
+    let run = changed("scale: 2", "scale: 1").davit_json("convert").succeeds();
+    assert!(text(&run.message("claims-left-over")["message"]).ends_with(": `data-db-1`"));
+}
+
+#[test]
+fn a_change_among_ports_of_one_number_needs_server_side_apply() {
+    let project = Project::new("services: {a: {image: a, expose: [53, 53/udp]}}");
+    project.davit("convert").succeeds();
+    project.write("compose.yaml", "services: {a: {image: a, expose: [53]}}");
+    assert_eq!(project.davit_json("convert").succeeds().codes("warning"), ["needs-server-side-apply"]);
 }

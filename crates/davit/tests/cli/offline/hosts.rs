@@ -127,3 +127,36 @@ secrets: {s: {file: s}}",
         assert!(run.stderr.contains("host-not-rewritten") && !run.stderr.contains("hunter2"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn text_that_is_no_host_stays_and_a_full_name_is_reported() {
+    let values =
+        "A: 'chown db:1000 /x', B: 'sqlite://db/a', AUTH: 'db:12345', IMAGE: 'db:2024', DB_TYPE: db, PINNED_HOST: pin";
+    let compose = format!(
+        "services:\n  db: {{image: a}}\n  pin: {{image: a}}\n  web: {{image: b, extra_hosts: ['pin:10.0.0.1'], environment: {{{values}}}}}"
+    );
+    let project = Project::new(&compose);
+    assert_eq!(
+        project.convert("dev x").get("Secret/web-x-env")["data"],
+        project.convert("").get("Secret/web-env")["data"]
+    );
+    for url in ["http://db./x", "http://db.default.svc:80"] {
+        let project =
+            Project::new(&format!("services: {{db: {{image: a}}, web: {{image: b, environment: ['A={url}']}}}}"));
+        assert!(project.convert("dev x").warnings().contains(&"host-not-rewritten".into()), "{url}");
+    }
+}
+
+#[test]
+fn a_dialled_port_that_expose_lacks_gets_a_warning() {
+    let project = Project::new(
+        "services:\n  mq: {image: a, expose: [15672]}\n  web: {image: b, environment: ['A=amqp://mq:5672']}",
+    );
+    assert_eq!(lines(&project.convert("").run.message("port-not-exposed")), [2, 3]);
+}
+
+#[test]
+fn a_value_that_slipped_into_a_name_is_not_printed() {
+    let run = Project::new("services:\n  a:\n    image: a\n    environment:\n      P=hunter2:\n").davit("convert");
+    assert!(run.stderr.contains("error[bad-value]") && !run.stderr.contains("hunter2"), "{}", run.stderr);
+}

@@ -3,8 +3,11 @@
 mod behaviour;
 mod binds;
 mod changes;
+mod compat;
 mod explain;
+mod exposure;
 mod hosts;
+mod labels;
 mod loading;
 mod order;
 mod output;

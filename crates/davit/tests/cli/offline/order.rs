@@ -14,7 +14,7 @@ fn depending(target: &str, edge: &str) -> Project {
 fn the_condition_chooses_the_name_to_wait_for() {
     let (started, healthy) = ("{condition: service_started}", "{condition: service_healthy}");
     for (target, edge, name) in [
-        ("", started, "db"),
+        ("ports: [80]", started, "db"),
         ("healthcheck: {test: ok}", healthy, "db"),
         ("healthcheck: {test: ok}", started, "db-pods"),
         ("healthcheck: {test: ok}, expose: [1]", healthy, "db-ready"),

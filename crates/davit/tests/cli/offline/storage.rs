@@ -17,7 +17,7 @@ volumes:
 
 #[test]
 fn an_unshared_volume_makes_a_stateful_set_and_a_shared_one_a_single_claim() {
-    let objects = Project::new(BOTH_SORTS).convert("");
+    let objects = Project::new(BOTH_SORTS).convert("--compat none");
     let expected = "Deployment/cache Deployment/web PersistentVolumeClaim/uploads \
                     Service/cache Service/db Service/db-pods Service/web StatefulSet/db";
     assert_eq!(objects.names().join(" "), expected);

@@ -45,7 +45,7 @@ fn a_service_is_headless_unless_it_has_expose() {
         json!(["TCP", "UDP", "TCP", "TCP", "TCP"])
     );
     let hint = &objects.run.message("port-not-published")["places"][0]["label"];
-    assert_eq!(hint, "kubectl port-forward service/app 8080:80 8081:80 53:53 7000:7000");
+    assert_eq!(hint, "kubectl port-forward service/app 8080:80 8081:80 8053:53 7000:7000");
     let objects = app("ports: ['8080:80'], expose: [80, 90-91/udp]").convert("");
     let spec = &objects.get("Service/app")["spec"];
     assert_eq!((&spec["clusterIP"], each(&spec["ports"], "port")), (&json!(null), json!([80, 90, 91])));
@@ -117,8 +117,9 @@ fn a_service_with_only_build_gets_composes_image_name_or_the_given_one() {
 #[test]
 fn labels_and_the_mode_choose_the_kind() {
     app("deploy: {mode: global}").convert("").get("DaemonSet/app");
+    assert_eq!(app("deploy: {mode: globl}").refused("", "bad-value")["help"][0], "did you mean `global`?");
     for (restart, limit) in [("'no'", json!(0)), ("on-failure:4", json!(4)), ("on-failure", json!(null))] {
-        let objects = app(&format!("labels: {{davit.kind: Job}}, restart: {restart}")).convert("");
+        let objects = app(&format!("labels: {{davit.kind: job}}, restart: {restart}")).convert("");
         assert_eq!(objects.get(objects.job("app"))["spec"]["backoffLimit"], limit);
     }
     let objects = app("labels: {davit.schedule: '*/5 3 * jan mon-fri', davit.timeZone: Europe/Zurich}").convert("");
@@ -157,7 +158,6 @@ volumes: {state: , shared: {labels: {davit.shared: 'true'}}}",
 fn what_one_pod_cannot_express_is_refused() {
     for (other, code) in [
         ("network_mode: 'service:a', scale: 2", "pod-conflict"),
-        ("labels: {davit.partOf: a}, expose: [80]", "pod-conflict"),
         ("labels: {davit.partOf: b}", "pod-conflict"),
         ("labels: {davit.partOf: a, davit.schedule: '@daily'}", "pod-conflict"),
         ("labels: {davit.partOf: a, davit.kind: job}, depends_on: [a]", "pod-conflict"),

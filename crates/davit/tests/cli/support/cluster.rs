@@ -29,6 +29,13 @@ impl Namespace {
         namespace
     }
 
+    /// For objects whose images do not exist.
+    pub fn without_pods() -> Self {
+        let namespace = Namespace::create();
+        namespace.sh("kubectl create quota none --hard pods=0");
+        namespace
+    }
+
     /// Runs a line of shell with `kubectl` on the path.
     pub fn try_sh(&self, line: &str, input: &str) -> Run {
         let mut command = Command::new(repository().join("tools/cluster"));

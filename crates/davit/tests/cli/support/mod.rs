@@ -5,7 +5,7 @@ mod project;
 use std::path::PathBuf;
 
 pub use cluster::Namespace;
-pub use objects::{documents, each, lines, text};
+pub use objects::{Objects, documents, each, lines, text};
 pub use project::{Project, Run};
 
 /// A path that `tools/test` hands to the tiers that need it.

@@ -37,6 +37,12 @@ impl Project {
         self
     }
 
+    pub fn with_program(self, path: &str, script: &str) -> Self {
+        self.write(path, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(self.folder.join(path), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        self
+    }
+
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self

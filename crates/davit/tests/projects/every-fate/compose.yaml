@@ -38,8 +38,16 @@ services:
     post_start: [{command: one}, {command: two, working_dir: /tmp}]
     pre_stop: [{command: three}]
     networks: [default, inner]
+    ports: ["2222:22", "5353:53/udp", "5353:53", "8443:443"]
+    labels:
+      davit.expose.80: "*.example.com/api, *"
+      davit.exposePlain.2222.type: NodePort
+      davit.exposePlain.5353: "true"
+      davit.exposePlain.8443.type: ClusterIP
+      davit.imagePullSecret: '{"auths": {}}'
+      davit.serviceAccountName: own
     deploy:
-      update_config: {order: start-first, parallelism: 0, delay: 5s}
+      update_config: {order: start-first, parallelism: 0, delay: 20m}
       resources: {limits: {cpus: "0.5", memory: 100M}, reservations: {cpus: "0.0001", memory: "1000000"}}
       placement:
         constraints: [node.role == worker, node.labels.disk == ssd]

@@ -1,0 +1,130 @@
+//! The last touches that make an object k8ify's to the byte.
+
+use std::collections::HashMap;
+
+use davit_blocks::Object;
+use davit_blocks::names::hex;
+use davit_document::{Diagnostic, Map, Node, Report, Text, Value};
+use sha2::{Digest, Sha256};
+
+use super::names::clean;
+use crate::plan::{Access, Kind, Mount, Plan};
+
+pub(super) fn finish(plan: &Plan, objects: &mut [Object], report: &mut Report) {
+    let secrets = objects.iter().filter(|object| object.kind() == "Secret" && !object.name().ends_with("-luks-key"));
+    let secrets: HashMap<&str, &Node> = secrets.map(|secret| (secret.name(), secret.body.get("stringData"))).collect();
+    let hashes: Vec<Option<Text>> =
+        objects.iter().map(|object| restart_hash(object.pod_template().get("spec"), &secrets)).collect();
+    // What a converter made stays as it is.
+    for (object, hash) in objects.iter_mut().zip(hashes).filter(|(object, _)| !plan.is_converted(object)) {
+        if matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet") {
+            finish_template(object.body.branch("spec").branch("template"), hash);
+        }
+        add_stubs(object);
+    }
+    (0..plan.pods.len()).for_each(|pod| warn_of_random_order(plan, pod, report));
+    if let Some(reference) =
+        plan.naming.preview(false).filter(|reference| reference.starts_with(|c: char| c.is_ascii_digit()))
+        && clean(reference).len() >= 4
+    {
+        let message =
+            format!("as in k8ify, a ref's leading number is dropped, so other refs may also be `{}`", clean(reference));
+        report.add(Diagnostic::warning("k8ify-defect", message).help("put a letter before the ref"));
+    }
+}
+
+/// k8ify's hash of the Secrets that a pod reads and that this run made.
+fn restart_hash(pod: &Node, secrets: &HashMap<&str, &Node>) -> Option<Text> {
+    let containers = pod.get("containers").items().iter().chain(pod.get("initContainers").items());
+    let of_containers = containers.flat_map(|container| {
+        let whole = container.get("envFrom").items().iter().map(|source| source.dig(&["secretRef", "name"]));
+        whole.chain(
+            container.get("env").items().iter().map(|variable| variable.dig(&["valueFrom", "secretKeyRef", "name"])),
+        )
+    });
+    let names = of_containers.chain(pod.get("imagePullSecrets").items().iter().map(|secret| secret.get("name")));
+    let mut digest: Option<Sha256> = None;
+    for data in names.filter_map(|name| secrets.get(name.text())) {
+        let mut entries: Vec<(&str, &str)> = data.entries().map(|(key, value)| (key, value.text())).collect();
+        entries.sort();
+        entries
+            .into_iter()
+            .flat_map(|(key, value)| [key, value])
+            .for_each(|text| digest.get_or_insert_default().update(text));
+    }
+    digest.map(|digest| hex(&digest.finalize()))
+}
+
+fn finish_template(template: &mut Node, hash: Option<Text>) {
+    if let Some(hash) = hash {
+        template.branch("metadata").branch("annotations").set("k8ify.restart-trigger-config", hash);
+    }
+    let pod = template.branch("spec");
+    if let Some(volumes) = pod.get_mut("volumes") {
+        volumes.items_mut().sort_by(|a, b| a.get("name").text().cmp(b.get("name").text()));
+    }
+    for container in pod.get_mut("containers").into_iter().flat_map(Node::items_mut) {
+        container.branch("resources");
+    }
+}
+
+/// `kubectl apply` keeps a copy of what it was given, and a Deployment counts a change of that copy as a new generation.
+fn add_stubs(object: &mut Object) {
+    let zeros = |keys: &[&str]| keys.iter().map(|key| (*key, 0_i64)).collect::<Map>();
+    let status = match object.kind() {
+        "Deployment" | "PersistentVolumeClaim" => Map::new(),
+        "Service" | "Ingress" => Map::of("loadBalancer", Map::new()),
+        "PodDisruptionBudget" => zeros(&["currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"]),
+        "StatefulSet" => {
+            let spec = object.body.branch("spec");
+            spec.branch("updateStrategy");
+            if let Some(Value::List(templates)) = spec.get_mut("volumeClaimTemplates").map(|list| &mut list.value) {
+                templates.iter_mut().for_each(|template| template.set("status", Map::new()));
+            }
+            zeros(&["availableReplicas", "replicas"])
+        }
+        "ServiceMonitor" => {
+            let endpoints = object.body.branch("spec").branch("endpoints").items_mut();
+            for tls in endpoints.iter_mut().filter_map(|endpoint| endpoint.get_mut("tlsConfig")) {
+                tls.branch("ca");
+                tls.branch("cert");
+            }
+            return;
+        }
+        _ => return,
+    };
+    object.body.set("status", status);
+}
+
+fn warn_of_random_order(plan: &Plan, pod: usize, report: &mut Report) {
+    let lead = plan.lead(pod);
+    let mut claims: Vec<&Text> = (plan.members_of(pod).flat_map(|member| &member.mounts))
+        .filter_map(Mount::volume)
+        .filter(|key| plan.volumes[*key].access == Access::Own && plan.pods[pod].kind == Kind::StatefulSet)
+        .collect();
+    claims.sort();
+    claims.dedup();
+    let workload = format!("{}/{}", plan.pods[pod].kind.name().to_lowercase(), lead.identity.name);
+    for (count, label, path, message) in [
+        (
+            claims.len(),
+            "claimOrder",
+            "volumeClaimTemplates[*].metadata.name",
+            "k8ify put these volumes in a random order, which Kubernetes lets no one change",
+        ),
+        (
+            plan.pods[pod].members.len() - 1,
+            "partOrder",
+            "template.spec.containers[1:].name",
+            "k8ify put these parts in a random order, and another one restarts the pods",
+        ),
+    ] {
+        if count > 1 && lead.labels.get(label).is_none() {
+            report.add(
+                (lead.warning("order-unknown", message).at(lead.identity.span, ""))
+                    .help(format!("label the service `davit.{label}` with what this prints:"))
+                    .steps([format!("kubectl get {workload} -o jsonpath='{{.spec.{path}}}'")]),
+            );
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Replaces files so that none is ever half-written.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::parallel::map_in_parallel;
+
+/// Holds the new files until all of them are whole.
+const STAGING: &str = ".davit-staging";
+
+pub(crate) struct NewFile {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) is_secret: bool,
+}
+
+/// Makes the folder, and keeps other runs out of it until the result is dropped.
+pub(crate) fn lock(folder: &Path) -> io::Result<Option<File>> {
+    fs::create_dir_all(folder)?;
+    // Not every system can lock a folder; there, runs at the same time are the user's to avoid.
+    Ok(File::open(folder).ok().filter(|handle| handle.lock().is_ok()))
+}
+
+pub(crate) fn replace(folder: &Path, writes: &[NewFile], stale: &[String]) -> io::Result<()> {
+    let staging = folder.join(STAGING);
+    let outcome = replace_through(&staging, folder, writes, stale);
+    // What is left of it is of no use, and the next run tries again.
+    let _ = fs::remove_dir_all(&staging);
+    outcome
+}
+
+fn replace_through(staging: &Path, folder: &Path, writes: &[NewFile], stale: &[String]) -> io::Result<()> {
+    if staging.exists() {
+        fs::remove_dir_all(staging)?;
+    }
+    if !writes.is_empty() {
+        fs::create_dir(staging)?;
+    }
+    // Without their extension, so that nothing takes them for manifests.
+    let staged = |file: &NewFile| staging.join(&file.name).with_extension("new");
+    let written =
+        map_in_parallel(writes, |file| create(&staged(file), file.is_secret)?.write_all(file.text.as_bytes()));
+    written.into_iter().collect::<io::Result<()>>()?;
+    writes.iter().try_for_each(|file| fs::rename(staged(file), folder.join(&file.name)))?;
+    stale.iter().try_for_each(|name| fs::remove_file(folder.join(name)))
+}
+
+fn create(path: &Path, is_secret: bool) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if is_secret { 0o600 } else { 0o666 });
+    options.write(true).create_new(true).open(path)
+}

@@ -1,0 +1,69 @@
+//! The command line as the other crates take it.
+
+use std::time::{Duration, SystemTime};
+
+use davit_convert::{Binds, Compat, Converters};
+
+use crate::args::{self, Conversion, Convert, Load};
+
+impl Load {
+    pub(crate) fn asks_for_k8ify(&self) -> bool {
+        self.compat == Some(args::Compat::K8ify)
+    }
+
+    /// An empty `ENV` is none, which to k8ify is `dev`.
+    fn environment(&self, like_k8ify: bool) -> Option<String> {
+        self.environment.clone().filter(|name| !name.is_empty()).or(like_k8ify.then(|| "dev".into()))
+    }
+
+    pub(crate) fn options(&self, like_k8ify: bool) -> davit_compose::Options {
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+        davit_compose::Options {
+            files: self.files.clone(),
+            env_files: self.env_files.clone(),
+            profiles: self.profiles.clone(),
+            project_name: self.project_name.clone(),
+            environment: self.environment(like_k8ify),
+            variables: variables.collect(),
+            shell_env_files: self.shell_env_files.clone(),
+            reserved: &[],
+            like_k8ify,
+        }
+    }
+}
+
+impl Conversion {
+    pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
+        davit_convert::Options {
+            environment: self.load.environment(like_k8ify),
+            reference: self.git_ref.clone().filter(|name| !name.is_empty()),
+            namespace: self.namespace.clone(),
+            images: self.images.iter().cloned().collect(),
+            helper_image: self.helper_image.clone(),
+            binds: self.binds.map(|binds| match binds {
+                args::Binds::Ignore => Binds::Ignore,
+                args::Binds::Carry => Binds::Carry,
+            }),
+            rewrite_hosts: self.keep_hosts.then_some(false),
+            network_policies: self.network_policies.then_some(true),
+            compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },
+            carry: self.carry.clone(),
+            modified_images: (Vec::new(), 0),
+            converters: Converters::Skip,
+        }
+    }
+}
+
+impl Convert {
+    pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        // Only the command line can allow this, never the file that names the program.
+        let converters = match self.allow_exec || self.conversion.load.asks_for_k8ify() {
+            true => Converters::Run { limit: Duration::from_secs(self.exec_timeout) },
+            false => Converters::Refuse,
+        };
+        let modified_images = (self.modified_images.clone(), now);
+        davit_convert::Options { modified_images, converters, ..self.conversion.options(like_k8ify) }
+    }
+}
