@@ -1,14 +1,29 @@
-//! Kubernetes objects as trees, and the names and quantities in them.
+//! Data blocks, and Kubernetes objects as trees: their names, their types, and the one merge of them.
 //!
 //! ```text
-//! any text ─ legal_name, slug ─┐
-//! bytes, cores ─ quantity ─────┴─ Node ─ Object
+//! block files ─ Library ─ references ─ inherit ─ block ─ render ┬ defaults ─ check ─ Object
+//! values ─────────┘                                             └ Patch ─ merge into an Object ─ check
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod check;
+mod entries;
+mod library;
+mod merge;
 pub mod names;
 mod object;
+mod patch;
+mod provenance;
 pub mod quantity;
+mod references;
+mod render;
+pub mod schedule;
+mod schema;
+mod values;
 
+pub use library::Library;
 pub use object::{MANIFEST_HEADER, Object};
+pub use patch::Patch;
+pub use provenance::provenance;
+pub use values::{Inputs, read_file};

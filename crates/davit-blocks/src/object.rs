@@ -30,6 +30,21 @@ impl Object {
         self.body.get("spec")
     }
 
+    pub(crate) fn is_cluster_wide(&self) -> bool {
+        self.kind().starts_with("Cluster")
+            || self.kind().ends_with("Class")
+            || matches!(self.kind(), "Namespace" | "PersistentVolume")
+    }
+
+    pub(crate) fn pod_spec_mut(&mut self) -> Option<&mut Node> {
+        let path: &[&str] = if self.kind() == "CronJob" {
+            &["spec", "jobTemplate", "spec", "template", "spec"]
+        } else {
+            &["spec", "template", "spec"]
+        };
+        path.iter().try_fold(&mut self.body, |node, key| node.get_mut(key))
+    }
+
     /// The template of a workload's pods; null for any other kind.
     pub fn pod_template(&self) -> &Node {
         match self.kind() {

@@ -24,3 +24,14 @@ pub fn from_cores(cores: f64) -> Text {
     let thousandths = (((cores * 1e6).round() / 1e3).ceil() as i64).max(1);
     if thousandths % 1000 == 0 { text!("{}", thousandths / 1000) } else { text!("{thousandths}m") }
 }
+
+/// The amount of a quantity as Kubernetes spells it, where `1G` is a power of ten and `1Gi` of two.
+pub(crate) fn parse(text: &str) -> Option<f64> {
+    let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let position = |units: &[&str]| units.iter().position(|unit| *unit == suffix).map(|position| position as i32);
+    let factor = (position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|step| 1000_f64.powi(step - 3)))
+        .or_else(|| position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|step| 1024_f64.powi(step + 1)))
+        .or_else(|| Some(10_f64.powi(suffix.strip_prefix(['e', 'E'])?.parse().ok()?)))?;
+    // Rounded to Kubernetes' own precision, so that `100m` equals `0.1`.
+    Some((number.parse::<f64>().ok()? * factor * 1e9).round() / 1e9)
+}

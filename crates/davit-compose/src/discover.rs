@@ -53,7 +53,7 @@ impl Loader<'_> {
         }
         let discovered = files.is_empty();
         if discovered {
-            files.push(self.nearest_project(&here)?);
+            files.push(self.nearest_project(&here, options.environment.as_deref())?);
         }
         let folder = folder_of(&files).unwrap_or(&here).to_owned();
         if env_files.is_empty() && folder != first_folder {
@@ -107,8 +107,12 @@ impl Loader<'_> {
         if path == Path::new("-") { path.into() } else { self.disk.absolute(path) }
     }
 
-    fn nearest_project(&mut self, here: &Path) -> Option<PathBuf> {
+    fn nearest_project(&mut self, here: &Path, environment: Option<&str>) -> Option<PathBuf> {
         let found = here.ancestors().find_map(|folder| self.first_of(folder, NAMES));
+        // A project that is only ever deployed may have nothing but its environments' files.
+        let is_for_environment =
+            |path: &PathBuf| environment.is_some() && environment_of(path, &STANDARD_STEMS) == environment;
+        let found = found.or_else(|| self.disk.list(here).ok()?.into_iter().find(is_for_environment));
         if found.is_none() {
             let error = Diagnostic::error("no-compose-file", "there is no Compose file in this folder or above it");
             self.report.add(error.help(format!("name one with `-f FILE`; davit looked for {}", quoted_list(NAMES))));
@@ -133,6 +137,7 @@ impl Loader<'_> {
         let (mut all, mut others, mut matched) = (Vec::new(), Vec::new(), false);
         for file in &files {
             all.push(file.clone());
+            matched |= environment_of(file, &STANDARD_STEMS) == Some(environment);
             let stem = file.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
             let stems = if STANDARD_STEMS.contains(&stem) || stem == "-" { &STANDARD_STEMS[..] } else { &[stem] };
             let folder = folder_of(std::slice::from_ref(file)).unwrap_or(here);

@@ -10,7 +10,6 @@
 
 mod bare_keys;
 mod complete;
-mod conceal;
 mod conflicts;
 mod consistency;
 mod discover;
@@ -30,7 +29,6 @@ mod syntax;
 mod typed;
 mod variables;
 
-pub use conceal::is_telltale;
 pub use load::{Model, Options, load};
 pub use project::*;
 pub use schema::keys;

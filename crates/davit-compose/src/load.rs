@@ -9,7 +9,7 @@ use crate::refused::Refused;
 use crate::schema::{FILE, Shape};
 use crate::suggest::Suggester;
 use crate::variables::{Expander, Variables};
-use crate::{Project, bare_keys, complete, conceal, json, merge, typed};
+use crate::{Project, bare_keys, complete, json, merge, typed};
 
 /// What the command line says about loading.
 #[derive(Default)]
@@ -125,7 +125,7 @@ impl Loader<'_> {
             self.incomplete = true;
             return Vec::new();
         }
-        documents.iter().for_each(|document| conceal::secrets_in(document, &mut self.report.sources));
+        documents.iter().for_each(|document| davit_document::conceal_secrets(document, &mut self.report.sources));
         self.report.sources.disclose(file);
         documents.iter().for_each(|document| bare_keys::check(document, self.report));
         documents

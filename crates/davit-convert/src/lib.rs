@@ -29,7 +29,7 @@ use davit_compose::Project;
 use davit_document::{Disk, Report, Text};
 
 pub use explain::{ExplainFormat, reference_page};
-pub use options::{Binds, Compat, Converters, Options, asks_for_k8ify};
+pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Options, asks_for_k8ify};
 pub use references::RESERVED_VARIABLES;
 pub use style::k8ify_slug;
 

@@ -8,8 +8,9 @@ use davit_compose::Project;
 use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
-const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
-const PROJECT_KEYS: &[&str] = &["binds", "carry", "compat", "helperImage", "networkPolicies", "rewriteHosts"];
+pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
+const PROJECT_KEYS: &[&str] =
+    &["binds", "blocks", "carry", "compat", "helperImage", "networkPolicies", "objects", "rewriteHosts", "stash"];
 const TARGET_KEYS: &[&str] =
     &["appsDomain", "encryptedVolumeScheme", "exposePlainLoadBalancerScheme", "maxExposeLength"];
 
@@ -31,6 +32,7 @@ pub struct Options {
     /// Images that have changed under their old names, and the Unix time that marks their pods.
     pub modified_images: (Vec<String>, u64),
     pub converters: Converters,
+    pub blocks: davit_blocks::Inputs,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -8,6 +8,7 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod conceal;
 mod diagnostic;
 mod disk;
 mod emit;
@@ -23,6 +24,7 @@ mod shell;
 mod source;
 
 pub use compact_str::{CompactString as Text, format_compact as text};
+pub use conceal::{conceal_secrets, conceal_values, is_telltale};
 pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, nearest, quoted_list};
 pub use disk::{Disk, ReadError, clean_path};
 pub use emit::to_yaml;

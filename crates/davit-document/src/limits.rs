@@ -8,7 +8,7 @@ pub const NESTING: usize = 64;
 pub const ALIAS_BYTES: usize = 64 << 20;
 /// Bytes of memory that `extends` may copy in one project.
 pub const INHERITED_BYTES: usize = 64 << 20;
-/// Bytes that variables may add to one project.
+/// Bytes that variables, or references in blocks, may add to one project.
 pub const EXPANSION_BYTES: usize = 64 << 20;
 /// Length of a chain of `extends` or `include`.
 pub const CHAIN: usize = 64;
@@ -20,3 +20,5 @@ pub const RANGE_PORTS: usize = 131_072;
 pub const SERVICE_PORTS: usize = 2_000;
 /// Files and folders in one bind mount that is carried.
 pub const BOUND_FILES: usize = 2_000;
+/// Objects that blocks may render to.
+pub const OBJECTS: usize = 100_000;

@@ -18,6 +18,8 @@ pub struct Destination<'a> {
     /// davit's suffix for the ref, whatever the objects are called.
     pub slug: Option<Text>,
     pub k8ify_slug: Text,
+    /// Whether the objects come from block files, whose output is kept apart from a project's.
+    pub from_blocks: bool,
     /// Whether the objects have k8ify's names. None if the user has not said.
     pub like_k8ify: Option<bool>,
     /// Whether the user has seen to the changes that cannot simply be applied.
@@ -28,11 +30,13 @@ pub struct Destination<'a> {
 
 impl Destination<'_> {
     pub(crate) fn scope(&self) -> Scope {
-        self.slug.clone().map_or(Scope::NoRef, Scope::Ref)
+        if self.from_blocks { Scope::Blocks } else { self.slug.clone().map_or(Scope::NoRef, Scope::Ref) }
     }
 
     fn owns(&self, file: &OldFile) -> bool {
-        file.scope.as_ref().is_some_and(|scope| *scope == Scope::Singleton || *scope == self.scope())
+        file.scope
+            .as_ref()
+            .is_some_and(|scope| (*scope == Scope::Singleton && !self.from_blocks) || *scope == self.scope())
     }
 }
 
@@ -93,8 +97,11 @@ impl Survey<'_> {
     /// Gives None if it is of no use to go on.
     fn check_k8ify(&mut self) -> Option<()> {
         let Destination { like_k8ify, accept_changes, .. } = *self.destination;
-        let found =
-            self.files.iter().find(|(_, file)| file.is_k8ifys && file.is_removable).map(|(name, _)| self.path(name));
+        let found = self
+            .files
+            .iter()
+            .find(|(_, file)| file.is_k8ifys && file.is_removable && !self.destination.from_blocks)
+            .map(|(name, _)| self.path(name));
         if let Some(path) = found.filter(|_| like_k8ify.is_none_or(|like_k8ify| !like_k8ify && !accept_changes)) {
             self.report.add(
                 Diagnostic::error("k8ify-manifests", format!("the output folder holds k8ify's manifests, such as `{path}`"))
@@ -143,7 +150,10 @@ impl Survey<'_> {
     /// The files to remove, among those that no new one replaces.
     fn stale(&mut self) -> Vec<String> {
         let destination = self.destination;
-        let has_other_refs = self.files.values().any(|file| file.scope.is_some() && !destination.owns(file));
+        let has_other_refs = self
+            .files
+            .values()
+            .any(|file| file.scope.as_ref().is_some_and(|scope| *scope != Scope::Blocks) && !destination.owns(file));
         let (mut stale, mut kept) = (Vec::new(), Vec::new());
         for (name, old) in
             std::mem::take(&mut self.files).into_iter().filter(|(_, old)| destination.owns(old) && old.is_removable)

@@ -6,7 +6,11 @@ use davit_document::{Report, Text, to_yaml};
 use crate::parallel::map_in_parallel;
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
-const APPLY_ORDER: [&str; 9] = [
+const APPLY_ORDER: [&str; 13] = [
+    "Namespace",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleBinding",
     "ServiceAccount",
     "Role",
     "RoleBinding",
@@ -24,6 +28,8 @@ pub(crate) enum Scope {
     NoRef,
     Ref(Text),
     Singleton,
+    /// Made by `davit render`.
+    Blocks,
 }
 
 impl Scope {
@@ -32,6 +38,7 @@ impl Scope {
         match text.trim_start_matches('\u{feff}').strip_prefix(MANIFEST_HEADER)?.lines().next()?.trim() {
             "no ref" => Some(Scope::NoRef),
             "singleton" => Some(Scope::Singleton),
+            "blocks" => Some(Scope::Blocks),
             other => Some(Scope::Ref(other.strip_prefix("ref ")?.into())),
         }
     }
@@ -42,6 +49,7 @@ impl std::fmt::Display for Scope {
         match self {
             Scope::NoRef => formatter.write_str("no ref"),
             Scope::Singleton => formatter.write_str("singleton"),
+            Scope::Blocks => formatter.write_str("blocks"),
             Scope::Ref(slug) => write!(formatter, "ref {slug}"),
         }
     }
@@ -50,7 +58,7 @@ impl std::fmt::Display for Scope {
 pub(crate) fn file_name(object: &Object, like_k8ify: bool) -> String {
     match (object.name(), object.kind()) {
         (name, "Secret") if like_k8ify && name.ends_with("-secret") => format!("{name}.yaml"),
-        (name, kind) => format!("{name}-{}.yaml", kind.to_ascii_lowercase()),
+        (name, kind) => format!("{}-{}.yaml", name.replace(':', "_"), kind.to_ascii_lowercase()),
     }
 }
 

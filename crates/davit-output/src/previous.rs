@@ -47,7 +47,7 @@ fn k8ify_scope(name: &str, text: &str, destination: &Destination) -> Option<Scop
     label("k8ify.service").or(label("k8ify.volume"))?;
     Some(match label("k8ify.ref-slug") {
         None => Scope::Singleton,
-        Some(slug) if slug == destination.k8ify_slug => destination.scope(),
+        Some(slug) if slug == destination.k8ify_slug && !destination.from_blocks => destination.scope(),
         Some(slug) => Scope::Ref(slug.into()),
     })
 }

@@ -29,6 +29,8 @@ pub(crate) enum MessageFormat {
 pub(crate) enum Command {
     /// Write Kubernetes manifests for a Compose project
     Convert(Convert),
+    /// Write Kubernetes manifests for block files
+    Render(Render),
     /// Say what each service, volume and key becomes, and why
     Explain(Explain),
     /// Print the resolved project, as `docker compose config --format json` does
@@ -57,12 +59,49 @@ pub(crate) struct Convert {
 }
 
 #[derive(Args)]
+pub(crate) struct Render {
+    /// Block files, or - for standard input; later ones are laid over earlier
+    #[arg(value_name = "FILE", required = true)]
+    pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) blocks: Blocks,
+    /// The namespace of the objects that name none
+    #[arg(short, long, value_parser = namespace)]
+    pub(crate) namespace: Option<String>,
+    /// The folder to write to, or - for one stream on standard output
+    #[arg(short, long, value_name = "DIR", default_value = "-")]
+    pub(crate) output: PathBuf,
+    /// Write although the changes need more than `kubectl apply`
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
+    /// Print the file and line that gave each field of this object its value
+    #[arg(long, value_name = "KIND/NAME")]
+    pub(crate) explain: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Blocks {
+    /// A YAML file for `$(values.…)`; later ones are laid over earlier
+    #[arg(long = "values", value_name = "FILE")]
+    pub(crate) value_files: Vec<PathBuf>,
+    /// One value for `$(values.…)`, which beats the files
+    #[arg(long = "set", value_name = "PATH=VALUE", value_parser = assignment)]
+    pub(crate) assignments: Vec<String>,
+    /// Pass fields that davit does not know, for a cluster that is newer than it
+    #[arg(long)]
+    pub(crate) allow_unknown_fields: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct Explain {
     #[command(flatten)]
     pub(crate) conversion: Conversion,
     /// In words, or as a diagram
     #[arg(long, default_value = "text")]
     pub(crate) format: ExplainFormat,
+    /// Print the file and line that gave each field of this object its value
+    #[arg(long, value_name = "KIND/NAME", conflicts_with = "format")]
+    pub(crate) object: Option<String>,
     /// List every label and the fate of every Compose key, in Markdown; needs no project
     #[arg(long)]
     pub(crate) reference: bool,
@@ -102,6 +141,8 @@ pub(crate) struct Conversion {
     /// With `--compat k8ify`, carry this Compose key although k8ify ignores it
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     pub(crate) carry: Vec<String>,
+    #[command(flatten)]
+    pub(crate) blocks: Blocks,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -165,4 +206,8 @@ fn image(text: &str) -> Result<String, &'static str> {
 fn service_image(text: &str) -> Result<(String, String), &'static str> {
     let (service, name) = text.split_once('=').ok_or("write it as SERVICE=IMAGE")?;
     Ok((service.to_owned(), image(name)?))
+}
+
+fn assignment(text: &str) -> Result<String, &'static str> {
+    text.contains('=').then(|| text.to_owned()).ok_or("write it as PATH=VALUE")
 }

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::process::ExitCode;
 
+use davit_blocks::{Library, Object};
 use davit_compose::Project;
 use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES};
-use davit_document::{Diagnostic, Disk, Report, Severity};
+use davit_document::{Diagnostic, Disk, Report, Severity, Text};
 use davit_output::{Destination, Update};
 
-use crate::args::{self, Cli, Command, Convert, Explain, Load};
+use crate::args::{self, Cli, Command, Convert, Explain, Load, Render};
 use crate::terminal;
 
 pub(crate) fn run(cli: Cli) -> ExitCode {
@@ -19,6 +20,7 @@ pub(crate) fn run(cli: Cli) -> ExitCode {
             let mut run = Run { disk: Disk::new(folder), strict: cli.strict, report: &mut report, summary: None };
             match cli.command {
                 Command::Convert(convert) => run.convert(convert),
+                Command::Render(render) => run.render(render),
                 Command::Explain(explain) => run.explain(explain),
                 Command::Config(load) => run.config(load),
             };
@@ -46,51 +48,93 @@ impl Run<'_> {
         let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
         let options = args.options(like_k8ify);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, self.report);
-        let manifests = davit_output::manifests(&conversion.objects, self.report);
-        self.verdict()?;
-        if args.output == Path::new("-") {
-            terminal::print_result(davit_output::to_stream(&manifests), self.report);
-        } else {
-            let destination = Destination {
-                folder: self.disk.absolute(&args.output),
-                slug: options.reference.as_deref().map(davit_blocks::names::slug),
-                k8ify_slug: davit_convert::k8ify_slug(options.reference.as_deref().unwrap_or_default()),
-                like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
-                accept_changes: args.accept_changes,
-                helper_image: &conversion.helper_image,
-            };
-            let update = Update::prepare(&manifests, &destination, &self.disk, self.report)?;
-            self.verdict()?;
-            update.commit(&self.disk, self.report)?;
-            let (count, folder) = (conversion.objects.len(), self.disk.name(&destination.folder));
-            self.summary = Some(format!("{count} manifests are in {folder}"));
+        let destination = Destination {
+            folder: self.disk.absolute(&args.output),
+            slug: options.reference.as_deref().map(davit_blocks::names::slug),
+            k8ify_slug: davit_convert::k8ify_slug(options.reference.as_deref().unwrap_or_default()),
+            from_blocks: false,
+            like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
+            accept_changes: args.accept_changes,
+            helper_image: &conversion.helper_image,
+        };
+        // The process ends soon, and freeing a large tree node by node would only delay that.
+        std::mem::forget(project);
+        self.write(conversion.objects.leak(), &args.output, &destination)
+    }
+
+    fn render(&mut self, args: Render) -> Option<()> {
+        let mut library = Library::new(&args.blocks.inputs(), &self.disk, self.report);
+        for file in &args.files {
+            let documents = davit_blocks::read_file(file, &self.disk, self.report);
+            documents.into_iter().for_each(|document| library.add_file(document, self.report));
         }
-        // The process ends here, and freeing these node by node would only delay that.
-        std::mem::forget((project, conversion.objects));
+        // Without one of its files, the rest would only give echoes.
+        self.verdict()?;
+        if !library.has_objects() {
+            let warning = Diagnostic::warning("no-objects", "these files list no objects");
+            self.report.add(warning.help("add `objects: [{render: KIND, use: BLOCK}]`"));
+        }
+        let objects = library.objects(args.namespace.as_deref(), self.report).leak();
+        std::mem::forget(library);
+        if let Some(wanted) = &args.explain {
+            let text = davit_blocks::provenance(objects, wanted, self.report)?;
+            return self.print(&text);
+        }
+        let destination = Destination {
+            folder: self.disk.absolute(&args.output),
+            slug: None,
+            k8ify_slug: Text::default(),
+            from_blocks: true,
+            like_k8ify: None,
+            accept_changes: args.accept_changes,
+            helper_image: davit_convert::HELPER_IMAGE,
+        };
+        self.write(objects, &args.output, &destination)
+    }
+
+    fn write(&mut self, objects: &[Object], output: &Path, destination: &Destination) -> Option<()> {
+        let manifests = davit_output::manifests(objects, self.report);
+        self.verdict()?;
+        if output == Path::new("-") {
+            terminal::print_result(davit_output::to_stream(&manifests), self.report);
+            return Some(());
+        }
+        let update = Update::prepare(&manifests, destination, &self.disk, self.report)?;
+        self.verdict()?;
+        update.commit(&self.disk, self.report)?;
+        let noun = if objects.len() == 1 { "manifest is" } else { "manifests are" };
+        self.summary = Some(format!("{} {noun} in {}", objects.len(), self.disk.name(&destination.folder)));
         Some(())
     }
 
     fn explain(&mut self, args: Explain) -> Option<()> {
-        let text = if args.reference {
-            davit_convert::reference_page()
+        if args.reference {
+            return self.print(&davit_convert::reference_page());
+        }
+        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let options = args.conversion.options(like_k8ify);
+        let text = if let Some(wanted) = &args.object {
+            let conversion = davit_convert::convert(&mut project, &options, &self.disk, self.report);
+            davit_blocks::provenance(&conversion.objects, wanted, self.report)?
         } else {
-            let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
             let format = match args.format {
                 args::ExplainFormat::Text => ExplainFormat::Text,
                 args::ExplainFormat::Mermaid => ExplainFormat::Mermaid,
             };
-            davit_convert::explain(&mut project, &args.conversion.options(like_k8ify), format, &self.disk, self.report)
+            davit_convert::explain(&mut project, &options, format, &self.disk, self.report)
         };
+        self.print(&text)
+    }
+
+    fn print(&mut self, result: &str) -> Option<()> {
         self.verdict()?;
-        terminal::print_result([text.as_str()], self.report);
+        terminal::print_result([result], self.report);
         Some(())
     }
 
     fn config(&mut self, load: Load) -> Option<()> {
         let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, self.report)?;
-        self.verdict()?;
-        terminal::print_result([model.to_json().as_str()], self.report);
-        Some(())
+        self.print(&model.to_json())
     }
 
     /// The project, and whether it is loaded as k8ify would.

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use davit_convert::{Binds, Compat, Converters};
 
-use crate::args::{self, Conversion, Convert, Load};
+use crate::args::{self, Blocks, Conversion, Convert, Load};
 
 impl Load {
     pub(crate) fn asks_for_k8ify(&self) -> bool {
@@ -33,6 +33,16 @@ impl Load {
     }
 }
 
+impl Blocks {
+    pub(crate) fn inputs(&self) -> davit_blocks::Inputs {
+        davit_blocks::Inputs {
+            value_files: self.value_files.clone(),
+            assignments: self.assignments.clone(),
+            allow_unknown_fields: self.allow_unknown_fields,
+        }
+    }
+}
+
 impl Conversion {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
         davit_convert::Options {
@@ -51,6 +61,7 @@ impl Conversion {
             carry: self.carry.clone(),
             modified_images: (Vec::new(), 0),
             converters: Converters::Skip,
+            blocks: self.blocks.inputs(),
         }
     }
 }

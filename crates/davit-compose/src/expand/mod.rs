@@ -9,9 +9,9 @@ use std::path::Path;
 
 use davit_document::{Diagnostic, Map, Node, Report, Tag, Text, Value, limits, nearest, quoted_list};
 
+use crate::merge;
 use crate::refused::Refused;
 use crate::schema::{Field, Identity, LIMITS, Shape};
-use crate::{conceal, merge};
 
 pub(crate) struct Expansion<'a> {
     /// The folder that relative paths start from.
@@ -60,7 +60,7 @@ impl Expansion<'_> {
                     Value::Float(_) => ("a fraction", "round it"),
                     _ => (node.describe(), "change the value, or remove the key"),
                 };
-                conceal::values(node, &mut self.report.sources);
+                davit_document::conceal_values(node, &mut self.report.sources);
                 Diagnostic::error("wrong-type", format!("`{key}` takes {expected}, but this is {found}")).help(help)
             }
             Fault::Invalid(fix) => Diagnostic::error("bad-value", format!("this is not valid in `{key}`")).help(fix),
@@ -158,7 +158,7 @@ impl Expansion<'_> {
                 None => "check its indentation; a key of your own must start with `x-`".into(),
             };
             self.refused.note(child.key_span);
-            conceal::values(&child, &mut self.report.sources);
+            davit_document::conceal_values(&child, &mut self.report.sources);
             let error = Diagnostic::error("unknown-key", format!("Compose has no key `{key}` in {}", describe(owner)));
             self.report.add(error.at(child.key_span, "").help(help));
             // Going on with what was meant spares the user a second error about its absence.

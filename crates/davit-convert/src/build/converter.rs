@@ -83,7 +83,7 @@ impl Builder<'_> {
         let variables = self.plan.project.variables.iter().map(|(name, value)| (name.as_str(), value));
         let mut secrets: Vec<&Text> = options
             .chain(variables)
-            .filter(|(name, value)| davit_compose::is_telltale(name) && value.len() > 3)
+            .filter(|(name, value)| davit_document::is_telltale(name) && value.len() > 3)
             .map(|(_, value)| value)
             .collect();
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));

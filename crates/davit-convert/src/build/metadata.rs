@@ -40,6 +40,7 @@ impl Builder<'_> {
         self.draft
             .spec
             .set("serviceAccountName", lead.labels.text("serviceAccountName").filter(|name| !name.is_empty()));
+        self.draft.spec.set("serviceAccountName", self.overridden_account());
         self.draft.annotations.extend(labelled_annotations(&lead.labels, "Pod"));
         let (modified, time) = &plan.options.modified_images;
         let is_modified = |image: &str| {

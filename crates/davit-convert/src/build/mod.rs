@@ -16,6 +16,7 @@ mod monitor;
 mod network;
 mod order;
 mod outlets;
+mod overrides;
 mod placement;
 mod policies;
 mod resources;
@@ -27,6 +28,7 @@ mod workload;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name, short_hash};
+use davit_blocks::{Library, Patch};
 use davit_document::{Disk, Map, Node, Report, Text, text};
 use sha2::{Digest, Sha256};
 
@@ -42,6 +44,7 @@ struct Builder<'p> {
     disk: &'p Disk,
     report: &'p mut Report,
     objects: Objects,
+    library: Library,
     /// By pod. Dependencies are built first, so that their dependents know what to wait for.
     built: Vec<Option<order::Built>>,
     shared_files: HashMap<(&'static str, &'p str, bool), Option<files::SharedFile>>,
@@ -63,6 +66,8 @@ struct Draft {
     claim_templates: BTreeMap<Text, Node>,
     /// Of all that the pod reads from ConfigMaps and Secrets.
     configuration: Option<Sha256>,
+    /// The overrides of the workload, in their order.
+    patches: Vec<Patch>,
     /// Container ports and their protocols that something outside the project dials.
     open_ports: BTreeSet<(u16, &'static str)>,
     /// The members whose names the pod's settings hold.
@@ -70,7 +75,9 @@ struct Draft {
 }
 
 pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Report) -> Objects {
+    let library = overrides::library(plan, plan.naming.slug(false).map(Text::as_str), disk, report);
     let mut builder = Builder {
+        library,
         plan,
         disk,
         report,
@@ -88,6 +95,7 @@ pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Re
     }
     builder.objects.start_pod(plan.pods.len());
     plan.converted.iter().for_each(|member| builder.converter(member));
+    builder.further_objects();
     builder.objects
 }
 
@@ -96,6 +104,8 @@ impl<'p> Builder<'p> {
         let plan = self.plan;
         let lead = plan.lead(pod);
         self.draft = Draft::default();
+        let start = self.objects.list_mut().len();
+        self.read_workload_overrides(pod);
         self.claims(pod);
         let (mut early, mut main) = (Vec::new(), Vec::new());
         for member in plan.members_of(pod) {
@@ -125,8 +135,9 @@ impl<'p> Builder<'p> {
         let mut init = self.waiting_containers(lead, &waits);
         init.append(&mut self.draft.preparations);
         init.append(&mut early);
-        let workload = self.workload(pod, init, main);
-        self.built[pod] = Some(order::Built { workload, waits, lists_unready: self.is_needed_unready(pod) });
+        let (workload, runs) = self.workload(pod, init, main);
+        self.override_network(pod, start);
+        self.built[pod] = Some(order::Built { workload, runs, waits, lists_unready: self.is_needed_unready(pod) });
     }
 
     fn add(&mut self, kind: &str, name: &str, owner: &Identity, fields: Map) {

@@ -9,7 +9,7 @@ use davit_compose::{Condition, Dependency};
 use davit_document::{Map, Node, Text, text};
 
 use super::workload::{Restart, restart};
-use super::{Builder, health, network};
+use super::{Builder, health, network, overrides};
 use crate::plan::{Kind, Member, Plan, Role};
 use crate::style::Services;
 
@@ -51,6 +51,8 @@ done
 pub(super) struct Built {
     /// The workload's name.
     pub(super) workload: Text,
+    /// False if it has no replica.
+    pub(super) runs: bool,
     pub(super) waits: Waits,
     /// Whether its Services lead to pods that are not ready.
     pub(super) lists_unready: bool,
@@ -98,7 +100,7 @@ impl Builder<'_> {
                             .help("Kubernetes does not run an image's HEALTHCHECK; write it in the Compose file"),
                     );
                 }
-                if other.pod == pod || plan.lead(other.pod).replicas() == 0 {
+                if other.pod == pod || self.built[other.pod].as_ref().is_some_and(|built| !built.runs) {
                     continue;
                 }
                 if let Err(cause) = self.wait_for(member, other, edge, &mut waits) {
@@ -135,8 +137,10 @@ impl Builder<'_> {
         let can_inherit = built.waits.names.len() + built.waits.jobs.len() <= INHERITED_WAITS;
         let needs_start_alone = edge.condition == Condition::Started && other.role != Role::Init && can_inherit;
         let may_end = network::declared_ports(other).next().is_none() && !matches!(restart(other), Restart::Always);
-        let lists_ready =
-            self.plan.style.services == Services::ByPurpose && network::is_headless(other) && !built.lists_unready;
+        let lists_ready = self.plan.style.services == Services::ByPurpose
+            && network::is_headless(other)
+            && !built.lists_unready
+            && overrides::written(other, "service").is_none();
         if needs_start_alone && (is_ready_later || may_end) {
             waits.names.extend(built.waits.names.iter().cloned());
             waits.jobs.extend(built.waits.jobs.iter().cloned());

@@ -12,8 +12,8 @@ use super::metadata::labelled_annotations;
 use crate::plan::{Kind, Member, Role};
 
 impl Builder<'_> {
-    /// Adds the workload and returns its name.
-    pub(super) fn workload(&mut self, pod: usize, init: Vec<Node>, main: Vec<Node>) -> Text {
+    /// Adds the workload. Returns its name, and whether it has any replica.
+    pub(super) fn workload(&mut self, pod: usize, init: Vec<Node>, main: Vec<Node>) -> (Text, bool) {
         let (lead, kind) = (self.plan.lead(pod), self.plan.pods[pod].kind);
         let spec = match kind {
             Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => self.long_running(lead, kind, init, main),
@@ -27,20 +27,31 @@ impl Builder<'_> {
                         .with("spec", self.job(lead, init, main)),
                 ),
         };
-        let spec = Node::from(spec);
-        // A Job cannot be changed, so a changed one has to be a new one.
-        let name = match kind {
-            Kind::Job => text!("{}-{}", lead.identity.name, short_hash(spec.to_json())),
-            _ => lead.identity.name.clone(),
-        };
         let mut annotations = self.annotations(lead, lead.deploy("labels").entries());
         annotations.extend(labelled_annotations(&lead.labels, kind.name()));
-        let object = self.plan.naming.object(kind.name(), &name, &lead.identity, annotations, Map::of("spec", spec));
+        let mut object = self.plan.naming.object(
+            kind.name(),
+            &lead.identity.name,
+            &lead.identity,
+            annotations,
+            Map::of("spec", spec),
+        );
+        self.override_workload(&mut object);
+        // A Job cannot be changed, so a changed one has to be a new one.
+        if kind == Kind::Job {
+            let name = text!("{}-{}", lead.identity.name, short_hash(object.spec().to_json()));
+            object.body.branch("metadata").set("name", name);
+        }
+        let outcome = (
+            object.name().into(),
+            ["replicas", "parallelism"].iter().all(|key| object.spec().get(key).as_int() != Some(0)),
+        );
         self.objects.add(object, self.report);
-        name
+        outcome
     }
 
     fn template(&mut self, lead: &Member, init: Vec<Node>, main: Vec<Node>) -> Map {
+        let has_account = lead.labels.get("serviceAccountName").is_some() || self.overridden_account().is_some();
         let draft = &mut self.draft;
         let hash = draft.configuration.take().map(|digest| hex(&digest.finalize()[..16]));
         let mut labels = lead.identity.labels.clone();
@@ -54,8 +65,8 @@ impl Builder<'_> {
         let mut security = std::mem::take(&mut draft.security);
         security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
         let grace = self.plan.members_of(lead.pod).filter_map(|member| duration(member.get("stop_grace_period"))).max();
-        let mut spec =
-            (self.plan.style.pod_defaults)(lead).with("enableServiceLinks", lead.labels.is_on("enableServiceLinks"));
+        let mut spec = (self.plan.style.pod_defaults)(has_account)
+            .with("enableServiceLinks", lead.labels.is_on("enableServiceLinks"));
         spec.extend(std::mem::take(&mut draft.spec));
         let spec = spec
             .with("terminationGracePeriodSeconds", grace)

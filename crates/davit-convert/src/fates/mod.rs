@@ -45,11 +45,7 @@ fn follow<'n, 'p>(node: &'n Node, mut path: impl Iterator<Item = &'p str> + Clon
 pub(crate) fn report_left_out(plan: &Plan, report: &mut Report) {
     let project = plan.project;
     for service in &project.services {
-        let mut diagnostics = left_out(table::SERVICE, &service.keys);
-        if let Some(extension) = service.keys.get("x-davit").present() {
-            let warning = Diagnostic::warning("key-not-carried", "`x-davit` on a service is not carried over");
-            diagnostics.push(warning.at(extension.key_span, "").help("this version reads it at the top level only"));
-        }
+        let diagnostics = left_out(table::SERVICE, &service.keys);
         diagnostics.into_iter().for_each(|diagnostic| report.add(diagnostic.about(&service.name.value)));
     }
     let resources = [&project.volumes, &project.networks, &project.secrets, &project.configs];

@@ -8,7 +8,6 @@ mod volumes;
 
 use std::collections::{BTreeMap, HashMap};
 
-use davit_blocks::Object;
 use davit_compose::{Dependency, Project, Service};
 use davit_document::{Diagnostic, Disk, Node, Report, Text};
 
@@ -147,10 +146,6 @@ impl<'a> Plan<'a> {
     pub(crate) fn lead_first(&self, pod: usize) -> impl Iterator<Item = &Member<'a>> {
         let lead = self.lead(pod);
         [lead].into_iter().chain(self.members_of(pod).filter(move |member| member.id != lead.id))
-    }
-
-    pub(crate) fn is_converted(&self, object: &Object) -> bool {
-        self.converted.iter().any(|member| member.identity.span == object.body.span)
     }
 
     pub(crate) fn dependencies(&self, member: &Member<'a>) -> impl Iterator<Item = (&Member<'a>, &'a Dependency)> {

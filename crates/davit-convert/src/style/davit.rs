@@ -52,9 +52,7 @@ pub(super) const STYLE: Style = Style {
     hashes_variables: true,
     annotates_all: true,
     // There was no token under Compose, and only a service with an account of its own has a use for one.
-    pod_defaults: |lead| {
-        Map::of("automountServiceAccountToken", lead.labels.get("serviceAccountName").is_none().then_some(false))
-    },
+    pod_defaults: |has_account| Map::of("automountServiceAccountToken", (!has_account).then_some(false)),
     spreading,
     strategy,
     stateful_set: |name| Map::of("serviceName", text!("{name}-pods")).with("podManagementPolicy", "Parallel"),

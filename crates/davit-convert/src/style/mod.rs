@@ -47,7 +47,8 @@ pub(crate) struct Style {
     /// Whether pull Secrets get a service's annotations, and a converter's objects both its and their own.
     pub(crate) annotates_all: bool,
 
-    pub(crate) pod_defaults: fn(&Member) -> Map,
+    /// From whether the user gave the pod a service account.
+    pub(crate) pod_defaults: fn(bool) -> Map,
     /// `podAntiAffinity`, from the service and its selector.
     pub(crate) spreading: fn(&Member, Map) -> Option<Map>,
     pub(crate) strategy: fn(&Member) -> Map,

@@ -132,6 +132,9 @@ impl Migration<'_> {
                 let verb = if has_address(after) { "gains" } else { "loses" };
                 self.replace(before, after.body.span, format!("the Service `{}` {verb} its address", after.name()));
             }
+            "Job" if before.name() == after.name() && before.pod_template() != after.pod_template() => {
+                self.replace(before, after.body.span, "a Job cannot be changed, only made anew".into());
+            }
             "Secret"
                 if is_volume_key(after)
                     && ["data", "stringData"].iter().any(|field| before.body.get(field) != after.body.get(field)) =>

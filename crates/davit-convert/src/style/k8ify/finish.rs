@@ -1,10 +1,10 @@
 //! The last touches that make an object k8ify's to the byte.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use davit_blocks::Object;
 use davit_blocks::names::hex;
-use davit_document::{Diagnostic, Map, Node, Report, Text, Value};
+use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value};
 use sha2::{Digest, Sha256};
 
 use super::names::clean;
@@ -15,8 +15,15 @@ pub(super) fn finish(plan: &Plan, objects: &mut [Object], report: &mut Report) {
     let secrets: HashMap<&str, &Node> = secrets.map(|secret| (secret.name(), secret.body.get("stringData"))).collect();
     let hashes: Vec<Option<Text>> =
         objects.iter().map(|object| restart_hash(object.pod_template().get("spec"), &secrets)).collect();
-    // What a converter made stays as it is.
-    for (object, hash) in objects.iter_mut().zip(hashes).filter(|(object, _)| !plan.is_converted(object)) {
+    // What a converter or a block made stays as it is.
+    let made: HashSet<Span> = plan
+        .members
+        .iter()
+        .map(|member| &member.identity)
+        .chain(plan.volumes.values().map(|volume| &volume.identity))
+        .map(|identity| identity.span)
+        .collect();
+    for (object, hash) in objects.iter_mut().zip(hashes).filter(|(object, _)| made.contains(&object.body.span)) {
         if matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet") {
             finish_template(object.body.branch("spec").branch("template"), hash);
         }

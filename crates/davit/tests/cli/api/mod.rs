@@ -1,4 +1,5 @@
 //! Needs an API server and its controllers. No pod has to run.
 
 mod acceptance;
+mod blocks;
 mod changes;

@@ -279,3 +279,10 @@ fn many_heirs_of_a_large_service_pass_a_limit() {
             .contains("`extends` copies")
     );
 }
+
+#[test]
+fn an_environments_file_needs_no_base() {
+    let project = Project::empty().with("docker-compose-prod.yml", APP);
+    assert_eq!(project.davit("config prod").succeeds().stderr, "");
+    project.davit_json("config test").refuses("no-compose-file");
+}

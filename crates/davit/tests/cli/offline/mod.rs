@@ -11,5 +11,8 @@ mod labels;
 mod loading;
 mod order;
 mod output;
+mod overrides;
+mod render;
+mod render_errors;
 mod storage;
 mod workloads;

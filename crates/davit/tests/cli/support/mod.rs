@@ -1,9 +1,11 @@
+mod blocks;
 mod cluster;
 mod objects;
 mod project;
 
 use std::path::PathBuf;
 
+pub use blocks::block_cases;
 pub use cluster::Namespace;
 pub use objects::{Objects, documents, each, lines, text};
 pub use project::{Project, Run};

@@ -17,10 +17,7 @@ pub struct Objects {
 impl Project {
     #[track_caller]
     pub fn convert(&self, arguments: &str) -> Objects {
-        let run = self.davit_json(&format!("convert -o - {arguments}")).succeeds();
-        let named =
-            |object: Value| (format!("{}/{}", text(&object["kind"]), text(&object["metadata"]["name"])), object);
-        Objects { all: documents(&run.stdout).into_iter().map(named).collect(), run }
+        Objects::of(self.davit_json(&format!("convert -o - {arguments}")).succeeds())
     }
 
     /// Asserts that `convert` writes nothing, for this reason alone, and returns the message.
@@ -68,6 +65,12 @@ pub fn lines(message: &Value) -> Vec<u64> {
 }
 
 impl Objects {
+    pub fn of(run: Run) -> Self {
+        let named =
+            |object: Value| (format!("{}/{}", text(&object["kind"]), text(&object["metadata"]["name"])), object);
+        Objects { all: documents(&run.stdout).into_iter().map(named).collect(), run }
+    }
+
     pub fn names(&self) -> Vec<&str> {
         self.all.keys().map(String::as_str).collect()
     }

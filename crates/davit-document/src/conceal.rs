@@ -1,15 +1,30 @@
-//! Marks the parts of a Compose file that a message must not quote.
+//! Marks the parts of a Compose or block file that a message must not quote.
 
-use davit_document::{Node, Sources, Span, Value};
+use crate::{Node, Sources, Span, Value};
 
 /// Keys under which people keep passwords.
-const SENSITIVE: [&str; 9] =
-    ["environment", "args", "content", "command", "entrypoint", "test", "driver_opts", "options", "dockerfile_inline"];
+const SENSITIVE: [&str; 15] = [
+    "args",
+    "binaryData",
+    "command",
+    "content",
+    "data",
+    "dockerfile_inline",
+    "driver_opts",
+    "entrypoint",
+    "environment",
+    "headers",
+    "options",
+    "stash",
+    "stringData",
+    "test",
+    "value",
+];
 /// Words that make any other key or label sensitive.
 const TELLTALES: [&str; 9] = ["secret", "pass", "pwd", "token", "auth", "key", "credential", "converter", "env"];
-const SECTIONS: [&str; 5] = ["services", "volumes", "networks", "secrets", "configs"];
+const SECTIONS: [&str; 6] = ["blocks", "services", "volumes", "networks", "secrets", "configs"];
 
-pub(crate) fn secrets_in(document: &Node, sources: &mut Sources) {
+pub fn conceal_secrets(document: &Node, sources: &mut Sources) {
     for (key, node) in document.entries() {
         if SECTIONS.contains(&key) {
             // A service may well be called `auth`.
@@ -30,7 +45,7 @@ fn search(node: &Node, sources: &mut Sources) {
     }
     for item in node.items() {
         match item.text().split_once('=') {
-            Some((key, _)) if is_telltale(key) => values(item, sources),
+            Some((key, _)) if is_telltale(key) => conceal_values(item, sources),
             _ => search(item, sources),
         }
     }
@@ -39,7 +54,7 @@ fn search(node: &Node, sources: &mut Sources) {
 
 fn search_under(key: &str, node: &Node, sources: &mut Sources) {
     if SENSITIVE.contains(&key) || (key != "secrets" && key != "env_file" && is_telltale(key)) {
-        values(node, sources);
+        conceal_values(node, sources);
     } else {
         search(node, sources);
     }
@@ -52,16 +67,16 @@ pub fn is_telltale(key: &str) -> bool {
 }
 
 /// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.
-pub(crate) fn values(node: &Node, sources: &mut Sources) {
+pub fn conceal_values(node: &Node, sources: &mut Sources) {
     match &node.value {
-        Value::List(items) => items.iter().for_each(|item| values(item, sources)),
+        Value::List(items) => items.iter().for_each(|item| conceal_values(item, sources)),
         Value::Map(map) => {
             for (key, child) in map.iter() {
                 // `NAME=value:` is a slip for `- NAME=value`.
                 if key.contains('=') {
                     sources.conceal(child.key_span);
                 }
-                values(child, sources);
+                conceal_values(child, sources);
             }
         }
         _ => {

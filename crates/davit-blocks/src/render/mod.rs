@@ -1,0 +1,115 @@
+//! A block to an object: first the render's own vocabulary, then each real Kubernetes field to its place.
+
+mod block;
+mod container;
+mod data;
+mod defaults;
+mod network;
+mod pod;
+mod table;
+
+use davit_document::{Map, Node, Report, Text, did_you_mean};
+
+pub(crate) use self::block::scalar_text;
+use self::block::{Block, put};
+pub(crate) use self::container::VOCABULARY as CONTAINER_VOCABULARY;
+pub(crate) use self::table::RENDERS;
+use crate::merge::{merge, settle};
+use crate::schema::Type;
+
+type Path = &'static [&'static str];
+
+pub(crate) struct Render {
+    pub(crate) name: &'static str,
+    pub(crate) kind: &'static str,
+    api_version: &'static str,
+    /// The minor version of Kubernetes before which it had another API version, and that one.
+    earlier: Option<(u32, &'static str)>,
+    /// The maps whose fields a block may have as its own keys. The first that has a field gets it.
+    places: &'static [Path],
+    /// The keys that `translate` takes, for hints.
+    vocabulary: &'static [&'static str],
+    translate: fn(&mut Block, &mut Node),
+    defaults: fn(&mut Node),
+}
+
+/// These hold other fields, which a block may set by its own keys too.
+const HOLDERS: [&str; 4] = ["metadata", "spec", "template", "jobTemplate"];
+
+impl Render {
+    /// The whole object, and the keys of the block that it has no use for.
+    pub(crate) fn object(&self, block: Node, report: &mut Report) -> (Node, Map) {
+        let (body, unused, minor) = self.convert(block, true, report);
+        let earlier = self.earlier.filter(|(since, _)| minor.is_some_and(|minor| minor < *since));
+        let head = [("apiVersion", earlier.map_or(self.api_version, |(_, version)| version)), ("kind", self.kind)];
+        let mut object: Map = head.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        object.set("metadata", Map::new());
+        object.extend(body.into_map());
+        let mut object = Node::from(object);
+        settle(&mut object);
+        (self.defaults)(&mut object);
+        if self.kind == "Ingress" && earlier.is_some() {
+            network::to_beta_ingress(&mut object);
+        }
+        (object, unused)
+    }
+
+    /// Only what the block states, with its tags.
+    pub(crate) fn partial(&self, block: Node, report: &mut Report) -> (Node, Map) {
+        let (body, unused, _) = self.convert(block, false, report);
+        (body, unused)
+    }
+
+    fn convert(&self, block: Node, is_whole: bool, report: &mut Report) -> (Node, Map, Option<u32>) {
+        let mut block = Block::new(block, is_whole, report);
+        let mut body = Node::from(Map::new());
+        if self.kind.is_empty() {
+            return (std::mem::take(&mut block.keys).into(), Map::new(), None);
+        }
+        block.read_version();
+        put(&mut body, &["metadata", "name"], block.text("name"));
+        put(&mut body, &["metadata", "labels"], block.text_map("labels"));
+        put(&mut body, &["metadata", "annotations"], block.text_map("annotations"));
+        (self.translate)(&mut block, &mut body);
+        let (root, mut unused) = (Type::of_kind(self.api_version, self.kind), Map::new());
+        let mut holders = Node::from(Map::new());
+        for (key, node) in std::mem::take(&mut block.keys) {
+            let has_field = |path: &&Path| type_at(root, path).fields().iter().any(|field| field.name == key);
+            match self.places().find(has_field).filter(|_| !matches!(key.as_str(), "apiVersion" | "kind" | "status")) {
+                Some(path) => {
+                    let target = if HOLDERS.contains(&key.as_str()) { &mut holders } else { &mut body };
+                    put(target, &[*path, &[key.as_str()]].concat(), node);
+                }
+                None => drop(unused.insert(key, node)),
+            }
+        }
+        merge(&mut body, holders, root, &mut Vec::new());
+        (body, unused, block.minor)
+    }
+
+    fn places(&self) -> impl Iterator<Item = &Path> {
+        const TOP: &Path = &[].as_slice();
+        const METADATA: &Path = &["metadata"].as_slice();
+        [TOP].into_iter().chain(self.places).chain([METADATA])
+    }
+
+    pub(crate) fn hint(&self, key: &Text) -> Option<String> {
+        let root = Type::of_kind(self.api_version, self.kind);
+        let fields = self.places().flat_map(|path| type_at(root, path).fields()).map(|field| field.name);
+        let has_pod = self.places.iter().any(|path| type_at(root, path).name() == "PodSpec");
+        let of_container = has_pod
+            && Type::CONTAINER
+                .fields()
+                .iter()
+                .map(|field| field.name)
+                .chain(CONTAINER_VOCABULARY)
+                .any(|known| known == key);
+        let vocabulary = self.vocabulary.iter().chain(pod::VOCABULARY.iter().filter(|_| has_pod)).copied();
+        let slip = || did_you_mean(key, fields.chain(vocabulary).chain(["version"]).filter(|known| known != key));
+        of_container.then(|| "it is a key of a container; put it under `containers_dict.NAME`".into()).or_else(slip)
+    }
+}
+
+fn type_at(root: Type, path: &[&str]) -> Type {
+    path.iter().fold(root, |of, key| of.child(key))
+}

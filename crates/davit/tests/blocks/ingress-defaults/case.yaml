@@ -1,0 +1,7 @@
+render: ingress
+use: site
+blocks:
+  site:
+    name: site
+    rules_path:
+      - {path: /, service: web, port: 80}

@@ -1,0 +1,6 @@
+render: sa
+use: robot
+blocks:
+  robot:
+    name: robot
+    imagePullSecrets: [registry]

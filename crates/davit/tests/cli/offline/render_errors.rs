@@ -1,0 +1,153 @@
+//! `davit render`: what it refuses.
+
+use crate::support::{Project, lines, text};
+
+/// A Deployment whose line 5 is `keys`, over a block that is in order.
+fn deployment(keys: &str) -> Project {
+    Project::blocks(&format!(
+        "objects: [{{render: deployment, use: web.@x}}]
+blocks:
+  web: {{name: web, selector: {{app: web}}, containers_dict: {{web: {{image: a}}}}}}
+  web.@x:
+    {keys}"
+    ))
+}
+
+#[test]
+fn what_the_api_server_would_refuse_is_an_error_at_the_users_line() {
+    for (keys, code, words) in [
+        ("containers_dict: {web: {imagee: b}}", "unknown-field", "did you mean `image`?"),
+        ("containers_dict: {web: {env_literl: {}}}", "unknown-field", "did you mean `env_literal`?"),
+        ("securityContext: {runAsNonroot: true}", "unknown-field", "did you mean `runAsNonRoot`?"),
+        ("hostNetwork: 'yes'", "wrong-type", "`true` or `false`"),
+        ("replicas: many", "wrong-type", "a whole number"),
+        ("priorityClassName: 5", "wrong-type", "put it in quotes"),
+        ("labels: {a: [b]}", "wrong-type", "must be text"),
+        ("containers_dict: {web: {command: run it}}", "wrong-type", "must be a list"),
+        ("containers_dict: {web: {resources: {limits: {memory: 1GB}}}}", "bad-value", "a quantity"),
+        ("containers_dict: {web: {imagePullPolicy: always}}", "bad-value", "one of `Always`"),
+        ("containers_dict: {web: {ports: [{pod: 70000}]}}", "bad-value", "1 to 65535"),
+        ("containers_dict: {web: {ports: [{pod: 1, range: 99999}]}}", "bad-value", "limit of 2000"),
+        ("containers_dict: {web: {livenessProbe: {periodSeconds: 1}}}", "bad-value", "a probe has one of"),
+        ("containers_dict: {web: {env_values_secret: [{secrets: a}]}}", "unknown-key", "did you mean `secret`?"),
+        ("name: My_Web", "bad-value", "the name of a Deployment"),
+        ("restartPolicy: Never", "bad-value", "is Always"),
+        ("version: latest", "bad-value", "`version`"),
+        ("containers_dict: {side: {tty: true}}", "missing-key", "`side` needs an `image`"),
+        ("containers_dict: {web: {volumeMounts: [{name: a}]}}", "missing-key", "needs `mountPath`"),
+        (
+            "containers_dict: {web: {volumeMounts_dict: {cache: {mountPath: /c}}}}",
+            "undefined-volume",
+            "no volume `cache`",
+        ),
+        ("pod_labels: {app: other}", "conflicting-keys", "must be the selector's"),
+        ("containers_dict: {side: {name: web, image: b}}", "conflicting-keys", "two containers"),
+        (
+            "containers_dict: {web: {resources: {requests: {cpu: 1}, limits: {cpu: 500m}}}}",
+            "conflicting-keys",
+            "more is requested",
+        ),
+        ("replicas: $(values.web.replicas)", "undefined-reference", "--set web.replicas="),
+        ("name: $(slot.name)", "undefined-reference", "with `slots`"),
+    ] {
+        let message = deployment(keys).render_refused("", code);
+        assert!(lines(&message).contains(&5) && message.to_string().contains(words), "{keys}: {message}");
+    }
+    for keys in ["name.final: null", "selector.final: null", "containers_dict.final: null"] {
+        deployment(keys).render_refused("", "missing-key");
+    }
+}
+
+#[test]
+fn an_unknown_field_can_be_let_through_for_a_newer_cluster() {
+    let objects = deployment("securityContext: {future: 1}").render("--allow-unknown-fields --strict");
+    assert_eq!(objects.pod("Deployment/web")["securityContext"]["future"], 1);
+}
+
+#[test]
+fn other_kinds_and_the_files_own_keys_are_checked() {
+    for (entry, code, words) in [
+        ("{render: deploymnt, use: {}}", "bad-value", "did you mean `deployment`?"),
+        ("{render: Deployment, use: {}}", "bad-value", "did you mean `deployment`?"),
+        ("{render: pod}", "missing-key", "{render: KIND, use: BLOCK}"),
+        ("{render: pod, uses: a}", "unknown-key", "did you mean `use`?"),
+        ("{render: pod, use: 5}", "wrong-type", "a block must be a map"),
+        ("{render: raw, use: {metadata: {name: a}}}", "missing-key", "`apiVersion`"),
+        (
+            "{render: raw, use: {apiVersion: v1, kind: Deployment, metadata: {name: a}}}",
+            "unknown-field",
+            "it is in `apps/v1`",
+        ),
+        ("{render: raw, use: {apiVersion: a.io/v1, kind: A, metadata: {name: ../a}}}", "bad-value", "the name of a A"),
+        ("{render: configmap, use: {name: a, data: {k: }}}", "wrong-type", "`k` has no value"),
+        ("{render: configmap_literal, use: {name: a, data: {k: 1}}}", "wrong-type", "put it in quotes"),
+        (
+            "{render: secret_tls, use: {name: a, data: {tls.crt: '-----BEGIN', tls.key: aGk=}}}",
+            "bad-value",
+            "is PEM text",
+        ),
+        ("{render: service, use: {name: a, ports: [{service: 1}, {service: 2}]}}", "missing-key", "needs a `name`"),
+        (
+            "{render: cronjob, use: {name: a, schedule: often, containers: [{image: a}]}}",
+            "bad-value",
+            "no cron schedule",
+        ),
+        ("{render: pvc, use: {name: a}}", "missing-key", "`accessModes`"),
+        ("{render: curl_test, use: {name: a}}", "missing-key", "curl_options.url"),
+        ("{render: sa, use: {name: a}}, {render: sa, use: {name: a}}", "name-collision", "rename one"),
+        ("{render: sa, use: {name: a}, slots: {x: , y: }}", "name-collision", "$(slot.name)"),
+        ("{render: sa, use: {name: $(slot.nmae)}, slots: {x: }}", "undefined-reference", "did you mean `name`?"),
+    ] {
+        let message = Project::blocks(&format!("objects: [{entry}]")).render_refused("", code);
+        assert!(lines(&message).contains(&1) && message.to_string().contains(words), "{entry}: {message}");
+    }
+    assert_eq!(Project::blocks("block: {}").render_refused("", "unknown-key")["help"][0], "did you mean `blocks`?");
+    assert_eq!(Project::blocks("blocks: {}").render("").warnings(), ["no-objects"]);
+}
+
+#[test]
+fn a_missing_parent_an_undefined_reference_and_a_cycle_show_their_chains() {
+    let parent = Project::blocks("blocks:\n  a: {}\n  a.@b.@c: {}\nobjects: [{render: sa, use: a.@b.@c}]")
+        .render_refused("", "undefined-block");
+    assert_eq!(
+        (text(&parent["message"]), lines(&parent)),
+        ("the parent `a.@b` is not defined: a.@b.@c → a.@b", vec![3, 4])
+    );
+    let with_stash = |last: &str| {
+        Project::blocks(&format!(
+            "objects: [{{render: sa, use: {{name: $(stash.a)}}}}]\nstash:\n  a: x$(stash.b)\n  b: {last}"
+        ))
+    };
+    assert_eq!(lines(&with_stash("$(values.c)").render_refused("", "undefined-reference")), [1, 3, 4]);
+    let cycle = with_stash("$(stash.a)").render_refused("", "cycle");
+    assert!(text(&cycle["message"]).ends_with("a → b → a") && lines(&cycle) == [1, 3, 4], "{cycle}");
+    with_stash("[1]").render_refused("", "wrong-type");
+}
+
+#[test]
+fn references_cannot_grow_without_bound() {
+    let stash = |count: usize, value: &dyn Fn(usize) -> String| {
+        let entries: String = (0..count).map(|n| format!("  s{n}: {}\n", value(n + 1))).collect();
+        Project::blocks(&format!(
+            "objects: [{{render: sa, use: {{name: $(stash.s0)}}}}]\nstash:\n{entries}  s{count}: x"
+        ))
+    };
+    let doubling = stash(40, &|next| format!("$(stash.s{next})$(stash.s{next})")).render_refused("", "limit-exceeded");
+    assert!(text(&doubling["message"]).contains("64 MiB"));
+    let deep = stash(100, &|next| format!("$(stash.s{next})")).render_refused("", "limit-exceeded");
+    assert!(text(&deep["message"]).contains("deeper"));
+}
+
+#[test]
+fn no_message_holds_a_secret() {
+    let project = Project::blocks(
+        "objects:
+  - {render: secret, use: {name: Bad, data: {a: hunter2}, stringData: {b: hunter2}}}
+  - {render: secret_tls, use: {name: a, data: {tls.crt: hunter2, tls.key: $(values.key)}}}
+  - {render: pod, use: {name: a, containers: [{env_literal: {A: hunter2}, env: [{name: B, value: hunter2}], tty: $(values.other)}]}}",
+    );
+    let run = project
+        .with("values.yaml", "key: hunter2")
+        .davit("render blocks.yaml --values values.yaml --set other=hunter2");
+    assert!(run.stderr.matches("error[").count() >= 4 && !run.stderr.contains("hunter2"), "{}", run.stderr);
+}
