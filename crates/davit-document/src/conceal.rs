@@ -1,6 +1,6 @@
 //! Marks the parts of a Compose or block file that a message must not quote.
 
-use crate::{Node, Sources, Span, Value};
+use crate::{Node, Sources, Span, Text, Value};
 
 /// Keys under which people keep passwords.
 const SENSITIVE: [&str; 15] = [
@@ -62,8 +62,8 @@ fn search_under(key: &str, node: &Node, sources: &mut Sources) {
 
 /// Whether something of this name tends to hold a secret.
 pub fn is_telltale(key: &str) -> bool {
-    let holds = |word: &str| key.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()));
-    TELLTALES.into_iter().any(holds)
+    let key = Text::from(key).to_ascii_lowercase();
+    TELLTALES.into_iter().any(|word| key.contains(word))
 }
 
 /// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::{Node, Value};
+use crate::{Map, Node, Value, text};
 
 /// Appends one YAML document in which text stays text, also for Kubernetes' YAML 1.1 reader.
 pub fn to_yaml(node: &Node, out: &mut String) {
@@ -17,7 +17,7 @@ fn block(node: &Node, indent: usize, out: &mut String) {
                 pad(if number > 0 { indent } else { 0 }, out);
                 one_line(key, out);
                 let inner = if child.items().is_empty() { indent + 2 } else { indent };
-                if child.items().is_empty() && child.entries().next().is_none() {
+                if child.items().is_empty() && child.as_map().is_none_or(Map::is_empty) {
                     out.push_str(": ");
                 } else {
                     out.push_str(":\n");
@@ -45,6 +45,7 @@ fn block(node: &Node, indent: usize, out: &mut String) {
             one_line(text, out);
             out.push('\n');
         }
+        Value::Int(number) => out.push_str(&text!("{number}\n")),
         // JSON's spelling of these is YAML too.
         _ => {
             out.push_str(&node.to_json());
@@ -54,7 +55,9 @@ fn block(node: &Node, indent: usize, out: &mut String) {
 }
 
 fn pad(width: usize, out: &mut String) {
-    out.extend(std::iter::repeat_n(' ', width));
+    const SPACES: &str = "                                ";
+    (0..width / SPACES.len()).for_each(|_| out.push_str(SPACES));
+    out.push_str(&SPACES[..width % SPACES.len()]);
 }
 
 fn one_line(text: &str, out: &mut String) {
@@ -86,12 +89,15 @@ fn is_plain(text: &str) -> bool {
         [first, ..] => first.is_ascii_alphabetic() || *first == b'/',
         [] => false,
     };
+    // Without a branch, so that many bytes are judged at once.
+    let is_simple = bytes.iter().fold(true, |so_far, byte| so_far & byte.is_ascii_graphic()) && !text.ends_with(':');
     let is_safe = |(at, byte): (usize, &u8)| match byte {
         b':' => bytes.get(at + 1).is_some_and(|next| *next != b' '),
         b' ' => bytes.get(at + 1).is_some_and(|next| *next != b'#'),
         _ => byte.is_ascii_graphic(),
     };
-    starts_well && bytes.iter().enumerate().all(is_safe) && !KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    let is_keyword = text.len() <= "false".len() && KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
+    starts_well && !is_keyword && (is_simple || bytes.iter().enumerate().all(is_safe))
 }
 
 /// Leaves out text with white space at a line's end, which editors would strip.

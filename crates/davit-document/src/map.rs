@@ -21,11 +21,11 @@ impl Map {
 
     /// A map of one entry.
     pub fn of(key: &str, value: impl Into<Node>) -> Self {
-        Map { entries: Vec::with_capacity(1), index: None }.with(key, value)
+        let node = value.into();
+        Map { entries: if node.is_null() { Vec::new() } else { vec![(key.into(), node)] }, index: None }
     }
 
     /// Adds an entry, unless the value is null.
-    #[inline]
     pub fn with(mut self, key: &str, value: impl Into<Node>) -> Self {
         self.set(key, value);
         self
@@ -54,8 +54,8 @@ impl Map {
             index.insert(key.clone(), self.entries.len());
         }
         // Most maps stay tiny, and spare room in them would double the memory of a project.
-        if self.entries.len() < 4 {
-            self.entries.reserve_exact(1);
+        if self.entries.len() == self.entries.capacity() && self.entries.len() < 4 {
+            self.entries.reserve_exact(self.entries.len().max(1));
         }
         self.entries.push((key, node));
         if self.index.is_none() && self.entries.len() > SCAN_LIMIT {

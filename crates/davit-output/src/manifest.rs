@@ -76,7 +76,7 @@ impl Manifest<'_> {
 /// Checks the objects, and puts them in an order that `kubectl apply` can take.
 pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest<'a>> {
     let texts = map_in_parallel(objects, |object| {
-        let mut yaml = String::new();
+        let mut yaml = String::with_capacity(512);
         to_yaml(&object.body, &mut yaml);
         yaml
     });
