@@ -44,7 +44,7 @@ fn search(node: &Node, sources: &mut Sources) {
         sources.conceal(node.span);
     }
     for item in node.items() {
-        match item.text().split_once('=') {
+        match item.text().split_once('=').or_else(|| item.text().split_once(": ")) {
             Some((key, _)) if is_telltale(key) => conceal_values(item, sources),
             _ => search(item, sources),
         }

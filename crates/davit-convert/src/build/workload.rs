@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use davit_blocks::names::{hex, short_hash};
-use davit_document::{Map, Node, Text, text};
+use davit_document::{Diagnostic, Map, Node, Text, text};
 use sha2::Digest;
 
 use super::Builder;
@@ -89,6 +89,17 @@ impl Builder<'_> {
             .with_any("minReadySeconds", duration(update.get("delay")));
         match kind {
             Kind::StatefulSet => {
+                if lead.identity.name.len() > 52 {
+                    let message = format!(
+                        "`{}` is past the limit of 52 characters for a StatefulSet that can make pods",
+                        lead.identity.name
+                    );
+                    self.report.add(
+                        Diagnostic::error("limit-exceeded", message)
+                            .at(lead.identity.span, "")
+                            .help("choose a shorter ref"),
+                    );
+                }
                 spec.extend((self.plan.style.stateful_set)(&lead.identity.name));
                 if update.get("order").text() == "start-first" {
                     let help = "a pod with a volume of its own stops before its successor starts";

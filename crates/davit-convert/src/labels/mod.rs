@@ -156,7 +156,7 @@ impl Labels {
     }
 }
 
-fn find_spec(owner: Owner, key: &str) -> Option<&'static Spec> {
+pub(crate) fn find_spec(owner: Owner, key: &str) -> Option<&'static Spec> {
     let parts: Vec<&str> = key.split('.').collect();
     LABELS.iter().find(|spec| spec.owner == owner && matches(&spec.pattern.split('.').collect::<Vec<_>>(), &parts))
 }
@@ -178,18 +178,25 @@ fn matches(pattern: &[&str], parts: &[&str]) -> bool {
 }
 
 fn bad_value(label: &Label, expected: &str) -> Diagnostic {
-    Diagnostic::error("bad-label", format!("`{}` must be {expected}", label.name.value))
+    Diagnostic::error("bad-label", format!("`{}` must be {expected}", shown_name(label)))
         .at(label.value.span.or(label.name.span), "")
 }
 
+/// After a `:` in place of `=`, the name holds the value too, which may be secret.
+fn shown_name(label: &Label) -> &str {
+    label.name.value.split([':', ' ']).next().unwrap_or_default()
+}
+
 fn no_effect(label: &Label) -> Diagnostic {
-    Diagnostic::warning("unknown-label", format!("the label `{}` has no effect", label.name.value))
-        .at(label.name.span, "")
+    let name = shown_name(label);
+    let warning =
+        Diagnostic::warning("unknown-label", format!("the label `{name}` has no effect")).at(label.name.span, "");
+    warning.maybe_help((name != label.name.value).then(|| "in a list, write `NAME=VALUE`".into()))
 }
 
 fn unknown(label: &Label, key: &str, owner: Owner) -> Diagnostic {
-    let name = &label.name.value;
-    let prefix = &name[..name.len() - key.len()];
+    let name = shown_name(label);
+    let prefix = &label.name.value[..label.name.value.len() - key.len()];
     let candidates: Vec<String> = (LABELS.iter().filter(|spec| spec.owner == owner))
         .flat_map(|spec| PROBES.map(|probe| format!("{prefix}{}", spec.pattern.replace("PROBE", probe))))
         .map(|candidate| fill_placeholders(&candidate, name))
@@ -210,8 +217,7 @@ fn fill_placeholders(pattern: &str, written: &str) -> String {
 }
 
 fn mistyped_prefix(label: &Label) -> Option<Diagnostic> {
-    let name = &label.name.value;
-    let (prefix, key) = name.split_once(['.', '-', '_', '/', ':'])?;
+    let (prefix, key) = shown_name(label).split_once(['.', '-', '_', '/', ':'])?;
     let meant = nearest(prefix, PREFIXES)?;
     find_spec(Owner::Service, key).or_else(|| find_spec(Owner::Volume, key))?;
     Some(no_effect(label).help(format!("did you mean `{meant}.{key}`?")))

@@ -82,7 +82,7 @@ pub(crate) const LABELS: &[Spec] = &[
     label(Service, "expose.PORT", Hosts, "Short for `expose.PORT.host`. `PORT` is a published port, or else the container's."),
     label(Service, "expose.PORT.host", Hosts, "As `expose.host`, for that port."),
     label(Service, "expose.PORT.path", UrlPath, "As `expose.path`, for that port."),
-    label(Service, "exposePlain.PORT", Presence, "Opens that port through a further Service. So does any label below it."),
+    label(Service, "exposePlain.PORT", Presence, "Opens that port through a further Service. So does each of the next four."),
     label(Service, "exposePlain.PORT.type", SERVICE_TYPE, "That Service's type; `LoadBalancer` by default. `ExternalName` leads nowhere, and is an error."),
     label(Service, "exposePlain.PORT.externalTrafficPolicy", TRAFFIC_POLICY, "`Local` by default."),
     label(Service, "exposePlain.PORT.healthCheckNodePort", PORT, "For a `LoadBalancer` with the policy `Local`."),

@@ -195,7 +195,7 @@ impl Migration<'_> {
                 .or_else(|| at_path().find(|before| identity(before.workload) == identity(after.workload)))
                 .or_else(|| at_path().find(is_renamed_service));
             if let Some(before) = before.filter(|_| handled.insert(claim)) {
-                self.copy(before, after, &old_claims[&before.name(0)]);
+                self.copy(before, after, &old_claims[&before.name(0)], successors);
             }
         }
         self.find_unmounted(old, new, successors);
@@ -219,7 +219,7 @@ impl Migration<'_> {
         }
     }
 
-    fn copy(&mut self, before: &Use, after: &Use, users: &[&Use]) {
+    fn copy(&mut self, before: &Use, after: &Use, users: &[&Use], new: &HashMap<(&str, &str), &Object>) {
         self.changes
             .push((after.span, format!("this was the claim `{}`, and is now `{}`", before.name(0), after.name(0))));
         self.removals.extend(users.iter().map(|used| reference(used.workload)));
@@ -244,6 +244,12 @@ impl Migration<'_> {
         }
         let count = after.count().map_or(1, |count| count.min(before.count().unwrap_or(count)));
         for ordinal in 0..count {
+            let key = format!("{}-luks-key", after.name(ordinal));
+            if new.contains_key(&("Secret", &key)) {
+                self.advice
+                    .insert(format!("first make the Secret `{key}`, with the value of its variable under `luksKey`"));
+                self.checks.push(self.kubectl.require_secret(&key));
+            }
             self.data_steps.extend(after.manifest(ordinal).map(|claim| self.kubectl.create(&claim)));
             let (from, to) = ((before.name(ordinal), before.data_folder()), (after.name(ordinal), after.data_folder()));
             self.data_steps.push(self.kubectl.copy(from, to));

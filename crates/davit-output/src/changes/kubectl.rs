@@ -31,6 +31,10 @@ impl Kubectl<'_> {
         format!("{} delete {} --ignore-not-found{options}", self.program(), objects.join(" "))
     }
 
+    pub(super) fn require_secret(self, name: &str) -> String {
+        format!("{} get secret/{name}", self.program())
+    }
+
     pub(super) fn grow(self, claim: &str, size: &str) -> String {
         format!("{} patch pvc/{claim} -p {}", self.program(), resize(size))
     }

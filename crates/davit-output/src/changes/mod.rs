@@ -6,7 +6,7 @@ mod kubectl;
 use std::collections::{BTreeSet, HashMap};
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Report, Span};
+use davit_document::{Diagnostic, Node, Report, Span};
 
 use self::kubectl::Kubectl;
 use crate::Destination;
@@ -19,6 +19,8 @@ struct Migration<'a> {
     kubectl: Kubectl<'a>,
     changes: Vec<(Span, String)>,
     advice: BTreeSet<String>,
+    /// Commands that fail if it is too early to stop anything.
+    checks: Vec<String>,
     /// Objects to delete first, pods and all, as `kind/name`.
     removals: BTreeSet<String>,
     data_steps: Vec<String>,
@@ -41,19 +43,35 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
         kubectl,
         changes: Vec::new(),
         advice: BTreeSet::new(),
+        checks: Vec::new(),
         removals: BTreeSet::new(),
         data_steps: Vec::new(),
         releases: BTreeSet::new(),
     };
     let successors: HashMap<(&str, &str), &Object> = new.iter().map(|object| (identity(object), *object)).collect();
-    let mut leftovers = BTreeSet::new();
+    let (mut leftovers, mut referred) = (BTreeSet::new(), HashMap::new());
+    new.iter().for_each(|object| collect_references("", object.pod_template(), &mut referred));
     for before in old {
         let after = successors.get(&identity(before));
         if let Some(after) = after {
             migration.compare(before, after);
             warn_of_port_merge(before, after, report);
         }
-        if after.is_none_or(|after| reference(after) != reference(before)) && before.kind() != "PersistentVolumeClaim" {
+        if after.is_some_and(|after| reference(after) == reference(before)) || before.kind() == "PersistentVolumeClaim"
+        {
+            continue;
+        }
+        if let Some(span) =
+            matches!(before.kind(), "Secret" | "ConfigMap").then(|| referred.get(before.name())).flatten()
+        {
+            let message =
+                format!("the {} `{}` is no longer generated, but a pod still reads it", before.kind(), before.name());
+            report.add(
+                Diagnostic::warning("reference-left-over", message)
+                    .at(*span, "")
+                    .help("keep it in the cluster, or refer to its successor"),
+            );
+        } else {
             leftovers.insert(reference(before));
         }
     }
@@ -82,6 +100,16 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
                 .help("delete a claim by hand, and only once its data is safe"),
         );
     }
+}
+
+/// The names of the Secrets and ConfigMaps in `node`, which stands under `key`.
+fn collect_references<'n>(key: &str, node: &'n Node, found: &mut HashMap<&'n str, Span>) {
+    const HOLDERS: [&str; 7] =
+        ["configMap", "configMapKeyRef", "configMapRef", "imagePullSecrets", "secret", "secretKeyRef", "secretRef"];
+    let name = node.get("secretName").as_str().or(node.get("name").as_str()).filter(|_| HOLDERS.contains(&key));
+    found.extend(name.map(|name| (name, node.span)));
+    node.entries().for_each(|(key, child)| collect_references(key, child, found));
+    node.items().iter().for_each(|item| collect_references(key, item, found));
 }
 
 /// Plain `kubectl apply` tells ports apart by their numbers alone.
@@ -165,7 +193,7 @@ impl Migration<'_> {
         let releases = &self.releases - &self.removals;
         let first = (!self.removals.is_empty()).then(|| self.kubectl.delete(&self.removals, " --cascade=foreground"));
         let last = (!releases.is_empty()).then(|| self.kubectl.delete(&releases, " --cascade=orphan"));
-        let steps: Vec<String> = first.into_iter().chain(self.data_steps).chain(last).collect();
+        let steps: Vec<String> = self.checks.into_iter().chain(first).chain(self.data_steps).chain(last).collect();
         let message = "applying this over the previous output would fail, or leave data behind";
         let mut diagnostic = if accepted {
             Diagnostic::note("unsafe-change", message)

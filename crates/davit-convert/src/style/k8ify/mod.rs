@@ -1,6 +1,7 @@
 //! k8ify's names and defaults, so that davit can take over what it deployed without restarting a pod.
 
 mod finish;
+mod labels;
 mod names;
 mod prepare;
 

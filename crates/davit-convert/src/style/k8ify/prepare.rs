@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use davit_compose::{MountSource, Project, Protocol, Resources, Service};
 use davit_document::{Diagnostic, Located, Map, Node, Report, Span, Text, did_you_mean, quoted_list};
 
-use crate::labels::table::PROBES;
+use crate::labels::table::Owner;
 use crate::labels::{is_setting, own_key};
 use crate::options::{Binds, Settings};
 
@@ -54,7 +54,11 @@ pub(super) fn prepare(project: &mut Project, settings: &Settings, report: &mut R
     }
     let mut reducer = Reducer { settings, report, ignored: BTreeSet::new() };
     project.services.iter_mut().for_each(|service| reducer.service(service));
-    for volume in project.volumes.values_mut() {
+    for (key, volume) in &mut project.volumes {
+        super::labels::as_k8ify_reads(&mut volume.labels, Owner::Volume, key, reducer.report);
+        volume
+            .labels
+            .retain(|label| is_setting(label) || !reducer.ignores("labels", label.name.value.starts_with("kompose.")));
         if reducer.ignores("volumes.external", volume.external.is_some()) {
             volume.external = None;
         }
@@ -151,24 +155,8 @@ impl Reducer<'_> {
     }
 
     fn labels(&mut self, service: &mut Service) {
-        service.labels.retain(|label| {
-            if PROBES.iter().any(|probe| label.name.value == format!("k8ify.{probe}.port")) {
-                let warning = Diagnostic::warning("k8ify-defect", "as in k8ify, this label has no effect")
-                    .at(label.name.span, "");
-                self.report.add(warning.help("spelled `davit.`, it does").about(&service.name.value));
-                return false;
-            }
-            let is_false = matches!(crate::labels::parse_flag(&label.value.value), Some(false));
-            if is_false
-                && label.name.value.strip_prefix("k8ify.exposePlain.").is_some_and(|port| port.parse::<u16>().is_ok())
-            {
-                let error = Diagnostic::error("bad-label", "k8ify opens this port although the label says `false`");
-                self.report.add(
-                    error.at(label.name.span, "").help("write `true` to keep it open, or remove the label to close it"),
-                );
-            }
-            is_setting(label) || !self.ignores("labels", true)
-        });
+        super::labels::as_k8ify_reads(&mut service.labels, Owner::Service, &service.name.value, self.report);
+        service.labels.retain(|label| is_setting(label) || !self.ignores("labels", true));
     }
 
     fn hooks(&mut self, keys: &mut Node) {

@@ -265,3 +265,44 @@ fn k8ifys_failures_are_failures_here_too() {
         project(&format!("services: {{{services}}}\nvolumes: {{data: }}")).refused("--compat k8ify", code);
     }
 }
+
+#[test]
+fn a_label_that_k8ify_does_not_read_has_only_the_effect_that_it_has_there() {
+    let compose = |labels: &str, volume: &str| {
+        format!(
+            "services: {{a: {{image: a, ports: [80, 90], volumes: [data:/d], labels: {{{labels}}}}}}}\nvolumes: {{data: {{labels: {{{volume}}}}}}}"
+        )
+    };
+    for (written, as_if) in [
+        ("k8ify.kind: deployment, k8ify.exposePlain: true, k8ify.volumes.size: 9G, k8ify.imagePullPolicy: Never", ""),
+        ("k8ify.exposePlain.90.enabled: 'true'", "k8ify.exposePlain.90: true"),
+        ("k8ify.exposePlain.90.nodePort: 30001", "k8ify.exposePlain.90: true"),
+        ("k8ify.readiness.port: 90", "k8ify.readiness.enabled: true"),
+    ] {
+        let objects = compat(&compose(written, "kompose.volume.size: 7Gi, k8ify.subPath: true"), "");
+        assert_eq!(objects.all, compat(&compose(as_if, ""), "").all, "{written}");
+    }
+}
+
+#[test]
+fn a_ref_too_long_for_a_stateful_set_is_refused() {
+    project(STORAGE).refused(&format!("prod {} --compat k8ify", "x".repeat(50)), "limit-exceeded");
+}
+
+#[test]
+fn moving_to_davits_names_spares_what_is_still_read_and_asks_for_the_new_key() {
+    let project = project(
+        "services:
+  db: {image: a, volumes: [data:/d], environment: {PW: x}}
+  web: {image: a, environment: {PW: '$_secretRef_:db-oasp-env:PW'}}
+volumes: {data: {labels: {k8ify.storageClass: ssd-encrypted}}}
+x-targetCfg: {encryptedVolumeScheme: appuio-cloudscale}",
+    );
+    let project =
+        project.with_variable("data_db_oasp_0_luks_key_prod", "a").with_variable("data_db_0_luks_key_prod", "b");
+    project.davit("convert prod --compat k8ify").succeeds();
+    let run = project.davit_json("convert prod --compat none --accept-changes").succeeds();
+    assert_eq!(run.message("unsafe-change")["steps"][0], "kubectl get secret/data-db-0-luks-key");
+    assert_eq!(lines(&run.message("reference-left-over")), [3]);
+    assert!(!text(&run.message("objects-left-over")["steps"][0]).contains("secret/"));
+}

@@ -209,3 +209,12 @@ fn any_other_label_of_komposes_gets_davits_way_of_saying_it() {
     assert_eq!(objects.run.message("unknown-label")["help"], json!(["use the label `davit.schedule`"]));
     app("labels: {kompose.service.type: ingress}").refused("", "bad-label");
 }
+
+#[test]
+fn a_value_that_slipped_into_a_labels_name_is_not_printed() {
+    let project = app(
+        r#"labels: ["k8ify.prometheus.serviceMonitor.endpoint.basicAuth.password: hunter2", 'k8ify.imagePullSecret: {"a": "hunter2=="}']"#,
+    );
+    let run = project.davit("convert -o -").succeeds();
+    assert!(run.stderr.contains("write `NAME=VALUE`") && !run.stderr.contains("hunter2"), "{}", run.stderr);
+}
