@@ -91,6 +91,26 @@ pub fn data_key(text: &str) -> Text {
     if is_data_key(text) { text.into() } else { with_hash(&clean(text), text, 253) }
 }
 
+/// What a variable can take from its pod, besides a label or an annotation.
+pub const POD_FIELDS: [&str; 9] = [
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "spec.nodeName",
+    "spec.serviceAccountName",
+    "status.hostIP",
+    "status.hostIPs",
+    "status.podIP",
+    "status.podIPs",
+];
+
+pub fn is_pod_field(path: &str) -> bool {
+    let key = ["metadata.labels['", "metadata.annotations['"]
+        .into_iter()
+        .find_map(|start| path.strip_prefix(start)?.strip_suffix("']"));
+    POD_FIELDS.contains(&path) || key.is_some_and(is_metadata_key)
+}
+
 fn is_word(text: &str, joiners: &str) -> bool {
     let is_end = |c: char| c.is_ascii_alphanumeric();
     text.starts_with(is_end) && text.ends_with(is_end) && text.chars().all(|c| is_end(c) || joiners.contains(c))

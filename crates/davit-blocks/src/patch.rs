@@ -1,8 +1,8 @@
 //! Blocks as an override of an object that exists.
 
-use davit_document::{Diagnostic, Node, Report, Span, Tag, Text, Value, did_you_mean, quoted_list};
+use davit_document::{Diagnostic, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
 
-use crate::merge::{merge, settle};
+use crate::merge::{find_deletions, merge, settle};
 use crate::render::RENDERS;
 use crate::schema::Type;
 use crate::{Library, Object, check};
@@ -10,135 +10,178 @@ use crate::{Library, Object, check};
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
 /// What some blocks state about one kind of object, without any default.
-#[derive(Clone)]
 pub struct Patch {
-    /// Shaped like the object.
-    partial: Object,
+    /// Each is shaped like the object. They are laid over it one by one, so that the lists of all merge by their keys.
+    layers: Vec<Object>,
     /// Where it is asked for.
     span: Span,
     allow_unknown_fields: bool,
 }
 
 impl Library {
-    /// None if `used` has an error, or no render makes this kind.
+    /// None if `used` has an error.
     pub fn patch(&mut self, used: &Node, kind: &str, report: &mut Report) -> Option<Patch> {
         let render = RENDERS.iter().find(|render| render.kind == kind).or(RENDERS.last())?;
-        let (mut body, unused) = render.partial(self.compose(used, None, report)?, report);
-        for (key, node) in unused {
-            let error = Diagnostic::error("override-misses", format!("a {kind} has no use for `{key}`"));
-            report.add(error.at(node.key_span, "").also(used.key_span, "").maybe_help(render.hint(&key)));
-        }
-        body.set("kind", kind);
-        Some(Patch {
-            partial: Object { body, singleton: false },
-            span: used.key_span,
-            allow_unknown_fields: self.allow_unknown_fields,
-        })
+        let parts = if let Value::List(parts) = &used.value { &parts[..] } else { std::slice::from_ref(used) };
+        let layer = |part: &Node| {
+            let (mut body, unused) = render.partial(self.compose(part, None, report)?, report);
+            for (key, node) in unused {
+                let error = Diagnostic::error("override-misses", format!("a {kind} has no use for `{key}`"));
+                report.add(error.at(node.key_span, "").also(used.key_span, "").maybe_help(render.hint(&key)));
+            }
+            body.set("kind", kind);
+            Some(Object { body, singleton: false })
+        };
+        let layers = parts.iter().map(layer).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
+        Some(Patch { layers, span: used.key_span, allow_unknown_fields: self.allow_unknown_fields })
     }
 }
 
 impl Patch {
-    /// What it states about the pod.
-    pub fn pod(&self) -> &Node {
-        self.partial.pod_template().get("spec")
+    /// What it states about one field of the pod.
+    pub fn pod_field(&self, key: &str) -> Option<&Node> {
+        self.layers.iter().rev().find_map(|layer| layer.pod_template().dig(&["spec", key]).present())
     }
 
-    /// Gives the names of containers, volumes and mounts to `rename`. One that is None means the default container.
+    /// Turns the user's names of containers and volumes into the pod's. A container without a name is asked for as None.
     pub fn rename(&mut self, container: impl Fn(Option<&str>) -> Option<Text>, volume: impl Fn(&str) -> Option<Text>) {
         let rename = |item: &mut Node, name: Option<Text>| {
             item.set("name", Node::from(name).at(item.get("name").span.or(item.span)))
         };
-        let rename_volumes = |list: Option<&mut Node>| {
-            list.into_iter().flat_map(Node::items_mut).for_each(|item| rename(item, volume(item.get("name").text())));
-        };
-        let Some(pod) = self.partial.pod_spec_mut() else { return };
-        rename_volumes(pod.get_mut("volumes"));
-        for (_, list) in pod.entries_mut().filter(|(key, _)| CONTAINER_LISTS.contains(key)) {
-            for item in list.items_mut().iter_mut().filter(|item| item.as_map().is_some()) {
-                rename(item, container(item.get("name").as_str()));
-                rename_volumes(item.get_mut("volumeMounts"));
+        let rename_volume =
+            |item: &mut Node| volume(item.get("name").text()).into_iter().for_each(|name| rename(item, Some(name)));
+        for layer in &mut self.layers {
+            let templates = layer.body.get_mut("spec").and_then(|spec| spec.get_mut("volumeClaimTemplates"));
+            items(templates).filter_map(|template| template.get_mut("metadata")).for_each(rename_volume);
+            let Some(pod) = layer.pod_spec_mut() else { continue };
+            items(pod.get_mut("volumes")).for_each(rename_volume);
+            for (_, list) in pod.entries_mut().filter(|(key, _)| CONTAINER_LISTS.contains(key)) {
+                for item in items(Some(list)) {
+                    rename(item, container(item.get("name").as_str()));
+                    items(item.get_mut("volumeMounts")).for_each(rename_volume);
+                }
             }
         }
     }
 
-    pub fn apply(mut self, object: &mut Object, report: &mut Report) {
-        let errors = report.diagnostics.len();
-        self.aim_at_containers(object, report);
-        let identity = |object: &Object| {
-            let metadata = object.body.get("metadata");
-            [
-                ("selector", object.spec().get("selector")),
-                ("name", metadata.get("name")),
-                ("namespace", metadata.get("namespace")),
-            ]
-            .map(|(what, node)| (what, node.clone()))
-        };
-        let (before, mut misses) = (identity(object), Vec::new());
-        let stated = identity(&self.partial);
+    pub fn apply(self, object: &mut Object, report: &mut Report) {
+        let (errors, original) = (report.diagnostics.len(), object.clone());
         let of = Type::of_kind(object.body.get("apiVersion").text(), object.kind());
-        merge(&mut object.body, self.partial.body, of, &mut misses);
-        settle(&mut object.body);
-        for span in misses {
-            let error = Diagnostic::error(
-                "override-misses",
-                format!("the {} `{}` has no such thing to delete", object.kind(), object.name()),
-            );
-            report.add(error.at(span.or(self.span), ""));
-        }
-        for (((what, before), (_, after)), (_, stated)) in before.into_iter().zip(identity(object)).zip(stated) {
-            if before != after {
-                let error = Diagnostic::error(
-                    "override-alters-identity",
-                    format!("an override cannot change the {what} of a {}", object.kind()),
-                );
-                let help = if what == "selector" {
-                    "for further labels, use `labels` or `pod_labels`"
-                } else {
-                    "remove the key from this block"
-                };
-                report.add(error.at(stated.key_span.or(self.span), "").help(help));
+        let mut deletions = Vec::new();
+        for mut layer in self.layers {
+            aim(&mut layer, object);
+            let (before, stated) = (identity(object), identity(&layer));
+            // A block that comes twice, as its own and as a parent, has deleted already.
+            let (repeated, mut misses) = (deletions.clone(), Vec::new());
+            find_deletions(&mut layer.body, &mut deletions);
+            merge(&mut object.body, layer.body, of, &mut misses);
+            settle(&mut object.body);
+            for span in misses.into_iter().filter(|span| *span != Span::NOWHERE && !repeated.contains(span)) {
+                let message = format!("the {} `{}` has no such thing to delete", object.kind(), object.name());
+                let error = Diagnostic::error("override-misses", message).at(span, "");
+                report.add(error.help("`davit explain --object KIND/NAME` lists its fields; a variable of `environment` is not one of them"));
             }
-        }
-        if report.diagnostics.len() == errors {
-            check::check(object, self.allow_unknown_fields, report);
-        }
-    }
-
-    /// A container is meant by its name, whether or not it starts early. One that the pod lacks needs an image.
-    fn aim_at_containers(&mut self, object: &Object, report: &mut Report) {
-        let existing = object.pod_template().get("spec");
-        let names = |list: &str| existing.get(list).items().iter().map(|container| container.get("name").text());
-        let Some(pod) = self.partial.pod_spec_mut() else { return };
-        let mut early = Vec::new();
-        if let Some(Value::List(items)) =
-            pod.get_mut("containers").filter(|list| list.tag.is_none()).map(|list| &mut list.value)
-        {
-            early.extend(
-                items.extract_if(.., |item| names("initContainers").any(|name| name == item.get("name").text())),
-            );
-        }
-        if !early.is_empty() {
-            pod.set("initContainers", Node::list(pod.get("initContainers").items().iter().cloned().chain(early)));
-        }
-        for list in CONTAINER_LISTS {
-            for item in
-                pod.get(list).items().iter().filter(|item| item.get("image").is_null() && item.tag != Some(Tag::Reset))
-            {
-                let name = item.get("name").text();
-                if !names(list).any(|known| known == name) {
-                    let all = || CONTAINER_LISTS.into_iter().flat_map(names);
-                    let error =
-                        Diagnostic::error("override-misses", format!("`{}` has no container `{name}`", object.name()));
-                    let hint = did_you_mean(name, all().filter(|known| *known != name))
-                        .unwrap_or(format!("it has {}", quoted_list(all())));
+            for (((what, before), (_, after)), (_, stated)) in before.into_iter().zip(identity(object)).zip(stated) {
+                if before != after {
+                    let message = format!("an override cannot change the {what} of a {}", object.kind());
+                    let help = if what == "selector" {
+                        "for further labels, use `labels` or `pod_labels`"
+                    } else {
+                        "remove the key from this block"
+                    };
                     report.add(
-                        error
-                            .at(item.get("name").span.or(item.span), "")
-                            .help(hint)
-                            .help("to add one, give it an `image`"),
+                        Diagnostic::error("override-alters-identity", message)
+                            .at(stated.key_span.or(self.span), "")
+                            .help(help),
                     );
                 }
             }
         }
+        report_strays(&original, object, report);
+        if report.diagnostics.len() == errors {
+            check::check(object, self.allow_unknown_fields, report);
+        }
+    }
+}
+
+fn items(list: Option<&mut Node>) -> impl Iterator<Item = &mut Node> {
+    list.into_iter().flat_map(Node::items_mut).filter(|item| item.as_map().is_some())
+}
+
+fn identity(object: &Object) -> [(&'static str, Node); 3] {
+    let metadata = object.body.get("metadata");
+    let parts = [
+        ("selector", object.spec().get("selector")),
+        ("name", metadata.get("name")),
+        ("namespace", metadata.get("namespace")),
+    ];
+    parts.map(|(what, node)| (what, node.clone()))
+}
+
+/// A container is meant by its name, whether or not it starts early, and a rule without a host is for the first.
+fn aim(layer: &mut Object, object: &Object) {
+    let rules = layer.body.get_mut("spec").and_then(|spec| spec.get_mut("rules")).filter(|rules| rules.tag.is_none());
+    if let Some(first) = object.spec().get("rules").items().first().filter(|_| object.kind() == "Ingress") {
+        items(rules)
+            .filter(|rule| rule.get("host").is_null())
+            .for_each(|rule| rule.set("host", first.get("host").clone()));
+    }
+    let starts_early = |item: &mut Node| {
+        object
+            .pod_template()
+            .dig(&["spec", "initContainers"])
+            .items()
+            .iter()
+            .any(|early| early.get("name") == item.get("name"))
+    };
+    let Some(pod) = layer.pod_spec_mut() else { return };
+    if let Some(Value::List(items)) =
+        pod.get_mut("containers").filter(|list| list.tag.is_none()).map(|list| &mut list.value)
+    {
+        let early: Vec<Node> = items.extract_if(.., starts_early).collect();
+        let all = Node::list(pod.get("initContainers").items().iter().cloned().chain(early));
+        pod.set(
+            "initContainers",
+            Some(all).filter(|all| !all.is_blank()).map(|all| Node { tag: pod.get("initContainers").tag, ..all }),
+        );
+    }
+}
+
+/// What was added, but can only have been meant for something that is not there.
+fn report_strays(original: &Object, result: &Object, report: &mut Report) {
+    let containers = |object| {
+        CONTAINER_LISTS.into_iter().flat_map(move |list| Object::pod_template(object).dig(&["spec", list]).items())
+    };
+    let known = || containers(original).map(|container| container.get("name").text());
+    for container in containers(result).filter(|container| container.get("image").is_null()) {
+        let name = container.get("name");
+        let error =
+            Diagnostic::error("override-misses", format!("`{}` has no container `{}`", result.name(), name.text()));
+        let hint = did_you_mean(name.text(), known()).unwrap_or(format!("it has {}", quoted_list(known())));
+        report.add(error.at(name.span.or(container.span), "").help(hint).help("to add one, give it an `image`"));
+    }
+    let is_claim = |volume: &&Node| {
+        result
+            .spec()
+            .get("volumeClaimTemplates")
+            .items()
+            .iter()
+            .any(|claim| claim.dig(&["metadata", "name"]) == volume.get("name"))
+    };
+    for volume in result.pod_template().dig(&["spec", "volumes"]).items().iter().filter(is_claim) {
+        let error =
+            Diagnostic::error("override-misses", "this volume is a claim template, which goes before any of its name");
+        report.add(error.at(volume.span, "").help("change it under `volumeClaimTemplates`, or in the Compose file"));
+    }
+    for rule in result
+        .spec()
+        .get("rules")
+        .items()
+        .iter()
+        .filter(|rule| result.kind() == "Ingress" && rule.get("http").is_null())
+    {
+        let error =
+            Diagnostic::error("override-misses", "the Ingress has no rule for this host").at(rule.get("host").span, "");
+        report.add(error.help("to change the host, change the label `davit.expose`; to add one, give it `rules_path`"));
     }
 }

@@ -47,6 +47,13 @@ fn overlay(base: &mut Node, layer: Node) {
                 }
             }
         }
+        // `--set list.0=a`
+        (Value::List(items), Value::Map(layer))
+            if layer.iter().all(|(key, _)| key.parse().is_ok_and(|at: usize| at < items.len()))
+                && !layer.is_empty() =>
+        {
+            layer.into_iter().for_each(|(key, child)| overlay(&mut items[key.parse().unwrap_or(0_usize)], child));
+        }
         (_, value) => *base = Node { value, ..layer },
     }
 }

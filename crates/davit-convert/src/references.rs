@@ -1,6 +1,6 @@
 //! `$_secretRef_:NAME:KEY` and its kin: variables whose values the cluster provides.
 
-use davit_blocks::names::{is_data_key, is_dns_name, is_metadata_key};
+use davit_blocks::names::{POD_FIELDS, is_data_key, is_dns_name, is_pod_field};
 use davit_compose::{Content, Project};
 use davit_document::{Diagnostic, Map, Node, Report, Span};
 
@@ -10,18 +10,6 @@ const MARK: char = '\u{fdd0}';
 /// The variables that the loader must define, and what they stand for.
 pub const RESERVED_VARIABLES: [(&str, &str); 3] =
     [("_ref_", "\u{fdd0}secret"), ("_secretRef_", "\u{fdd0}secret"), ("_fieldRef_", "\u{fdd0}field")];
-
-const FIELDS: [&str; 9] = [
-    "metadata.name",
-    "metadata.namespace",
-    "metadata.uid",
-    "spec.nodeName",
-    "spec.serviceAccountName",
-    "status.hostIP",
-    "status.hostIPs",
-    "status.podIP",
-    "status.podIPs",
-];
 
 /// The `valueFrom` of a variable, or what is wrong with it. None for plain text.
 pub(crate) fn value_from(value: &str, span: Span) -> Option<Result<Map, Diagnostic>> {
@@ -42,21 +30,14 @@ pub(crate) fn value_from(value: &str, span: Span) -> Option<Result<Map, Diagnost
         (Some("secret"), _) => Err(refused(
             "a Secret's name has lower-case letters, digits, `-` and `.`; a key may also have capitals and `_`".into(),
         )),
-        (Some("field"), [path]) if is_field(path) => Ok(Map::of("fieldRef", Map::of("fieldPath", *path))),
+        (Some("field"), [path]) if is_pod_field(path) => Ok(Map::of("fieldRef", Map::of("fieldPath", *path))),
         (Some("field"), [_]) => Err(refused(format!(
             "the fields are {}, and a label or annotation such as `metadata.labels['team']`",
-            FIELDS.join(", ")
+            POD_FIELDS.join(", ")
         ))),
         (Some("field"), _) => Err(malformed("write `$_fieldRef_:PATH`")),
         _ => Err(misplaced(span)),
     })
-}
-
-fn is_field(path: &str) -> bool {
-    let key = ["metadata.labels['", "metadata.annotations['"]
-        .into_iter()
-        .find_map(|start| path.strip_prefix(start)?.strip_suffix("']"));
-    FIELDS.contains(&path) || key.is_some_and(is_metadata_key)
 }
 
 fn misplaced(span: Span) -> Diagnostic {

@@ -3,7 +3,8 @@
 use crate::{Node, Sources, Span, Text, Value};
 
 /// Keys under which people keep passwords.
-const SENSITIVE: [&str; 15] = [
+const SENSITIVE: [&str; 16] = [
+    "slots",
     "args",
     "binaryData",
     "command",
@@ -72,13 +73,15 @@ pub fn conceal_values(node: &Node, sources: &mut Sources) {
         Value::List(items) => items.iter().for_each(|item| conceal_values(item, sources)),
         Value::Map(map) => {
             for (key, child) in map.iter() {
-                // `NAME=value:` is a slip for `- NAME=value`.
-                if key.contains('=') {
+                // `NAME=value:` and `{name:value}` are slips that put a value in a key.
+                if key.contains('=') || (key.contains(':') && child.is_null()) {
                     sources.conceal(child.key_span);
                 }
                 conceal_values(child, sources);
             }
         }
+        Value::Null => {}
+        Value::Text(text) if is_reference(text) => {}
         _ => {
             let is_item = node.key_span == node.span;
             let name = sources.written(node.span).split_once('=').map(|(name, _)| name);
@@ -89,4 +92,11 @@ pub fn conceal_values(node: &Node, sources: &mut Sources) {
             sources.conceal(Span::new(node.span.file, range.start + shown..range.end));
         }
     }
+}
+
+/// `$(values.a)` only says where the secret is.
+fn is_reference(text: &str) -> bool {
+    let path =
+        ["$(values.", "$(stash.", "$(slot."].into_iter().find_map(|start| text.strip_prefix(start)?.strip_suffix(')'));
+    path.is_some_and(|path| !path.contains(')'))
 }

@@ -14,7 +14,7 @@ const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 /// The documents of a file, or nothing if it has an error, which is then in the report.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
     let mut repairs = Repairs::new(file, report.sources.text(file));
-    let (outcome, mut errors) = loop {
+    let (outcome, mut errors, lone_tags) = loop {
         let mut builder = Builder { file, ..Builder::default() };
         let outcome = builder.run(&repairs);
         if matches!(&outcome, Err(Failure::Syntax(error)) if repairs.mend(error)) {
@@ -26,10 +26,15 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
             (None, Err(Failure::Syntax(error))) => Err(repairs.explain(&error)),
             (None, Ok(())) => Ok(builder.documents),
         };
-        break (outcome, builder.errors);
+        break (outcome, builder.errors, builder.lone_tags);
     };
     let documents = outcome.map_err(|error| errors.push(error)).ok().filter(|_| errors.is_empty());
     report.diagnostics.append(&mut errors);
+    for span in lone_tags {
+        report.sources.conceal(span);
+        let warning = Diagnostic::warning("value-is-tag", "YAML reads this as a tag, so the value is empty");
+        report.add(warning.at(span, "").help("put a value that starts with `!` in quotes"));
+    }
     documents
 }
 
@@ -64,6 +69,8 @@ struct Builder {
     copied_bytes: usize,
     /// Brackets and quotes, inside which indentation means nothing.
     free_indentation: Vec<Range<usize>>,
+    /// Unknown tags without a value, such as a password that starts with `!`.
+    lone_tags: Vec<Span>,
     documents: Vec<Node>,
     errors: Vec<Diagnostic>,
 }
@@ -80,6 +87,10 @@ impl Builder {
                         self.free_indentation.push(span.range());
                     }
                     let value = repairs.restore(&value, span);
+                    let is_unknown = |tag: &&granit_parser::Tag| tag.parts().0 == "!" && merge_tag(Some(tag)).is_none();
+                    if value.is_empty() && tag.as_deref().filter(is_unknown).is_some() {
+                        self.lone_tags.extend(last_tag(span, repairs.text()));
+                    }
                     let span =
                         if tag.as_deref().is_some_and(is_text_tag) { with_tag(span, repairs.text()) } else { span };
                     self.scalar(&value, style, tag.as_deref(), span, anchor_id)?;
@@ -254,6 +265,13 @@ fn with_tag(span: Span, text: &str) -> Span {
     let range = span.range();
     let before = text.get(..range.start).unwrap_or_default().trim_end();
     Span::new(span.file, before.strip_suffix("!!str").map_or(range.start, str::len)..range.end)
+}
+
+/// The tag that ends at or before an empty scalar.
+fn last_tag(span: Span, text: &str) -> Option<Span> {
+    let before = text.get(..span.range().end)?.trim_end();
+    let word = before.rsplit(char::is_whitespace).next()?;
+    Some(Span::new(span.file, before.len() - word.len() + word.find('!')?..before.len()))
 }
 
 fn merge_tag(tag: Option<&granit_parser::Tag>) -> Option<Tag> {

@@ -16,6 +16,9 @@ impl Checker<'_> {
             | (Shape::Text, Value::Text(_))
             | (Shape::Bool, Value::Bool(_))
             | (Shape::Int64, Value::Int(_)) => return,
+            (Shape::IntOrText, Value::Text(text)) if text.parse::<i64>().is_ok() => {
+                return self.fail("wrong-type", node, format!("`{key}` takes a number without quotes"));
+            }
             (Shape::IntOrText, Value::Text(_)) | (Shape::Quantity, Value::Int(_) | Value::Float(_)) => return,
             (Shape::Int32 | Shape::IntOrText, Value::Int(number)) if i32::try_from(*number).is_ok() => return,
             (Shape::Quantity, Value::Text(text)) if quantity::parse(text).is_some() => return,

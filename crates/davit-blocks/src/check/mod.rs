@@ -1,6 +1,8 @@
 //! Finds offline what the API server would refuse, or a pod would hang on. No message holds a value, which may be secret.
 
 mod fields;
+mod network;
+mod pod;
 mod rules;
 
 use davit_document::{Diagnostic, Node, Report, Span, did_you_mean};

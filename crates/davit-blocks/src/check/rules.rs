@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, Node, did_you_mean};
+use davit_document::{Diagnostic, Node};
 
 use super::Checker;
-use crate::names::{is_data_key, is_dns_label, is_dns_name, is_image, is_label_value, is_metadata_key};
-use crate::{quantity, schedule};
-
-const LOWER_CASE: &str = "lower-case letters, digits and `-`";
+use crate::names::{is_data_key, is_dns_label, is_dns_name, is_label_value, is_metadata_key};
+use crate::schedule;
 
 impl Checker<'_> {
     pub(super) fn rules(&mut self, is_built_in: bool) {
@@ -25,7 +23,7 @@ impl Checker<'_> {
                 self.pod(object.pod_template().get("spec"), &["Always"]);
                 spec.get("volumeClaimTemplates").items().iter().for_each(|claim| self.claim(claim));
             }
-            "Job" => self.pod(object.pod_template().get("spec"), &["OnFailure", "Never"]),
+            "Job" => self.job(spec),
             "CronJob" => {
                 self.require(
                     schedule::is_schedule(spec.get("schedule").text()),
@@ -38,34 +36,41 @@ impl Checker<'_> {
                     zone,
                     "there is no such time zone",
                 );
-                self.pod(object.pod_template().get("spec"), &["OnFailure", "Never"]);
+                self.job(spec.dig(&["jobTemplate", "spec"]));
             }
             "Service" => self.service(spec),
-            "Ingress" => self.needs_one_of(
-                spec,
-                &["rules", "defaultBackend"],
-                "an Ingress needs `rules_path`, `hosts` or `defaultBackend`",
-            ),
+            "Ingress" => self.ingress(spec),
             "IngressClass" => self.needs_one_of(spec, &["controller"], "an IngressClass needs `ingressController`"),
             "PersistentVolumeClaim" => self.claim(&object.body),
             "ConfigMap" | "Secret" => self.data(),
+            "HorizontalPodAutoscaler" if spec.get("minReplicas").as_int() > spec.get("maxReplicas").as_int() => {
+                self.conflict("the minimum is above the maximum", spec.get("maxReplicas"), spec.get("minReplicas"));
+            }
+            "PodDisruptionBudget" if !spec.get("minAvailable").is_null() && !spec.get("maxUnavailable").is_null() => {
+                self.conflict("a budget has only one of these", spec.get("minAvailable"), spec.get("maxUnavailable"));
+            }
+            "Role" | "ClusterRole" | "ClusterRoleBinding" => self.access(),
             _ => {}
         }
     }
 
-    fn require(&mut self, holds: bool, node: &Node, message: &str) {
+    pub(super) fn require(&mut self, holds: bool, node: &Node, message: &str) {
         if !holds {
             self.fail("bad-value", node, message);
         }
     }
 
-    fn needs_one_of(&mut self, node: &Node, keys: &[&str], message: &str) {
+    pub(super) fn needs_one_of(&mut self, node: &Node, keys: &[&str], message: &str) {
         if keys.iter().all(|key| node.get(key).is_blank()) {
             self.fail("missing-key", node, message);
         }
     }
 
-    fn unique<'n>(&mut self, what: &str, nodes: impl Iterator<Item = &'n Node>) {
+    pub(super) fn conflict(&mut self, message: &str, first: &Node, second: &Node) {
+        self.report.add(self.located(Diagnostic::error("conflicting-keys", message).also(first.span, ""), second.span));
+    }
+
+    pub(super) fn unique<'n>(&mut self, what: &str, nodes: impl Iterator<Item = &'n Node>) {
         let mut seen = HashMap::new();
         for node in nodes.filter(|node| !node.is_null()) {
             if let Some(first) = seen.insert(node.text(), node.span) {
@@ -142,87 +147,7 @@ impl Checker<'_> {
         );
     }
 
-    fn pod(&mut self, pod: &Node, restart_policies: &[&str]) {
-        self.needs_one_of(pod, &["containers"], "a pod needs a container");
-        let policy = pod.get("restartPolicy");
-        if !restart_policies.contains(&policy.as_str().unwrap_or("Always")) {
-            self.fail(
-                "bad-value",
-                policy,
-                format!("the `restartPolicy` of a {} is {}", self.object.kind(), restart_policies.join(" or ")),
-            );
-        }
-        let containers = || pod.get("initContainers").items().iter().chain(pod.get("containers").items());
-        let own = pod.get("volumes").items().iter().map(|volume| volume.get("name"));
-        let claims =
-            self.object.spec().get("volumeClaimTemplates").items().iter().map(|claim| claim.dig(&["metadata", "name"]));
-        let volumes: Vec<&Node> = own.clone().chain(claims).collect();
-        self.unique("containers have one name", containers().map(|container| container.get("name")));
-        self.unique("volumes have one name", own);
-        for name in containers().map(|container| container.get("name")).chain(volumes.iter().copied()) {
-            if !is_dns_label(name.text()) {
-                self.fail("bad-value", name, format!("the name of a container or volume has at most 63 {LOWER_CASE}"));
-            }
-        }
-        containers().for_each(|container| self.container(container, &volumes));
-    }
-
-    fn container(&mut self, container: &Node, volumes: &[&Node]) {
-        match container.get("image").as_str() {
-            None | Some("") => self.fail(
-                "missing-key",
-                container,
-                format!("the container `{}` needs an `image`", container.get("name").text()),
-            ),
-            Some(image) => self.require(is_image(image), container.get("image"), "this is not the name of an image"),
-        }
-        let mounts = container.get("volumeMounts").items();
-        self.unique("mounts have one path", mounts.iter().map(|mount| mount.get("mountPath")));
-        for name in mounts.iter().map(|mount| mount.get("name")).filter(|name| !volumes.contains(name)) {
-            let error = Diagnostic::error("undefined-volume", format!("the pod has no volume `{}`", name.text()));
-            let hint = did_you_mean(name.text(), volumes.iter().map(|volume| volume.text()))
-                .unwrap_or("add it under `volumes_dict`".into());
-            self.report.add(self.located(error, name.span).help(hint));
-        }
-        for port in container.get("ports").items() {
-            self.port(port.get("containerPort"));
-            let is_name = |name: &str| {
-                is_dns_label(name) && name.len() <= 15 && name.contains(char::is_alphabetic) && !name.contains("--")
-            };
-            self.require(
-                port.get("name").as_str().is_none_or(is_name),
-                port.get("name"),
-                "a port's name has at most 15 lower-case letters, digits and `-`",
-            );
-        }
-        self.unique("ports have one name", container.get("ports").items().iter().map(|port| port.get("name")));
-        for variable in container.get("env").items().iter().filter(|variable| !variable.get("value").is_blank()) {
-            self.require(
-                variable.get("valueFrom").is_null(),
-                variable,
-                "a variable has `value` or `valueFrom`, not both",
-            );
-        }
-        for probe in ["livenessProbe", "readinessProbe", "startupProbe"]
-            .into_iter()
-            .filter_map(|key| container.get(key).present())
-        {
-            let actions = ["exec", "httpGet", "tcpSocket", "grpc"].into_iter().filter(|key| !probe.get(key).is_null());
-            self.require(actions.count() == 1, probe, "a probe has one of `exec`, `httpGet`, `tcpSocket` and `grpc`");
-        }
-        let resources = container.get("resources");
-        let amount = |node: &Node| quantity::parse(node.as_str().unwrap_or(&node.to_json()));
-        for (name, request) in resources.get("requests").entries() {
-            let limit = resources.dig(&["limits", name]);
-            if limit.present().is_some_and(|limit| amount(request) > amount(limit)) {
-                let error = Diagnostic::error("conflicting-keys", "more is requested than the limit allows")
-                    .also(limit.span, "the limit");
-                self.report.add(self.located(error, request.span));
-            }
-        }
-    }
-
-    fn port(&mut self, number: &Node) {
+    pub(super) fn port(&mut self, number: &Node) {
         self.require(
             number.as_int().is_none_or(|number| (1..=65535).contains(&number)),
             number,
@@ -230,17 +155,23 @@ impl Checker<'_> {
         );
     }
 
-    fn service(&mut self, spec: &Node) {
-        let ports = spec.get("ports").items();
-        if spec.get("clusterIP").text() != "None" && spec.get("type").text() != "ExternalName" {
-            self.needs_one_of(spec, &["ports"], "a Service with an address needs `ports`");
+    fn job(&mut self, spec: &Node) {
+        if spec.get("completionMode").text() == "Indexed" && !spec.get("parallelism").is_null() {
+            self.needs_one_of(spec, &["completions"], "an indexed Job needs `completions`");
         }
-        self.unique("ports have one name", ports.iter().map(|port| port.get("name")));
-        for port in ports {
-            ["port", "targetPort", "nodePort"].into_iter().for_each(|key| self.port(port.get(key)));
-            if ports.len() > 1 {
-                self.needs_one_of(port, &["name"], "each of several ports needs a `name`");
-            }
+        self.pod(spec.dig(&["template", "spec"]), &["OnFailure", "Never"]);
+    }
+
+    fn access(&mut self) {
+        let body = &self.object.body;
+        for rule in body.get("rules").items().iter().filter(|rule| rule.get("nonResourceURLs").is_blank()) {
+            self.needs_one_of(rule, &["apiGroups"], "a rule needs `apiGroups`; the core group is `\"\"`");
+            self.needs_one_of(rule, &["resources"], "a rule needs `resources`");
+        }
+        for account in
+            body.get("subjects").items().iter().filter(|subject| subject.get("kind").text() == "ServiceAccount")
+        {
+            self.needs_one_of(account, &["namespace"], "here a ServiceAccount needs its `namespace`");
         }
     }
 
@@ -262,10 +193,13 @@ impl Checker<'_> {
             let error = Diagnostic::error("bad-value", "a key of data has only letters, digits, `-`, `_` and `.`");
             self.report.add(self.located(error, value.key_span));
         }
-        if body.get("type").text() == "kubernetes.io/tls"
-            && !["tls.crt", "tls.key"].iter().all(|wanted| entries().any(|(key, _)| key == *wanted))
-        {
-            self.fail("missing-key", body.get("data"), "a TLS Secret needs the keys `tls.crt` and `tls.key`");
+        let needed: &[&str] = match body.get("type").text() {
+            "kubernetes.io/tls" => &["tls.crt", "tls.key"],
+            "kubernetes.io/dockerconfigjson" => &[".dockerconfigjson"],
+            _ => &[],
+        };
+        for wanted in needed.iter().filter(|wanted| entries().all(|(key, _)| key != **wanted)) {
+            self.fail("missing-key", body.get("data"), format!("a Secret of this type needs the key `{wanted}`"));
         }
     }
 }

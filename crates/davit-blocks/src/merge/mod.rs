@@ -68,6 +68,7 @@ fn is_displaced(of: Type, key: &str, layer: &Map) -> bool {
         ("PodDisruptionBudgetSpec", _) => one_of(&["minAvailable", "maxUnavailable"]),
         ("ServiceBackendPort", _) => one_of(&["name", "number"]),
         ("EnvVarSource" | "LifecycleHandler" | "IngressBackend" | "Volume", _) => key != "name" && sets_another(),
+        ("DeploymentStrategy", None) => key == "type" && sets("rollingUpdate").is_some(),
         (_, Some("Recreate" | "OnDelete")) => key == "rollingUpdate",
         ("ServiceSpec", Some("NodePort" | "LoadBalancer" | "ExternalName")) => key == "clusterIP",
         ("SeccompProfile" | "AppArmorProfile", Some("RuntimeDefault" | "Unconfined")) => key == "localhostProfile",
@@ -75,11 +76,13 @@ fn is_displaced(of: Type, key: &str, layer: &Map) -> bool {
     }
 }
 
-/// Kubernetes replaces the last two lists whole, which would cost a pod its variables or its claims.
+/// Kubernetes replaces the lists without keys whole, which would cost a pod its variables, claims or routes.
 fn list_keys(of: Type) -> Option<(&'static str, Type)> {
     match of.shape() {
         Shape::List("", item) if item.name() == "EnvFromSource" => Some(("configMapRef.name+secretRef.name", item)),
         Shape::List("", item) if item.name() == "PersistentVolumeClaim" => Some(("metadata.name", item)),
+        Shape::List("", item) if item.name() == "IngressRule" => Some(("host", item)),
+        Shape::List("", item) if item.name() == "HTTPIngressPath" => Some(("path", item)),
         Shape::List(keys, item) if !keys.is_empty() => Some((keys, item)),
         _ => None,
     }
@@ -97,7 +100,13 @@ fn merge_lists(base: &mut Vec<Node>, layer: Vec<Node>, of: Type, misses: &mut Ve
         match (base.iter().position(is_it), item.tag) {
             (Some(position), Some(Tag::Reset)) => drop(base.remove(position)),
             (None, Some(Tag::Reset)) => misses.push(item.span),
-            (Some(position), _) => merge(&mut base[position], item, item_type, misses),
+            (Some(position), tag) => {
+                // The name only says which item is meant, so it keeps its first place.
+                if let Some(fields) = item.as_map_mut().filter(|_| tag.is_none()) {
+                    fields.retain(|key, value| key != "name" || value != base[position].get("name"));
+                }
+                merge(&mut base[position], item, item_type, misses);
+            }
             (None, _) => {
                 find_deletions(&mut item, misses);
                 base.push(item);
@@ -116,7 +125,7 @@ fn identity(item: &Node, keys: &str) -> Option<Vec<Text>> {
 }
 
 /// In a value that has no base, every deletion misses.
-fn find_deletions(node: &mut Node, misses: &mut Vec<Span>) {
+pub(crate) fn find_deletions(node: &mut Node, misses: &mut Vec<Span>) {
     node.for_each_child(|child| match child.tag {
         Some(Tag::Reset) => misses.push(child.span),
         Some(Tag::Override) => misses.extend(child.is_null().then_some(child.key_span)),

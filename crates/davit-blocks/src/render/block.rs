@@ -67,7 +67,21 @@ impl<'a> Block<'a> {
     /// Gives a key of the block's own the name that Kubernetes has for it.
     pub(super) fn rename(&mut self, from: &str, to: &str) {
         let node = self.take(from);
+        if let Some(other) = self.keys.get(to).filter(|other| !other.is_null() && !node.is_null() && **other != node) {
+            let error = Diagnostic::error("conflicting-keys", format!("`{from}` and `{to}` are one thing, but differ"));
+            self.report.add(error.also(other.key_span, "").at(node.key_span, "").help("keep one of them"));
+        }
         self.set(to, node);
+    }
+
+    /// Says that `loser`, if it is there, has no effect beside the key `winner`.
+    pub(super) fn overruled(&mut self, loser: &Node, winner: &str) {
+        if !loser.is_null() {
+            self.report.add(
+                Diagnostic::note("key-overruled", format!("this has no effect beside `{winner}`"))
+                    .at(loser.key_span, ""),
+            );
+        }
     }
 
     /// `v1.30.4-eks-a737599` is 30.
@@ -150,6 +164,7 @@ impl<'a> Block<'a> {
         let Some(entries) = dict.as_map_mut().map(std::mem::take) else {
             return if list.is_null() && dict.tag.is_some() { dict } else { list };
         };
+        self.overruled(&list, &text!("{key}_dict"));
         let mut entries =
             Vec::from_iter(entries.into_iter().filter(|(_, entry)| !entry.is_null() || entry.tag.is_some()));
         entries.sort_by(|a, b| a.0.cmp(&b.0));

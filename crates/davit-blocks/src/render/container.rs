@@ -60,7 +60,7 @@ fn port(block: &mut Block, item: Node) -> Vec<Node> {
             port.take("name");
         }
     });
-    (0..count.unwrap_or(1)).map(|step| counted_up(&port, &["containerPort"], step)).collect()
+    (0..count.unwrap_or(1)).map(|step| counted_up(&port, &["containerPort", "hostPort"], step)).collect()
 }
 
 pub(super) fn range(port: &mut Block, key: &str) -> Option<i64> {

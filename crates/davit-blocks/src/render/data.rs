@@ -8,9 +8,11 @@ use super::block::Block;
 /// A null that nothing has filled is a value that someone forgot.
 fn texts(block: &mut Block) -> Node {
     let data = block.text_map("data");
-    for (key, value) in data.entries().filter(|(_, value)| value.is_null() && value.tag.is_none() && block.is_whole) {
-        let error = Diagnostic::error("wrong-type", format!("`{key}` has no value")).at(value.key_span, "");
-        block.report.add(error.help(format!("write `\"\"` for empty text, or `{key}.final: null` to leave it out")));
+    for (_, value) in data.entries().filter(|(_, value)| value.is_null() && value.tag.is_none() && block.is_whole) {
+        let error = Diagnostic::error("wrong-type", "this key has no value").at(value.key_span, "");
+        block.report.add(
+            error.help("put a space after the `:`; write `\"\"` for empty text, or `KEY.final: null` to leave it out"),
+        );
     }
     data
 }

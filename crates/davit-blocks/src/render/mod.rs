@@ -72,18 +72,24 @@ impl Render {
         put(&mut body, &["metadata", "annotations"], block.text_map("annotations"));
         (self.translate)(&mut block, &mut body);
         let (root, mut unused) = (Type::of_kind(self.api_version, self.kind), Map::new());
-        let mut holders = Node::from(Map::new());
+        let mut holders = Vec::new();
         for (key, node) in std::mem::take(&mut block.keys) {
             let has_field = |path: &&Path| type_at(root, path).fields().iter().any(|field| field.name == key);
             match self.places().find(has_field).filter(|_| !matches!(key.as_str(), "apiVersion" | "kind" | "status")) {
                 Some(path) => {
-                    let target = if HOLDERS.contains(&key.as_str()) { &mut holders } else { &mut body };
-                    put(target, &[*path, &[key.as_str()]].concat(), node);
+                    let path = [*path, &[key.as_str()]].concat();
+                    if HOLDERS.contains(&key.as_str()) {
+                        let mut layer = Node::from(Map::new());
+                        put(&mut layer, &path, node);
+                        holders.push(layer);
+                    } else {
+                        put(&mut body, &path, node);
+                    }
                 }
                 None => drop(unused.insert(key, node)),
             }
         }
-        merge(&mut body, holders, root, &mut Vec::new());
+        holders.into_iter().for_each(|layer| merge(&mut body, layer, root, &mut Vec::new()));
         (body, unused, block.minor)
     }
 

@@ -2,14 +2,24 @@
 
 use davit_document::{Map, Node, Value, text};
 
-use super::block::{Block, put, shaped};
+use super::block::{Block, default_field, put, shaped};
 use super::container::{counted_up, key_is_port, range, refuse_rest};
 use super::pod::label_selector;
 
 pub(super) fn service(block: &mut Block, _: &mut Node) {
     let selector = block.text_map("selector");
     block.set("selector", selector);
-    let ports = block.list_or_dict("ports", |key, entry| key_is_port(key, entry, ["service", "port"]));
+    let is_whole = block.is_whole;
+    let ports = block.list_or_dict("ports", |key, entry| {
+        key_is_port(key, entry, ["service", "port"]);
+        if is_whole {
+            default_field(
+                entry,
+                "name",
+                text!("{}-{key}", entry.get("protocol").as_str().unwrap_or("tcp").to_lowercase()),
+            );
+        }
+    });
     let ports = block.each(ports, port);
     block.set("ports", ports);
 }
@@ -21,7 +31,8 @@ fn port(block: &mut Block, item: Node) -> Vec<Node> {
         port.rename("pod", "targetPort");
         (both, outer) = (range(port, "range"), range(port, "range_service"));
         if both.or(outer).is_some() {
-            port.take("nodePort");
+            let node_port = port.take("nodePort");
+            port.overruled(&node_port, "range");
         }
     });
     let Some(count) = outer.or(both) else { return vec![port] };
@@ -47,6 +58,7 @@ pub(super) fn ingress(block: &mut Block, _: &mut Node) {
             [made.at(rest.span)]
         })
     } else {
+        block.overruled(&hosts, "host");
         let place = paths.span.or(host.span);
         Node::list([rule(block, host, paths)]).at(place)
     };

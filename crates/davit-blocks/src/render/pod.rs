@@ -1,6 +1,6 @@
 //! The keys of a pod, and of the workloads that run pods.
 
-use davit_document::{Diagnostic, Map, Node, Value};
+use davit_document::{Diagnostic, Map, Node, Tag, Value};
 
 use super::block::{Block, key_is_name, put, shaped};
 use super::container::{container, refuse_rest};
@@ -57,13 +57,7 @@ pub(super) fn workload(block: &mut Block, body: &mut Node) {
     if let Some(replicas) = block.keys.get_mut("replicas") {
         // A negative number leaves it to an autoscaler.
         match replicas.as_int().or(replicas.text().parse().ok()) {
-            Some(..0) => {
-                *replicas = Node {
-                    value: Value::Null,
-                    tag: Some(davit_document::Tag::Override).filter(|_| !block.is_whole),
-                    ..*replicas
-                }
-            }
+            Some(..0) => *replicas = Node { tag: Some(Tag::Override), ..Node::default() },
             Some(count) => replicas.value = Value::Int(count),
             None => {}
         }

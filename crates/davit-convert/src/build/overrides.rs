@@ -40,7 +40,7 @@ impl Builder<'_> {
 
     /// The account that an override gives the pod.
     pub(super) fn overridden_account(&self) -> Option<Node> {
-        self.draft.patches.iter().rev().find_map(|patch| patch.pod().get("serviceAccountName").present()).cloned()
+        self.draft.patches.iter().rev().find_map(|patch| patch.pod_field("serviceAccountName")).cloned()
     }
 
     pub(super) fn override_workload(&mut self, object: &mut Object) {

@@ -90,6 +90,9 @@ fn what_cannot_stand_beside_an_override_gives_way() {
     let project =
         Project::new("services: {a: {image: a, scale: 2, x-davit: {workload: {strategy: {type: Recreate}}}}}");
     assert_eq!(project.convert("").get("Deployment/a")["spec"]["strategy"], json!({"type": "Recreate"}));
+    let project =
+        Project::new("services: {a: {image: a, x-davit: {workload: {strategy: {rollingUpdate: {maxSurge: 1}}}}}}");
+    assert_eq!(project.convert("").get("Deployment/a")["spec"]["strategy"], json!({"rollingUpdate": {"maxSurge": 1}}));
 }
 
 #[test]
@@ -110,6 +113,8 @@ fn an_override_that_hits_nothing_or_alters_identity_is_an_error() {
             "undefined-volume",
             "no volume `none`",
         ),
+        ("ingress: {host: b.example.com}", "override-misses", "no rule for this host"),
+        ("workload: {volumes_dict: {my_data: {emptyDir: true}}}", "override-misses", "is a claim template"),
         ("workload: absent", "undefined-block", "`absent`"),
         ("worklaod: {}", "unknown-key", "did you mean `workload`?"),
     ] {
@@ -199,4 +204,32 @@ x-davit:
     project.davit("convert dev x").succeeds();
     Project::new("services: {a: {image: a}}\nx-davit: {objects: [{render: service, use: {name: a, clusterIP: None}}]}")
         .refused("", "name-collision");
+}
+
+#[test]
+fn each_block_of_a_list_merges_by_name() {
+    let blocks = "[{containers_dict: {my_web: {tty: true}}}, {containers: [{stdin: true}]}, {containers: [{workingDir: /a}, {name: side}]}, \
+                  {containers: [{name: side, image: b}], replicas: -1, volumeClaimTemplates: [{metadata: {name: my_data}, spec: {storageClassName: ssd}}]}]";
+    let objects = convert(&format!("workload: {blocks}"));
+    let web = objects.container("StatefulSet/my-web-x");
+    assert_eq!([&web["tty"], &web["stdin"], &web["workingDir"]], [&json!(true), &json!(true), &json!("/a")]);
+    assert_eq!(objects.pod("StatefulSet/my-web-x")["containers"][1], json!({"name": "side", "image": "b"}));
+    assert_eq!(
+        objects.get("StatefulSet/my-web-x")["spec"]["volumeClaimTemplates"][0]["spec"]["storageClassName"],
+        "ssd"
+    );
+
+    let twice = BASE.replace('@', "workload: [lean, lean.@more]")
+        + "x-davit: {blocks: {lean: {enableServiceLinks.final: null}, lean.@more: {}}}";
+    assert_eq!(Project::new(&twice).convert("").pod("StatefulSet/my-web")["enableServiceLinks"], json!(null));
+}
+
+#[test]
+fn a_path_joins_the_ingresss_routes() {
+    let objects = convert("ingress: {rules_path: [{path: /api, service: api, port: 80}]}");
+    let rules = &objects.get("Ingress/my-web-x")["spec"]["rules"];
+    assert_eq!(
+        (each(rules, "host"), each(&rules[0]["http"]["paths"], "path")),
+        (json!(["a.example.com"]), json!(["/", "/api"]))
+    );
 }

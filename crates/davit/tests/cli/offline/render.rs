@@ -219,3 +219,23 @@ fn each_field_can_be_traced_to_its_line() {
         ]
     );
 }
+
+#[test]
+fn nothing_is_lost_between_keys_that_overlap() {
+    let objects = Project::blocks(
+        "objects:
+  - render: deployment
+    use: {name: a, selector: {a: b}, containers: [{image: old}], containers_dict: {a: {image: a, args: $(values.list)}},
+          template: {spec: {hostname: h}}, spec: {paused: true}}
+  - {render: service, use: {name: a, ports_dict: {80: {}, 443: {}}}}",
+    )
+    .with("values.yaml", "list: [a, b]")
+    .render("--values values.yaml --set list.1=c");
+    assert_eq!(
+        (&objects.pod("Deployment/a")["hostname"], &objects.get("Deployment/a")["spec"]["paused"]),
+        (&json!("h"), &json!(true))
+    );
+    assert_eq!(objects.container("Deployment/a")["args"], json!(["a", "c"]));
+    assert_eq!(lines(&objects.run.message("key-overruled")), [3]);
+    assert_eq!(each(&objects.get("Service/a")["spec"]["ports"], "name"), json!(["tcp-443", "tcp-80"]));
+}

@@ -30,6 +30,22 @@ fn what_the_api_server_would_refuse_is_an_error_at_the_users_line() {
         ("containers_dict: {web: {ports: [{pod: 1, range: 99999}]}}", "bad-value", "limit of 2000"),
         ("containers_dict: {web: {livenessProbe: {periodSeconds: 1}}}", "bad-value", "a probe has one of"),
         ("containers_dict: {web: {env_values_secret: [{secrets: a}]}}", "unknown-key", "did you mean `secret`?"),
+        ("containers_dict: {web: {ports: [{pod: 1, containerPort: 2}]}}", "conflicting-keys", "are one thing"),
+        ("containers_dict: {web: {livenessProbe: {tcpSocket: {port: '80'}}}}", "wrong-type", "without quotes"),
+        ("containers_dict: {web: {resources: {limits: {mem: 1}}}}", "bad-value", "no resource `mem`"),
+        ("containers_dict: {web: {resources: {limits: {cpu: -1}}}}", "bad-value", "negative"),
+        ("containers_dict: {web: {env_from_field_ref: {A: spec.nodename}}}", "bad-value", "this field of the pod"),
+        ("containers_dict: {web: {env_values_secret: [{secret: My_S, values: {A: a}}]}}", "bad-value", "in lower case"),
+        (
+            "containers_dict: {web: {securityContext: {privileged: true, allowPrivilegeEscalation: false}}}",
+            "conflicting-keys",
+            "privileged",
+        ),
+        ("init_containers: [{name: a, image: a, startupProbe: {exec: {}}}]", "bad-value", "an init container"),
+        ("volumes: [{name: a, configMap: {name: a, defaultMode: 644}}]", "bad-value", "leading zero"),
+        ("volumes: [{name: a, configMap: {}}]", "missing-key", "needs `name`"),
+        ("volumes: [{name: a, emptyDir: true, hostPath: {path: /a}}]", "bad-value", "one source"),
+        ("activeDeadlineSeconds: 5", "bad-value", "a deadline"),
         ("name: My_Web", "bad-value", "the name of a Deployment"),
         ("restartPolicy: Never", "bad-value", "is Always"),
         ("version: latest", "bad-value", "`version`"),
@@ -79,7 +95,7 @@ fn other_kinds_and_the_files_own_keys_are_checked() {
             "it is in `apps/v1`",
         ),
         ("{render: raw, use: {apiVersion: a.io/v1, kind: A, metadata: {name: ../a}}}", "bad-value", "the name of a A"),
-        ("{render: configmap, use: {name: a, data: {k: }}}", "wrong-type", "`k` has no value"),
+        ("{render: configmap, use: {name: a, data: {k: }}}", "wrong-type", "this key has no value"),
         ("{render: configmap_literal, use: {name: a, data: {k: 1}}}", "wrong-type", "put it in quotes"),
         (
             "{render: secret_tls, use: {name: a, data: {tls.crt: '-----BEGIN', tls.key: aGk=}}}",
@@ -92,6 +108,23 @@ fn other_kinds_and_the_files_own_keys_are_checked() {
             "bad-value",
             "no cron schedule",
         ),
+        ("{render: service, use: {name: a, ports: [{service: 1, nodePort: 30001}]}}", "bad-value", "needs the type"),
+        ("{render: service, use: {name: a, ports_dict: {a: 1, b: 1}}}", "conflicting-keys", "one number"),
+        ("{render: service, use: {name: a, type: ExternalName}}", "missing-key", "`externalName`"),
+        ("{render: ingress, use: {name: a, rules_path: [{path: /, service: a}]}}", "bad-value", "of a port"),
+        (
+            "{render: ingress, use: {name: a, rules_path: [{path: api, service: a, port: 1}]}}",
+            "bad-value",
+            "starts with `/`",
+        ),
+        ("{render: role, use: {name: a, rules: [{resources: [pods], verbs: [get]}]}}", "missing-key", "`apiGroups`"),
+        ("{render: pdb, use: {name: a, minAvailable: 1, maxUnavailable: 1}}", "conflicting-keys", "only one"),
+        (
+            "{render: hpa, use: {name: a, scaleTargetRef: {kind: A, name: a}, minReplicas: 3, maxReplicas: 2}}",
+            "conflicting-keys",
+            "above",
+        ),
+        ("{render: secret, use: {name: a, type: kubernetes.io/dockerconfigjson}}", "missing-key", ".dockerconfigjson"),
         ("{render: pvc, use: {name: a}}", "missing-key", "`accessModes`"),
         ("{render: curl_test, use: {name: a}}", "missing-key", "curl_options.url"),
         ("{render: sa, use: {name: a}}, {render: sa, use: {name: a}}", "name-collision", "rename one"),
@@ -143,11 +176,23 @@ fn no_message_holds_a_secret() {
     let project = Project::blocks(
         "objects:
   - {render: secret, use: {name: Bad, data: {a: hunter2}, stringData: {b: hunter2}}}
+  - {render: secret, use: {name: same, data: {pw:hunter2}}, slots: {a: {pw: hunter2}, b: {pw: hunter2}}}
+  - render: secret
+    use:
+      name: tagged
+      data:
+        pw: !hunter2
   - {render: secret_tls, use: {name: a, data: {tls.crt: hunter2, tls.key: $(values.key)}}}
   - {render: pod, use: {name: a, containers: [{env_literal: {A: hunter2}, env: [{name: B, value: hunter2}], tty: $(values.other)}]}}",
     );
     let run = project
         .with("values.yaml", "key: hunter2")
         .davit("render blocks.yaml --values values.yaml --set other=hunter2");
-    assert!(run.stderr.matches("error[").count() >= 4 && !run.stderr.contains("hunter2"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("value-is-tag")
+            && run.stderr.matches("error[").count() >= 6
+            && !run.stderr.contains("hunter2"),
+        "{}",
+        run.stderr
+    );
 }
