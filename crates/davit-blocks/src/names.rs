@@ -10,6 +10,9 @@ const HASH_LENGTH: usize = 8;
 
 /// A name that every kind accepts: a DNS label that starts with a letter, of at most `limit` characters.
 pub fn legal_name(text: &str, limit: usize) -> Text {
+    if text.len() <= limit && is_dns_part(text) && !text.starts_with(|first: char| first.is_ascii_digit()) {
+        return text.into();
+    }
     let mut name = clean(text);
     if !name.starts_with(|first: char| first.is_ascii_lowercase()) {
         name = if name.is_empty() { text!("x-{}", short_hash(text)) } else { text!("x-{name}") };
@@ -59,11 +62,12 @@ pub fn is_dns_name(text: &str) -> bool {
 }
 
 fn is_dns_part(text: &str) -> bool {
-    is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase())
+    let is_legal = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    !text.is_empty() && text.bytes().all(is_legal) && !text.starts_with('-') && !text.ends_with('-')
 }
 
 pub fn is_label_value(text: &str) -> bool {
-    text.is_empty() || (text.len() <= LABEL_LENGTH && is_word(text, "-_."))
+    text.is_empty() || (text.len() <= LABEL_LENGTH && is_word(text))
 }
 
 /// The key of a label or an annotation.
@@ -111,9 +115,9 @@ pub fn is_pod_field(path: &str) -> bool {
     POD_FIELDS.contains(&path) || key.is_some_and(is_metadata_key)
 }
 
-fn is_word(text: &str, joiners: &str) -> bool {
+fn is_word(text: &str) -> bool {
     let is_end = |c: char| c.is_ascii_alphanumeric();
-    text.starts_with(is_end) && text.ends_with(is_end) && text.chars().all(|c| is_end(c) || joiners.contains(c))
+    text.starts_with(is_end) && text.ends_with(is_end) && text.chars().all(|c| is_end(c) || "-_.".contains(c))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use davit_document::{Map, Node, Span, Text};
 use crate::Options;
 
 /// One way of naming. `slug` is None for a singleton.
-pub(crate) trait Scheme {
+pub(crate) trait Scheme: Sync {
     fn slug(&self, reference: Option<&str>) -> Option<Text>;
     /// The part of a name that is the same under every ref.
     fn legal(&self, key: &str) -> Text;

@@ -19,20 +19,34 @@ pub(crate) struct Objects {
 impl Objects {
     /// The same object from the same place, such as a shared claim, is kept once.
     pub(crate) fn add(&mut self, object: Object, report: &mut Report) {
-        match self.positions.entry(key(object.kind(), object.name())) {
+        if object.kind() == "Service"
+            && object.name() == "kubernetes"
+            && object.namespace().is_none_or(|name| name == "default")
+        {
+            let warning = Diagnostic::warning(
+                "cluster-must-allow",
+                "in the namespace `default`, the cluster's own Service has this name",
+            );
+            report.add(warning.at(object.body.span, "").help("choose another name, or another namespace with `-n`"));
+        }
+        self.register(key(object.kind(), object.name()), object, report);
+    }
+
+    pub(crate) fn append(&mut self, other: Objects, report: &mut Report) {
+        let mut keys: Vec<_> = other.positions.into_iter().collect();
+        keys.sort_unstable_by_key(|(_, position)| *position);
+        let mut starts = other.pod_starts.into_iter().peekable();
+        for ((key, position), object) in keys.into_iter().zip(other.list) {
+            while let Some((pod, _)) = starts.next_if(|(_, start)| *start == position) {
+                self.start_pod(pod);
+            }
+            self.register(key, object, report);
+        }
+    }
+
+    fn register(&mut self, key: (Text, Text), object: Object, report: &mut Report) {
+        match self.positions.entry(key) {
             Entry::Vacant(entry) => {
-                if object.kind() == "Service"
-                    && object.name() == "kubernetes"
-                    && object.namespace().is_none_or(|name| name == "default")
-                {
-                    let warning = Diagnostic::warning(
-                        "cluster-must-allow",
-                        "in the namespace `default`, the cluster's own Service has this name",
-                    );
-                    report.add(
-                        warning.at(object.body.span, "").help("choose another name, or another namespace with `-n`"),
-                    );
-                }
                 entry.insert(self.list.len());
                 self.list.push(object);
             }

@@ -1,6 +1,6 @@
 //! Marks the parts of a Compose or block file that a message must not quote.
 
-use crate::{Node, Sources, Span, Text, Value};
+use crate::{Node, Sources, Span, Value};
 
 /// Keys under which people keep passwords.
 const SENSITIVE: [&str; 16] = [
@@ -63,8 +63,12 @@ fn search_under(key: &str, node: &Node, sources: &mut Sources) {
 
 /// Whether something of this name tends to hold a secret.
 pub fn is_telltale(key: &str) -> bool {
-    let key = Text::from(key).to_ascii_lowercase();
-    TELLTALES.into_iter().any(|word| key.contains(word))
+    let starts_with = |rest: &[u8], word: &str| {
+        rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    let is_initial =
+        |at: &usize| TELLTALES.iter().any(|word| word.as_bytes()[0] == key.as_bytes()[*at].to_ascii_lowercase());
+    (0..key.len()).filter(is_initial).any(|at| TELLTALES.iter().any(|word| starts_with(&key.as_bytes()[at..], word)))
 }
 
 /// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.

@@ -1,8 +1,8 @@
 //! The means of reading files, which a stage is handed if it needs them.
 
-use std::cell::OnceCell;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
 use crate::{Diagnostic, FileId, Report, Span, did_you_mean, limits};
 
@@ -33,12 +33,12 @@ impl From<io::Error> for ReadError {
 pub struct Disk {
     working_dir: PathBuf,
     /// Kept, since a project may be loaded twice.
-    standard_input: OnceCell<Vec<u8>>,
+    standard_input: OnceLock<Vec<u8>>,
 }
 
 impl Disk {
     pub fn new(working_dir: PathBuf) -> Self {
-        Disk { working_dir, standard_input: OnceCell::new() }
+        Disk { working_dir, standard_input: OnceLock::new() }
     }
 
     pub fn working_dir(&self) -> &Path {

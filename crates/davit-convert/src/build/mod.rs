@@ -21,11 +21,13 @@ mod placement;
 mod policies;
 mod resources;
 mod routes;
+mod schedule;
 mod security;
 mod storage;
 mod workload;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::OnceLock;
 
 use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name, short_hash};
 use davit_blocks::{Library, Patch};
@@ -37,7 +39,7 @@ pub(crate) use self::workload::rolling_update;
 use crate::host_text::Certainty;
 use crate::naming::Identity;
 use crate::objects::Objects;
-use crate::plan::{Member, Plan, Role, dependencies_first};
+use crate::plan::{Member, Plan, Role};
 
 struct Builder<'p> {
     plan: &'p Plan<'p>,
@@ -45,12 +47,17 @@ struct Builder<'p> {
     report: &'p mut Report,
     objects: Objects,
     library: Library,
-    /// By pod. Dependencies are built first, so that their dependents know what to wait for.
-    built: Vec<Option<order::Built>>,
+    shared: &'p Shared,
     shared_files: HashMap<(&'static str, &'p str, bool), Option<files::SharedFile>>,
+    draft: Draft,
+}
+
+/// What every pod may need to know of the others.
+struct Shared {
+    /// By pod. Dependencies are built first, so that their dependents know what to wait for.
+    built: Vec<OnceLock<order::Built>>,
     /// The pods that a one-off service starts after, without waiting for their health.
     set_up_by_job: HashSet<usize>,
-    draft: Draft,
 }
 
 /// What the modules gather for one pod.
@@ -74,25 +81,14 @@ struct Draft {
     dialled: HashMap<usize, Certainty>,
 }
 
-pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Report) -> Objects {
+pub(crate) fn objects(plan: &Plan, disk: &Disk, report: &mut Report) -> Objects {
     let library = overrides::library(plan, plan.naming.slug(false).map(Text::as_str), disk, report);
-    let mut builder = Builder {
-        library,
-        plan,
-        disk,
-        report,
-        objects: Objects::default(),
-        built: plan.pods.iter().map(|_| None).collect(),
-        shared_files: HashMap::new(),
+    let shared = Shared {
+        built: plan.pods.iter().map(|_| OnceLock::new()).collect(),
         set_up_by_job: order::set_up_by_job(plan),
-        draft: Draft::default(),
     };
-    let needs =
-        |pod| plan.members_of(pod).flat_map(|member| plan.dependencies(member)).map(|(other, _)| other.pod).collect();
-    for pod in dependencies_first(plan.pods.len(), needs) {
-        builder.objects.start_pod(pod);
-        builder.pod(pod);
-    }
+    let mut builder = Builder::new(plan, disk, &shared, library, report);
+    builder.all_pods();
     builder.objects.start_pod(plan.pods.len());
     plan.converted.iter().for_each(|member| builder.converter(member));
     builder.further_objects();
@@ -100,10 +96,16 @@ pub(crate) fn objects<'p>(plan: &'p Plan<'p>, disk: &'p Disk, report: &'p mut Re
 }
 
 impl<'p> Builder<'p> {
+    fn new(plan: &'p Plan<'p>, disk: &'p Disk, shared: &'p Shared, library: Library, report: &'p mut Report) -> Self {
+        let (objects, shared_files, draft) = Default::default();
+        Builder { plan, disk, report, objects, library, shared, shared_files, draft }
+    }
+
     fn pod(&mut self, pod: usize) {
         let plan = self.plan;
         let lead = plan.lead(pod);
         self.draft = Draft::default();
+        self.objects.start_pod(pod);
         let start = self.objects.list_mut().len();
         self.read_workload_overrides(pod);
         self.claims(pod);
@@ -137,7 +139,12 @@ impl<'p> Builder<'p> {
         init.append(&mut early);
         let (workload, runs) = self.workload(pod, init, main);
         self.override_network(pod, start);
-        self.built[pod] = Some(order::Built { workload, runs, waits, lists_unready: self.is_needed_unready(pod) });
+        self.shared.built[pod].get_or_init(|| order::Built {
+            workload,
+            runs,
+            waits,
+            lists_unready: self.is_needed_unready(pod),
+        });
     }
 
     fn add(&mut self, kind: &str, name: &str, owner: &Identity, fields: Map) {

@@ -131,7 +131,7 @@ impl Builder<'_> {
             |member: &Member| self.draft.dialled.get(&member.id).is_some_and(|use_| *use_ > Certainty::Possible);
         let mut members = self.plan.members_of(pod);
         members.clone().any(super::health::has_readiness)
-            && (members.any(is_dialled) || self.set_up_by_job.contains(&pod))
+            && (members.any(is_dialled) || self.shared.set_up_by_job.contains(&pod))
     }
 
     fn service_ports(&mut self, member: &Member) -> Vec<Node> {

@@ -100,7 +100,7 @@ impl Builder<'_> {
                             .help("Kubernetes does not run an image's HEALTHCHECK; write it in the Compose file"),
                     );
                 }
-                if other.pod == pod || self.built[other.pod].as_ref().is_some_and(|built| !built.runs) {
+                if other.pod == pod || self.shared.built[other.pod].get().is_some_and(|built| !built.runs) {
                     continue;
                 }
                 if let Err(cause) = self.wait_for(member, other, edge, &mut waits) {
@@ -123,7 +123,7 @@ impl Builder<'_> {
         waits: &mut Waits,
     ) -> Result<(), &'static str> {
         let kind = self.plan.pods[other.pod].kind;
-        let built = self.built[other.pod].as_ref().ok_or("their pods would wait for each other")?;
+        let built = self.shared.built[other.pod].get().ok_or("their pods would wait for each other")?;
         if kind == Kind::CronJob {
             return Err("it runs on a schedule");
         } else if member.identity.singleton && !other.identity.singleton {

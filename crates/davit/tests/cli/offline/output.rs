@@ -141,3 +141,21 @@ fn the_projects_defaults_are_checked_and_yield_to_flags() {
     with("{binds: all}").refused("", "bad-value");
     assert_eq!(with("{bind: carry}").refused("", "unknown-key")["help"][0], "did you mean `binds`?");
 }
+
+#[test]
+fn a_project_large_enough_for_two_threads_gives_what_its_services_give_alone() {
+    let service = |n: usize| format!("  s{n}: {{image: a, volumes: [files:/f], configs: [c], depends_on: [db]}}\n");
+    let project = |services: &str| {
+        let rest = "volumes: {files: {labels: {davit.shared: true}}}\nconfigs: {c: {content: x}}";
+        Project::new(&format!("services:\n  db: {{image: a, expose: [1]}}\n{services}{rest}"))
+    };
+    let services: String = (0..300).map(service).collect();
+    let all = project(&services).convert("");
+    assert_eq!((all.all.len(), all.run.stdout.matches("---\n").count()), (605, 605));
+    for number in [0, 99] {
+        project(&service(number)).convert("").all.iter().for_each(|(name, object)| assert_eq!(all.get(name), object));
+    }
+    assert!(project(&services).davit("explain").stdout.contains("objects: Service s99, Deployment s99\n"));
+    project(&format!("{services}  z: {{image: a, depends_on: [db], environment: [A=b]}}\n  a: {{image: a, depends_on: [db], secrets: [z-env]}}\nsecrets: {{z-env: {{file: compose.yaml}}}}\n"))
+        .refused("", "name-collision");
+}
