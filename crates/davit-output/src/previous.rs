@@ -8,6 +8,7 @@ use davit_document::{Disk, Report};
 
 use crate::Destination;
 use crate::manifest::{Scope, file_name};
+use crate::parallel::map_in_parallel;
 
 pub(crate) struct OldFile {
     pub(crate) text: String,
@@ -21,19 +22,16 @@ pub(crate) struct OldFile {
 
 /// The YAML files of the folder, by name.
 pub(crate) fn read_files(destination: &Destination, disk: &Disk) -> io::Result<BTreeMap<String, OldFile>> {
-    let mut files = BTreeMap::new();
-    for entry in fs::read_dir(&destination.folder)? {
-        let entry = entry?;
-        let Some(name) = entry.file_name().into_string().ok().filter(|name| name.ends_with(".yaml")) else { continue };
-        let bytes = entry.file_type()?.is_file().then(|| disk.read(&entry.path()).ok()).flatten();
+    let entries = fs::read_dir(&destination.folder)?.collect::<io::Result<Vec<_>>>()?;
+    let read = |entry: &fs::DirEntry| {
+        let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(".yaml"))?;
+        // A link, or what cannot be read, counts as the user's.
+        let bytes = entry.file_type().is_ok_and(|kind| kind.is_file()).then(|| disk.read(&entry.path()).ok()).flatten();
         let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
-        let own = Scope::of(&text);
-        let k8ifys = k8ify_scope(&name, &text, destination);
-        files.insert(
-            name,
-            OldFile { is_k8ifys: k8ifys.is_some(), is_removable: own.is_some(), scope: own.or(k8ifys), text },
-        );
-    }
+        let (own, k8ifys) = (Scope::of(&text), k8ify_scope(&name, &text, destination));
+        Some((name, OldFile { is_k8ifys: k8ifys.is_some(), is_removable: own.is_some(), scope: own.or(k8ifys), text }))
+    };
+    let mut files: BTreeMap<String, OldFile> = map_in_parallel(&entries, read).into_iter().flatten().collect();
     // k8ify empties the folder at each run. Once davit has written there, a file with k8ify's labels may be the user's.
     let is_taken_over = files.values().any(|file| file.is_removable);
     files.values_mut().for_each(|file| file.is_removable |= file.is_k8ifys && !is_taken_over);
