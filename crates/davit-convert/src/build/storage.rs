@@ -17,7 +17,8 @@ const FILL: &str = r#"from=$1 to=/davit-volume/$2
 [ -n "$2" ] || exec cp -a "$from/." "$to"
 copy=/davit-volume/.filling-$HOSTNAME
 rm -rf "$copy" && cp -a "$from/." "$copy" || exit
-mv -T "$copy" "$to" || rm -rf "$copy"
+rmdir "$to" 2>/dev/null
+if [ -e "$to" ]; then rm -rf "$copy"; else mv "$copy" "$to"; fi
 "#;
 
 impl Builder<'_> {

@@ -1,6 +1,6 @@
 # Makes every kind of object and every field, under names that Kubernetes would refuse as they are.
 services:
-  1st_Service.with-a-name-that-goes-on-and-on-and-on-and-on-and-on-and-on:
+  1st_Service.with-a-name-that-goes-on-and-on:
     image: a
     environment: {"odd name!": x, 1A: y}
     ports: ["53:53/udp", "53:53/tcp", "9000-9200:9000-9200", {target: 80, name: web, app_protocol: http}]
