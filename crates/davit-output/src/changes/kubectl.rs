@@ -1,6 +1,6 @@
 //! The commands of a migration, each one line for a POSIX shell.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use davit_document::{Map, Node, shell_word};
 
@@ -19,11 +19,26 @@ const MOVE_OUT: &str = "cd /old && if ls -A | grep -qvx -e data -e lost+found -e
 pub(super) struct Kubectl<'a> {
     pub(super) namespace: Option<&'a str>,
     pub(super) helper_image: &'a str,
+    /// The StatefulSets, as `kind/name`, that would take their claims with them, and their selectors.
+    pub(super) claim_owners: &'a BTreeMap<String, &'a Node>,
 }
 
 impl Kubectl<'_> {
     fn program(self) -> String {
         self.namespace.map_or("kubectl".into(), |namespace| format!("kubectl -n {}", shell_word(namespace)))
+    }
+
+    /// Deletes objects with their pods, but never their claims.
+    pub(super) fn remove(self, objects: &BTreeSet<String>, options: &str) -> Vec<String> {
+        let release = |(object, selector): (&String, &&Node)| {
+            let labels: Vec<String> =
+                selector.entries().map(|(key, value)| format!("{key}={}", value.text())).collect();
+            let pods = (!labels.is_empty())
+                .then(|| format!("{} delete pods -l {}", self.program(), shell_word(&labels.join(","))));
+            [self.delete(&[object.clone()].into(), " --cascade=orphan")].into_iter().chain(pods)
+        };
+        let owners = self.claim_owners.iter().filter(|(object, _)| objects.contains(*object));
+        owners.flat_map(release).chain((!objects.is_empty()).then(|| self.delete(objects, options))).collect()
     }
 
     pub(super) fn delete(self, objects: &BTreeSet<String>, options: &str) -> String {

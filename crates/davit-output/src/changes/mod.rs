@@ -38,7 +38,16 @@ pub(crate) struct Outputs<'a> {
 pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destination, report: &mut Report) {
     let namespace = |objects: &[&Object]| objects.iter().find_map(|object| object.namespace()).map(str::to_owned);
     let (old_namespace, new_namespace) = (namespace(old), namespace(new));
-    let kubectl = Kubectl { namespace: old_namespace.as_deref(), helper_image: destination.helper_image };
+    let owns_claims = |object: &&&Object| {
+        object.spec().dig(&["persistentVolumeClaimRetentionPolicy", "whenDeleted"]).text() == "Delete"
+    };
+    let claim_owners = &old
+        .iter()
+        .chain(kept)
+        .filter(owns_claims)
+        .map(|object| (reference(object), object.spec().dig(&["selector", "matchLabels"])))
+        .collect();
+    let kubectl = Kubectl { namespace: old_namespace.as_deref(), helper_image: destination.helper_image, claim_owners };
     let mut migration = Migration {
         kubectl,
         changes: Vec::new(),
@@ -90,7 +99,7 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
     if !leftovers.is_empty() {
         let note =
             Diagnostic::note("objects-left-over", "some objects are no longer generated, but stay in the cluster");
-        report.add(note.help("once the new ones run, delete them:").steps([kubectl.delete(&leftovers, "")]));
+        report.add(note.help("once the new ones run, delete them:").steps(kubectl.remove(&leftovers, "")));
     }
     let abandoned = claims::abandoned(&old_uses, &new_uses);
     if !abandoned.is_empty() {
@@ -191,7 +200,7 @@ impl Migration<'_> {
             return None;
         }
         let releases = &self.releases - &self.removals;
-        let first = (!self.removals.is_empty()).then(|| self.kubectl.delete(&self.removals, " --cascade=foreground"));
+        let first = self.kubectl.remove(&self.removals, " --cascade=foreground");
         let last = (!releases.is_empty()).then(|| self.kubectl.delete(&releases, " --cascade=orphan"));
         let steps: Vec<String> = self.checks.into_iter().chain(first).chain(self.data_steps).chain(last).collect();
         let message = "applying this over the previous output would fail, or leave data behind";

@@ -108,3 +108,18 @@ fn removing_a_service_or_a_ref_leaves_the_claims() {
     let left = namespace.sh("kubectl get statefulsets,services,secrets,pvc -o jsonpath={.items[*].metadata.name}");
     assert_eq!(left, "data-db-0 data-db-pr-1-0 files files-pr-1");
 }
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn the_steps_spare_claims_that_an_override_has_tied_to_their_stateful_set() {
+    let tied = "x-davit: {workload: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}";
+    let namespace = Namespace::create();
+    let project = Project::new(&compose(&format!("volumes: [data:/d], {tied}"), "data: "));
+    namespace.deploy(&project, "");
+    namespace.eventually("kubectl get pvc/data-db-0 -o jsonpath={.metadata.ownerReferences} | grep StatefulSet");
+    project.write("compose.yaml", compose(&format!("volumes: [data:/d, wal:/w], {tied}"), "data: , wal: "));
+    namespace.take_steps(&project.refused("", "unsafe-change"));
+    let metadata = &namespace.get("pvc/data-db-0")["metadata"];
+    assert_eq!([&metadata["ownerReferences"], &metadata["deletionTimestamp"]], [&json!(null); 2]);
+    assert_eq!(namespace.sh("kubectl get statefulsets,pods -o name"), "");
+}
