@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, did_you_mean, limits, quoted_list};
+use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits, quoted_list};
 
 use crate::library::wrong_type;
 use crate::references::Slot;
@@ -121,7 +121,7 @@ fn render_of(entry: &Node) -> Result<&'static Render, Box<Diagnostic>> {
     let names = || RENDERS.iter().map(|render| render.name);
     let written = entry.get("render");
     let error = if let Some((key, node)) = entry.entries().find(|(key, _)| !KEYS.contains(key)) {
-        let help = did_you_mean(key, KEYS).unwrap_or(format!("its keys are {}", quoted_list(KEYS)));
+        let help = key_hint(key, &KEYS);
         Diagnostic::error("unknown-key", format!("an entry of `objects` has no key `{key}`"))
             .at(node.key_span, "")
             .help(help)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, Value, did_you_mean, limits, quoted_list};
+use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits};
 
 use crate::Inputs;
 use crate::merge::mark_finals;
@@ -34,7 +34,7 @@ impl Library {
         davit_document::conceal_secrets(&document, &mut report.sources);
         report.sources.disclose(document.span.file);
         for (key, node) in document.entries().filter(|(key, _)| !KEYS.contains(key) && !key.starts_with("x-")) {
-            let help = did_you_mean(key, KEYS).unwrap_or(format!("its keys are {}", quoted_list(KEYS)));
+            let help = key_hint(key, &KEYS);
             report.add(
                 Diagnostic::error("unknown-key", format!("a block file has no key `{key}`"))
                     .at(node.key_span, "")

@@ -5,6 +5,8 @@ use sha2::{Digest, Sha256};
 
 /// The longest name of a Service, container or pod volume, and the longest label value.
 pub const LABEL_LENGTH: usize = 63;
+/// The longest name of a StatefulSet or CronJob, whose controllers add eleven characters.
+pub const NAME_LENGTH: usize = 52;
 const SLUG_LENGTH: usize = 30;
 const HASH_LENGTH: usize = 8;
 
@@ -80,6 +82,11 @@ pub fn is_metadata_key(text: &str) -> bool {
 pub fn is_image(text: &str) -> bool {
     let is_end = |c: char| !":@/".contains(c);
     text.starts_with(is_end) && text.ends_with(is_end) && !text.contains(char::is_whitespace)
+}
+
+/// `postgres` for `example.com/team/postgres:17`.
+pub fn image_program(image: &str) -> &str {
+    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or_default()
 }
 
 /// A key in a ConfigMap or a Secret.

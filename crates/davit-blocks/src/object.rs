@@ -30,6 +30,11 @@ impl Object {
         self.body.get("spec")
     }
 
+    /// Without its key, an encrypted claim is as good as deleted.
+    pub fn is_volume_key(&self) -> bool {
+        self.kind() == "Secret" && self.name().ends_with("-luks-key")
+    }
+
     pub(crate) fn is_cluster_wide(&self) -> bool {
         self.kind().starts_with("Cluster")
             || self.kind().ends_with("Class")

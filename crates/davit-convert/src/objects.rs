@@ -90,6 +90,10 @@ impl Objects {
         &self.list[starts.next().unwrap_or(self.list.len())..starts.next().unwrap_or(self.list.len())]
     }
 
+    pub(crate) fn list(&self) -> &[Object] {
+        &self.list
+    }
+
     pub(crate) fn list_mut(&mut self) -> &mut [Object] {
         &mut self.list
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use davit_blocks::names::is_image;
 use davit_compose::Project;
-use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
+use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
@@ -159,7 +159,7 @@ impl<'a> Section<'a> {
             report.add(Diagnostic::error("wrong-type", message).at(node.span, ""));
         }
         for (key, child) in node.entries().filter(|(key, _)| !keys.contains(key)) {
-            let help = did_you_mean(key, keys.iter().copied()).unwrap_or(format!("its keys are {}", quoted_list(keys)));
+            let help = key_hint(key, keys);
             report
                 .add(unknown("unknown-key", format!("`{name}` has no key `{key}`")).at(child.key_span, "").help(help));
         }

@@ -131,6 +131,11 @@ pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str
     nearest(word, candidates).map(|candidate| format!("did you mean `{candidate}`?"))
 }
 
+/// The help for `key`, which is none of `keys`.
+pub fn key_hint(key: &str, keys: &[&str]) -> String {
+    did_you_mean(key, keys.iter().copied()).unwrap_or_else(|| format!("its keys are {}", quoted_list(keys)))
+}
+
 /// `` `a`, `b`, `c` ``
 pub fn quoted_list(words: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     words.into_iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")

@@ -25,12 +25,12 @@ mod source;
 
 pub use compact_str::{CompactString as Text, format_compact as text};
 pub use conceal::{conceal_secrets, conceal_values, is_telltale};
-pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, nearest, quoted_list};
+pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, key_hint, nearest, quoted_list};
 pub use disk::{Disk, ReadError, clean_path};
 pub use emit::to_yaml;
 pub use map::Map;
 pub use node::{Located, Node, Tag, Value};
-pub use parse::parse;
+pub use parse::{parse, parse_apart};
 pub use program::{Output, run_program};
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};

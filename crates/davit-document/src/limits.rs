@@ -20,5 +20,7 @@ pub const RANGE_PORTS: usize = 131_072;
 pub const SERVICE_PORTS: usize = 2_000;
 /// Files and folders in one bind mount that is carried.
 pub const BOUND_FILES: usize = 2_000;
+/// Bytes that Kubernetes lets a ConfigMap or Secret hold.
+pub const DATA_BYTES: usize = 1 << 20;
 /// Objects that blocks may render to.
 pub const OBJECTS: usize = 100_000;

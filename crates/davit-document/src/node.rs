@@ -100,13 +100,6 @@ impl Node {
         }
     }
 
-    /// For a node from a file that no message may point into.
-    pub fn without_places(mut self) -> Self {
-        (self.span, self.key_span) = (Span::NOWHERE, Span::NOWHERE);
-        self.for_each_child(|child| *child = std::mem::take(child).without_places());
-        self
-    }
-
     pub fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }

@@ -38,6 +38,19 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
     documents
 }
 
+/// The documents of a text that no message may quote or point into, or nothing if it is not valid.
+pub fn parse_apart(text: String) -> Option<Vec<Node>> {
+    let mut report = Report::default();
+    let mut documents = parse(report.sources.add(String::new(), text), &mut report)?;
+    documents.iter_mut().for_each(forget_places);
+    Some(documents)
+}
+
+fn forget_places(node: &mut Node) {
+    (node.span, node.key_span) = (Span::NOWHERE, Span::NOWHERE);
+    node.for_each_child(forget_places);
+}
+
 enum Failure {
     Syntax(ScanError),
     Limit(Box<Diagnostic>),

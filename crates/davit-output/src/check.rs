@@ -1,12 +1,10 @@
 //! What the API server would refuse, found before anything is written.
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Node, Report};
+use davit_document::{Diagnostic, Node, Report, limits};
 
 use crate::manifest::Manifest;
 
-/// What a ConfigMap or Secret holds.
-const DATA_BYTES: usize = 1 << 20;
 /// What etcd stores as one object.
 const OBJECT_BYTES: usize = 3 << 19;
 /// All annotations of an object, among which plain `kubectl apply` keeps a copy of the whole.
@@ -19,7 +17,7 @@ pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
         let annotations =
             [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
         let limit = if matches!(object.kind(), "ConfigMap" | "Secret") {
-            (data_bytes(object) > DATA_BYTES).then_some("1 MiB")
+            (data_bytes(object) > limits::DATA_BYTES).then_some("1 MiB")
         } else {
             (json.len() > OBJECT_BYTES).then_some("1.5 MiB")
         };

@@ -158,7 +158,7 @@ impl Survey<'_> {
         for (name, old) in
             std::mem::take(&mut self.files).into_iter().filter(|(_, old)| destination.owns(old) && old.is_removable)
         {
-            match self.read(&name, &old).filter(|object| is_named_after(&name, object) && !is_volume_key(object)) {
+            match self.read(&name, &old).filter(|object| is_named_after(&name, object) && !object.is_volume_key()) {
                 Some(object) if has_other_refs && old.scope == Some(Scope::Singleton) => {
                     self.kept.push(object);
                     kept.push(name);
@@ -191,11 +191,6 @@ impl Survey<'_> {
         }
         object
     }
-}
-
-/// Without its key, an encrypted claim is as good as deleted.
-pub(crate) fn is_volume_key(object: &Object) -> bool {
-    object.kind() == "Secret" && object.name().ends_with("-luks-key")
 }
 
 fn unwritable(folder: &str, error: &io::Error) -> Diagnostic {

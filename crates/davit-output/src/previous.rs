@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use davit_blocks::Object;
-use davit_document::{Disk, Report};
+use davit_document::{Disk, parse_apart};
 
 use crate::Destination;
 use crate::manifest::{Scope, file_name};
@@ -55,10 +55,7 @@ pub(crate) fn is_named_after(name: &str, object: &Object) -> bool {
     [true, false].into_iter().any(|like_k8ify| file_name(object, like_k8ify) == name)
 }
 
-/// In a report of its own, so that no message can quote a Secret.
 pub(crate) fn read_object(text: &str) -> Option<Object> {
-    let mut report = Report::default();
-    let file = report.sources.add(String::new(), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
-    let [body] = davit_document::parse(file, &mut report)?.try_into().ok()?;
-    Some(Object { body, singleton: false }).filter(|object| !report.has_errors() && !object.name().is_empty())
+    let [body] = parse_apart(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?.try_into().ok()?;
+    Some(Object { body, singleton: false }).filter(|object| !object.name().is_empty())
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use davit_document::{Diagnostic, Node};
 
 use super::Checker;
-use crate::names::{is_data_key, is_dns_label, is_dns_name, is_label_value, is_metadata_key};
+use crate::names::{NAME_LENGTH, is_data_key, is_dns_label, is_dns_name, is_label_value, is_metadata_key};
 use crate::schedule;
 
 impl Checker<'_> {
@@ -92,7 +92,7 @@ impl Checker<'_> {
                 "at most 63 lower-case letters, digits and `-`, from a letter on",
             ),
             "CronJob" | "StatefulSet" => {
-                (is_dns_name(text) && text.len() <= 52, "at most 52 lower-case letters, digits and `-`")
+                (is_dns_name(text) && text.len() <= NAME_LENGTH, "at most 52 lower-case letters, digits and `-`")
             }
             "Job" => (is_dns_name(text) && text.len() <= 63, "at most 63 lower-case letters, digits and `-`"),
             _ if kind.ends_with("Role") || kind.ends_with("RoleBinding") => {

@@ -10,9 +10,6 @@ use super::Builder;
 use super::files::Holder;
 use crate::plan::{FileStore, Member, Mount, ask};
 
-/// What Kubernetes stores in one object.
-const OBJECT_BYTES: u64 = 1 << 20;
-
 /// Why a folder cannot be carried.
 type Obstacle = String;
 
@@ -91,7 +88,7 @@ impl Builder<'_> {
                 continue;
             }
             bytes += metadata.len();
-            if bytes > OBJECT_BYTES {
+            if bytes > limits::DATA_BYTES as u64 {
                 return Err(refuse(
                     source,
                     "is larger than the 1 MiB that a ConfigMap holds; build it into the image, or decide",

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use davit_blocks::Object;
 use davit_blocks::names::is_dns_name;
-use davit_document::{Diagnostic, Node, Report, Text, run_program};
+use davit_document::{Diagnostic, Node, Text, parse_apart, run_program};
 
 use super::Builder;
 use super::metadata::labelled_annotations;
@@ -111,15 +111,12 @@ impl Builder<'_> {
     }
 }
 
-/// In a report of its own, so that no message can quote a Secret.
 fn read_objects(text: &str) -> Option<Vec<Node>> {
-    let mut report = Report::default();
-    let file = report.sources.add(String::new(), text.into());
-    let documents = davit_document::parse(file, &mut report)?.into_iter().filter(|document| !document.is_null());
+    let documents = parse_apart(text.into())?.into_iter().filter(|document| !document.is_null());
     let unlist = |document: Node| {
         if document.get("kind").text() == "List" { document.get("items").items().to_vec() } else { vec![document] }
     };
-    let objects: Vec<Node> = documents.flat_map(unlist).map(Node::without_places).collect();
+    let objects: Vec<Node> = documents.flat_map(unlist).collect();
     let is_object = |body: &Node| {
         let kind = body.get("kind").text();
         let is_map =

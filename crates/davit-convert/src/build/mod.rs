@@ -106,7 +106,7 @@ impl<'p> Builder<'p> {
         let lead = plan.lead(pod);
         self.draft = Draft::default();
         self.objects.start_pod(pod);
-        let start = self.objects.list_mut().len();
+        let start = self.objects.list().len();
         self.read_workload_overrides(pod);
         self.claims(pod);
         let (mut early, mut main) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name};
+use davit_blocks::names::{LABEL_LENGTH, image_program, is_dns_label, legal_name};
 use davit_compose::Protocol;
 use davit_document::{Diagnostic, Map, Node, Span, Text, limits, text};
 
@@ -160,7 +160,7 @@ impl Builder<'_> {
 
     fn warn_of_cached_names(&mut self, proxy: &Member) {
         let image = self.image_name(proxy);
-        let program = image.rsplit('/').next().unwrap_or_default().split([':', '@']).next().unwrap_or_default();
+        let program = image_program(&image);
         if !CACHING_PROXIES.iter().any(|name| program.contains(name) && !program.contains("exporter")) {
             return;
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use davit_blocks::{Library, Object, Patch};
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Text, did_you_mean, quoted_list, text};
+use davit_document::{Diagnostic, Disk, Map, Node, Report, Text, key_hint, text};
 
 use super::Builder;
 use crate::plan::{Member, Plan};
@@ -26,7 +26,7 @@ impl Builder<'_> {
     /// Comes before the pod is drafted, since its account decides who may read a Job.
     pub(super) fn read_workload_overrides(&mut self, pod: usize) {
         let plan = self.plan;
-        for member in plan.lead_first(pod).collect::<Vec<_>>().into_iter().rev() {
+        for member in plan.lead_first(pod).rev() {
             self.check_targets(member);
             let Some(mut patch) = self.patch(member, "workload", plan.pods[pod].kind.name()) else { continue };
             let container = |name: Option<&str>| {
@@ -51,7 +51,7 @@ impl Builder<'_> {
     pub(super) fn override_network(&mut self, pod: usize, start: usize) {
         let plan = self.plan;
         let lead = plan.lead(pod);
-        for member in plan.lead_first(pod).collect::<Vec<_>>().into_iter().rev() {
+        for member in plan.lead_first(pod).rev() {
             for (target, kinds, owner) in
                 [("service", ["Service"; 2], member), ("ingress", ["Ingress", "HTTPRoute"], lead)]
             {
@@ -59,9 +59,8 @@ impl Builder<'_> {
                 let is_meant = |object: &Object| {
                     kinds.contains(&object.kind()) && (target == "ingress" || object.name() == owner.identity.name)
                 };
-                let positions: Vec<usize> = (start..self.objects.list_mut().len())
-                    .filter(|at| is_meant(&self.objects.list_mut()[*at]))
-                    .collect();
+                let positions: Vec<usize> =
+                    (start..self.objects.list().len()).filter(|at| is_meant(&self.objects.list()[*at])).collect();
                 if positions.is_empty() {
                     let help = if target == "ingress" {
                         "label it `davit.expose: HOST`"
@@ -72,7 +71,7 @@ impl Builder<'_> {
                     self.report.add(error.at(used.key_span, "").help(help));
                 }
                 for position in positions {
-                    let kind = Text::from(self.objects.list_mut()[position].kind());
+                    let kind = Text::from(self.objects.list()[position].kind());
                     if let Some(patch) = self.patch(member, target, &kind) {
                         patch.apply(&mut self.objects.list_mut()[position], self.report);
                     }
@@ -93,7 +92,7 @@ impl Builder<'_> {
             self.report.add(error.at(extension.span, ""));
         }
         for (key, node) in extension.entries().filter(|(key, _)| !TARGETS.contains(key)) {
-            let help = did_you_mean(key, TARGETS).unwrap_or(format!("its keys are {}", quoted_list(TARGETS)));
+            let help = key_hint(key, &TARGETS);
             self.report.add(
                 Diagnostic::error("unknown-key", format!("a service's `x-davit` has no key `{key}`"))
                     .at(node.key_span, "")

@@ -28,7 +28,7 @@ impl Builder<'_> {
         let mounts = plan.members_of(pod).flat_map(|member| member.mounts.iter().map(move |mount| (member, mount)));
         let mut volumes: BTreeMap<&Text, Vec<(&Member, &Mount)>> = BTreeMap::new();
         for (member, mount) in mounts {
-            if let Backing::Volume(key) = &mount.backing {
+            if let Some(key) = mount.volume() {
                 volumes.entry(key).or_default().push((member, mount));
             }
         }

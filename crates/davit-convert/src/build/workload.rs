@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_blocks::names::{hex, short_hash};
+use davit_blocks::names::{NAME_LENGTH, hex, short_hash};
 use davit_document::{Diagnostic, Map, Node, Text, text};
 use sha2::Digest;
 
@@ -89,9 +89,9 @@ impl Builder<'_> {
             .with_any("minReadySeconds", duration(update.get("delay")));
         match kind {
             Kind::StatefulSet => {
-                if lead.identity.name.len() > 52 {
+                if lead.identity.name.len() > NAME_LENGTH {
                     let message = format!(
-                        "`{}` is past the limit of 52 characters for a StatefulSet that can make pods",
+                        "`{}` is past the limit of {NAME_LENGTH} characters for a StatefulSet that can make pods",
                         lead.identity.name
                     );
                     self.report.add(

@@ -138,12 +138,12 @@ impl<'a> Plan<'a> {
         &self.members[self.pods[pod].lead]
     }
 
-    pub(crate) fn members_of(&self, pod: usize) -> impl Iterator<Item = &Member<'a>> + Clone {
+    pub(crate) fn members_of(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Member<'a>> + Clone {
         self.pods[pod].members.iter().map(|id| &self.members[*id])
     }
 
     /// The members of a pod, in the order of its containers.
-    pub(crate) fn lead_first(&self, pod: usize) -> impl Iterator<Item = &Member<'a>> {
+    pub(crate) fn lead_first(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Member<'a>> {
         let lead = self.lead(pod);
         [lead].into_iter().chain(self.members_of(pod).filter(move |member| member.id != lead.id))
     }

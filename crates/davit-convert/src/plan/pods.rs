@@ -179,10 +179,8 @@ fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Repo
         plan.dependencies(member).any(|(other, edge)| other.id == lead.id && edge.condition == Condition::Completed)
     };
     let waiter = awaited_by[lead.id].filter(|_| !plan.members_of(pod).any(awaits_lead));
-    let own_volume = plan.members_of(pod).flat_map(|member| &member.mounts).find_map(|mount| match &mount.backing {
-        Backing::Volume(key) if plan.volumes[key].access == Access::Own => Some(key),
-        _ => None,
-    });
+    let mut volumes = plan.members_of(pod).flat_map(|member| &member.mounts).filter_map(Mount::volume);
+    let own_volume = volumes.find(|key| plan.volumes[*key].access == Access::Own);
     check_kind_labels(lead, report);
     check_mode(lead, report);
     match (labelled_kind(lead), waiter, own_volume) {

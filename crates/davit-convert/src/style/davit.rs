@@ -1,7 +1,7 @@
 //! davit's own names and defaults.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::names::{legal_name, slug};
+use davit_blocks::names::{NAME_LENGTH, legal_name, slug};
 use davit_blocks::quantity;
 use davit_compose::Project;
 use davit_document::{Diagnostic, Map, Node, Report, Text, text};
@@ -12,9 +12,6 @@ use crate::host_text::Certainty;
 use crate::naming::{Identity, Scheme};
 use crate::options::Settings;
 use crate::plan::Member;
-
-/// The longest name of a StatefulSet or CronJob, whose controllers add eleven characters.
-const NAME_LENGTH: usize = 52;
 
 /// These stop Argo CD, Flux and Helm from deleting a claim that is no longer in the manifests.
 const KEEP: &[(&str, &str)] = &[

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use davit_blocks::{Object, quantity};
+use davit_blocks::{Object, names, quantity};
 use davit_document::{Map, Node, Span};
 
 use super::{Migration, WORKLOADS, identity, reference};
@@ -92,13 +92,7 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
             };
             let object = claims.get(claim.as_str()).copied().filter(|_| template.is_none());
             let (path, sub_path) = (mount.get("mountPath").text(), mount.get("subPath").text());
-            let image = container
-                .get("image")
-                .text()
-                .rsplit('/')
-                .next()
-                .and_then(|name| name.split([':', '@']).next())
-                .unwrap_or_default();
+            let image = names::image_program(container.get("image").text());
             uses.push(Use { workload, volume, claim, template, object, image, path, sub_path, span: mount.span });
         }
     }

@@ -10,7 +10,6 @@ use davit_document::{Diagnostic, Node, Report, Span};
 
 use self::kubectl::Kubectl;
 use crate::Destination;
-use crate::folder::is_volume_key;
 
 const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"];
 
@@ -173,7 +172,7 @@ impl Migration<'_> {
                 self.replace(before, after.body.span, "a Job cannot be changed, only made anew".into());
             }
             "Secret"
-                if is_volume_key(after)
+                if after.is_volume_key()
                     && ["data", "stringData"].iter().any(|field| before.body.get(field) != after.body.get(field)) =>
             {
                 self.changes.push((after.body.span, format!("the key in `{}` changes", after.name())));

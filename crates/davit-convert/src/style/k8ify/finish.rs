@@ -11,7 +11,7 @@ use super::names::clean;
 use crate::plan::{Access, Kind, Mount, Plan};
 
 pub(super) fn finish(plan: &Plan, objects: &mut [Object], report: &mut Report) {
-    let secrets = objects.iter().filter(|object| object.kind() == "Secret" && !object.name().ends_with("-luks-key"));
+    let secrets = objects.iter().filter(|object| object.kind() == "Secret" && !object.is_volume_key());
     let secrets: HashMap<&str, &Node> = secrets.map(|secret| (secret.name(), secret.body.get("stringData"))).collect();
     let hashes: Vec<Option<Text>> =
         objects.iter().map(|object| restart_hash(object.pod_template().get("spec"), &secrets)).collect();
