@@ -101,7 +101,10 @@ impl Builder<'_> {
 
     /// davit's own output would grow with each run, and bring its Secrets along.
     fn is_left_out(&self, path: &Path) -> bool {
-        let is_manifest = || self.disk.read(path).is_ok_and(|bytes| bytes.starts_with(MANIFEST_HEADER.as_bytes()));
+        let is_manifest = || {
+            !self.disk.leads_out_of(path, &self.plan.project.folder)
+                && self.disk.read(path).is_ok_and(|bytes| bytes.starts_with(MANIFEST_HEADER.as_bytes()))
+        };
         path.ends_with(".git")
             || path.ends_with(".davit-staging")
             || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())

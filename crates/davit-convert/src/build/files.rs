@@ -14,7 +14,7 @@ use super::host_names::{Reader, Site};
 use crate::host_text::Certainty;
 use crate::labels::Labels;
 use crate::labels::table::Owner;
-use crate::plan::{Member, existing_name};
+use crate::plan::{Member, Plan, existing_name};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Holder {
@@ -63,11 +63,27 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }
 
+fn mounts<'p>(member: &Member<'p>) -> impl Iterator<Item = (Holder, &'p FileMount)> + use<'p> {
+    let secrets = member.service.secrets.iter().map(|mount| (Holder::Secret, mount));
+    secrets.chain(member.service.configs.iter().map(|mount| (Holder::ConfigMap, mount)))
+}
+
+/// One object serves all its readers, so a name in it is rewritten only if none of them pins that name.
+pub(super) fn pinned_hosts(plan: &Plan) -> HashMap<(&'static str, Text), Node> {
+    let mut pinned: HashMap<_, Node> = HashMap::new();
+    for member in &plan.members {
+        for (host, _) in member.get("extra_hosts").entries() {
+            for (holder, mount) in mounts(member) {
+                pinned.entry((holder.kind(), mount.source.clone())).or_default().set(host, true);
+            }
+        }
+    }
+    pinned
+}
+
 impl<'p> Builder<'p> {
     pub(super) fn file_mounts(&mut self, member: &'p Member<'p>) -> Vec<Node> {
-        let secrets = member.service.secrets.iter().map(|mount| (Holder::Secret, mount));
-        let configs = member.service.configs.iter().map(|mount| (Holder::ConfigMap, mount));
-        secrets.chain(configs).filter_map(|(holder, mount)| self.file_mount(member, holder, mount)).collect()
+        mounts(member).filter_map(|(holder, mount)| self.file_mount(member, holder, mount)).collect()
     }
 
     fn file_mount(&mut self, member: &Member, holder: Holder, mount: &'p FileMount) -> Option<Node> {
@@ -112,7 +128,9 @@ impl<'p> Builder<'p> {
         }
         let (bytes, executable) = self.content(source, resource)?;
         let labels = Labels::read(&resource.labels, Owner::File, source, self.report);
-        let reader = Reader { rewrites: labels.flag("rewriteHosts") != Some(false), ..user.into() };
+        let pinned =
+            self.shared.pinned_for_files.get(&(holder.kind(), source.into())).unwrap_or(user.get("extra_hosts"));
+        let reader = Reader { rewrites: labels.flag("rewriteHosts") != Some(false), pinned, ..user.into() };
         let dialled_so_far = std::mem::take(&mut self.draft.dialled);
         let bytes = self.translate_file(&reader, holder, bytes, &format!("`{source}`"), resource.span);
         let dialled = std::mem::replace(&mut self.draft.dialled, dialled_so_far);

@@ -58,6 +58,8 @@ struct Shared {
     built: Vec<OnceLock<order::Built>>,
     /// The pods that a one-off service starts after, without waiting for their health.
     set_up_by_job: HashSet<usize>,
+    /// The `extra_hosts` of all who mount a secret or config, by its kind of object and its name.
+    pinned_for_files: HashMap<(&'static str, Text), Node>,
 }
 
 /// What the modules gather for one pod.
@@ -86,6 +88,7 @@ pub(crate) fn objects(plan: &Plan, disk: &Disk, report: &mut Report) -> Objects 
     let shared = Shared {
         built: plan.pods.iter().map(|_| OnceLock::new()).collect(),
         set_up_by_job: order::set_up_by_job(plan),
+        pinned_for_files: files::pinned_hosts(plan),
     };
     let mut builder = Builder::new(plan, disk, &shared, library, report);
     builder.all_pods();

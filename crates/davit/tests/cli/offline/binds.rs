@@ -143,3 +143,12 @@ fn a_writable_file_gets_a_warning() {
     assert_eq!(with_files("volumes: ['./app.conf:/a.conf']").convert("--binds carry").warnings(), ["bind-read-only"]);
     assert_eq!(app("volumes: ['./app.db:/app.db']").convert("").warnings(), ["bind-data-lost"]);
 }
+
+#[test]
+fn a_link_to_a_manifest_outside_the_project_is_refused_unread() {
+    let project = Project::new("services: {web: {image: a, volumes: ['./conf:/conf:ro']}}")
+        .with("conf/a.txt", "a")
+        .with("../other.yaml", davit_blocks::MANIFEST_HEADER);
+    std::os::unix::fs::symlink("../../other.yaml", project.folder.join("conf/link.yaml")).unwrap();
+    assert!(project.refused("--binds carry", "bind-ambiguous").to_string().contains("leads out of the project"));
+}

@@ -160,3 +160,17 @@ fn a_value_that_slipped_into_a_name_is_not_printed() {
     let run = Project::new("services:\n  a:\n    image: a\n    environment:\n      P=hunter2:\n").davit("convert");
     assert!(run.stderr.contains("error[bad-value]") && !run.stderr.contains("hunter2"), "{}", run.stderr);
 }
+
+#[test]
+fn a_name_that_any_reader_of_a_config_pins_stays() {
+    for (first, second) in [("", "extra_hosts: ['db:10.0.0.1']"), ("extra_hosts: ['db:10.0.0.1']", "")] {
+        let project = Project::new(&format!(
+            "services:
+  db: {{image: a}}
+  one: {{image: a, configs: [conf], {first}}}
+  two: {{image: a, configs: [conf], {second}}}
+configs: {{conf: {{content: 'http://db:80 http://two:80'}}}}"
+        ));
+        assert_eq!(project.convert("dev pr").get("ConfigMap/conf-pr")["data"]["conf"], "http://db:80 http://two-pr:80");
+    }
+}
