@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice};
 use davit_document::{Diagnostic, Report};
 
 use crate::args::MessageFormat;
@@ -23,5 +25,9 @@ pub(crate) fn print_messages(report: &Report, summary: Option<String>, format: M
         MessageFormat::Json => report.to_json_lines(),
     };
     // There is nowhere left to report a failure of this.
-    let _ = anstream::stderr().write_all(text.as_bytes());
+    let _ = match AutoStream::choice(&io::stderr()) {
+        // Stripped as it is written, each piece between two colours would be a system call.
+        ColorChoice::Never => io::stderr().write_all(strip_str(&text).to_string().as_bytes()),
+        _ => anstream::stderr().write_all(text.as_bytes()),
+    };
 }
