@@ -20,10 +20,13 @@ mod references;
 mod render;
 pub mod schedule;
 mod schema;
+mod standalone;
 mod values;
 
+pub use check::check;
 pub use library::Library;
-pub use object::{MANIFEST_HEADER, Object};
+pub use object::{KEEP, MANIFEST_HEADER, Object};
 pub use patch::Patch;
-pub use provenance::provenance;
+pub use provenance::{leaves, provenance};
+pub use schema::fit::{drop_unknown_fields, quote_numbers};
 pub use values::{Inputs, read_file};

@@ -18,15 +18,18 @@ pub struct Library {
     pub(crate) allow_unknown_fields: bool,
 }
 
+/// Has no blocks and no values.
+impl Default for Library {
+    fn default() -> Self {
+        let scope = Scope::new(Map::new().into());
+        Library { blocks: HashMap::new(), entries: Vec::new(), scope, allow_unknown_fields: false }
+    }
+}
+
 impl Library {
     pub fn new(inputs: &Inputs, disk: &Disk, report: &mut Report) -> Self {
         let scope = Scope::new(inputs.values(disk, report));
-        Library {
-            blocks: HashMap::new(),
-            entries: Vec::new(),
-            scope,
-            allow_unknown_fields: inputs.allow_unknown_fields,
-        }
+        Library { scope, allow_unknown_fields: inputs.allow_unknown_fields, ..Library::default() }
     }
 
     /// Lays a block file over what there is.

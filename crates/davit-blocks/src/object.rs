@@ -5,6 +5,13 @@ use davit_document::Node;
 /// How each file that davit writes begins.
 pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
 
+/// The annotations that stop Argo CD, Flux and Helm from deleting an object that is no longer in the manifests.
+pub const KEEP: &[(&str, &str)] = &[
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+];
+
 #[derive(Clone, Debug)]
 pub struct Object {
     /// Its span is the place in the user's files that it stems from.
@@ -26,6 +33,10 @@ impl Object {
         self.body.dig(&["metadata", "namespace"]).as_str()
     }
 
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.body.dig(&["metadata", "labels", key]).as_str()
+    }
+
     pub fn spec(&self) -> &Node {
         self.body.get("spec")
     }
@@ -41,20 +52,31 @@ impl Object {
             || matches!(self.kind(), "Namespace" | "PersistentVolume")
     }
 
-    pub(crate) fn pod_spec_mut(&mut self) -> Option<&mut Node> {
-        let path: &[&str] = if self.kind() == "CronJob" {
-            &["spec", "jobTemplate", "spec", "template", "spec"]
-        } else {
-            &["spec", "template", "spec"]
-        };
-        path.iter().try_fold(&mut self.body, |node, key| node.get_mut(key))
+    fn template_path(&self) -> &'static [&'static str] {
+        match self.kind() {
+            "Pod" => &[],
+            "CronJob" => &["spec", "jobTemplate", "spec", "template"],
+            _ => &["spec", "template"],
+        }
     }
 
-    /// The template of a workload's pods; null for any other kind.
+    pub(crate) fn pod_spec_mut(&mut self) -> Option<&mut Node> {
+        self.pod_template_mut()?.get_mut("spec")
+    }
+
+    /// The template of a workload's pods, or a Pod itself; null for any other kind.
     pub fn pod_template(&self) -> &Node {
-        match self.kind() {
-            "CronJob" => self.spec().dig(&["jobTemplate", "spec", "template"]),
-            _ => self.spec().get("template"),
-        }
+        self.body.dig(self.template_path())
+    }
+
+    pub fn pod_template_mut(&mut self) -> Option<&mut Node> {
+        let path = self.template_path();
+        self.body.dig_mut(path)
+    }
+}
+
+impl From<Node> for Object {
+    fn from(body: Node) -> Self {
+        Object { body, singleton: false }
     }
 }

@@ -65,7 +65,16 @@ impl Patch {
     }
 
     pub fn apply(self, object: &mut Object, report: &mut Report) {
-        let (errors, original) = (report.diagnostics.len(), object.clone());
+        let (errors, allow_unknown_fields) = (report.diagnostics.len(), self.allow_unknown_fields);
+        self.lay_over(object, report);
+        if report.diagnostics.len() == errors {
+            check::check(object, allow_unknown_fields, report);
+        }
+    }
+
+    /// Leaves it to the caller to check the result.
+    pub fn lay_over(self, object: &mut Object, report: &mut Report) {
+        let original = object.clone();
         let of = Type::of_kind(object.body.get("apiVersion").text(), object.kind());
         let mut deletions = Vec::new();
         for mut layer in self.layers {
@@ -98,9 +107,6 @@ impl Patch {
             }
         }
         report_strays(&original, object, report);
-        if report.diagnostics.len() == errors {
-            check::check(object, self.allow_unknown_fields, report);
-        }
     }
 }
 

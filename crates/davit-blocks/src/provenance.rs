@@ -4,15 +4,15 @@ use davit_document::{Diagnostic, Node, Report, Sources, Span, Value, did_you_mea
 
 use crate::Object;
 
-/// A line for each field of the object called `KIND/NAME`. A Job may be named without its hash.
+/// A line for each field of the object called `KIND/NAME`. A Job or a snapshot may be named without its hash.
 pub fn provenance(objects: &[Object], wanted: &str, report: &mut Report) -> Option<String> {
     let reference = |object: &Object| format!("{}/{}", object.kind().to_lowercase(), object.name());
-    let is_job = |object: &&Object| {
-        object.kind() == "Job"
+    let has_hash = |object: &&Object| {
+        matches!(object.kind(), "Job" | "ConfigMap" | "Secret")
             && reference(object).rsplit_once('-').is_some_and(|(start, _)| start.eq_ignore_ascii_case(wanted))
     };
     let Some(object) =
-        objects.iter().find(|object| reference(object).eq_ignore_ascii_case(wanted)).or(objects.iter().find(is_job))
+        objects.iter().find(|object| reference(object).eq_ignore_ascii_case(wanted)).or(objects.iter().find(has_hash))
     else {
         let known: Vec<String> = objects.iter().map(reference).collect();
         let hint = did_you_mean(wanted, known.iter().map(String::as_str));
@@ -21,8 +21,8 @@ pub fn provenance(objects: &[Object], wanted: &str, report: &mut Report) -> Opti
             .add(Diagnostic::error("undefined-object", format!("no object is `{wanted}`")).help(hint.unwrap_or(list)));
         return None;
     };
-    let mut rows = Vec::new();
-    collect(&object.body, String::new(), &mut rows);
+    // Values are left out, since any of them may be secret.
+    let rows = leaves(&object.body);
     let width = rows.iter().map(|(path, _)| path.chars().count()).max().unwrap_or(0);
     let line = |(path, node): (String, &Node)| {
         format!("{path:width$}  {}\n", origin(node.span, object.body.span, &report.sources))
@@ -30,7 +30,13 @@ pub fn provenance(objects: &[Object], wanted: &str, report: &mut Report) -> Opti
     Some(rows.into_iter().map(line).collect())
 }
 
-/// Values are left out, since any of them may be secret.
+/// Each value that holds no other, with its path. An item of a list goes by its name where it has one.
+pub fn leaves(node: &Node) -> Vec<(String, &Node)> {
+    let mut rows = Vec::new();
+    collect(node, String::new(), &mut rows);
+    rows
+}
+
 fn collect<'n>(node: &'n Node, path: String, rows: &mut Vec<(String, &'n Node)>) {
     match &node.value {
         Value::Map(map) if !map.is_empty() => {

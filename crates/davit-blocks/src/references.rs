@@ -8,7 +8,7 @@ use crate::merge::merge;
 use crate::render::scalar_text;
 use crate::schema::Type;
 
-const ROOTS: [&str; 3] = ["values.", "stash.", "slot."];
+pub(crate) const ROOTS: [&str; 3] = ["values.", "stash.", "slot."];
 
 pub(crate) struct Scope {
     pub(crate) values: Node,

@@ -73,6 +73,8 @@ fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: 
     let mut objects = build::objects(&plan, disk, report);
     (style.finish)(&plan, objects.list_mut(), report);
     objects.check_against_base(&plan.naming, report);
+    objects.list().iter().for_each(|object| davit_pods::ordinals::check(object, report));
+    objects.freeze(plan.settings.freeze, report);
     silence::silence(&plan, report);
     (plan, objects)
 }

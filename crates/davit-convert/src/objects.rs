@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use davit_blocks::Object;
 use davit_document::{Diagnostic, Report, Span, Text};
+use davit_pods::Freeze;
 
 use crate::naming::Naming;
 
@@ -14,6 +16,8 @@ pub(crate) struct Objects {
     positions: HashMap<(Text, Text), usize>,
     /// Each pod and the position of its first object, in the order of building.
     pod_starts: Vec<(usize, usize)>,
+    /// The positions of what converters printed.
+    pub(crate) of_converters: Range<usize>,
 }
 
 impl Objects {
@@ -78,6 +82,11 @@ impl Objects {
                 );
             }
         }
+    }
+
+    /// Changes names, so nothing may be added after it.
+    pub(crate) fn freeze(&mut self, mode: Freeze, report: &mut Report) {
+        crate::build::freeze(&mut self.list, self.of_converters.clone(), mode, report);
     }
 
     pub(crate) fn start_pod(&mut self, pod: usize) {

@@ -6,11 +6,22 @@ use std::time::Duration;
 use davit_blocks::names::is_image;
 use davit_compose::Project;
 use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
+use davit_pods::Freeze;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
-const PROJECT_KEYS: &[&str] =
-    &["binds", "blocks", "carry", "compat", "helperImage", "networkPolicies", "objects", "rewriteHosts", "stash"];
+const PROJECT_KEYS: &[&str] = &[
+    "binds",
+    "blocks",
+    "carry",
+    "compat",
+    "freeze",
+    "helperImage",
+    "networkPolicies",
+    "objects",
+    "rewriteHosts",
+    "stash",
+];
 const TARGET_KEYS: &[&str] =
     &["appsDomain", "encryptedVolumeScheme", "exposePlainLoadBalancerScheme", "maxExposeLength"];
 
@@ -24,6 +35,7 @@ pub struct Options {
     pub images: BTreeMap<String, String>,
     pub helper_image: Option<String>,
     pub binds: Option<Binds>,
+    pub freeze: Option<Freeze>,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
     pub compat: Option<Compat>,
@@ -61,6 +73,7 @@ pub enum Converters {
 pub(crate) struct Settings {
     pub(crate) helper_image: Text,
     pub(crate) binds: Binds,
+    pub(crate) freeze: Freeze,
     pub(crate) rewrite_hosts: Option<bool>,
     pub(crate) network_policies: bool,
     pub(crate) compat: Option<Compat>,
@@ -101,7 +114,11 @@ impl Settings {
             _ => None::<Vec<_>>,
         });
         let given = options.carry.iter().map(|key| Located { value: key.into(), span: Span::NOWHERE });
+        let compat = options.compat.or(defaults.choice("compat", &[("none", Compat::None), ("k8ify", Compat::K8ify)]));
+        let freeze = defaults.choice("freeze", &[("hash", Freeze::Hash), ("maps", Freeze::Maps), ("off", Freeze::Off)]);
+        let usual_freeze = if compat == Some(Compat::K8ify) { Freeze::Off } else { Freeze::Hash };
         Settings {
+            freeze: options.freeze.or(freeze).unwrap_or(usual_freeze),
             helper_image: options
                 .helper_image
                 .as_deref()
@@ -112,7 +129,7 @@ impl Settings {
                 .unwrap_or(Binds::Ignore),
             rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),
             network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(false),
-            compat: options.compat.or(defaults.choice("compat", &[("none", Compat::None), ("k8ify", Compat::K8ify)])),
+            compat,
             carry: carry.into_iter().flatten().chain(given).collect(),
             target,
         }

@@ -1,6 +1,6 @@
 //! What davit has to tell the user.
 
-use crate::{Sources, Span, Text};
+use crate::{FileId, Sources, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
@@ -85,6 +85,17 @@ impl Diagnostic {
     pub fn about(mut self, service: &str) -> Self {
         self.service = Some(service.into());
         self
+    }
+
+    /// The files that it points into, that of the cause first.
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        let of = |primary| self.labels.iter().filter(move |label| label.primary == primary);
+        of(true).chain(of(false)).map(|label| label.span.file)
+    }
+
+    /// Without its places, for where there is no file to quote.
+    pub fn to_line(&self) -> String {
+        self.help.iter().fold(self.message.clone(), |line, help| format!("{line}; {help}"))
     }
 
     pub fn points_into(&self, span: Span) -> bool {

@@ -12,6 +12,7 @@ mod conceal;
 mod diagnostic;
 mod disk;
 mod emit;
+mod from_json;
 pub mod limits;
 mod map;
 mod message;

@@ -22,5 +22,11 @@ pub const SERVICE_PORTS: usize = 2_000;
 pub const BOUND_FILES: usize = 2_000;
 /// Bytes that Kubernetes lets a ConfigMap or Secret hold.
 pub const DATA_BYTES: usize = 1 << 20;
+/// Replicas of one StatefulSet whose pods differ by ordinal.
+pub const REPLICAS: u32 = 1_000;
+/// Annotations of one StatefulSet that make its pods differ.
+pub const ORDINAL_ANNOTATIONS: usize = 100;
+/// Bytes in a request to the webhooks, which holds an object before and after.
+pub const ADMISSION_BYTES: usize = 8 << 20;
 /// Objects that blocks may render to.
 pub const OBJECTS: usize = 100_000;

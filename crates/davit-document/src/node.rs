@@ -59,6 +59,11 @@ impl Node {
         self.for_each_child(|child| child.place(span));
     }
 
+    pub fn forget_places(&mut self) {
+        (self.span, self.key_span) = (Span::NOWHERE, Span::NOWHERE);
+        self.for_each_child(Node::forget_places);
+    }
+
     pub fn for_each_child(&mut self, mut visit: impl FnMut(&mut Node)) {
         match &mut self.value {
             Value::List(items) => items.iter_mut().for_each(visit),
@@ -79,6 +84,23 @@ impl Node {
     /// Like [`Node::get`], through several maps.
     pub fn dig(&self, path: &[&str]) -> &Node {
         path.iter().fold(self, |node, key| node.get(key))
+    }
+
+    pub fn dig_mut(&mut self, path: &[&str]) -> Option<&mut Node> {
+        path.iter().try_fold(self, |node, key| node.get_mut(key))
+    }
+
+    /// Takes an entry out of a map.
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        self.as_map_mut()?.remove(key)
+    }
+
+    /// Adds an item to the list under `key`, which starts as an empty one.
+    pub fn push(&mut self, key: &str, item: Node) {
+        match self.get_mut(key).map(|list| &mut list.value) {
+            Some(Value::List(items)) => items.push(item),
+            _ => self.set(key, vec![item]),
+        }
     }
 
     /// The child under `key`, which starts as an empty map. A value that is no map gives way to one.

@@ -42,13 +42,8 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
 pub fn parse_apart(text: String) -> Option<Vec<Node>> {
     let mut report = Report::default();
     let mut documents = parse(report.sources.add(String::new(), text), &mut report)?;
-    documents.iter_mut().for_each(forget_places);
+    documents.iter_mut().for_each(Node::forget_places);
     Some(documents)
-}
-
-fn forget_places(node: &mut Node) {
-    (node.span, node.key_span) = (Span::NOWHERE, Span::NOWHERE);
-    node.for_each_child(forget_places);
 }
 
 enum Failure {

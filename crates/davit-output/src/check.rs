@@ -16,7 +16,7 @@ pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
         let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
         let annotations =
             [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
-        let limit = if matches!(object.kind(), "ConfigMap" | "Secret") {
+        let limit = if matches!(object.kind(), "ConfigMap" | "MutableMap" | "Secret") {
             (data_bytes(object) > limits::DATA_BYTES).then_some("1 MiB")
         } else {
             (json.len() > OBJECT_BYTES).then_some("1.5 MiB")
@@ -49,5 +49,5 @@ fn data_bytes(object: &Object) -> usize {
         let size = |text: &str| if is_base64 { text.trim_end_matches('=').len() * 3 / 4 } else { text.len() };
         object.body.get(field).entries().map(|(_, value)| size(value.text())).sum()
     };
-    ["data", "binaryData", "stringData"].into_iter().map(field_bytes).sum()
+    ["data", "binaryData", "stringData", "spec"].into_iter().map(field_bytes).sum()
 }

@@ -9,11 +9,13 @@
 
 mod changes;
 mod check;
+mod diff;
 mod folder;
 mod manifest;
 mod parallel;
 mod previous;
 mod staging;
 
+pub use diff::{data_diff, replica_diff};
 pub use folder::{Destination, Update};
 pub use manifest::{Manifest, manifests, to_stream};

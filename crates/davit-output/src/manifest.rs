@@ -6,7 +6,7 @@ use davit_document::{Report, Text, to_yaml};
 use crate::parallel::map_in_parallel;
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
-const APPLY_ORDER: [&str; 13] = [
+const APPLY_ORDER: [&str; 14] = [
     "Namespace",
     "CustomResourceDefinition",
     "ClusterRole",
@@ -17,6 +17,7 @@ const APPLY_ORDER: [&str; 13] = [
     "NetworkPolicy",
     "Secret",
     "ConfigMap",
+    "MutableMap",
     "PersistentVolumeClaim",
     "Service",
     "Job",
@@ -58,6 +59,8 @@ impl std::fmt::Display for Scope {
 pub(crate) fn file_name(object: &Object, like_k8ify: bool) -> String {
     match (object.name(), object.kind()) {
         (name, "Secret") if like_k8ify && name.ends_with("-secret") => format!("{name}.yaml"),
+        // kubectl takes a folder in the order of its names, and a workload should find its new map there.
+        (name, "MutableMap") => format!("0-{name}-mutablemap.yaml"),
         (name, kind) => format!("{}-{}.yaml", name.replace(':', "_"), kind.to_ascii_lowercase()),
     }
 }

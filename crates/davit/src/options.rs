@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use davit_convert::{Binds, Compat, Converters};
+use davit_pods::Freeze;
 
 use crate::args::{self, Blocks, Conversion, Convert, Load};
 
@@ -33,6 +34,16 @@ impl Load {
     }
 }
 
+impl From<args::Freeze> for Freeze {
+    fn from(freeze: args::Freeze) -> Self {
+        match freeze {
+            args::Freeze::Hash => Freeze::Hash,
+            args::Freeze::Maps => Freeze::Maps,
+            args::Freeze::Off => Freeze::Off,
+        }
+    }
+}
+
 impl Blocks {
     pub(crate) fn inputs(&self) -> davit_blocks::Inputs {
         davit_blocks::Inputs {
@@ -55,6 +66,7 @@ impl Conversion {
                 args::Binds::Ignore => Binds::Ignore,
                 args::Binds::Carry => Binds::Carry,
             }),
+            freeze: self.freeze.map(Freeze::from),
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: self.network_policies.then_some(true),
             compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },

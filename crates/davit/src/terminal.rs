@@ -1,6 +1,7 @@
 //! Results to standard output, messages to standard error.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
@@ -8,8 +9,25 @@ use davit_document::{Diagnostic, Report};
 
 use crate::args::MessageFormat;
 
+static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(false);
+
+/// One line for a person who waits. It gives way to whatever is printed next.
+pub(crate) fn show_progress(activity: &str) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[K{activity} …");
+        SHOWS_PROGRESS.store(true, Ordering::Relaxed);
+    }
+}
+
+fn clear_progress() {
+    if SHOWS_PROGRESS.swap(false, Ordering::Relaxed) {
+        let _ = write!(io::stderr(), "\r\x1b[K");
+    }
+}
+
 /// A reader that has seen enough, such as `head`, is no failure.
 pub(crate) fn print_result<'a>(pieces: impl IntoIterator<Item = &'a str>, report: &mut Report) {
+    clear_progress();
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     if let Err(error) =
         pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_bytes())).and_then(|()| out.flush())
@@ -20,6 +38,7 @@ pub(crate) fn print_result<'a>(pieces: impl IntoIterator<Item = &'a str>, report
 }
 
 pub(crate) fn print_messages(report: &Report, summary: Option<String>, format: MessageFormat) {
+    clear_progress();
     let text = match format {
         MessageFormat::Human => report.to_human() + &summary.map(|line| line + "\n").unwrap_or_default(),
         MessageFormat::Json => report.to_json_lines(),

@@ -16,7 +16,7 @@ struct Checker<'a> {
     report: &'a mut Report,
 }
 
-pub(crate) fn check(object: &Object, allow_unknown_fields: bool, report: &mut Report) {
+pub fn check(object: &Object, allow_unknown_fields: bool, report: &mut Report) {
     let errors = report.diagnostics.len();
     let mut checker = Checker { object, allow_unknown_fields, report };
     let of = checker.head();

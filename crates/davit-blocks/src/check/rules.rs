@@ -13,7 +13,9 @@ impl Checker<'_> {
         let object = self.object;
         self.name();
         self.metadata(object.body.get("metadata"));
-        self.metadata(object.pod_template().get("metadata"));
+        if object.kind() != "Pod" {
+            self.metadata(object.pod_template().get("metadata"));
+        }
         let spec = object.spec();
         match object.kind() {
             _ if !is_built_in => {}

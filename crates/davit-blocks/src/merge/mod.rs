@@ -7,7 +7,7 @@ use davit_document::{Map, Node, Span, Tag, Text, Value};
 
 use crate::schema::{Shape, Type};
 
-const FINAL: &str = ".final";
+pub(crate) const FINAL: &str = ".final";
 
 /// Turns each `key.final` into `key` with a tag. It beats a plain `key` beside it.
 pub(crate) fn mark_finals(node: &mut Node) {

@@ -3,6 +3,8 @@
 //! A line of `kubernetes.txt` is `API-VERSION/KIND TYPE`, or a type and its fields as `name:TYPE`, with `!` after a
 //! required name. `[a+b]T` is a list whose items are told apart by `a` and `b`, `{}T` a map, and `=A|B` a choice.
 
+pub(crate) mod fit;
+
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use davit_blocks::MANIFEST_HEADER;
 use davit_blocks::names::{LABEL_LENGTH, data_key, legal_name};
 use davit_document::{Map, Node, ReadError, Text, limits, text};
+use davit_pods::Holder;
 
 use super::Builder;
-use super::files::Holder;
+use super::files::{holder_fields, not_reloaded, volume_source};
+use super::freezing::holder_identity;
 use crate::plan::{FileStore, Member, Mount, ask};
 
 /// Why a folder cannot be carried.
@@ -29,6 +31,13 @@ impl Builder<'_> {
             .map_err(|cause| self.report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, "")))
             .ok()?;
         let holder = if store == FileStore::Secret { Holder::Secret } else { Holder::ConfigMap };
+        let label = format!("bind.{}.freeze", mount.target);
+        let (is_live, is_copy) =
+            (member.labels.flag(&label) == Some(false), store == FileStore::Copy || has_mount_inside(member, mount));
+        if is_live && (is_file || is_copy) {
+            let help = "only a folder is kept up to date, and only one that is neither copied nor has a mount inside";
+            self.report.add(not_reloaded(member).at(member.labels.span(&label), "").help(help));
+        }
         let (mut files, mut items) = (Vec::new(), Vec::new());
         for path in &paths {
             let (bytes, executable) = self.read_file(path, mount.span)?;
@@ -40,7 +49,9 @@ impl Builder<'_> {
                 self.report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
             }
             let bytes = self.translate_file(&member.into(), holder, bytes, &name, mount.span);
-            self.draft.depends_on_content(&bytes);
+            if self.hashes_file(is_live) {
+                self.draft.depends_on_content(&bytes);
+            }
             items.push(
                 Map::of("key", data_key(&inner))
                     .with("path", inner.as_str())
@@ -51,11 +62,11 @@ impl Builder<'_> {
         let file =
             items.first().filter(|_| is_file).and_then(|item| item.get("path")).map(|path| Text::from(path.text()));
         let object = text!("{}-{}", member.identity.name, legal_name(&mount.target, LABEL_LENGTH));
-        let owner = crate::naming::Identity { span: mount.span, ..member.identity.clone() };
-        self.add(holder.kind(), &object, &owner, holder.fields(files));
+        let owner = crate::naming::Identity { span: mount.span, ..holder_identity(&member.identity, is_live) };
+        self.add(holder.kind(), &object, &owner, holder_fields(holder, files));
         let purpose = text!("{}{}", member.key(), mount.target);
-        let volume = self.draft.volume(&purpose, holder.volume(&object, items));
-        if store == FileStore::Copy || has_mount_inside(member, mount) {
+        let volume = self.draft.volume(&purpose, volume_source(holder, &object, items));
+        if is_copy {
             return Some((self.writable_copy(member, &volume, holder), file));
         }
         if !mount.read_only {

@@ -2,16 +2,21 @@
 
 use davit_blocks::names::{data_key, is_data_key};
 use davit_document::{Diagnostic, Map, Node, Text, text};
+use davit_pods::Freeze;
 
 use super::Builder;
+use super::freezing::holder_identity;
 use super::host_names::Site;
+use super::metadata::labelled_annotations;
 use crate::plan::Member;
 use crate::references::value_from;
 
 impl Builder<'_> {
     pub(super) fn environment(&mut self, member: &Member, container: &mut Map) {
+        let is_plain = member.labels.flag("freeze") == Some(false);
         // A Job is named after its hash, so there it must cover all that can change.
-        let is_hashed = self.plan.style.hashes_variables || self.plan.pods[member.pod].kind.ends();
+        let is_hashed = (is_plain || self.plan.settings.freeze == Freeze::Off)
+            && (self.plan.style.hashes_variables || self.plan.pods[member.pod].kind.ends());
         let variables = &member.service.environment;
         let (mut texts, mut env) = (Vec::with_capacity(variables.len()), Vec::new());
         for variable in variables {
@@ -49,8 +54,14 @@ impl Builder<'_> {
         container.set("env", (!env.is_empty()).then_some(env));
         if !texts.is_empty() {
             let texts: Map = texts.into_iter().map(|(name, value)| (data_key(name), value)).collect();
-            self.add_annotated("Secret", &secret, member, (self.plan.style.secret)(texts));
+            self.add_secret(&secret, member, true, (self.plan.style.secret)(texts));
         }
+    }
+
+    fn add_secret(&mut self, name: &str, member: &Member, is_annotated: bool, fields: Map) {
+        let annotations = if is_annotated { labelled_annotations(&member.labels, "Secret") } else { Map::new() };
+        let owner = holder_identity(&member.identity, member.labels.flag("freeze") == Some(false));
+        self.objects.add(self.plan.naming.object("Secret", name, &owner, annotations, fields), self.report);
     }
 
     pub(super) fn pull_secrets(&mut self, pod: usize) {
@@ -60,10 +71,7 @@ impl Builder<'_> {
                 let name = text!("{}-image-pull-secret", member.identity.name);
                 let fields = (self.plan.style.secret)(Map::of(".dockerconfigjson", &login.value))
                     .with("type", "kubernetes.io/dockerconfigjson");
-                match self.plan.style.annotates_all {
-                    true => self.add_annotated("Secret", &name, member, fields),
-                    false => self.add("Secret", &name, &member.identity, fields),
-                }
+                self.add_secret(&name, member, self.plan.style.annotates_all, fields);
                 names.push(name);
             }
             names.extend(

@@ -7,20 +7,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_blocks::names::data_key;
 use davit_compose::{Content, FileMount, Resource};
 use davit_document::{Diagnostic, Map, Node, Span, Text, text};
+use davit_pods::Holder;
 use sha2::{Digest, Sha256};
 
 use super::Builder;
+use super::freezing::holder_identity;
 use super::host_names::{Reader, Site};
 use crate::host_text::Certainty;
 use crate::labels::Labels;
 use crate::labels::table::Owner;
 use crate::plan::{Member, Plan, existing_name};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Holder {
-    ConfigMap,
-    Secret,
-}
 
 /// A secret or config that has its object.
 #[derive(Clone)]
@@ -28,35 +24,31 @@ pub(super) struct SharedFile {
     object: Text,
     key: Text,
     executable: bool,
-    /// None if it is external.
+    /// Whether the pod mounts its folder, in which the kubelet replaces the file when it changes.
+    in_folder: bool,
+    /// None if a change of it is not to show in the pod's annotation.
     digest: Option<Vec<u8>>,
     dialled: HashMap<usize, Certainty>,
 }
 
-impl Holder {
-    pub(super) fn kind(self) -> &'static str {
-        if self == Holder::Secret { "Secret" } else { "ConfigMap" }
+pub(super) fn volume_source(holder: Holder, object: &str, items: Vec<Map>) -> Map {
+    match holder {
+        Holder::Secret => Map::of("secret", Map::of("secretName", object).with_any("items", items)),
+        Holder::ConfigMap => Map::of("configMap", Map::of("name", object).with_any("items", items)),
     }
+}
 
-    pub(super) fn volume(self, object: &str, items: Vec<Map>) -> Map {
-        match self {
-            Holder::Secret => Map::of("secret", Map::of("secretName", object).with_any("items", items)),
-            Holder::ConfigMap => Map::of("configMap", Map::of("name", object).with_any("items", items)),
+/// The fields of an object that holds these files.
+pub(super) fn holder_fields(holder: Holder, files: impl IntoIterator<Item = (Text, Vec<u8>)>) -> Map {
+    let (mut data, mut binary) = (Map::new(), Map::new());
+    for (key, bytes) in files {
+        match (holder, as_text(&bytes)) {
+            (Holder::ConfigMap, Some(text)) => data.set(&key, text),
+            (Holder::ConfigMap, None) => binary.set(&key, BASE64_STANDARD.encode(bytes)),
+            (Holder::Secret, _) => data.set(&key, BASE64_STANDARD.encode(bytes)),
         }
     }
-
-    /// The fields of an object that holds these files.
-    pub(super) fn fields(self, files: impl IntoIterator<Item = (Text, Vec<u8>)>) -> Map {
-        let (mut data, mut binary) = (Map::new(), Map::new());
-        for (key, bytes) in files {
-            match (self, as_text(&bytes)) {
-                (Holder::ConfigMap, Some(text)) => data.set(&key, text),
-                (Holder::ConfigMap, None) => binary.set(&key, BASE64_STANDARD.encode(bytes)),
-                (Holder::Secret, _) => data.set(&key, BASE64_STANDARD.encode(bytes)),
-            }
-        }
-        Map::new().with_any("data", data).with_any("binaryData", binary)
-    }
+    Map::new().with_any("data", data).with_any("binaryData", binary)
 }
 
 fn as_text(bytes: &[u8]) -> Option<&str> {
@@ -66,6 +58,15 @@ fn as_text(bytes: &[u8]) -> Option<&str> {
 fn mounts<'p>(member: &Member<'p>) -> impl Iterator<Item = (Holder, &'p FileMount)> + use<'p> {
     let secrets = member.service.secrets.iter().map(|mount| (Holder::Secret, mount));
     secrets.chain(member.service.configs.iter().map(|mount| (Holder::ConfigMap, mount)))
+}
+
+fn has_other_mount_in(member: &Member, own: &FileMount, folder: &str) -> bool {
+    let files = mounts(member).filter(|(_, other)| other.target != own.target).map(|(_, other)| &other.target);
+    files.chain(member.mounts.iter().map(|other| &other.target)).any(|target| Path::new(target).starts_with(folder))
+}
+
+pub(super) fn not_reloaded(member: &Member) -> Diagnostic {
+    member.warning("not-reloaded", "a running pod will not see a change of this file, and is not restarted for it")
 }
 
 /// One object serves all its readers, so a name in it is rewritten only if none of them pins that name.
@@ -109,35 +110,58 @@ impl<'p> Builder<'p> {
                     .help("let everyone read it (`mode: 0444`), or label the service `davit.fsGroup` with a group that may"),
             );
         }
-        let item = Map::of("key", &file.key).with("path", &file.key).with("mode", mode);
+        let (folder, name) = mount.target.rsplit_once('/').unwrap_or_default();
+        if file.in_folder && (folder.is_empty() || has_other_mount_in(member, mount, folder)) {
+            let error =
+                Diagnostic::error("label-conflict", "with `davit.mountFolder`, a file needs a folder of its own");
+            self.report
+                .add(error.at(mount.span, "").help("give it a `target` in a folder where nothing else is mounted"));
+        }
+        let item =
+            Map::of("key", &file.key).with("path", if file.in_folder { name } else { &file.key }).with("mode", mode);
         let prefix = if holder == Holder::Secret { "secret" } else { "config" };
-        let volume = self.draft.volume(&text!("{prefix}-{}", mount.source), holder.volume(&file.object, vec![item]));
-        let fields =
-            Map::of("name", volume).with("mountPath", &mount.target).with("subPath", file.key).with("readOnly", true);
-        Some(Node::from(fields).at(mount.span))
+        let volume =
+            self.draft.volume(&text!("{prefix}-{}", mount.source), volume_source(holder, &file.object, vec![item]));
+        let fields = match file.in_folder {
+            true => Map::of("name", volume).with("mountPath", folder),
+            false => Map::of("name", volume).with("mountPath", &mount.target).with("subPath", file.key),
+        };
+        Some(Node::from(fields.with("readOnly", true)).at(mount.span))
     }
 
     fn shared_file(&mut self, user: &Member, holder: Holder, source: &str) -> Option<SharedFile> {
         let project = self.plan.project;
         let resource = if holder == Holder::Secret { &project.secrets } else { &project.configs }.get(source)?;
+        let labels = Labels::read(&resource.labels, Owner::File, source, self.report);
+        let (is_live, in_folder) = (labels.flag("freeze") == Some(false), labels.is_on("mountFolder"));
+        if is_live && !in_folder {
+            let help = "label it `davit.mountFolder: \"true\"` too, which hides the image's other files in its folder";
+            self.report.add(not_reloaded(user).at(labels.span("freeze"), "").help(help));
+        }
         if let Some(external) = &resource.external {
             let (object, key) = (existing_name(&external.value), data_key(&external.value));
             let note = Diagnostic::note("external-expected", "the namespace must have these already");
             self.report.add(note.at(resource.span, format!("a {} `{object}` with the key `{key}`", holder.kind())));
-            return Some(SharedFile { object, key, executable: false, digest: None, dialled: HashMap::new() });
+            return Some(SharedFile {
+                object,
+                key,
+                executable: false,
+                in_folder,
+                digest: None,
+                dialled: HashMap::new(),
+            });
         }
         let (bytes, executable) = self.content(source, resource)?;
-        let labels = Labels::read(&resource.labels, Owner::File, source, self.report);
         let pinned =
             self.shared.pinned_for_files.get(&(holder.kind(), source.into())).unwrap_or(user.get("extra_hosts"));
         let reader = Reader { rewrites: labels.flag("rewriteHosts") != Some(false), pinned, ..user.into() };
         let dialled_so_far = std::mem::take(&mut self.draft.dialled);
         let bytes = self.translate_file(&reader, holder, bytes, &format!("`{source}`"), resource.span);
         let dialled = std::mem::replace(&mut self.draft.dialled, dialled_so_far);
-        let identity = self.plan.naming.resource(source, reader.singleton, resource.span);
-        let (key, digest) = (data_key(source), Some(Sha256::digest(&bytes).to_vec()));
-        self.add(holder.kind(), &identity.name, &identity, holder.fields([(key.clone(), bytes)]));
-        Some(SharedFile { object: identity.name, key, executable, digest, dialled })
+        let identity = holder_identity(&self.plan.naming.resource(source, reader.singleton, resource.span), is_live);
+        let (key, digest) = (data_key(source), self.hashes_file(is_live).then(|| Sha256::digest(&bytes).to_vec()));
+        self.add(holder.kind(), &identity.name, &identity, holder_fields(holder, [(key.clone(), bytes)]));
+        Some(SharedFile { object: identity.name, key, executable, in_folder, digest, dialled })
     }
 
     fn content(&mut self, source: &str, resource: &Resource) -> Option<(Vec<u8>, bool)> {

@@ -57,7 +57,10 @@ impl Builder<'_> {
                 .map(|(kind, _)| kind)
                 .filter(|kind| !kind.contains('.') && kind.starts_with(char::is_uppercase));
             let is_of_pod = kind.is_some_and(|kind| !matches!(kind, "Secret" | "Service"))
-                || matches!(key, "serviceAccountName" | "enableServiceLinks" | "claimOrder" | "partOrder")
+                || matches!(
+                    key,
+                    "serviceAccountName" | "enableServiceLinks" | "claimOrder" | "partOrder" | "servicePerReplica"
+                )
                 || (key.starts_with("exposePlain") && plan.style.services == crate::style::Services::Published);
             if let Some(kind) = kind.filter(|kind| !ANNOTATED_KINDS.contains(kind)) {
                 let warning =

@@ -7,6 +7,7 @@ mod dns;
 mod encryption;
 mod environment;
 mod files;
+mod freezing;
 mod health;
 mod helper;
 mod hooks;
@@ -19,6 +20,7 @@ mod outlets;
 mod overrides;
 mod placement;
 mod policies;
+mod replicas;
 mod resources;
 mod routes;
 mod schedule;
@@ -34,6 +36,7 @@ use davit_blocks::{Library, Patch};
 use davit_document::{Disk, Map, Node, Report, Text, text};
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::freezing::freeze;
 pub(crate) use self::network::listed_ports;
 pub(crate) use self::workload::rolling_update;
 use crate::host_text::Certainty;
@@ -73,7 +76,7 @@ struct Draft {
     preparations: Vec<Node>,
     volumes: Map,
     claim_templates: BTreeMap<Text, Node>,
-    /// Of all that the pod reads from ConfigMaps and Secrets.
+    /// Of what the pod reads from ConfigMaps and Secrets that are not frozen.
     configuration: Option<Sha256>,
     /// The overrides of the workload, in their order.
     patches: Vec<Patch>,
@@ -93,7 +96,9 @@ pub(crate) fn objects(plan: &Plan, disk: &Disk, report: &mut Report) -> Objects 
     let mut builder = Builder::new(plan, disk, &shared, library, report);
     builder.all_pods();
     builder.objects.start_pod(plan.pods.len());
+    let start = builder.objects.list().len();
     plan.converted.iter().for_each(|member| builder.converter(member));
+    builder.objects.of_converters = start..builder.objects.list().len();
     builder.further_objects();
     builder.objects
 }

@@ -73,11 +73,7 @@ impl Builder<'_> {
         }
         let lists_unready = self.is_needed_unready(pod);
         for member in plan.members_of(pod) {
-            let spec = Map::new()
-                .with("clusterIP", is_headless(member).then_some("None"))
-                .with("selector", self.selector(member))
-                .with_any("publishNotReadyAddresses", lists_unready)
-                .with_any("ports", self.service_ports(member));
+            let spec = self.peer_service(member, lists_unready);
             self.aliases(member, &spec);
             self.add_service(&member.identity.name, member, spec);
             self.warn_of_cached_names(member);
@@ -97,6 +93,15 @@ impl Builder<'_> {
             );
         }
         self.check_port_clash(pod);
+    }
+
+    /// The `spec` of a Service by which other pods reach `member`.
+    pub(super) fn peer_service(&mut self, member: &Member, lists_unready: bool) -> Map {
+        Map::new()
+            .with("clusterIP", is_headless(member).then_some("None"))
+            .with("selector", self.selector(member))
+            .with_any("publishNotReadyAddresses", lists_unready)
+            .with_any("ports", self.service_ports(member))
     }
 
     pub(super) fn aliases(&mut self, member: &Member, spec: &Map) {

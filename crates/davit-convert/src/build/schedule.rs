@@ -1,6 +1,6 @@
 //! The order in which pods are built: dependencies first, and a large project on two threads.
 
-use davit_blocks::{Inputs, Library};
+use davit_blocks::Library;
 use davit_document::Report;
 
 use super::Builder;
@@ -33,7 +33,7 @@ impl Builder<'_> {
             let handed: Vec<usize> = own.extract_if(start.., can_go).collect();
             let build_handed = || {
                 let mut report = Report::default();
-                let library = Library::new(&Inputs::default(), disk, &mut report);
+                let library = Library::default();
                 let mut builder = Builder::new(plan, disk, shared, library, &mut report);
                 handed.iter().for_each(|pod| builder.pod(*pod));
                 (builder.objects, report.diagnostics)

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use davit_blocks::names::{NAME_LENGTH, hex, short_hash};
-use davit_document::{Diagnostic, Map, Node, Text, text};
+use davit_blocks::names::{NAME_LENGTH, hex};
+use davit_document::{Diagnostic, Map, Node, Text};
 use sha2::Digest;
 
 use super::Builder;
+use super::freezing::name_job;
 use super::health::seconds;
 use super::metadata::labelled_annotations;
 use crate::plan::{Kind, Member, Role};
@@ -37,10 +38,10 @@ impl Builder<'_> {
             Map::of("spec", spec),
         );
         self.override_workload(&mut object);
-        // A Job cannot be changed, so a changed one has to be a new one.
+        self.ordinals(pod, &mut object);
+        self.replica_services(lead, &object);
         if kind == Kind::Job {
-            let name = text!("{}-{}", lead.identity.name, short_hash(object.spec().to_json()));
-            object.body.branch("metadata").set("name", name);
+            name_job(&mut object, &lead.identity.name);
         }
         let outcome = (
             object.name().into(),

@@ -241,7 +241,8 @@ fn check_label_targets(member: &Member, report: &mut Report) {
     let targets =
         || mounts().filter(|mount| matches!(mount.source, MountSource::Bind(_))).map(|mount| mount.target.as_str());
     for (rest, setting) in member.labels.under("bind.") {
-        let volume_label = [".size", ".shared", ".storageClass"].into_iter().find_map(|key| rest.strip_suffix(key));
+        let volume_label =
+            [".freeze", ".size", ".shared", ".storageClass"].into_iter().find_map(|key| rest.strip_suffix(key));
         let target = volume_label.unwrap_or(rest);
         if !targets().any(|known| known == target.trim_end_matches('/') || known == target) {
             let warning =

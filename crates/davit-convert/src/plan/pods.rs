@@ -189,6 +189,10 @@ fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Repo
         (_, Some(waiter), _) => (Kind::Job, format!("`{}` waits for it to complete", plan.members[waiter].key())),
         _ if lead.deploy("mode").text() == "global" => (Kind::DaemonSet, "its `deploy.mode` is `global`".into()),
         (_, _, Some(key)) => (Kind::StatefulSet, format!("it mounts the unshared volume `{key}`")),
+        _ if plan.members_of(pod).any(|member| !member.get("x-davit").get("ordinals").is_null()) => {
+            (Kind::StatefulSet, "its pods differ by ordinal".into())
+        }
+        _ if lead.labels.is_on("servicePerReplica") => (Kind::StatefulSet, "each replica has a Service".into()),
         _ => (Kind::Deployment, "it mounts no unshared volume".into()),
     }
 }

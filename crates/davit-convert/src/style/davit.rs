@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_blocks::names::{NAME_LENGTH, legal_name, slug};
-use davit_blocks::quantity;
+use davit_blocks::{KEEP, quantity};
 use davit_compose::Project;
 use davit_document::{Diagnostic, Map, Node, Report, Text, text};
 
@@ -12,13 +12,6 @@ use crate::host_text::Certainty;
 use crate::naming::{Identity, Scheme};
 use crate::options::Settings;
 use crate::plan::Member;
-
-/// These stop Argo CD, Flux and Helm from deleting a claim that is no longer in the manifests.
-const KEEP: &[(&str, &str)] = &[
-    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
-    ("helm.sh/resource-policy", "keep"),
-    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
-];
 
 pub(super) const STYLE: Style = Style {
     scheme: &Names,

@@ -6,7 +6,9 @@ mod kubectl;
 use std::collections::{BTreeSet, HashMap};
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Node, Report, Span};
+use davit_document::{Diagnostic, Report, Span};
+use davit_pods::marks::HASH_OF;
+use davit_pods::{Holder, Reference};
 
 use self::kubectl::Kubectl;
 use crate::Destination;
@@ -57,8 +59,8 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
         releases: BTreeSet::new(),
     };
     let successors: HashMap<(&str, &str), &Object> = new.iter().map(|object| (identity(object), *object)).collect();
-    let (mut leftovers, mut referred) = (BTreeSet::new(), HashMap::new());
-    new.iter().for_each(|object| collect_references("", object.pod_template(), &mut referred));
+    let referred: HashMap<_, _> = new.iter().flat_map(|object| davit_pods::references(object.pod_template())).collect();
+    let (mut leftovers, mut has_old_snapshots) = (BTreeSet::new(), false);
     for before in old {
         let after = successors.get(&identity(before));
         if let Some(after) = after {
@@ -69,9 +71,11 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
         {
             continue;
         }
-        if let Some(span) =
-            matches!(before.kind(), "Secret" | "ConfigMap").then(|| referred.get(before.name())).flatten()
-        {
+        let is_a_map_now = before.kind() == "ConfigMap" && successors.contains_key(&("MutableMap", before.name()));
+        let reader = Holder::of(before.kind()).and_then(|holder| referred.get(&Reference::new(holder, before.name())));
+        if before.label(HASH_OF).is_some() {
+            has_old_snapshots = true;
+        } else if let Some(span) = reader.filter(|_| !is_a_map_now) {
             let message =
                 format!("the {} `{}` is no longer generated, but a pod still reads it", before.kind(), before.name());
             report.add(
@@ -100,6 +104,11 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
             Diagnostic::note("objects-left-over", "some objects are no longer generated, but stay in the cluster");
         report.add(note.help("once the new ones run, delete them:").steps(kubectl.remove(&leftovers, "")));
     }
+    if has_old_snapshots {
+        let note =
+            Diagnostic::note("snapshots-left-over", "the earlier configuration stays in the cluster, for a rollback");
+        report.add(note.help("`davit snapshots prune` deletes the old snapshots that nothing uses"));
+    }
     let abandoned = claims::abandoned(&old_uses, &new_uses);
     if !abandoned.is_empty() {
         let message = format!("these claims are no longer used, and keep their data: {}", abandoned.join(", "));
@@ -108,16 +117,6 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
                 .help("delete a claim by hand, and only once its data is safe"),
         );
     }
-}
-
-/// The names of the Secrets and ConfigMaps in `node`, which stands under `key`.
-fn collect_references<'n>(key: &str, node: &'n Node, found: &mut HashMap<&'n str, Span>) {
-    const HOLDERS: [&str; 7] =
-        ["configMap", "configMapKeyRef", "configMapRef", "imagePullSecrets", "secret", "secretKeyRef", "secretRef"];
-    let name = node.get("secretName").as_str().or(node.get("name").as_str()).filter(|_| HOLDERS.contains(&key));
-    found.extend(name.map(|name| (name, node.span)));
-    node.entries().for_each(|(key, child)| collect_references(key, child, found));
-    node.items().iter().for_each(|item| collect_references(key, item, found));
 }
 
 /// Plain `kubectl apply` tells ports apart by their numbers alone.

@@ -7,5 +7,6 @@ mod api;
 mod corpus;
 mod node;
 mod offline;
+mod operator;
 mod oracle;
 mod support;

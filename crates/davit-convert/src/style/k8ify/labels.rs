@@ -7,7 +7,7 @@ use crate::labels::table::Owner;
 use crate::labels::{find_spec, own_key, parse_flag};
 
 /// The patterns of the label table that are davit's own.
-const UNKNOWN_TO_K8IFY: [&str; 25] = [
+const UNKNOWN_TO_K8IFY: [&str; 28] = [
     "PROBE.port",
     "allow",
     "bind",
@@ -23,11 +23,14 @@ const UNKNOWN_TO_K8IFY: [&str; 25] = [
     "exposePlain.nodePort",
     "exposePlain.type",
     "fillFromImage",
+    "freeze",
     "fsGroup",
     "imagePullPolicy",
     "imagePullSecretName",
     "kind",
+    "mountFolder",
     "partOrder",
+    "servicePerReplica",
     "resolveUnready",
     "rewriteHosts",
     "schedule",

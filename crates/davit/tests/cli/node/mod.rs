@@ -3,6 +3,7 @@
 mod bytes;
 mod data;
 mod names;
+mod operator;
 mod order;
 
 use crate::support::Project;

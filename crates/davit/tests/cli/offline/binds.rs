@@ -132,9 +132,9 @@ fn a_private_key_in_a_config_map_gets_a_warning() {
 #[test]
 fn a_bind_of_the_project_leaves_out_davits_output_and_git() {
     let project = app("volumes: ['.:/app:ro'], environment: [A=b]").with(".git/config", "x");
-    project.davit("convert --binds carry").succeeds();
+    project.davit("convert --binds carry --freeze off").succeeds();
     let first = project.manifests();
-    project.davit("convert --binds carry").succeeds();
+    project.davit("convert --binds carry --freeze off").succeeds();
     assert_eq!((&project.manifests(), first["app-app-configmap.yaml"].contains("git")), (&first, false));
 }
 

@@ -8,7 +8,8 @@ use crate::support::{Project, each, lines, text};
 #[test]
 fn annotations_go_where_their_labels_say() {
     let labels = "k8ify.annotations.a.io/b: all, davit.Pod.annotations.a.io/b: pod, davit.Ingress.annotations.c: ' d ', davit.expose: a.example.com";
-    let objects = app(&format!("scale: 2, ports: [80], environment: [A=b], labels: {{{labels}}}")).convert("");
+    let objects =
+        app(&format!("scale: 2, ports: [80], environment: [A=b], labels: {{{labels}}}")).convert("--freeze off");
     for name in ["Deployment/app", "Service/app", "Secret/app-env", "PodDisruptionBudget/app"] {
         assert_eq!(objects.get(name)["metadata"]["annotations"], json!({"a.io/b": "all"}));
     }
@@ -29,7 +30,7 @@ fn a_pod_takes_its_account_links_and_logins_from_labels() {
         [&pod["serviceAccountName"], &pod["automountServiceAccountToken"], &pod["enableServiceLinks"]],
         [&json!("own"), &json!(null), &json!(true)]
     );
-    assert_eq!(each(&pod["imagePullSecrets"], "name"), json!(["app-image-pull-secret", "there"]));
+    assert_eq!(each(&pod["imagePullSecrets"], "name"), json!(["app-image-pull-secret-3ebd3ba006", "there"]));
     assert_eq!(objects.get("Secret/app-image-pull-secret")["type"], "kubernetes.io/dockerconfigjson");
     assert_eq!(objects.secret("app-image-pull-secret", ".dockerconfigjson"), r#"{"auths": {}}"#);
     assert_eq!(lines(&objects.run.message("label-ignored")), [3]);

@@ -14,8 +14,11 @@ fn file_names(project: &Project) -> Vec<String> {
 fn one_file_per_object_and_secrets_for_the_owner_alone() {
     let project = app("environment: [A=b]");
     assert_eq!(project.davit("convert").succeeds().stdout, "");
-    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-secret.yaml", "app-service.yaml"]);
-    let mode = std::fs::metadata(project.folder.join("manifests/app-env-secret.yaml")).unwrap().permissions().mode();
+    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-868e93fe30-secret.yaml", "app-service.yaml"]);
+    let mode = std::fs::metadata(project.folder.join("manifests/app-env-868e93fe30-secret.yaml"))
+        .unwrap()
+        .permissions()
+        .mode();
     assert_eq!(mode & 0o777, 0o600);
     assert_eq!(documents(&project.manifests()["app-service.yaml"]), [project.convert("").get("Service/app").clone()]);
 }
@@ -46,7 +49,7 @@ fn only_files_that_davit_wrote_are_replaced_or_removed() {
     let project =
         app("environment: [A=b]").with("manifests/own-configmap.yaml", "mine").with("manifests/notes.txt", "mine");
     project.davit("convert").succeeds();
-    project.write("manifests/backup.yaml", &project.manifests()["app-env-secret.yaml"]);
+    project.write("manifests/backup.yaml", &project.manifests()["app-env-868e93fe30-secret.yaml"]);
     project.write("compose.yaml", "services: {app: {image: app}}");
     project.davit("convert").succeeds();
     assert_eq!(
@@ -100,7 +103,7 @@ fn a_run_that_is_killed_while_it_writes_leaves_the_last_output() {
     assert_eq!((status.code(), after.remove(".davit-staging").is_some()), (None, true));
     assert_eq!(after, before);
     project.davit("convert").succeeds();
-    assert_eq!(file_names(&project), Vec::from_iter(before.into_keys()));
+    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-3c3fe5df8f-secret.yaml", "app-service.yaml"]);
 }
 
 #[test]

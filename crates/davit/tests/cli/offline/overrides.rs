@@ -55,7 +55,10 @@ fn lists_merge_by_kubernetes_own_keys_and_keep_their_order() {
         (each(&web["env"], "name"), &web["env"][0]),
         (json!(["R", "S", "B"]), &json!({"name": "R", "value": "plain"}))
     );
-    assert_eq!(web["envFrom"], json!([{"secretRef": {"name": "my-web-x-env"}}, {"configMapRef": {"name": "more"}}]));
+    assert_eq!(
+        web["envFrom"],
+        json!([{"secretRef": {"name": "my-web-x-env-868e93fe30"}}, {"configMapRef": {"name": "more"}}])
+    );
     let ports = json!([{"containerPort": 53, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP", "name": "dns"}, {"containerPort": 9}]);
     assert_eq!(web["ports"], ports);
     assert_eq!(

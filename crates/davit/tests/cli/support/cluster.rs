@@ -1,5 +1,6 @@
-//! A namespace of its own for each test, in the cluster that `tools/test` started.
+//! A namespace of its own for each test, in the cluster that `tools/test` or the test itself started.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -13,17 +14,23 @@ const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Namespace {
     pub name: String,
+    /// The state folder of `tools/cluster`.
+    cluster: PathBuf,
     /// Makes the namespace the default, as a user's kubeconfig would.
     context: NamedTempFile,
 }
 
 impl Namespace {
     pub fn create() -> Self {
+        Namespace::create_in(given("DAVIT_TEST_CLUSTER"))
+    }
+
+    pub fn create_in(cluster: PathBuf) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let name = format!("test-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let context = json!({"name": "own", "context": {"cluster": "test", "user": "test", "namespace": name}});
         let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "own", "contexts": [context]});
-        let namespace = Namespace { name, context: NamedTempFile::new().unwrap() };
+        let namespace = Namespace { name, cluster, context: NamedTempFile::new().unwrap() };
         std::fs::write(&namespace.context, config.to_string()).unwrap();
         namespace.sh(&format!("kubectl create namespace {}", namespace.name));
         namespace
@@ -36,10 +43,11 @@ impl Namespace {
         namespace
     }
 
-    /// Runs a line of shell with `kubectl` on the path.
+    /// Runs a line of shell with `kubectl` on the path, and davit as `$DAVIT`.
     pub fn try_sh(&self, line: &str, input: &str) -> Run {
         let mut command = Command::new(repository().join("tools/cluster"));
-        command.env("CLUSTER_STATE", given("DAVIT_TEST_CLUSTER")).env("CONTEXT", self.context.path());
+        command.env("CLUSTER_STATE", &self.cluster).env("CONTEXT", self.context.path());
+        command.env("DAVIT", env!("CARGO_BIN_EXE_davit"));
         Run::of(command.args(["exec", "sh", "-c", &format!("KUBECONFIG=$CONTEXT:$KUBECONFIG; {line}")]), input)
     }
 
@@ -51,6 +59,32 @@ impl Namespace {
     #[track_caller]
     pub fn get(&self, what: &str) -> Value {
         serde_json::from_str(&self.sh(&format!("kubectl get {what} -o json"))).unwrap()
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifests: &str) -> Run {
+        self.try_sh("kubectl apply -f -", manifests).succeeds()
+    }
+
+    /// Asserts that the API server refuses `manifests`, with these words.
+    #[track_caller]
+    pub fn refuses(&self, manifests: &str, words: &str) {
+        let run = self.try_sh("kubectl apply --server-side --force-conflicts -f -", manifests);
+        assert!(run.status == Some(1) && run.stderr.contains(words), "expected `{words}`: {run:?}");
+    }
+
+    /// One field of an object, by its JSONPath.
+    #[track_caller]
+    pub fn field(&self, object: &str, path: &str) -> String {
+        self.sh(&format!("kubectl get {object} -o 'jsonpath={{{path}}}'"))
+    }
+
+    #[track_caller]
+    pub fn await_field(&self, object: &str, path: &str, expected: &str) {
+        let expected = davit_document::shell_word(expected);
+        self.eventually(&format!(
+            "found=$(kubectl get {object} -o 'jsonpath={{{path}}}'); echo \"$found\"; [ \"$found\" = {expected} ]"
+        ));
     }
 
     pub fn dry_run(&self, manifests: &str) -> Run {
@@ -98,7 +132,7 @@ impl Namespace {
                 let state = self.try_sh("kubectl get pods,pvc; kubectl events --types Warning", "").stdout;
                 panic!("`{line}` never succeeded: {run:?}\n{state}");
             }
-            std::thread::sleep(Duration::from_millis(700));
+            std::thread::sleep(Duration::from_millis(500));
         }
     }
 

@@ -1,6 +1,8 @@
 mod blocks;
 mod cluster;
 mod objects;
+mod operator;
+mod ordinals;
 mod project;
 
 use std::path::PathBuf;
@@ -8,6 +10,8 @@ use std::path::PathBuf;
 pub use blocks::block_cases;
 pub use cluster::Namespace;
 pub use objects::{Objects, documents, each, lines, text};
+pub use operator::Operator;
+pub use ordinals::{bad_annotations, mounting, stateful_set};
 pub use project::{Project, Run};
 
 /// A path that `tools/test` hands to the tiers that need it.

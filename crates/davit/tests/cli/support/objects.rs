@@ -75,9 +75,14 @@ impl Objects {
         self.all.keys().map(String::as_str).collect()
     }
 
+    /// A snapshot is also found under the name that it has without its hash.
     #[track_caller]
     pub fn get(&self, name: &str) -> &Value {
-        self.all.get(name).unwrap_or_else(|| panic!("no {name} among {:?}", self.names()))
+        let is_its_snapshot = |(key, object): &(&String, &Value)| {
+            key.rsplit_once('-').is_some_and(|(start, _)| start == name) && object["immutable"] == true
+        };
+        let snapshot = || self.all.iter().find(is_its_snapshot).map(|(_, object)| object);
+        self.all.get(name).or_else(snapshot).unwrap_or_else(|| panic!("no {name} among {:?}", self.names()))
     }
 
     /// The Job of a service, whose name ends in a hash.

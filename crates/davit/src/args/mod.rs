@@ -1,5 +1,7 @@
 //! The command line as it is typed.
 
+pub(crate) mod cluster;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -35,6 +37,24 @@ pub(crate) enum Command {
     Explain(Explain),
     /// Print the resolved project, as `docker compose config --format json` does
     Config(Load),
+    /// Print the pod of each replica of the StatefulSets in a manifest
+    Preview(Preview),
+    /// Print the operator's manifests, for `kubectl apply -f -`
+    Install(cluster::Install),
+    /// Run the webhooks and controllers
+    Operator(cluster::Operator),
+    /// List, compare and clean up frozen configuration in a cluster
+    Snapshots(cluster::Snapshots),
+}
+
+#[derive(Args)]
+pub(crate) struct Preview {
+    /// Manifests, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub(crate) files: Vec<PathBuf>,
+    /// Show only the fields in which the pods differ
+    #[arg(long)]
+    pub(crate) diff: bool,
 }
 
 #[derive(Args)]
@@ -65,6 +85,9 @@ pub(crate) struct Render {
     pub(crate) files: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) blocks: Blocks,
+    /// What to make of the ConfigMaps and Secrets that pods read
+    #[arg(long, default_value = "off")]
+    pub(crate) freeze: Freeze,
     /// The namespace of the objects that name none
     #[arg(short, long, value_parser = namespace)]
     pub(crate) namespace: Option<String>,
@@ -132,6 +155,9 @@ pub(crate) struct Conversion {
     /// What to do with bind mounts that have no label [default: ignore]
     #[arg(long)]
     pub(crate) binds: Option<Binds>,
+    /// What to make of the ConfigMaps and Secrets that pods read [default: hash; off with `--compat k8ify`]
+    #[arg(long)]
+    pub(crate) freeze: Option<Freeze>,
     /// Leave host names that had to change as they are written
     #[arg(long)]
     pub(crate) keep_hosts: bool,
@@ -151,6 +177,16 @@ pub(crate) enum Binds {
     Ignore,
     /// Make ConfigMaps of the project's files, and volumes of its data folders
     Carry,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Freeze {
+    /// Immutable, and named after their content
+    Hash,
+    /// MutableMaps in place of ConfigMaps, for the operator
+    Maps,
+    /// Plain names
+    Off,
 }
 
 #[derive(Args)]

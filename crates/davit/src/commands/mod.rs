@@ -1,5 +1,8 @@
 //! Each command, as a chain of the other crates' stages.
 
+mod cluster;
+mod preview;
+
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -23,6 +26,10 @@ pub(crate) fn run(cli: Cli) -> ExitCode {
                 Command::Render(render) => run.render(render),
                 Command::Explain(explain) => run.explain(explain),
                 Command::Config(load) => run.config(load),
+                Command::Preview(preview) => run.preview(preview),
+                Command::Install(install) => run.install(install),
+                Command::Operator(operator) => run.operator(operator),
+                Command::Snapshots(snapshots) => run.snapshots(snapshots),
             };
             summary = run.summary;
         }
@@ -74,7 +81,10 @@ impl Run<'_> {
             let warning = Diagnostic::warning("no-objects", "these files list no objects");
             self.report.add(warning.help("add `objects: [{render: KIND, use: BLOCK}]`"));
         }
-        let objects = library.objects(args.namespace.as_deref(), self.report).leak();
+        let mut objects = library.objects(args.namespace.as_deref(), self.report);
+        objects.iter().for_each(|object| davit_pods::ordinals::check(object, self.report));
+        davit_pods::freeze(&mut objects, 0..0, args.freeze.into(), self.report);
+        let objects = objects.leak();
         std::mem::forget(library);
         if let Some(wanted) = &args.explain {
             let text = davit_blocks::provenance(objects, wanted, self.report)?;

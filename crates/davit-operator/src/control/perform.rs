@@ -1,0 +1,121 @@
+//! Carries out a task, on what the API server has now.
+
+use davit_blocks::Object;
+use davit_document::{Map, Text, quoted_list};
+use davit_pods::Reference;
+use davit_pods::pins;
+
+use super::tasks::Task;
+use crate::api::metadata;
+use crate::kinds::{IMMUTABLE_MAP, Kind, MUTABLE_MAP, POD, STATEFUL_SET};
+use crate::snapshot::{self, Found, Frozen};
+use crate::{Error, Operator, workload};
+
+impl Task {
+    pub(super) async fn perform(&self, operator: &Operator) -> Result<(), Error> {
+        match self {
+            Task::Freeze { namespace, source, .. } => freeze(operator, namespace, source).await,
+            Task::Stamp { key: (namespace, name), .. } => {
+                match operator.api.of(IMMUTABLE_MAP, namespace).get(name).await? {
+                    Some(map) => stamp(operator, &map).await,
+                    None => Ok(()),
+                }
+            }
+            Task::Repin { kind, key: (namespace, name), sources, .. } => {
+                match operator.api.of(*kind, namespace).get(name).await? {
+                    Some(object) if !kind.is_fixed() => touch(operator, *kind, &object).await,
+                    Some(pod) if workload::is_stamped(*kind, &pod) => {
+                        replace_stuck_replica(operator, &pod, sources).await
+                    }
+                    Some(object) => {
+                        let message = format!(
+                            "{} could not be pinned when this was created; delete it and apply it again",
+                            quoted_list(sources)
+                        );
+                        operator.tell(&object, "NotPinned", &message).await;
+                        Ok(())
+                    }
+                    None => Ok(()),
+                }
+            }
+        }
+    }
+}
+
+async fn freeze(operator: &Operator, namespace: &Text, source: &Reference) -> Result<(), Error> {
+    let maps = operator.api.of(MUTABLE_MAP, namespace);
+    let error = match snapshot::freeze(operator, namespace, source, false).await {
+        Ok(Found::Source(Frozen { snapshot, source: map })) if map.kind() == MUTABLE_MAP.name => {
+            let generation = map.body.dig(&["metadata", "generation"]).clone();
+            let status = snapshot::status(&map, None).with("observedGeneration", generation).with("snapshot", snapshot);
+            return maps.set_status(&map, status).await;
+        }
+        Ok(_) => return Ok(()),
+        Err(error) => error,
+    };
+    let plain = operator.api.of(Kind::of(source.holder), namespace).get_metadata(&source.name).await?;
+    let map = maps.get(&source.name).await?.filter(|_| source.holder == davit_pods::Holder::ConfigMap);
+    if let Some(object) = map.as_ref().or(plain.as_ref()) {
+        operator.tell(object, "SnapshotFailed", &error.to_string()).await;
+    }
+    if let Some(map) = map {
+        maps.set_status(&map, snapshot::status(&map, Some(("SnapshotFailed", &error.to_string())))).await?;
+    }
+    Err(error)
+}
+
+async fn stamp(operator: &Operator, map: &Object) -> Result<(), Error> {
+    match snapshot::stamp(operator, map).await {
+        Ok(true) => {}
+        Ok(false) => operator.tell(map, "NameTaken", "another ConfigMap has this name, and is left as it is").await,
+        Err(error) if error.is_conflict() => return Err(error),
+        Err(error) => {
+            operator.tell(map, "StampFailed", &error.to_string()).await;
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+/// An empty patch has the webhook do the pinning. So the fields stay their author's, whose next server-side apply would
+/// otherwise meet a conflict.
+async fn touch(operator: &Operator, kind: Kind, object: &Object) -> Result<(), Error> {
+    let pins = |object: &Object| pins::in_force(workload::template(kind, object));
+    match operator.api.of(kind, metadata(object, "namespace")).patch(object.name(), Map::new()).await {
+        Ok(Some(after)) if pins(&after) != pins(object) => {
+            operator.tell(&after, "Pinned", &format!("its pins are now {}", pins::to_text(&pins(&after)))).await;
+            Ok(())
+        }
+        Ok(_) => Ok(()),
+        Err(error) => {
+            operator.tell(object, "PinFailed", &error.to_string()).await;
+            Err(error)
+        }
+    }
+}
+
+/// A StatefulSet waits for its first pod to be ready before it updates it, and one that names a MutableMap never is.
+async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[Reference]) -> Result<(), Error> {
+    let (namespace, owner) = (
+        Text::from(metadata(pod, "namespace")),
+        workload::controller(pod).map_or("", |owner| owner.get("name").text()),
+    );
+    let Some(set) = operator.api.of(STATEFUL_SET, &namespace).get(owner).await? else { return Ok(()) };
+    let (status, pinned) = (set.body.get("status"), pins::in_force(set.pod_template()));
+    let is_map =
+        |source: &Reference| operator.cache.read().maps.contains_key(&(namespace.clone(), source.name.clone()));
+    // Otherwise its successor would be no better.
+    let is_outdated = status.get("observedGeneration") == set.body.dig(&["metadata", "generation"])
+        && status.get("updateRevision").as_str() != pod.label("controller-revision-hash")
+        && set.spec().dig(&["updateStrategy", "rollingUpdate", "partition"]).is_blank();
+    if is_outdated
+        && pod.body.dig(&["status", "phase"]).text() == "Pending"
+        && sources.iter().any(|source| is_map(source) && pinned.contains_key(source))
+    {
+        operator.api.of(POD, &namespace).evict(pod.name(), metadata(pod, "uid")).await?;
+        operator
+            .tell(&set, "Pinned", &format!("evicted {}, which was made before its map and could not start", pod.name()))
+            .await;
+    }
+    Ok(())
+}

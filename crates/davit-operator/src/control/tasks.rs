@@ -1,0 +1,82 @@
+//! What is amiss in the cluster, as far as the cache knows.
+
+use std::time::Duration;
+
+use davit_document::Text;
+use davit_pods::{Holder, Reference};
+
+use crate::cache::{Demand, Key, Tables};
+use crate::kinds::Kind;
+use crate::snapshot::number;
+
+/// A workload that follows its maps rolls once they have been quiet for this long.
+const QUIET: Duration = Duration::from_secs(3);
+/// Lets the maps that come in one apply with a workload all arrive.
+const SAME_APPLY: Duration = Duration::from_millis(500);
+
+/// Each holds the state that it is meant for, so that a new state makes a new task, which is due at once.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Task {
+    /// A source lacks its snapshot, or a MutableMap its status.
+    Freeze { namespace: Text, source: Reference, version: Text },
+    /// An ImmutableMap lacks its ConfigMap.
+    Stamp { key: Key, uids: [Text; 2] },
+    /// A workload names sources that it is not pinned to, or may move on to newer snapshots.
+    Repin { kind: Kind, key: Key, uid: Text, sources: Vec<Reference>, newer: Vec<u64> },
+}
+
+impl Task {
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Task::Freeze { .. } => "freeze",
+            Task::Stamp { .. } => "stamp",
+            Task::Repin { .. } => "repin",
+        }
+    }
+}
+
+/// The most pressing first, each with how long it must have been wanted.
+pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration)> {
+    let mut tasks = Vec::new();
+    for (kind, table) in workloads.iter().zip(&tables.workloads) {
+        tasks.extend(table.iter().filter_map(|(key, demand)| repin(tables, *kind, key, demand)));
+    }
+    for (key, map) in &tables.immutable_maps {
+        let live = tables.stamped[Holder::ConfigMap as usize].get(key).map(|stamped| &stamped.uid);
+        if live != Some(&map.stamped_uid) {
+            let uids = [map.stamped_uid.clone(), live.cloned().unwrap_or_default()];
+            // Whoever has just made the map is making its ConfigMap too.
+            let delay = if map.stamped_uid.is_empty() { SAME_APPLY } else { Duration::ZERO };
+            tasks.push((Task::Stamp { key: key.clone(), uids }, delay));
+        }
+    }
+    let [config_maps, secrets] = &tables.labelled;
+    for (holder, table) in
+        [(Holder::ConfigMap, &tables.maps), (Holder::ConfigMap, config_maps), (Holder::Secret, secrets)]
+    {
+        for ((namespace, name), known) in table {
+            let source = Reference::new(holder, name.clone());
+            if !known.is_reported || tables.snapshot(namespace, &source, &known.version).is_none() {
+                tasks.push((
+                    Task::Freeze { namespace: namespace.clone(), source, version: known.version.clone() },
+                    Duration::ZERO,
+                ));
+            }
+        }
+    }
+    tasks
+}
+
+fn repin(tables: &Tables, kind: Kind, key: &Key, demand: &Demand) -> Option<(Task, Duration)> {
+    let namespace = &key.0;
+    let exists = |source: &Reference| tables.source(namespace, source).is_some();
+    let sources: Vec<Reference> = demand.unpinned.iter().filter(|source| exists(source)).cloned().collect();
+    let newer = demand.offered.iter().filter(|(source, _)| exists(source)).filter_map(|(source, offered)| {
+        let newest = tables.snapshots_of(namespace, source).filter_map(|((_, name), _)| number(name)).max();
+        newest.filter(|_| newest > number(offered))
+    });
+    let newer: Vec<u64> = newer.collect();
+    let delay = if demand.follows && !newer.is_empty() { QUIET } else { SAME_APPLY };
+    let is_wanted = !sources.is_empty() || !newer.is_empty();
+    is_wanted.then(|| (Task::Repin { kind, key: key.clone(), uid: demand.uid.clone(), sources, newer }, delay))
+}

@@ -1,0 +1,79 @@
+//! The webhooks and controllers, their installation, and the commands that look at snapshots in a cluster.
+//!
+//! ```text
+//! MutableMap, or a labelled ConfigMap ─ freeze ─ ImmutableMap ─ stamp ─ ConfigMap
+//! labelled Secret ───────────────────── freeze ─ Secret
+//!
+//! API server ┬ admission request ─ webhook ─ freeze, pin, ordinals ─ patch       every replica
+//!            └ watches ─ Cache ─ Tasks ─ freeze, stamp, touch, collect           the holder of the lease
+//! ```
+//!
+//! All state is in Kubernetes. Each write is safe against any other replica's, so the lease only saves work.
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod api;
+mod cache;
+mod certificate;
+mod control;
+mod install;
+mod kinds;
+mod metrics;
+mod run;
+mod server;
+mod snapshot;
+mod webhook;
+mod workload;
+
+pub use api::Access;
+pub use install::{Installation, NAMESPACE, Place};
+pub use kinds::TemplateKind;
+pub use run::{Settings, run};
+pub use snapshot::commands::{Listed, Snapshots};
+
+use crate::api::Api;
+use crate::cache::Cache;
+use crate::kinds::Kind;
+use crate::metrics::Metrics;
+
+/// The name of the Deployment and of most that comes with it, and the manager of the operator's writes.
+const NAME: &str = "davit-operator";
+
+/// What the webhooks and the controllers of one process share.
+struct Operator {
+    api: Api,
+    cache: Cache,
+    metrics: Metrics,
+    /// The kinds whose pods are pinned.
+    workloads: Vec<Kind>,
+    has_secrets: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot find the cluster: {0}")]
+    Connect(String),
+    #[error("cannot {verb} {object}: {cause}")]
+    Request { verb: &'static str, object: String, status: Option<u16>, cause: String },
+    #[error("cannot make a snapshot of {0}: others keep taking its name")]
+    Contended(String),
+    #[error("cannot use the certificate: {0}")]
+    Certificate(String),
+    #[error("cannot listen on {address}: {source}")]
+    Listen { address: std::net::SocketAddr, source: std::io::Error },
+    #[error("cannot start: {0}")]
+    Start(String),
+    #[error("{0}")]
+    NoSnapshot(String),
+}
+
+impl Error {
+    fn has_status(&self, code: u16) -> bool {
+        matches!(self, Error::Request { status, .. } if *status == Some(code))
+    }
+
+    /// Somebody else wrote first.
+    fn is_conflict(&self) -> bool {
+        self.has_status(409)
+    }
+}

@@ -1,0 +1,170 @@
+//! What `davit snapshots` asks of a cluster. It needs no operator there.
+
+use std::collections::{BTreeMap, HashSet};
+
+use davit_blocks::Object;
+use davit_document::{Text, did_you_mean};
+use davit_pods::marks::{FREEZE, HASH_OF, SNAPSHOT_OF, source_label};
+use davit_pods::{Holder, Reference};
+use k8s_openapi::jiff::Timestamp;
+use tokio::runtime::Runtime;
+
+use super::removal::{self, Snapshot};
+use super::split_name;
+use crate::api::{Api, metadata};
+use crate::install::TEMPLATE_KINDS;
+use crate::kinds::{self, Kind, MUTABLE_MAP};
+use crate::{Access, Error, TemplateKind};
+
+pub struct Snapshots {
+    runtime: Runtime,
+    api: Api,
+    /// Empty for all.
+    namespace: String,
+    /// Whether the user may not list Secrets, which are then passed over.
+    pub lacks_secrets: bool,
+}
+
+pub struct Listed {
+    pub namespace: Text,
+    pub reference: Reference,
+    pub created: Text,
+    /// As `KIND/NAME`.
+    pub users: Vec<Text>,
+    snapshot: Snapshot,
+}
+
+impl Snapshots {
+    /// Without a namespace, that of the context is taken. An empty one stands for all.
+    pub fn connect(access: &Access, namespace: Option<String>) -> Result<Self, Error> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Error::Start(error.to_string()))?;
+        let api = runtime.block_on(Api::connect(access))?;
+        let namespace = namespace.unwrap_or_else(|| api.client.default_namespace().into());
+        Ok(Snapshots { runtime, api, namespace, lacks_secrets: false })
+    }
+
+    /// Those of the `sources`, or else of all, the oldest first. `progress` is told each namespace that is searched.
+    pub fn list(
+        &mut self,
+        sources: &[String],
+        further: &[TemplateKind],
+        progress: impl Fn(&str),
+    ) -> Result<Vec<Listed>, Error> {
+        let mut by_namespace: BTreeMap<Text, Vec<Listed>> = BTreeMap::new();
+        for found in self.inventory()? {
+            if sources.is_empty() || sources.iter().any(|name| source_label(name) == found.snapshot.source) {
+                by_namespace.entry(found.namespace.clone()).or_default().push(found);
+            }
+        }
+        let workloads = kinds::workloads(&[further, &self.installed_kinds()?].concat());
+        for (namespace, listed) in &mut by_namespace {
+            progress(namespace);
+            let wanted: HashSet<Reference> = listed.iter().map(|found| found.reference.clone()).collect();
+            let users = removal::users(&self.api, &workloads, namespace, |reference| wanted.contains(reference));
+            let mut users = self.runtime.block_on(users)?;
+            for found in listed {
+                found.users = users.remove(&found.reference).unwrap_or_default();
+                found.users.dedup();
+            }
+        }
+        Ok(by_namespace.into_values().flatten().collect())
+    }
+
+    /// The kinds that the operator was told of, which it notes on the CRD of MutableMap.
+    fn installed_kinds(&self) -> Result<Vec<TemplateKind>, Error> {
+        let definition =
+            self.runtime.block_on(self.api.of(kinds::DEFINITION, "").get_metadata("mutablemaps.boos.mattmoor.io"));
+        let definition = definition.or_else(|error| if error.has_status(403) { Ok(None) } else { Err(error) })?;
+        let noted =
+            definition.iter().flat_map(|found| davit_pods::pins::annotation(&found.body, TEMPLATE_KINDS).split(','));
+        Ok(noted.filter_map(|kind| kind.parse().ok()).collect())
+    }
+
+    fn inventory(&mut self) -> Result<Vec<Listed>, Error> {
+        let mut all = Vec::new();
+        for holder in [Holder::ConfigMap, Holder::Secret] {
+            let objects = self.api.of(Kind::of(holder), &self.namespace);
+            for label in [HASH_OF, SNAPSHOT_OF] {
+                match self
+                    .runtime
+                    .block_on(objects.each_metadata(label, |object| all.extend(listed(holder, label, &object))))
+                {
+                    Err(error) if error.has_status(403) && holder == Holder::Secret => self.lacks_secrets = true,
+                    other => other?,
+                }
+            }
+        }
+        all.sort_by_cached_key(|Listed { snapshot, .. }| {
+            (snapshot.reference.holder, snapshot.source.clone(), snapshot.age_rank)
+        });
+        Ok(all)
+    }
+
+    /// Those of `listed` that nothing uses and that are not among the newest `kept` of their source.
+    pub fn collectable(&self, listed: Vec<Listed>, kept: usize) -> Result<Vec<Listed>, Error> {
+        let snapshots = || listed.iter().map(|found| found.snapshot.clone());
+        let (mut surplus, superseded): (HashSet<_>, HashSet<_>) = (
+            removal::surplus(snapshots(), kept).into_iter().collect(),
+            removal::surplus(snapshots(), 1).into_iter().collect(),
+        );
+        for newest in snapshots().filter(|snapshot| snapshot.is_numbered && kept == 0 && !superseded.contains(snapshot))
+        {
+            if self.runtime.block_on(has_source(&self.api, &newest))? {
+                surplus.remove(&newest);
+            }
+        }
+        Ok(listed.into_iter().filter(|found| found.users.is_empty() && surplus.contains(&found.snapshot)).collect())
+    }
+
+    pub fn remove(&self, found: &Listed) -> Result<(), Error> {
+        self.runtime.block_on(removal::remove(&self.api, &found.snapshot))
+    }
+
+    /// The snapshot called `NAME` or `KIND/NAME`.
+    pub fn get(&mut self, wanted: &str) -> Result<Object, Error> {
+        let all = self.inventory()?;
+        let is_it = |found: &&Listed| {
+            found.reference.name == wanted || Reference::parse(wanted).as_ref() == Some(&found.reference)
+        };
+        let missing = || {
+            let hint = did_you_mean(wanted, all.iter().map(|found| found.reference.name.as_str()));
+            let hint = hint.unwrap_or("`davit snapshots list` shows them".into());
+            Error::NoSnapshot(format!("the namespace `{}` has no snapshot `{wanted}`; {hint}", self.namespace))
+        };
+        match all.iter().filter(is_it).collect::<Vec<_>>()[..] {
+            [Listed { reference, namespace, .. }] => self
+                .runtime
+                .block_on(self.api.of(Kind::of(reference.holder), namespace).get(&reference.name))?
+                .ok_or_else(missing),
+            [] => Err(missing()),
+            _ => {
+                Err(Error::NoSnapshot(format!("write `configmap/{wanted}` or `secret/{wanted}`, since there are both")))
+            }
+        }
+    }
+}
+
+fn listed(holder: Holder, label: &str, object: &Object) -> Option<Listed> {
+    let (created, is_numbered) = (metadata(object, "creationTimestamp"), label == SNAPSHOT_OF);
+    // The ConfigMap of an ImmutableMap that a user made has no source, and is the user's to delete.
+    let source = object.label(label).filter(|source| !source.is_empty())?.into();
+    let age_rank = match is_numbered {
+        true => split_name(object.name())?.1,
+        false => created.parse::<Timestamp>().ok()?.as_second().unsigned_abs(),
+    };
+    let (namespace, reference) = (Text::from(metadata(object, "namespace")), Reference::new(holder, object.name()));
+    let uid = metadata(object, "uid").into();
+    let snapshot =
+        Snapshot { namespace: namespace.clone(), reference: reference.clone(), uid, source, age_rank, is_numbered };
+    Some(Listed { namespace, reference, created: created.into(), users: Vec::new(), snapshot })
+}
+
+async fn has_source(api: &Api, snapshot: &Snapshot) -> Result<bool, Error> {
+    let Snapshot { namespace, reference, .. } = snapshot;
+    let name = split_name(&reference.name).map_or("", |(source, _)| source);
+    let plain = api.of(Kind::of(reference.holder), namespace).get_metadata(name).await?;
+    Ok(plain.is_some_and(|object| object.label(FREEZE) == Some("true"))
+        || (reference.holder == Holder::ConfigMap
+            && api.of(MUTABLE_MAP, namespace).get_metadata(name).await?.is_some()))
+}

@@ -1,0 +1,76 @@
+//! Which snapshots are old, who still uses them, and their removal.
+
+use std::collections::{BTreeMap, HashMap};
+
+use davit_document::{Text, text};
+use davit_pods::{Holder, Reference};
+
+use crate::api::{Api, metadata};
+use crate::kinds::{IMMUTABLE_MAP, Kind, OTHER_USERS};
+use crate::{Error, workload};
+
+/// How many snapshots of each source stay, used or not.
+pub(crate) const KEPT: usize = 10;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Snapshot {
+    pub(crate) namespace: Text,
+    pub(crate) reference: Reference,
+    pub(crate) uid: Text,
+    pub(crate) source: Text,
+    /// Greater for a newer one: its number, or the time at which one with a hash was made.
+    pub(crate) age_rank: u64,
+    pub(crate) is_numbered: bool,
+}
+
+/// Those beyond the newest `kept` of their source.
+pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: usize) -> Vec<Snapshot> {
+    let mut by_source: BTreeMap<_, Vec<Snapshot>> = BTreeMap::new();
+    for snapshot in snapshots {
+        let key =
+            (snapshot.namespace.clone(), snapshot.reference.holder, snapshot.source.clone(), snapshot.is_numbered);
+        by_source.entry(key).or_default().push(snapshot);
+    }
+    let oldest = |mut all: Vec<Snapshot>| {
+        all.sort_by_key(|snapshot| snapshot.age_rank);
+        all.truncate(all.len().saturating_sub(kept));
+        all
+    };
+    by_source.into_values().flat_map(oldest).collect()
+}
+
+/// For each ConfigMap and Secret of a namespace that is `wanted`, those who refer to it, as `KIND/NAME`.
+///
+/// A reference passes from a workload to its revisions and on to their pods. They are listed in that order, so that one
+/// that is on its way is not missed.
+pub(crate) async fn users(
+    api: &Api,
+    workloads: &[Kind],
+    namespace: &str,
+    wanted: impl Fn(&Reference) -> bool,
+) -> Result<HashMap<Reference, Vec<Text>>, Error> {
+    let mut users: HashMap<Reference, Vec<Text>> = HashMap::new();
+    let (templates, pods) = workloads.split_at(workloads.len().saturating_sub(1));
+    for &kind in templates.iter().chain(&OTHER_USERS).chain(pods) {
+        let note = |object| {
+            for reference in workload::needs(kind, &object).into_iter().filter(&wanted) {
+                users.entry(reference).or_default().push(text!(
+                    "{}/{}",
+                    object.kind().to_lowercase(),
+                    metadata(&object, "name")
+                ));
+            }
+        };
+        api.of(kind, namespace).each("", note).await?;
+    }
+    Ok(users)
+}
+
+pub(crate) async fn remove(api: &Api, snapshot: &Snapshot) -> Result<(), Error> {
+    let Snapshot { namespace, reference, uid, .. } = snapshot;
+    // Or it would put the ConfigMap back.
+    if snapshot.is_numbered && reference.holder == Holder::ConfigMap {
+        api.of(IMMUTABLE_MAP, namespace).delete(&reference.name, None).await?;
+    }
+    api.of(Kind::of(reference.holder), namespace).delete(&reference.name, Some(uid)).await
+}

@@ -1,0 +1,68 @@
+//! An ImmutableMap to its ConfigMap.
+//!
+//! The ConfigMap has no owner reference, so that deleting a map, or the operator with its CRDs, takes nothing from a pod.
+
+use davit_blocks::Object;
+use davit_document::{Map, Node};
+use davit_pods::marks::SNAPSHOT_OF;
+
+use super::{SOURCE_VERSION, data, has_same_data, status};
+use crate::api::metadata;
+use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP};
+use crate::{Error, Operator};
+
+/// These would make a snapshot look like something that a deployment tool manages.
+const TRACKING_DOMAINS: [&str; 6] = ["kubernetes.io", "argoproj.io", "fluxcd.io", "helm.sh", "k14s.io", "davit.dev"];
+
+pub(super) fn copied_annotations(map: &Object) -> Map {
+    let is_tracking = |key: &str| {
+        key.split_once('/').is_some_and(|(domain, _)| TRACKING_DOMAINS.iter().any(|known| domain.ends_with(known)))
+    };
+    let annotations = map.body.dig(&["metadata", "annotations"]).entries();
+    annotations.filter(|(key, _)| !is_tracking(key)).map(|(key, value)| (key, value.clone())).collect()
+}
+
+/// Empty until the map has had its ConfigMap. From then on, that name is its own.
+pub(crate) fn stamped_uid(map: &Object) -> &str {
+    map.body.dig(&["status", "configMapUID"]).text()
+}
+
+/// Gives false if somebody else's ConfigMap had the name first.
+pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Error> {
+    let (namespace, name) = (metadata(map, "namespace"), map.name());
+    let (config_maps, maps) = (operator.api.of(CONFIG_MAP, namespace), operator.api.of(IMMUTABLE_MAP, namespace));
+    let (owns_name, source) = (!stamped_uid(map).is_empty(), map.label(SNAPSHOT_OF).unwrap_or_default());
+    let labels = Map::of(SNAPSHOT_OF, source);
+    let is_right = |found: &Object| has_same_data(found, map) && found.body.get("immutable").is_true();
+    let stamped = match config_maps.get(name).await? {
+        Some(found) if is_right(&found) && found.label(SNAPSHOT_OF) == Some(source) => found,
+        Some(found) if is_right(&found) && owns_name => {
+            config_maps.update(&found, Map::of("metadata", Map::of("labels", labels))).await?
+        }
+        Some(_) if !owns_name => {
+            let failure = ("NameTaken", "another ConfigMap has this name, and is left as it is");
+            maps.set_status(map, status(map, Some(failure))).await?;
+            return Ok(false);
+        }
+        impostor => {
+            if let Some(found) = impostor {
+                config_maps.delete(name, Some(metadata(&found, "uid"))).await?;
+            }
+            let version = map.body.dig(&["metadata", "annotations", SOURCE_VERSION]).clone();
+            let annotations = copied_annotations(map).with(SOURCE_VERSION, version);
+            let [text, binary] = data(map).map(Node::clone);
+            let fields = Map::of("immutable", true).with("data", text).with("binaryData", binary);
+            let created = config_maps
+                .create(Map::of("name", name).with("labels", labels).with("annotations", annotations), fields)
+                .await?;
+            if owns_name {
+                operator.tell(map, "Restored", "its ConfigMap was deleted or replaced, and has been put back").await;
+            }
+            created
+        }
+    };
+    if metadata(&stamped, "uid") != stamped_uid(map) {
+        maps.set_status(map, status(map, None).with("configMapUID", metadata(&stamped, "uid"))).await?;
+    }
+    Ok(true)
+}

@@ -1,0 +1,199 @@
+//! Freezing without a cluster: snapshots that are named after their content, or MutableMaps for the operator.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use davit_blocks::names::hex;
+use davit_blocks::{KEEP, Object};
+use davit_document::{Diagnostic, Map, Node, Report, Text, text};
+use sha2::{Digest, Sha256};
+
+use crate::marks::{FREEZE, HASH_OF, MAPS_VERSION, USES_MAPS, source_label};
+use crate::ordinals;
+use crate::pins::{self, Pins};
+use crate::sites::{Holder, Reference, rename};
+
+const HASH_BYTES: usize = 5;
+/// Leaves room for the hash in a name of 253 characters.
+const STEM_LENGTH: usize = 242;
+/// Kinds in which no field can name a ConfigMap or a Secret, or only those of a pod template.
+const SILENT_KINDS: [&str; 15] = [
+    "ConfigMap",
+    "CronJob",
+    "DaemonSet",
+    "Deployment",
+    "HTTPRoute",
+    "HorizontalPodAutoscaler",
+    "Job",
+    "NetworkPolicy",
+    "PersistentVolumeClaim",
+    "Pod",
+    "PodDisruptionBudget",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "StatefulSet",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freeze {
+    Hash,
+    Maps,
+    Off,
+}
+
+/// A ConfigMap or Secret of the output, and who reads it.
+struct Source {
+    position: usize,
+    hash: Text,
+    as_map: bool,
+    as_snapshot: bool,
+}
+
+/// By namespace.
+type Sources = HashMap<(Text, Reference), Source>;
+
+/// Of a ConfigMap, a Secret or one of the operator's maps. Snapshots' names hang on it, so it never changes.
+pub fn content_hash(object: &Node) -> Text {
+    let data = object.get("spec").present().unwrap_or(object.get("data"));
+    let mut digest = Sha256::new();
+    let mut add = |text: &str| {
+        digest.update((text.len() as u64).to_be_bytes());
+        digest.update(text);
+    };
+    add(object.get("type").text());
+    for (field, map) in
+        [("data", data), ("binaryData", object.get("binaryData")), ("stringData", object.get("stringData"))]
+    {
+        let mut entries: Vec<(&str, &str)> = map.entries().map(|(key, value)| (key, value.text())).collect();
+        entries.sort_unstable();
+        entries.into_iter().flat_map(|(key, value)| [field, key, value]).for_each(&mut add);
+    }
+    hex(&digest.finalize()[..HASH_BYTES])
+}
+
+/// Freezes what the pods among `objects` read, but for what stands at the `foreign` positions.
+/// Objects keep their positions, and further ones come last. Returns the positions of the workloads that changed.
+pub fn freeze(objects: &mut Vec<Object>, foreign: Range<usize>, mode: Freeze, report: &mut Report) -> HashSet<usize> {
+    if mode == Freeze::Off {
+        return HashSet::new();
+    }
+    let mut sources = find_sources(objects);
+    sources.retain(|_, source| !foreign.contains(&source.position));
+    let repoint = |(position, object): (usize, &mut Object)| repoint(object, &mut sources, mode).then_some(position);
+    let changed = objects.iter_mut().enumerate().filter_map(repoint).collect();
+    let mentioned = mentioned_elsewhere(objects, &sources);
+    let mut sources: Vec<Source> = sources.into_values().filter(|source| source.as_map || source.as_snapshot).collect();
+    sources.sort_unstable_by_key(|source| source.position);
+    let mut further = Vec::new();
+    for source in &sources {
+        let object = &mut objects[source.position];
+        if mentioned.contains(object.name()) {
+            let note =
+                Diagnostic::note("plain-copy-kept", "something other than a pod names this, so a copy keeps the name");
+            report.add(note.at(object.body.span, format!("the {} `{}`", object.kind(), object.name())));
+            further.push(object.clone());
+        }
+        if source.as_map && source.as_snapshot {
+            further.push(object.clone());
+            further.last_mut().into_iter().for_each(|copy| make_snapshot(copy, &source.hash));
+        }
+        if source.as_map { make_map(object) } else { make_snapshot(object, &source.hash) }
+    }
+    objects.append(&mut further);
+    if sources.iter().any(|source| source.as_map) {
+        report.add(crate::operator_needed("MutableMaps work only where davit's operator runs"));
+    }
+    changed
+}
+
+fn find_sources(objects: &[Object]) -> Sources {
+    let source = |(position, object): (usize, &Object)| {
+        let reference = Reference::new(Holder::of(object.kind())?, object.name());
+        // The cluster fills in a token, and anything with the label has made its own choice.
+        let is_exempt = object.label(FREEZE).is_some()
+            || object.is_volume_key()
+            || object.body.get("apiVersion").text() != "v1"
+            || object.body.get("type").text() == "kubernetes.io/service-account-token";
+        let source = Source { position, hash: content_hash(&object.body), as_map: false, as_snapshot: false };
+        (!is_exempt).then(|| ((object.namespace().unwrap_or_default().into(), reference), source))
+    };
+    objects.iter().enumerate().filter_map(source).collect()
+}
+
+fn repoint(object: &mut Object, sources: &mut Sources, mode: Freeze) -> bool {
+    if object.pod_template().is_null() {
+        return false;
+    }
+    // These cannot be pinned once they exist, so they must not depend on a map that may come after them.
+    let takes_maps = mode == Freeze::Maps && !matches!(object.kind(), "Job" | "Pod");
+    let (namespace, of_replicas) = (Text::from(object.namespace().unwrap_or_default()), ordinals::names(object));
+    let (mut snapshots, mut maps) = (Pins::new(), Pins::new());
+    for reference in pins::named(object.pod_template()).into_iter().chain(of_replicas.iter().cloned()) {
+        let Some(source) = sources.get_mut(&(namespace.clone(), reference.clone())) else { continue };
+        if takes_maps && reference.holder == Holder::ConfigMap && can_be_map(&reference.name) {
+            source.as_map = true;
+            maps.insert(reference, source.hash.clone());
+        } else {
+            source.as_snapshot = true;
+            snapshots.insert(reference.clone(), snapshot_name(&reference.name, &source.hash));
+        }
+    }
+    if !maps.is_empty() {
+        pins::annotate(&mut object.body, USES_MAPS, &pins::to_text(&maps));
+    }
+    let Some(template) = object.pod_template_mut() else { return false };
+    let changed = rename(template, |reference| snapshots.get(reference).cloned());
+    snapshots.retain(|reference, _| of_replicas.contains(reference));
+    pins::set_for_replicas(template, snapshots);
+    changed
+}
+
+/// The operator refuses a name that could be a snapshot's.
+fn can_be_map(name: &str) -> bool {
+    let is_number = |end: &str| end.len() == 5 && end.starts_with('0') && end.bytes().all(|byte| byte.is_ascii_digit());
+    name.len() <= STEM_LENGTH && !name.rsplit_once('-').is_some_and(|(_, end)| is_number(end))
+}
+
+/// davit cannot know every field of every kind, so any text that equals a source's name counts.
+fn mentioned_elsewhere(objects: &[Object], sources: &Sources) -> BTreeSet<Text> {
+    fn search(node: &Node, names: &HashSet<&str>, found: &mut BTreeSet<Text>) {
+        found.extend(node.as_str().filter(|text| names.contains(text)).map(Text::from));
+        let children = node.entries().filter(|(key, _)| !matches!(*key, "metadata" | "backend" | "selector"));
+        children.map(|(_, child)| child).chain(node.items()).for_each(|child| search(child, names, found));
+    }
+    let (names, mut found) = (sources.keys().map(|(_, source)| source.name.as_str()).collect(), BTreeSet::new());
+    for object in objects.iter().filter(|object| !SILENT_KINDS.contains(&object.kind())) {
+        search(&object.body, &names, &mut found);
+    }
+    found
+}
+
+fn snapshot_name(name: &str, hash: &str) -> Text {
+    text!("{}-{hash}", name.get(..STEM_LENGTH).unwrap_or(name).trim_end_matches(['.', '-']))
+}
+
+fn make_snapshot(object: &mut Object, hash: &str) {
+    let (name, span) = (Text::from(object.name()), object.body.span);
+    let placed = |text: &str| Node::from(text).at(span);
+    let metadata = object.body.branch("metadata");
+    metadata.set("name", placed(&snapshot_name(&name, hash)));
+    metadata.branch("labels").set(HASH_OF, placed(&source_label(&name)));
+    // Without the last, Argo CD would show each old snapshot as out of sync.
+    for (key, value) in KEEP.iter().chain(&[("argocd.argoproj.io/compare-options", "IgnoreExtraneous")]) {
+        if metadata.dig(&["annotations", key]).is_null() {
+            metadata.branch("annotations").set(key, placed(value));
+        }
+    }
+    object.body.set("immutable", Node::from(true).at(span));
+}
+
+fn make_map(object: &mut Object) {
+    let body = &mut object.body;
+    let map = Map::of("apiVersion", MAPS_VERSION)
+        .with("kind", "MutableMap")
+        .with("metadata", body.remove("metadata"))
+        .with("spec", body.remove("data").unwrap_or(Map::new().into()))
+        .with("binaryData", body.remove("binaryData"));
+    *body = Node::from(map).at(body.span);
+}

@@ -1,0 +1,29 @@
+//! The labels and annotations of freezing. Objects in users' clusters carry them, so none may change.
+
+use davit_blocks::names::{LABEL_LENGTH, is_label_value, legal_name};
+use davit_document::Text;
+
+pub const MAPS_VERSION: &str = "boos.mattmoor.io/v1alpha1";
+
+/// A label: `true` has the operator snapshot a ConfigMap or Secret, and `false` keeps davit from freezing it.
+pub const FREEZE: &str = "davit.dev/freeze";
+/// The label of a snapshot that is named after its content.
+pub const HASH_OF: &str = "davit.dev/hash-of";
+/// The label of a snapshot that the operator made.
+pub const SNAPSHOT_OF: &str = "davit.dev/snapshot-of";
+
+/// On a workload: `true`, or the maps that it was written for, as `configmap/NAME=HASH,…`.
+pub const USES_MAPS: &str = "davit.dev/uses-maps";
+/// On a workload: `true` rolls it when its maps change.
+pub const FOLLOW: &str = "davit.dev/follow";
+/// On a workload, from the operator: it has pins.
+pub const PINNED: &str = "davit.dev/pinned";
+/// On a workload, from the operator: for each pin that may move by itself, the newest snapshot that it has had.
+pub const OFFERED: &str = "davit.dev/offered";
+/// On a pod template, from the operator: the pins that it set, as opposed to those that the user wrote.
+pub const PINS: &str = "davit.dev/pins";
+
+/// The value of [`HASH_OF`] and [`SNAPSHOT_OF`].
+pub fn source_label(name: &str) -> Text {
+    if is_label_value(name) { name.into() } else { legal_name(name, LABEL_LENGTH) }
+}

@@ -1,0 +1,248 @@
+//! The annotations that make the pods of one StatefulSet differ.
+
+mod mount_volume;
+mod number;
+mod pod_block;
+mod qualifier;
+pub(crate) mod record;
+mod replica;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+
+use davit_blocks::Object;
+use davit_document::{Diagnostic, FileId, Node, Report, Severity, Text, limits};
+
+use self::mount_volume::MountVolume;
+use self::pod_block::PodBlock;
+pub use self::qualifier::Qualifier;
+pub use self::replica::POD_NAME;
+use self::replica::Replica;
+use crate::pins::{self, Pins};
+use crate::sites::{Reference, rename};
+
+pub const POD_BLOCK: &str = "davit.dev/pod";
+/// On a pod: its ordinal, once the annotations are applied.
+pub const APPLIED: &str = "davit.dev/ordinal";
+
+/// What one annotation does. Both steps put their errors in the report.
+trait Handler {
+    fn parse(value: Node, report: &mut Report) -> Self
+    where
+        Self: Sized;
+
+    fn mutate(&self, replica: &mut Replica, report: &mut Report);
+}
+
+type Parser = fn(Node, &mut Report) -> Box<dyn Handler>;
+
+/// Of two annotations that choose equally many pods, the earlier one here is applied first.
+const HANDLERS: [(&str, Parser); 2] =
+    [(POD_BLOCK, parser::<PodBlock>), ("spoditor.io/mount-volume", parser::<MountVolume>)];
+
+fn parser<H: Handler + 'static>(value: Node, report: &mut Report) -> Box<dyn Handler> {
+    Box::new(H::parse(value, report))
+}
+
+/// The annotations, without a qualifier.
+pub fn annotation_names() -> impl Iterator<Item = &'static str> {
+    HANDLERS.into_iter().map(|(name, _)| name)
+}
+
+/// The number of the handler for an annotation, and its qualifier if it has one.
+fn split_key(key: &str) -> Option<(usize, Option<&str>)> {
+    annotation_names().enumerate().find_map(|(rank, name)| match key.strip_prefix(name)? {
+        "" => Some((rank, None)),
+        rest => Some((rank, Some(rest.strip_prefix('_')?))),
+    })
+}
+
+/// A template's annotations that are for this module.
+pub fn annotations(template: &Node) -> impl Iterator<Item = (&str, &Node)> {
+    template.dig(&["metadata", "annotations"]).entries().filter(|(key, _)| split_key(key).is_some())
+}
+
+/// Why an annotation cannot be applied.
+#[derive(Debug)]
+pub struct Refusal {
+    pub annotation: Text,
+    pub cause: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "annotation `{}`: {}", self.annotation, self.cause)
+    }
+}
+
+impl Refusal {
+    /// For a template that was read from a file.
+    pub fn to_diagnostic(&self, template: &Node) -> Diagnostic {
+        let place = template.dig(&["metadata", "annotations", &self.annotation]).key_span.or(template.span);
+        Diagnostic::error("bad-ordinals", self.to_string()).at(place, "")
+    }
+}
+
+struct Edit {
+    key: Text,
+    file: FileId,
+    qualifier: Qualifier,
+    rank: usize,
+    handler: Box<dyn Handler>,
+}
+
+/// The annotations of one template, the widest first.
+pub struct Ordinals {
+    edits: Vec<Edit>,
+    pins: Pins,
+    /// Holds each annotation as a file.
+    report: Report,
+}
+
+impl Ordinals {
+    /// From a pod template, or a pod that was made from one.
+    pub fn read(template: &Node) -> Result<Self, Refusal> {
+        let mut ordinals = Ordinals { edits: Vec::new(), pins: record::read(template), report: Report::default() };
+        for (key, value) in annotations(template) {
+            ordinals.add(key, value).map_err(|cause| Refusal { annotation: key.into(), cause })?;
+        }
+        ordinals.edits.sort_by_cached_key(|edit| (edit.qualifier.turn(), edit.rank, edit.key.clone()));
+        Ok(ordinals)
+    }
+
+    fn add(&mut self, key: &str, value: &Node) -> Result<(), String> {
+        let Some((rank, qualifier)) = split_key(key) else { return Ok(()) };
+        if self.edits.len() == limits::ORDINAL_ANNOTATIONS {
+            return Err(format!("there are more than the limit of {} such annotations", limits::ORDINAL_ANNOTATIONS));
+        }
+        let qualifier = qualifier.map_or(Ok(Qualifier::ALL), Qualifier::parse)?;
+        let report = &mut self.report;
+        let file = report.sources.add(key.into(), record::split(value.as_str().ok_or("it must be text")?).0.into());
+        let documents = davit_document::parse(file, report);
+        first_error(report)?;
+        let [value]: [Node; 1] =
+            documents.unwrap_or_default().try_into().map_err(|_| "it must hold one JSON or YAML value")?;
+        let handler = HANDLERS[rank].1(value, report);
+        self.edits.push(Edit { key: key.into(), file, qualifier, rank, handler });
+        first_error(report)
+    }
+
+    /// Gives a new pod of a StatefulSet what its ordinal asks for. A second call changes nothing.
+    pub fn apply(&mut self, pod: &mut Object) -> Result<(), Refusal> {
+        let ordinal = pod.name().rsplit_once('-').and_then(|(_, end)| end.parse().ok());
+        match ordinal.filter(|ordinal: &u32| pins::annotation(&pod.body, APPLIED) != ordinal.to_string()) {
+            Some(ordinal) => self.edit(pod, ordinal, &Node::default()),
+            None => Ok(()),
+        }
+    }
+
+    fn edit(&mut self, pod: &mut Object, ordinal: u32, selector: &Node) -> Result<(), Refusal> {
+        let mut chosen = self.edits.iter().filter(|edit| edit.qualifier.contains(ordinal)).peekable();
+        if chosen.peek().is_none() {
+            return Ok(());
+        }
+        let mut replica = Replica::new(pod, ordinal, selector);
+        for edit in chosen {
+            edit.handler.mutate(&mut replica, &mut self.report);
+            (first_error(&mut self.report).and_then(|()| replica.check_identity()))
+                .map_err(|cause| Refusal { annotation: edit.key.clone(), cause })?;
+        }
+        rename(&mut pod.body, |reference| self.pins.get(reference).cloned());
+        pins::annotate(&mut pod.body, APPLIED, &ordinal.to_string());
+        Ok(())
+    }
+
+    /// The pod that the cluster would get for one ordinal of `set`.
+    pub fn pod(&mut self, set: &Object, ordinal: u32) -> Result<Object, Refusal> {
+        let mut pod = replica::stamp(set, ordinal);
+        self.edit(&mut pod, ordinal, set.spec().get("selector"))?;
+        Ok(pod)
+    }
+
+    /// Tries the first and last pod of each annotation, whether or not `set` has so many replicas yet.
+    pub fn validate(&mut self, set: &Object) -> Result<(), Refusal> {
+        let range = range(set);
+        if let Some(edit) = self.edits.first().filter(|_| range.len() > limits::REPLICAS as usize) {
+            let cause = format!("there are more than the limit of {} replicas", limits::REPLICAS);
+            return Err(Refusal { annotation: edit.key.clone(), cause });
+        }
+        for ordinal in self.samples(range) {
+            let pod = self.pod(set, ordinal)?;
+            davit_blocks::check(&pod, false, &mut self.report);
+            // What is amiss in the template itself is for the API server to judge.
+            for error in self.report.diagnostics.drain(..).filter(|diagnostic| diagnostic.severity == Severity::Error) {
+                if let Some(edit) = error.files().find_map(|file| self.edits.iter().find(|edit| edit.file == file)) {
+                    let cause = format!("in pod {ordinal}, {}", error.to_line());
+                    return Err(Refusal { annotation: edit.key.clone(), cause });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// One ordinal, at least, for each combination of annotations.
+    fn samples(&self, range: Range<u32>) -> BTreeSet<u32> {
+        let ends = [range.start, range.end.saturating_sub(1).max(range.start)];
+        let borders = self.edits.iter().flat_map(|edit| edit.qualifier.borders());
+        borders.filter(|ordinal| *ordinal >= range.start).chain(ends).collect()
+    }
+
+    /// The ConfigMaps and Secrets that the annotations give these pods, as pinned so far.
+    pub fn names(&mut self, set: &Object, ordinals: impl IntoIterator<Item = u32>) -> BTreeSet<Reference> {
+        let pods =
+            ordinals.into_iter().take(limits::REPLICAS as usize).filter_map(|ordinal| self.pod(set, ordinal).ok());
+        let names: BTreeSet<Reference> = pods.flat_map(|pod| pins::named(&pod.body)).collect();
+        &names - &pins::named(set.pod_template())
+    }
+}
+
+fn first_error(report: &mut Report) -> Result<(), String> {
+    let error = report.diagnostics.drain(..).find(|diagnostic| diagnostic.severity == Severity::Error);
+    error.map_or(Ok(()), |error| Err(error.to_line()))
+}
+
+/// The ordinals of a StatefulSet's pods.
+pub fn range(set: &Object) -> Range<u32> {
+    let number = |node: &Node| u32::try_from(node.as_int()?).ok();
+    let start = number(set.spec().dig(&["ordinals", "start"])).unwrap_or(0);
+    start..start.saturating_add(number(set.spec().get("replicas")).unwrap_or(1))
+}
+
+pub fn is_annotated(object: &Object) -> bool {
+    object.kind() == "StatefulSet" && annotations(object.pod_template()).next().is_some()
+}
+
+/// [`Ordinals::names`] for all the pods of a workload, and for those that a qualifier singles out beyond them.
+pub fn names(object: &Object) -> BTreeSet<Reference> {
+    let Some(Ok(mut ordinals)) = is_annotated(object).then(|| Ordinals::read(object.pod_template())) else {
+        return BTreeSet::new();
+    };
+    let samples = ordinals.samples(range(object));
+    ordinals.names(object, range(object).chain(samples))
+}
+
+/// Reports what the webhook would refuse in a StatefulSet, or else that it needs the webhook.
+pub fn check(object: &Object, report: &mut Report) {
+    let Some((_, first)) = annotations(object.pod_template()).next().filter(|_| is_annotated(object)) else { return };
+    report.add(match Ordinals::read(object.pod_template()).and_then(|mut ordinals| ordinals.validate(object)) {
+        Ok(()) => crate::operator_needed("these pods differ only where davit's operator runs").at(first.key_span, ""),
+        Err(refusal) => refusal.to_diagnostic(object.pod_template()),
+    });
+}
+
+/// Kubernetes refuses a key that ends in `-`, so `_5-` becomes `_5-max`. Returns the keys as they were written.
+pub fn close_open_ranges(template: &mut Node) -> Vec<Text> {
+    let open: Vec<Text> =
+        annotations(template).filter(|(key, _)| key.ends_with('-')).map(|(key, _)| key.into()).collect();
+    for key in &open {
+        let annotations = template.branch("metadata").branch("annotations");
+        let value = annotations.remove(key);
+        annotations.set(&format!("{key}max"), value);
+    }
+    open
+}
+
+fn refuse(report: &mut Report, cause: impl Into<String>) {
+    report.add(Diagnostic::error("bad-ordinals", cause));
+}

@@ -1,0 +1,126 @@
+//! The one list of places where a pod refers to a ConfigMap or a Secret.
+
+use std::fmt;
+
+use Holder::{ConfigMap, Secret};
+use davit_document::{Node, Span, Text, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Holder {
+    ConfigMap,
+    Secret,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reference {
+    pub holder: Holder,
+    pub name: Text,
+}
+
+/// A path leads through every item of each list on its way.
+type Site = (Holder, &'static [&'static str]);
+
+const IN_CONTAINER: &[Site] = &[
+    (ConfigMap, &["env", "valueFrom", "configMapKeyRef", "name"]),
+    (Secret, &["env", "valueFrom", "secretKeyRef", "name"]),
+    (ConfigMap, &["envFrom", "configMapRef", "name"]),
+    (Secret, &["envFrom", "secretRef", "name"]),
+];
+
+const IN_VOLUME: &[Site] = &[
+    (ConfigMap, &["configMap", "name"]),
+    (Secret, &["secret", "secretName"]),
+    (ConfigMap, &["projected", "sources", "configMap", "name"]),
+    (Secret, &["projected", "sources", "secret", "name"]),
+    (Secret, &["azureFile", "secretName"]),
+    (Secret, &["csi", "nodePublishSecretRef", "name"]),
+    (Secret, &["flexVolume", "secretRef", "name"]),
+    (Secret, &["iscsi", "secretRef", "name"]),
+];
+
+const IN_POD: [(&str, &[Site]); 5] = [
+    ("initContainers", IN_CONTAINER),
+    ("containers", IN_CONTAINER),
+    ("ephemeralContainers", IN_CONTAINER),
+    ("volumes", IN_VOLUME),
+    ("imagePullSecrets", &[(Secret, &["name"])]),
+];
+
+impl Holder {
+    pub fn kind(self) -> &'static str {
+        if self == Secret { "Secret" } else { "ConfigMap" }
+    }
+
+    /// From a kind, in any case.
+    pub fn of(kind: &str) -> Option<Holder> {
+        [ConfigMap, Secret].into_iter().find(|holder| holder.kind().eq_ignore_ascii_case(kind))
+    }
+}
+
+impl Reference {
+    pub fn new(holder: Holder, name: impl Into<Text>) -> Self {
+        Reference { holder, name: name.into() }
+    }
+
+    /// From `configmap/NAME` or `secret/NAME`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (kind, name) = text.split_once('/')?;
+        Some(Reference::new(Holder::of(kind)?, name))
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}/{}", self.holder.kind().to_ascii_lowercase(), self.name)
+    }
+}
+
+/// Each reference of a pod or its template, and where it was written.
+pub fn references(template: &Node) -> Vec<(Reference, Span)> {
+    let mut found = Vec::new();
+    for (list, sites) in IN_POD {
+        for (holder, path) in sites {
+            visit(template.get("spec").get(list), path, &mut |name| {
+                found.extend(name.as_str().map(|text| (Reference::new(*holder, text), name.span)));
+            });
+        }
+    }
+    found
+}
+
+/// Returns whether any name changed.
+pub(crate) fn rename(template: &mut Node, new_name: impl Fn(&Reference) -> Option<Text>) -> bool {
+    let mut changed = false;
+    for (list, sites) in IN_POD {
+        let Some(list) = template.dig_mut(&["spec", list]) else { continue };
+        for (holder, path) in sites {
+            visit_mut(list, path, &mut |name| {
+                if let Some(text) = name.as_str().and_then(|text| new_name(&Reference::new(*holder, text))) {
+                    name.value = Value::Text(text);
+                    changed = true;
+                }
+            });
+        }
+    }
+    changed
+}
+
+fn visit(node: &Node, path: &[&str], found: &mut impl FnMut(&Node)) {
+    match (&node.value, path) {
+        (Value::List(items), _) => items.iter().for_each(|item| visit(item, path, found)),
+        (Value::Map(_), [key, rest @ ..]) => visit(node.get(key), rest, found),
+        (_, []) => found(node),
+        _ => {}
+    }
+}
+
+fn visit_mut(node: &mut Node, path: &[&str], found: &mut impl FnMut(&mut Node)) {
+    match (&mut node.value, path) {
+        (Value::List(items), _) => items.iter_mut().for_each(|item| visit_mut(item, path, found)),
+        (Value::Map(map), [key, rest @ ..]) => {
+            map.get_mut(key).into_iter().for_each(|child| visit_mut(child, rest, found))
+        }
+        (_, []) => found(node),
+        _ => {}
+    }
+}
