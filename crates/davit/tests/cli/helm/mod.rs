@@ -1,0 +1,3 @@
+//! The library chart and the exports, through the real Helm and Kustomize.
+
+mod library;
