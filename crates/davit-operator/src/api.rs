@@ -188,6 +188,11 @@ pub(crate) fn metadata<'o>(object: &'o Object, field: &str) -> &'o str {
     object.body.dig(&["metadata", field]).text()
 }
 
+/// Its finalizers keep it for a while yet.
+pub(crate) fn is_deleted(object: &Object) -> bool {
+    !metadata(object, "deletionTimestamp").is_empty()
+}
+
 fn patching() -> PatchParams {
     PatchParams { field_manager: Some(NAME.into()), ..PatchParams::default() }
 }

@@ -126,7 +126,8 @@ impl Tables {
 /// Starts the watches, which run until the process ends.
 pub(crate) fn start(operator: &Arc<Operator>) {
     let source = |object: &Object| {
-        Some(Source { version: snapshot::version(object), is_reported: snapshot::is_reported(object) })
+        let source = Source { version: snapshot::version(object), is_reported: snapshot::is_reported(object) };
+        Some(source).filter(|_| !api::is_deleted(object))
     };
     let source_version = |object: &Object| Text::from(pins::annotation(&object.body, SOURCE_VERSION));
     watch(operator, MUTABLE_MAP, String::new(), |tables| &mut tables.maps, source);
@@ -179,7 +180,7 @@ fn demand(kind: Kind, object: &Object) -> Option<Demand> {
     if has_ended
         || (workload::is_stamped(kind, object) && !is_stuck_replica)
         || SPARED_NAMESPACES.contains(&metadata(object, "namespace"))
-        || !metadata(object, "deletionTimestamp").is_empty()
+        || api::is_deleted(object)
     {
         return None;
     }

@@ -63,8 +63,8 @@ pub(crate) fn offered(kind: Kind, object: &Object, noted: &Object) -> Pins {
     let offer = |(source, pin): (Reference, davit_document::Text)| {
         number(&pin)?;
         match noted.get(&source) {
+            awaiting if !follows(object) => (awaiting == Some(&pin)).then_some((source, pin)),
             Some(offered) if number(offered) > number(&pin) => Some((source, offered.clone())),
-            None if !follows(object) => None,
             _ => Some((source, pin)),
         }
     };

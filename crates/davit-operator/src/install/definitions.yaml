@@ -83,7 +83,8 @@ properties:
     description: The keys whose values are not text, in base64.
     type: object
     maxProperties: 10000
-    additionalProperties: {type: string, format: byte}
+    # Not `format: byte`, which the rules would decode as the URL variant of base64.
+    additionalProperties: {type: string, pattern: '^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$'}
     x-kubernetes-validations: *keys
   status:
     properties:

@@ -10,7 +10,7 @@ use davit_pods::{Holder, Reference, pins};
 
 use super::stamp::copied_annotations;
 use super::{SOURCE_VERSION, generation, name, split_name, stamp, version};
-use crate::api::metadata;
+use crate::api::{is_deleted, metadata};
 use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP, Kind, MUTABLE_MAP, SECRET};
 use crate::{Error, Operator};
 
@@ -48,6 +48,8 @@ pub(crate) async fn freeze(
     }
     let freezer = Freezer { operator, namespace, reference, dry_run };
     let source = match freezer.read().await? {
+        // Deleting a map raises its generation, but gives it no new content.
+        Found::Source(source) if is_deleted(&source) => return Ok(Found::Nothing),
         Found::Source(source) => source,
         Found::Ordinary => return Ok(Found::Ordinary),
         Found::Nothing => return Ok(Found::Nothing),
@@ -91,9 +93,8 @@ impl Freezer<'_> {
     /// Gives None if it has to start again.
     async fn attempt(&self, kind: Kind) -> Result<Option<Found<Frozen>>, Error> {
         let existing = self.list().await?;
-        let Some(source) = self.operator.api.of(kind, self.namespace).get(&self.reference.name).await? else {
-            return Ok(Some(Found::Nothing));
-        };
+        let source = self.operator.api.of(kind, self.namespace).get(&self.reference.name).await?;
+        let Some(source) = source.filter(|source| !is_deleted(source)) else { return Ok(Some(Found::Nothing)) };
         let snapshot = match self.matching(&source, &existing).await? {
             Some(snapshot) => Some(snapshot),
             None => self.free_name(&source, existing.last().map_or(0, |(number, _)| *number)).await?,

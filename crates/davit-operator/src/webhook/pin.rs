@@ -10,6 +10,7 @@ use davit_pods::{Reference, content_hash};
 use futures::{StreamExt, stream};
 
 use super::{Denial, Review};
+use crate::api::metadata;
 use crate::kinds::Kind;
 use crate::snapshot::{self, Found, number};
 use crate::{Operator, workload};
@@ -169,17 +170,25 @@ impl Pinning<'_> {
 
     fn mark(&mut self) {
         let (in_force, object, old) = (pins::in_force(self.template()), &self.review.object, &self.review.old);
-        let mut offered = workload::offered(self.kind, object, old);
+        // Tells a note from an earlier call for this request from one that `kubectl rollout undo` brings back.
+        let stamp = format!(",since={}", metadata(old, "resourceVersion"));
+        let noted = if pins::annotation(&object.body, OFFERED).ends_with(&stamp) { object } else { old };
+        let mut offered = workload::offered(self.kind, object, noted);
         if !workload::follows(object) {
-            offered.retain(|_, _| !workload::follows(old));
+            offered.retain(|_, _| !workload::follows(noted));
             for (source, awaits) in &self.pinned {
                 offered.remove(source);
                 let pin = in_force.get(source).filter(|_| *awaits && !self.kind.is_fixed());
                 offered.extend(pin.map(|pin| (source.clone(), pin.clone())));
             }
         }
+        let note = match pins::annotation(&old.body, OFFERED) {
+            before if pins::parse(before) == offered => before.to_owned(),
+            _ if offered.is_empty() || workload::follows(object) => pins::to_text(&offered),
+            _ => pins::to_text(&offered) + &stamp,
+        };
         let is_pinned = in_force.values().any(|snapshot| number(snapshot).is_some());
         pins::annotate(&mut self.review.object.body, PINNED, if is_pinned { "true" } else { "" });
-        pins::annotate(&mut self.review.object.body, OFFERED, &pins::to_text(&offered));
+        pins::annotate(&mut self.review.object.body, OFFERED, &note);
     }
 }

@@ -94,7 +94,7 @@ fn ordinals_in_a_compose_file_become_annotations() {
     x-davit:
       ordinals:
         "0": [big, {containers: [{args.final: null, env_literal: {V: 1.10, TEXT: $$$$(values.a)}}]}]
-        "1-": {containers_dict: {my_db: {env_values_secret: {B: {secret: my-db-x-env, key: A}}}}}
+        "1-": {containers_dict: {my_db: {env_values_secret: [{secret: my-db-x-env, values: {B: A}}]}}}
 x-davit: {blocks: {big: {containers_dict: {my_db: {resources: {limits: {memory: $(values.memory)}}}}}}}"#,
     );
     let objects = project.convert("dev x --set memory=1Gi");

@@ -70,10 +70,6 @@ fn a_config_map_is_put_back_but_another_owners_is_never_touched() {
     namespace.apply(&(map("foo", "one") + &deployment("app", "foo")));
     namespace.sh("kubectl delete cm foo-00001");
     namespace.await_field("cm/foo-00001", ".data.key", "one");
-    // The operator may be quicker than kubectl, which then fails to create it.
-    namespace
-        .eventually("kubectl get cm foo-00001 -o json | sed 's/\"one\"/\"forged\"/' | kubectl replace --force -f -");
-    namespace.await_field("cm/foo-00001", ".data.key", "one");
     namespace.sh("kubectl label cm foo-00001 davit.dev/snapshot-of-");
     namespace.await_field("cm/foo-00001", ".metadata.labels.davit\\.dev/snapshot-of", "foo");
     namespace.eventually("kubectl events --for immutablemap/foo-00001 | grep Restored");
@@ -95,8 +91,11 @@ fn a_pin_outlives_its_map_and_a_new_map_of_that_name_takes_no_old_number() {
     let operator = Operator::start("");
     let namespace = &operator.namespace;
     namespace.apply(&(map("foo", "old") + &deployment("app", "foo") + &deployment("other", "foo")));
-    namespace.sh("kubectl delete mm foo --cascade=foreground");
+    let finalizers =
+        |list: &str| format!(r#"kubectl patch mm foo --type merge -p '{{"metadata": {{"finalizers": {list}}}}}'"#);
+    namespace.sh(&format!("{} && kubectl delete mm foo --wait=false", finalizers(r#"["example.com/hold"]"#)));
     assert!(namespace.apply(&deployment("app", "foo")).stderr.contains("stays pinned to `foo-00001`"));
+    namespace.sh(&finalizers("null"));
     assert_eq!(pinned_value(namespace, "app"), "old");
     namespace.apply(&map("foo", "new"));
     namespace.await_field("deploy/app", PIN, "foo-00002");

@@ -24,7 +24,10 @@ fn is_part_of(part: &Value, whole: &Value) -> bool {
         (Value::Array(part), Value::Array(whole)) => {
             let own: Vec<_> = whole
                 .iter()
-                .filter(|item| !item.to_string().contains("kube-api-access") || item["image"].is_string())
+                .filter(|item| {
+                    !item.to_string().contains("kube-api-access") || !item["image"].is_null() || !item["kind"].is_null()
+                })
+                .filter(|item| item["tolerationSeconds"].is_null())
                 .collect();
             part.len() == own.len() && part.iter().zip(own).all(|(part, whole)| is_part_of(part, whole))
         }

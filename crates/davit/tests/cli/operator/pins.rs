@@ -136,6 +136,21 @@ configs: {key: {file: key.txt}}",
     namespace.sh(r#"kubectl patch mm key --type merge -p '{"spec": {"key": "by hand"}}'"#);
     settle(namespace);
     assert_eq!(namespace.field("deploy/app", "..configMap.name"), "key-00003");
+
+    project.write("key.txt", "4");
+    project.davit("convert --freeze maps").succeeds();
+    let apply = |files: &str| namespace.sh(&format!("kubectl apply -f {}/manifests/{files}", project.folder.display()));
+    apply("app-deployment.yaml");
+    namespace.eventually("kubectl get rs -o yaml | grep 'davit.dev/offered: configmap/key=key-00004'");
+    apply("");
+    namespace.await_field("deploy/app", "..configMap.name", "key-00005");
+    namespace.sh("kubectl rollout undo deploy/app");
+    settle(namespace);
+    assert_eq!(
+        namespace.field("deploy/app", "..configMap.name"),
+        "key-00004",
+        "the revision's old note must not count"
+    );
 }
 
 #[test]
