@@ -1,11 +1,11 @@
-{{/* The keys of ConfigMaps, Secrets, claims and accounts. Each helper takes the run. */}}
+{{/* The keys of ConfigMaps, Secrets, claims and accounts. Unless it says otherwise, each takes the run. */}}
 
-{{/* A null that nothing has filled is a value that someone forgot. */}}
+{{/* (run, type). A null that nothing has filled is a value that someone forgot. So is an unset value in a Secret. */}}
 {{- define "davit.need_values" }}
-  {{- template "davit.expect" (list . .keys "data" "map") }}
-  {{- range $key, $value := .keys.data }}
-    {{- if kindIs "invalid" $value }}
-      {{- template "davit.fail" (list $ (printf "`%s` in `data` has no value; write \"\" for empty text" $key)) }}
+  {{- $run := first . }}{{ $isSecret := eq (last .) "v1/Secret" }}
+  {{- range $key, $value := ternary $run.keys.data dict (kindIs "map" $run.keys.data) }}
+    {{- if or (kindIs "invalid" $value) (and $isSecret (deepEqual $value "<no value>")) }}
+      {{- template "davit.fail" (list $run (printf "`%s` in `data` has no value; write \"\" for empty text" $key)) }}
     {{- end }}
   {{- end }}
 {{- end }}

@@ -32,7 +32,7 @@
 {{/* This takes a volume. */}}
 {{- define "ph.pod_volume.render" }}
   {{- $run := dict "what" "ph.pod_volume.render" "strict" true }}
-  {{- template "davit.start" (list $run .) }}
+  {{- template "davit.start_settled" (list $run .) }}
   {{- template "davit.need" (list $run $run.keys.name "`name`") }}
   {{- template "davit.part" (list "pod_volume" (dict "volumes" (list $run.keys)) "pod" "spec.volumes") }}
 {{- end }}
@@ -53,12 +53,6 @@
 {{- define "ph.container.ports.render" }}{{ template "davit.of_container" (list "container.ports" . "ports" "ports") }}{{ end }}
 {{- define "ph.container.volume_mounts.render" }}{{ template "davit.of_container" (list "container.volume_mounts" . "volumeMounts" "volumeMounts") }}{{ end }}
 {{- define "ph.container.resources.render" }}{{ template "davit.of_container" (list "container.resources" . "resources" "resources") }}{{ end }}
-
-{{/* (run, block), for helpers that make no whole object. */}}
-{{- define "davit.start_fragment" }}
-  {{- template "davit.start" . }}
-  {{- template "davit.drop_nulls" (first .).keys }}
-{{- end }}
 
 {{/* (map, path). Prints what is there, with its key if the path ends in `:`, or nothing if it is empty. */}}
 {{- define "davit.cut" }}
@@ -81,7 +75,7 @@
 {{/* (fragment, block) */}}
 {{- define "davit.labels" }}
   {{- $run := dict "what" (printf "ph.%s.render" (first .)) }}
-  {{- template "davit.start_fragment" (list $run (index . 1)) }}
+  {{- template "davit.start_settled" (list $run (index . 1)) }}
   {{- template "davit.translate.selector" $run }}
   {{- template "davit.cut" (list $run.keys "selector.matchLabels") }}
 {{- end }}
@@ -99,7 +93,7 @@
 {{/* (fragment, container, how the keys that it reads begin, path). No path means a list of the container itself. */}}
 {{- define "davit.of_container" }}
   {{- $run := dict "what" (printf "ph.%s.render" (first .)) }}
-  {{- template "davit.start_fragment" (list $run (index . 1)) }}
+  {{- template "davit.start_settled" (list $run (index . 1)) }}
   {{- $container := $run.keys }}
   {{- range keys $container }}{{ if not (hasPrefix (index $ 2) .) }}{{ $_ := unset $container . }}{{ end }}{{ end }}
   {{- template "davit.container" (list $run $container) }}

@@ -67,7 +67,7 @@
 {{/* (map, key with its `.final`, value). Null deletes. */}}
 {{- define "davit.set_final" }}
   {{- $key := trimSuffix ".final" (index . 1) }}{{ $value := index . 2 }}
-  {{- if kindIs "invalid" $value }}
+  {{- if or (kindIs "invalid" $value) (deepEqual $value "<no value>") }}
     {{- $_ := unset (first .) $key }}
   {{- else }}
     {{- template "ph.augmenters.final" $value }}

@@ -19,6 +19,12 @@
   {{- end }}
 {{- end }}
 
+{{/* Makes sure that there is a map. */}}
+{{- define "davit.branch" }}
+  {{- template "davit.expect" (append . "map") }}
+  {{- template "davit.default" (list (index . 1) (last .) dict) }}
+{{- end }}
+
 {{/* (run, value, key). Prints a scalar. Helm reads each number as a float, which only `toJson` prints with its digits. */}}
 {{- define "davit.scalar" }}
   {{- $value := index . 1 }}

@@ -1,10 +1,10 @@
 {{/* The one merge. Without a type, as between blocks, lists replace each other; with one, they merge by their keys. */}}
 
-{{/* (run, base, layer, type). Null in the layer says nothing. If the run has `finals`, `key.final` replaces. */}}
+{{/* (run, base, layer, type). Null or an unset value says nothing. If the run has `finals`, `key.final` replaces. */}}
 {{- define "davit.merge" }}
   {{- $run := first . }}{{ $base := index . 1 }}{{ $layer := index . 2 }}{{ $type := last . }}
   {{- $fields := dict }}
-  {{- if contains "." $type | or (contains "/" $type) }}
+  {{- if and (or (contains "." $type) (contains "/" $type)) (not (hasPrefix "[" $type)) }}
     {{- template "davit.load_type" (list $run $type) }}
     {{- $fields = (get $run.types $type).fields }}
     {{- template "davit.displace" (list $base $layer (splitList "." $type | last)) }}
@@ -17,6 +17,7 @@
     {{- if and $isFinal $run.finals }}
       {{- template "davit.set_final" (list $base $key $value) }}
     {{- else if and (kindIs "invalid" $value) (not $isFinal) }}
+    {{- else if and (deepEqual $value "<no value>") (hasKey $base $key) }}
     {{- else if and (kindIs "map" $value) (kindIs "map" $old) }}
       {{- template "davit.merge" (list $run $old $value $of) }}
     {{- else if and (hasPrefix "[" $of) (kindIs "slice" $old) }}

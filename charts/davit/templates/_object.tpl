@@ -32,13 +32,16 @@ A template can return only text, so the `davit.` helpers change maps in place. M
   {{- with $run.keys.name }}{{ $_ = set $run "what" (printf "%s of %s" $run.what (toJson .)) }}{{ end }}
 {{- end }}
 
+{{/* (run, block), for helpers that do not go on to `davit.build`. */}}
+{{- define "davit.start_settled" }}{{ template "davit.start" . }}{{ template "davit.settle" (first .) }}{{ end }}
+
 {{/* (run, render) */}}
 {{- define "davit.build" }}
   {{- $run := first . }}
-  {{- $keys := $run.keys }}
   {{- $row := get (include "davit.renders" . | fromJson) (last .) }}
-  {{- if $row.needs_values }}{{ template "davit.need_values" $run }}{{ end }}
-  {{- template "davit.drop_nulls" $keys }}
+  {{- if $row.needs_values }}{{ template "davit.need_values" (list $run $row.type) }}{{ end }}
+  {{- template "davit.settle" $run }}
+  {{- $keys := $run.keys }}
   {{- template "davit.text" (list $run $keys "name") }}
   {{- template "davit.text_map" (list $run $keys "labels") }}
   {{- template "davit.text_map" (list $run $keys "annotations") }}

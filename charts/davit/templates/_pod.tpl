@@ -22,8 +22,7 @@
 
 {{- define "davit.complete.pod" }}
   {{- $run := . }}
-  {{- template "davit.expect" (list $run .template "spec" "map") }}
-  {{- template "davit.default" (list .template "spec" dict) }}
+  {{- template "davit.branch" (list $run .template "spec") }}
   {{- $spec := .template.spec }}
   {{- range $key := list "initContainers" "containers" }}
     {{- template "davit.items" (list $run $spec $key) }}
@@ -65,9 +64,10 @@
 {{- end }}
 
 {{- define "davit.complete.workload" }}
+  {{- template "davit.expect" (list . .body.spec "selector" "map") }}
   {{- $run := . }}{{ $selector := .body.spec.selector | default dict }}
   {{- template "davit.need" (list $run (or $selector.matchLabels $selector.matchExpressions) "a `selector` with at least one label") }}
-  {{- template "davit.default" (list .template "metadata" dict) }}
+  {{- template "davit.branch" (list $run .template "metadata") }}
   {{- template "davit.text_map" (list $run $selector "matchLabels") }}
   {{- template "davit.text_map" (list $run .template.metadata "labels") }}
   {{- template "davit.default" (list .template.metadata "labels" dict) }}

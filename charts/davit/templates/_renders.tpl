@@ -33,8 +33,7 @@
 {{/* The block is the whole object, of any kind. */}}
 {{- define "ph.raw.render" }}
   {{- $run := dict "what" "ph.raw.render" "strict" true }}
-  {{- template "davit.start" (list $run .) }}
-  {{- template "davit.drop_nulls" $run.keys }}
+  {{- template "davit.start_settled" (list $run .) }}
   {{- template "davit.expect" (list $run $run.keys "metadata" "map") }}
   {{- template "davit.need" (list $run (and $run.keys.apiVersion $run.keys.kind) "`apiVersion` and `kind`") }}
   {{- template "davit.need" (list $run (get ($run.keys.metadata | default dict) "name") "`metadata.name`") }}

@@ -1,3 +1,8 @@
+{{/*
+Made from crates/davit-blocks/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
+in crates/davit/tests/cli/helm/library_schema.rs. Do not edit.
+`[a+b]T` is a list whose items are told apart by `a` and `b`. A field whose type is "" is copied as it is.
+*/}}
 {{- define "davit.type.apps.v1.DaemonSetSpec" }}{"fields":{"minReadySeconds":"int","revisionHistoryLimit":"int","selector":"meta.v1.LabelSelector","template":"core.v1.PodTemplateSpec","updateStrategy":"apps.v1.DaemonSetUpdateStrategy"},"required":["selector","template"]}{{ end }}
 {{- define "davit.type.apps.v1.DaemonSetUpdateStrategy" }}{"fields":{"rollingUpdate":"apps.v1.RollingUpdateDaemonSet","type":""},"required":[]}{{ end }}
 {{- define "davit.type.apps.v1.DeploymentSpec" }}{"fields":{"minReadySeconds":"int","paused":"bool","progressDeadlineSeconds":"int","replicas":"int","revisionHistoryLimit":"int","selector":"meta.v1.LabelSelector","strategy":"apps.v1.DeploymentStrategy","template":"core.v1.PodTemplateSpec"},"required":["selector","template"]}{{ end }}

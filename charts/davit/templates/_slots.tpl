@@ -43,4 +43,4 @@
   {{- "\n" }}
 {{- end }}
 
-{{- define "davit.skips" }}{{ if and .SKIP (ne (toString .SKIP) "false") }}true{{ end }}{{ end }}
+{{- define "davit.skips" }}{{ if and .SKIP (not (eq (toString .SKIP) "false" "<no value>")) }}true{{ end }}{{ end }}

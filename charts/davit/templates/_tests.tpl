@@ -2,7 +2,7 @@
 
 {{- define "davit.complete.test" }}
   {{- template "davit.complete.pod" . }}
-  {{- template "davit.default" (list .body.metadata "annotations" dict) }}
+  {{- template "davit.branch" (list . .body.metadata "annotations") }}
   {{- $_ := set .body.metadata.annotations "helm.sh/hook" "test" }}
   {{- $_ = set .body.spec "restartPolicy" "Never" }}
 {{- end }}
@@ -24,13 +24,13 @@
   {{- $own := pick $keys "containers" }}
   {{- $_ := unset (set $keys "containers" (list $curl)) "curl_options" }}
   {{- template "davit.merge" (list $run $keys $own "core.v1.PodSpec") }}
-  {{- template "davit.default" (list $keys "annotations" dict) }}
+  {{- template "davit.branch" (list $run $keys "annotations") }}
   {{- template "davit.default" (list $keys.annotations "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded") }}
 {{- end }}
 
 {{- define "ph.curl.template_structure" }}
   {{- $run := dict "what" "ph.curl.template_structure" "strict" true }}
-  {{- template "davit.start_fragment" (list $run .) }}
+  {{- template "davit.start_settled" (list $run .) }}
   {{- template "davit.translate.curl_test" $run }}
   {{- template "davit.yaml" $run.keys }}
 {{- end }}

@@ -7,7 +7,7 @@
 {{/* (render, block) */}}
 {{- define "davit.version_line" }}
   {{- $run := dict "what" (printf "ph.%s.version" (first .)) }}
-  {{- template "davit.start" (list $run (index . 1)) }}
+  {{- template "davit.start_settled" (list $run (index . 1)) }}
   {{- print "apiVersion: " (include "davit.api_version" (list $run (get (include "davit.renders" . | fromJson) (first .)))) }}
 {{- end }}
 

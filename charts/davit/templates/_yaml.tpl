@@ -18,26 +18,39 @@
   {{- $_ := set $run "keys" ($block | default dict) }}
 {{- end }}
 
-{{/* Takes the null entries out of a value, at any depth. Searching its JSON is much faster than walking it. */}}
-{{- define "davit.drop_nulls" }}
-  {{- if contains `":null` (toJson .) }}
-    {{- range $key, $value := . }}
+{{/*
+Takes the run, and clears its keys of what is unset. An unset value expands to "<no value>", which Helm deletes only
+from its final output. Here it is null, or empty text where prefapp-helm put it in quotes.
+*/}}
+{{- define "davit.settle" }}
+  {{- template "davit.drop_unset" (list .keys "") }}
+  {{- $json := toJson .keys }}{{ $unset := `\u003cno value\u003e` }}
+  {{- if contains $unset $json }}{{ $_ := set . "keys" (replace $unset "" $json | fromJson) }}{{ end }}
+{{- end }}
+
+{{/* (map or list, its key). Searching its JSON is much faster than walking it. */}}
+{{- define "davit.drop_unset" }}
+  {{- $holder := first . }}{{ $json := toJson $holder }}
+  {{- if or (contains `":null` $json) (contains "no value" $json) }}
+    {{- $isQuoted := has (last .) (list "data" "env_literal" "labels" "annotations" "pod_labels" "pod_annotations") }}
+    {{- range $key, $value := $holder }}
       {{- if eq (kindOf $value) "map" "slice" }}
-        {{- template "davit.drop_nulls" $value }}
-      {{- else if and (kindIs "invalid" $value) (kindIs "map" $) }}
-        {{- $_ := unset $ $key }}
+        {{- template "davit.drop_unset" (list $value $key) }}
+      {{- else if not (kindIs "map" $holder) }}
+      {{- else if or (kindIs "invalid" $value) (and (deepEqual $value "<no value>") (not $isQuoted)) }}
+        {{- $_ := unset $holder $key }}
       {{- end }}
     {{- end }}
   {{- end }}
 {{- end }}
 
 {{/*
-Prints a map or a list, with no line break at either end. Helm trims what it prints, deletes the words "<no value>" and
-stumbles on some control characters. If any of that would change a value, each entry is written as JSON instead.
+Prints a map or a list, with no line break at either end. Helm trims what it prints and stumbles on some control
+characters, and readers differ on Unicode's line breaks. If that would change a value, each entry is written as JSON.
 */}}
 {{- define "davit.yaml" }}
   {{- $text := toYaml . }}
-  {{- $printed := trim $text | replace "<no value>" "" }}
+  {{- $printed := trim $text | replace "\u2028" "" | replace "\u2029" "" }}
   {{- $isMap := kindIs "map" . }}
   {{- $read := list }}
   {{- if $isMap }}{{ $read = fromYaml $printed }}{{ else }}{{ $read = fromYamlArray $printed }}{{ end }}
