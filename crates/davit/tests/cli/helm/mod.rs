@@ -1,3 +1,7 @@
 //! The library chart and the exports, through the real Helm and Kustomize.
 
 mod library;
+mod library_fixes;
+mod library_helpers;
+mod library_parity;
+mod library_schema;
