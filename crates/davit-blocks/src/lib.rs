@@ -9,10 +9,12 @@
 
 mod check;
 mod entries;
+mod json_schema;
 mod library;
 mod merge;
 pub mod names;
 mod object;
+mod own_mark;
 mod patch;
 mod provenance;
 pub mod quantity;
@@ -24,8 +26,10 @@ mod standalone;
 mod values;
 
 pub use check::check;
+pub use json_schema::json_schema;
 pub use library::Library;
-pub use object::{KEEP, MANIFEST_HEADER, Object};
+pub use object::{Component, KEEP, Object};
+pub use own_mark::{MANIFEST_HEADER, OwnMark};
 pub use patch::Patch;
 pub use provenance::{leaves, provenance};
 pub use schema::fit::{drop_unknown_fields, quote_numbers};

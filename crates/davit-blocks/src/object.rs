@@ -1,9 +1,6 @@
 //! One Kubernetes object.
 
-use davit_document::Node;
-
-/// How each file that davit writes begins.
-pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+use davit_document::{Node, Span, Text};
 
 /// The annotations that stop Argo CD, Flux and Helm from deleting an object that is no longer in the manifests.
 pub const KEEP: &[(&str, &str)] = &[
@@ -18,6 +15,21 @@ pub struct Object {
     pub body: Node,
     /// Whether one copy serves every ref.
     pub singleton: bool,
+}
+
+/// A service, as the objects that were made of it know it.
+pub struct Component {
+    /// As the user calls it.
+    pub key: Text,
+    /// In the cluster.
+    pub name: Text,
+    pub container: Text,
+    /// The names of variables that cannot be keys of a Secret as they are.
+    pub odd_variables: Vec<Text>,
+    /// The span of its own objects.
+    pub origin: Span,
+    /// The span of the workload that it runs in.
+    pub pod_origin: Span,
 }
 
 impl Object {

@@ -15,6 +15,7 @@ mod build;
 mod explain;
 mod fates;
 mod host_text;
+mod json_schema;
 mod labels;
 mod naming;
 mod objects;
@@ -24,11 +25,12 @@ mod references;
 mod silence;
 mod style;
 
-use davit_blocks::Object;
+use davit_blocks::{Component, Object};
 use davit_compose::Project;
 use davit_document::{Disk, Report, Text};
 
 pub use explain::{ExplainFormat, reference_page};
+pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Options, asks_for_k8ify};
 pub use references::RESERVED_VARIABLES;
 pub use style::k8ify_slug;
@@ -40,6 +42,7 @@ use crate::style::Style;
 
 pub struct Conversion {
     pub objects: Vec<Object>,
+    pub components: Vec<Component>,
     /// What the command line or the project chose.
     pub compat: Option<Compat>,
     pub helper_image: Text,
@@ -48,7 +51,24 @@ pub struct Conversion {
 /// The objects of a project. They are of no use if the report has an error.
 pub fn convert(project: &mut Project, options: &Options, disk: &Disk, report: &mut Report) -> Conversion {
     let (plan, objects) = run(project, options, disk, report);
-    Conversion { objects: objects.into_list(), compat: plan.settings.compat, helper_image: plan.settings.helper_image }
+    let component = |member: &plan::Member| Component {
+        key: member.key().into(),
+        name: member.identity.name.clone(),
+        container: plan.naming.container(&member.identity),
+        odd_variables: (member.service.environment.iter().map(|variable| &variable.name.value))
+            .filter(|name| !davit_blocks::names::is_data_key(name))
+            .cloned()
+            .collect(),
+        origin: member.identity.span,
+        pod_origin: plan.lead(member.pod).identity.span,
+    };
+    let components = plan.members.iter().map(component).collect();
+    Conversion {
+        objects: objects.into_list(),
+        components,
+        compat: plan.settings.compat,
+        helper_image: plan.settings.helper_image,
+    }
 }
 
 /// What each service, volume and key becomes, and why.
@@ -74,7 +94,7 @@ fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: 
     (style.finish)(&plan, objects.list_mut(), report);
     objects.check_against_base(&plan.naming, report);
     objects.list().iter().for_each(|object| davit_pods::ordinals::check(object, report));
-    objects.freeze(plan.settings.freeze, report);
+    objects.freeze(&plan, report);
     silence::silence(&plan, report);
     (plan, objects)
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use davit_blocks::Object;
 use davit_document::{Diagnostic, Report, Span, Text};
-use davit_pods::Freeze;
 
 use crate::naming::Naming;
+use crate::plan::Plan;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -85,8 +85,8 @@ impl Objects {
     }
 
     /// Changes names, so nothing may be added after it.
-    pub(crate) fn freeze(&mut self, mode: Freeze, report: &mut Report) {
-        crate::build::freeze(&mut self.list, self.of_converters.clone(), mode, report);
+    pub(crate) fn freeze(&mut self, plan: &Plan, report: &mut Report) {
+        crate::build::freeze(&mut self.list, self.of_converters.clone(), plan, report);
     }
 
     pub(crate) fn start_pod(&mut self, pod: usize) {

@@ -10,7 +10,7 @@ use davit_pods::Freeze;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
-const PROJECT_KEYS: &[&str] = &[
+pub(crate) const PROJECT_KEYS: &[&str] = &[
     "binds",
     "blocks",
     "carry",
@@ -36,6 +36,8 @@ pub struct Options {
     pub helper_image: Option<String>,
     pub binds: Option<Binds>,
     pub freeze: Option<Freeze>,
+    /// Whether the cluster provides the Secrets, so that nothing else may depend on their values.
+    pub has_external_secrets: bool,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
     pub compat: Option<Compat>,

@@ -38,10 +38,9 @@ pub fn conceal_secrets(document: &Node, sources: &mut Sources) {
 
 fn search(node: &Node, sources: &mut Sources) {
     let text = node.text();
-    let has_login = text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'));
     let has_secret_default =
         text.split("${").skip(1).any(|rest| rest.split_once('-').is_some_and(|(name, _)| is_telltale(name)));
-    if has_login || has_secret_default {
+    if has_login(text) || has_secret_default {
         sources.conceal(node.span);
     }
     for item in node.items() {
@@ -59,6 +58,21 @@ fn search_under(key: &str, node: &Node, sources: &mut Sources) {
     } else {
         search(node, sources);
     }
+}
+
+fn has_login(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
+}
+
+/// Whether a variable looks as if it should stay out of a repository.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    const FURTHER: [&str; 7] = ["salt", "private", "dsn", "cert", "hook", "cookie", "licen"];
+    // `env` is a telltale for the keys that hold variables, not for `NODE_ENV`.
+    let is_telling = |text: &str| {
+        let text = text.to_ascii_lowercase().replace("env", "");
+        is_telltale(&text) || FURTHER.iter().any(|word| text.contains(word)) || text.split('_').any(|word| word == "pw")
+    };
+    is_telling(name) || has_login(value) || (value.contains('=') && is_telling(value))
 }
 
 /// Whether something of this name tends to hold a secret.

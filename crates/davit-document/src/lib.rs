@@ -25,7 +25,7 @@ mod shell;
 mod source;
 
 pub use compact_str::{CompactString as Text, format_compact as text};
-pub use conceal::{conceal_secrets, conceal_values, is_telltale};
+pub use conceal::{conceal_secrets, conceal_values, is_secret_variable, is_telltale};
 pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, key_hint, nearest, quoted_list};
 pub use disk::{Disk, ReadError, clean_path};
 pub use emit::to_yaml;

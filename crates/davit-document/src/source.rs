@@ -87,6 +87,13 @@ impl Sources {
         self.text(span.file).get(span.range()).unwrap_or_default()
     }
 
+    /// Whether `text` is written out on the line of `span`, in a Compose or block file.
+    pub fn shows(&self, span: Span, text: &str) -> bool {
+        let rest =
+            self.file(span.file).filter(|file| file.disclosed).and_then(|file| file.text.get(span.range().start..));
+        rest.and_then(|rest| rest.lines().next()).is_some_and(|line| line.contains(text))
+    }
+
     /// Lets messages quote the file, but for what is concealed.
     pub fn disclose(&mut self, file: FileId) {
         if let Some(file) = self.file_mut(file) {

@@ -37,7 +37,7 @@ use crate::kinds::Kind;
 use crate::metrics::Metrics;
 
 /// The name of the Deployment and of most that comes with it, and the manager of the operator's writes.
-const NAME: &str = "davit-operator";
+pub const NAME: &str = "davit-operator";
 
 /// What the webhooks and the controllers of one process share.
 struct Operator {

@@ -6,20 +6,25 @@ use std::io;
 use std::path::PathBuf;
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Disk, Report, Text, quoted_list};
+use davit_document::{Diagnostic, Disk, Report, Span, Text, quoted_list};
 
 use crate::changes::{self, Outputs};
-use crate::manifest::{Manifest, Scope, file_name};
-use crate::previous::{OldFile, is_named_after, read_files, read_object};
-use crate::staging::{self, NewFile};
+use crate::export::{self, Content, NewFile};
+use crate::manifest::{Manifest, Scope};
+use crate::previous::{OldFile, is_named_after, read_files, read_objects};
+use crate::{Application, Format, Secrets, chart, staging, stale};
 
 pub struct Destination<'a> {
     pub folder: PathBuf,
+    pub format: Format,
+    pub secrets: Secrets,
+    pub application: Application,
+    /// Whether the folder is only compared, and not even made.
+    pub is_check: bool,
     /// davit's suffix for the ref, whatever the objects are called.
     pub slug: Option<Text>,
     pub k8ify_slug: Text,
-    /// Whether the objects come from block files, whose output is kept apart from a project's.
-    pub from_blocks: bool,
+    pub origin: Origin,
     /// Whether the objects have k8ify's names. None if the user has not said.
     pub like_k8ify: Option<bool>,
     /// Whether the user has seen to the changes that cannot simply be applied.
@@ -28,23 +33,39 @@ pub struct Destination<'a> {
     pub helper_image: &'a str,
 }
 
+/// Where the objects come from. The files of each are kept apart from the others'.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Project,
+    Blocks,
+    Operator,
+}
+
 impl Destination<'_> {
     pub(crate) fn scope(&self) -> Scope {
-        if self.from_blocks { Scope::Blocks } else { self.slug.clone().map_or(Scope::NoRef, Scope::Ref) }
+        match self.origin {
+            Origin::Project => self.slug.clone().map_or(Scope::NoRef, Scope::Ref),
+            Origin::Blocks => Scope::Blocks,
+            Origin::Operator => Scope::Operator,
+        }
     }
 
     fn owns(&self, file: &OldFile) -> bool {
-        file.scope
-            .as_ref()
-            .is_some_and(|scope| (*scope == Scope::Singleton && !self.from_blocks) || *scope == self.scope())
+        file.scope.as_ref().is_some_and(|scope| {
+            (*scope == Scope::Singleton && self.origin == Origin::Project) || *scope == self.scope()
+        })
     }
 }
 
 /// What is to be written and removed. Other runs on the folder wait until it is dropped.
-pub struct Update {
+pub struct Update<'a> {
     folder: PathBuf,
-    writes: Vec<NewFile>,
-    stale: Vec<String>,
+    /// Each with the text that it replaces.
+    writes: Vec<(NewFile<'a>, String)>,
+    /// The name and the text of each file to remove.
+    stale: Vec<(String, String)>,
+    /// How many objects the folder is to hold.
+    pub objects: usize,
     _lock: Option<File>,
 }
 
@@ -60,31 +81,49 @@ struct Survey<'a> {
     kept: Vec<Object>,
 }
 
-impl Update {
+impl<'a> Update<'a> {
     /// Compares `manifests` with the previous output. An update that comes with errors must not be committed.
     pub fn prepare(
-        manifests: &[Manifest],
+        manifests: &[Manifest<'a>],
         destination: &Destination,
         disk: &Disk,
         report: &mut Report,
-    ) -> Option<Update> {
-        let folder = &destination.folder;
-        let opened = staging::lock(folder).and_then(|lock| Ok((lock, read_files(destination, disk)?)));
+    ) -> Option<Self> {
+        let (folder, selected) = (&destination.folder, destination.secrets.select(manifests, report));
+        let lock = if destination.is_check { Ok(None) } else { staging::lock(folder) };
+        let opened = lock.and_then(|lock| Ok((lock, read_files(destination, disk)?)));
         let (lock, files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
+        let new_files = export::files(&selected, destination, report);
         let mut survey = Survey { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
         survey.check_k8ify()?;
-        let (writes, mut old) = survey.writes(manifests);
+        let (writes, mut old) = survey.writes(new_files);
         let stale = survey.stale();
         if !survey.replaced.is_empty() || !survey.kept.is_empty() {
             old.extend(&survey.replaced);
             let new = manifests.iter().map(|manifest| manifest.object).collect();
             changes::report(&Outputs { old, kept: survey.kept.iter().collect(), new }, destination, survey.report);
         }
-        Some(Update { folder: folder.clone(), writes, stale, _lock: lock })
+        Some(Update { folder: folder.clone(), writes, stale, objects: selected.len(), _lock: lock })
+    }
+
+    /// How many files are written, and how many removed.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.writes.len(), self.stale.len())
+    }
+
+    /// Empty if the folder is up to date.
+    pub fn diff(&self, disk: &Disk) -> String {
+        // A checkout never has this file.
+        let written = self.writes.iter().filter(|(file, old)| file.name != chart::SECRETS || !old.is_empty());
+        let written = written.map(|(file, old)| (&file.name, [old.as_str(), &file.text]));
+        let changes = written.chain(self.stale.iter().map(|(name, old)| (name, [old.as_str(), ""])));
+        changes.map(|(name, texts)| stale::file_diff(&disk.name(&self.folder.join(name)), name, texts)).collect()
     }
 
     pub fn commit(self, disk: &Disk, report: &mut Report) -> Option<()> {
-        let outcome = staging::replace(&self.folder, &self.writes, &self.stale);
+        let writes = Vec::from_iter(self.writes.iter().map(|(file, _)| file));
+        let outcome =
+            staging::replace(&self.folder, &writes, &Vec::from_iter(self.stale.iter().map(|(name, _)| name.as_str())));
         outcome.map_err(|error| report.add(unwritable(&disk.name(&self.folder), &error))).ok()
     }
 }
@@ -100,7 +139,7 @@ impl Survey<'_> {
         let found = self
             .files
             .iter()
-            .find(|(_, file)| file.is_k8ifys && file.is_removable && !self.destination.from_blocks)
+            .find(|(_, file)| file.is_k8ifys && file.is_removable && self.destination.origin == Origin::Project)
             .map(|(name, _)| self.path(name));
         if let Some(path) = found.filter(|_| like_k8ify.is_none_or(|like_k8ify| !like_k8ify && !accept_changes)) {
             self.report.add(
@@ -115,59 +154,67 @@ impl Survey<'_> {
     }
 
     /// The files to write, and the objects whose files are there already.
-    fn writes<'m>(&mut self, manifests: &[Manifest<'m>]) -> (Vec<NewFile>, Vec<&'m Object>) {
-        let (destination, scope) = (self.destination, self.destination.scope());
+    fn writes<'m>(&mut self, files: Vec<NewFile<'m>>) -> (Vec<(NewFile<'m>, String)>, Vec<&'m Object>) {
+        let destination = self.destination;
         let like_k8ify = destination.like_k8ify == Some(true);
         // A converter's objects need not have k8ify's labels.
         let is_all_k8ifys = like_k8ify
             && self.files.values().any(|file| file.is_k8ifys)
             && self.files.values().all(|file| Scope::of(&file.text).is_none());
         let (mut writes, mut unchanged, mut names) = (Vec::new(), Vec::new(), HashMap::new());
-        for manifest in manifests {
-            let object = manifest.object;
-            let (name, text) = (file_name(object, like_k8ify), manifest.file_text(&scope));
-            if let Some(first) = names.insert(name.clone(), object.body.span) {
+        for file in files {
+            let (name, span) = (&file.name, file.objects.first().map_or(Span::NOWHERE, |object| object.body.span));
+            if let Some(first) = names.insert(name.clone(), span) {
                 let error = Diagnostic::error("name-collision", format!("two objects would be written to `{name}`"));
-                self.report.add(error.also(first, "").at(object.body.span, "").help("rename one"));
+                self.report.add(error.also(first, "").at(span, "").help("rename one"));
             }
-            match self.files.remove(&name) {
-                Some(old) if old.text == text => {
-                    unchanged.push(object);
+            let replaced = match self.files.remove(name) {
+                Some(old) if old.text == file.text => {
+                    unchanged.extend(file.objects);
                     continue;
                 }
-                Some(old) if destination.owns(&old) || (is_all_k8ifys && old.scope.is_none()) => {
-                    let previous = self.read(&name, &old);
-                    self.replaced.extend(previous);
+                Some(old)
+                    if destination.owns(&old)
+                        || (is_all_k8ifys && old.scope.is_none() && Content::of(name) == Content::Object) =>
+                {
+                    let previous = self.read(name, &old);
+                    self.replaced.extend(previous.into_iter().flatten());
+                    old.text
                 }
-                Some(old) => self.report.add(in_the_way(&self.path(&name), object, old.scope)),
-                None => {}
-            }
-            writes.push(NewFile { name, text, is_secret: object.kind() == "Secret" });
+                Some(old) => {
+                    self.report.add(in_the_way(&self.path(name), Content::of(name), old.scope).at(span, ""));
+                    continue;
+                }
+                None => String::new(),
+            };
+            writes.push((file, replaced));
         }
         (writes, unchanged)
     }
 
     /// The files to remove, among those that no new one replaces.
-    fn stale(&mut self) -> Vec<String> {
+    fn stale(&mut self) -> Vec<(String, String)> {
         let destination = self.destination;
-        let has_other_refs = self
-            .files
-            .values()
-            .any(|file| file.scope.as_ref().is_some_and(|scope| *scope != Scope::Blocks) && !destination.owns(file));
+        let has_other_refs = self.files.values().any(|file| {
+            file.scope.as_ref().is_some_and(|scope| !matches!(scope, Scope::Blocks | Scope::Operator))
+                && !destination.owns(file)
+        });
         let (mut stale, mut kept) = (Vec::new(), Vec::new());
         for (name, old) in
             std::mem::take(&mut self.files).into_iter().filter(|(_, old)| destination.owns(old) && old.is_removable)
         {
-            match self.read(&name, &old).filter(|object| is_named_after(&name, object) && !object.is_volume_key()) {
-                Some(object) if has_other_refs && old.scope == Some(Scope::Singleton) => {
-                    self.kept.push(object);
+            let stays = |object: &Object| !is_named_after(&name, object) || object.is_volume_key();
+            match self.read(&name, &old) {
+                None => {}
+                Some(objects) if Content::of(&name) == Content::Object && objects.iter().any(stays) => {}
+                Some(objects) if has_other_refs && old.scope == Some(Scope::Singleton) => {
+                    self.kept.extend(objects);
                     kept.push(name);
                 }
-                Some(object) => {
-                    self.replaced.push(object);
-                    stale.push(name);
+                Some(objects) => {
+                    self.replaced.extend(objects);
+                    stale.push((name, old.text));
                 }
-                None => {}
             }
         }
         if !kept.is_empty() {
@@ -181,15 +228,15 @@ impl Survey<'_> {
         stale
     }
 
-    fn read(&mut self, name: &str, file: &OldFile) -> Option<Object> {
-        let object = read_object(&file.text);
-        if object.is_none() && !self.destination.accept_changes {
+    fn read(&mut self, name: &str, file: &OldFile) -> Option<Vec<Object>> {
+        let objects = read_objects(name, &file.text);
+        if objects.is_none() && !self.destination.accept_changes {
             let message =
-                format!("`{}` no longer holds one object, so davit cannot tell what changes", self.path(name));
+                format!("`{}` no longer holds what was written, so davit cannot tell what changes", self.path(name));
             let error = Diagnostic::error("previous-output-damaged", message);
             self.report.add(error.help("restore the file, or pass `--accept-changes` to go on without comparing it"));
         }
-        object
+        objects
     }
 }
 
@@ -198,14 +245,16 @@ fn unwritable(folder: &str, error: &io::Error) -> Diagnostic {
         .help("choose another folder with `-o`")
 }
 
-fn in_the_way(file: &str, object: &Object, scope: Option<Scope>) -> Diagnostic {
+fn in_the_way(file: &str, content: Content, scope: Option<Scope>) -> Diagnostic {
     let (owner, help) = match scope {
+        Some(scope) if content != Content::Object => (
+            format!("it belongs to another deployment ({scope})"),
+            "in this format, each needs a folder of its own: use `-o`",
+        ),
         Some(scope) => {
             (format!("it belongs to another deployment ({scope})"), "convert that one first, or choose another ref")
         }
         None => ("davit did not write it".into(), "move the file away, or choose another folder with `-o`"),
     };
-    Diagnostic::error("file-in-the-way", format!("`{file}` would be replaced, but {owner}"))
-        .at(object.body.span, "")
-        .help(help)
+    Diagnostic::error("file-in-the-way", format!("`{file}` would be replaced, but {owner}")).help(help)
 }

@@ -1,6 +1,7 @@
 //! An object as a file: its name, its first line, and its turn to be applied.
 
-use davit_blocks::{MANIFEST_HEADER, Object};
+use davit_blocks::names::short_hash;
+use davit_blocks::{MANIFEST_HEADER, Object, OwnMark};
 use davit_document::{Report, Text, to_yaml};
 
 use crate::parallel::map_in_parallel;
@@ -23,6 +24,9 @@ const APPLY_ORDER: [&str; 14] = [
     "Job",
 ];
 
+/// A file's name has at most 255 bytes, and an object's alone may have 253.
+const NAME_IN_FILE: usize = 170;
+
 /// Which runs a file belongs to. Several refs can share a folder.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Scope {
@@ -31,15 +35,18 @@ pub(crate) enum Scope {
     Singleton,
     /// Made by `davit render`.
     Blocks,
+    /// Made by `davit install`.
+    Operator,
 }
 
 impl Scope {
     /// None if davit did not write this text.
     pub(crate) fn of(text: &str) -> Option<Scope> {
-        match text.trim_start_matches('\u{feff}').strip_prefix(MANIFEST_HEADER)?.lines().next()?.trim() {
+        match OwnMark::scope(text)? {
             "no ref" => Some(Scope::NoRef),
             "singleton" => Some(Scope::Singleton),
             "blocks" => Some(Scope::Blocks),
+            "operator" => Some(Scope::Operator),
             other => Some(Scope::Ref(other.strip_prefix("ref ")?.into())),
         }
     }
@@ -51,13 +58,15 @@ impl std::fmt::Display for Scope {
             Scope::NoRef => formatter.write_str("no ref"),
             Scope::Singleton => formatter.write_str("singleton"),
             Scope::Blocks => formatter.write_str("blocks"),
+            Scope::Operator => formatter.write_str("operator"),
             Scope::Ref(slug) => write!(formatter, "ref {slug}"),
         }
     }
 }
 
 pub(crate) fn file_name(object: &Object, like_k8ify: bool) -> String {
-    match (object.name(), object.kind()) {
+    let cut = object.name().get(..NAME_IN_FILE).map(|start| format!("{start}-{}", short_hash(object.name())));
+    match (cut.as_deref().unwrap_or(object.name()), object.kind()) {
         (name, "Secret") if like_k8ify && name.ends_with("-secret") => format!("{name}.yaml"),
         // kubectl takes a folder in the order of its names, and a workload should find its new map there.
         (name, "MutableMap") => format!("0-{name}-mutablemap.yaml"),
@@ -68,6 +77,8 @@ pub(crate) fn file_name(object: &Object, like_k8ify: bool) -> String {
 pub struct Manifest<'a> {
     pub(crate) object: &'a Object,
     pub(crate) yaml: String,
+    /// Among the objects as they were made.
+    pub(crate) position: usize,
 }
 
 impl Manifest<'_> {
@@ -83,8 +94,12 @@ pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest
         to_yaml(&object.body, &mut yaml);
         yaml
     });
-    let mut manifests: Vec<Manifest> =
-        objects.iter().zip(texts).map(|(object, yaml)| Manifest { object, yaml }).collect();
+    let mut manifests: Vec<Manifest> = objects
+        .iter()
+        .zip(texts)
+        .enumerate()
+        .map(|(position, (object, yaml))| Manifest { object, yaml, position })
+        .collect();
     manifests.sort_by_cached_key(|manifest| {
         let (kind, name) = (manifest.object.kind(), manifest.object.name());
         (APPLY_ORDER.iter().position(|early| *early == kind).unwrap_or(APPLY_ORDER.len()), kind, name)
@@ -94,6 +109,6 @@ pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest
 }
 
 /// The pieces of one YAML stream.
-pub fn to_stream<'a>(manifests: &'a [Manifest]) -> impl Iterator<Item = &'a str> {
+pub fn to_stream<'a>(manifests: &[&'a Manifest]) -> impl Iterator<Item = &'a str> {
     manifests.iter().flat_map(|manifest| ["---\n", &manifest.yaml])
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use davit_blocks::Object;
-use davit_document::{Disk, parse_apart};
+use davit_document::{Disk, Node, parse_apart};
 
-use crate::Destination;
+use crate::export::Content;
 use crate::manifest::{Scope, file_name};
 use crate::parallel::map_in_parallel;
+use crate::{Destination, Origin, chart};
 
 pub(crate) struct OldFile {
     pub(crate) text: String,
@@ -20,18 +21,36 @@ pub(crate) struct OldFile {
     pub(crate) is_removable: bool,
 }
 
-/// The YAML files of the folder, by name.
+/// The files of the folder that davit might have written, by name.
 pub(crate) fn read_files(destination: &Destination, disk: &Disk) -> io::Result<BTreeMap<String, OldFile>> {
-    let entries = fs::read_dir(&destination.folder)?.collect::<io::Result<Vec<_>>>()?;
-    let read = |entry: &fs::DirEntry| {
-        let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(".yaml"))?;
-        // A link, or what cannot be read, counts as the user's.
-        let bytes = entry.file_type().is_ok_and(|kind| kind.is_file()).then(|| disk.read(&entry.path()).ok()).flatten();
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
-        let (own, k8ifys) = (Scope::of(&text), k8ify_scope(&name, &text, destination));
-        Some((name, OldFile { is_k8ifys: k8ifys.is_some(), is_removable: own.is_some(), scope: own.or(k8ifys), text }))
+    let entries = match fs::read_dir(&destination.folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        entries => entries?.collect::<io::Result<Vec<_>>>()?,
     };
-    let mut files: BTreeMap<String, OldFile> = map_in_parallel(&entries, read).into_iter().flatten().collect();
+    let listed =
+        entries.iter().filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.file_type().ok()?)));
+    let of_chart = chart::OTHER_FILES.into_iter().filter(|name| !name.ends_with(".yaml") || name.contains('/'));
+    let of_chart = of_chart
+        .filter_map(|name| Some((name.into(), fs::symlink_metadata(destination.folder.join(name)).ok()?.file_type())));
+    let found: Vec<(String, fs::FileType)> = listed
+        .filter(|(name, _)| name.ends_with(".yaml") || (name.starts_with("list") && name.ends_with(".json")))
+        .chain(of_chart)
+        .collect();
+    let read = |(name, kind): &(String, fs::FileType)| {
+        // A link, or what cannot be read, counts as the user's.
+        let bytes = kind.is_file().then(|| disk.read(&destination.folder.join(name)).ok()).flatten();
+        let mut text = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default();
+        // Git and editors on Windows do this to a committed file.
+        if text.starts_with('\u{feff}') || text.contains('\r') {
+            text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        }
+        let (own, k8ifys) = (Scope::of(&text), k8ify_scope(name, &text, destination));
+        (
+            name.clone(),
+            OldFile { is_k8ifys: k8ifys.is_some(), is_removable: own.is_some(), scope: own.or(k8ifys), text },
+        )
+    };
+    let mut files: BTreeMap<String, OldFile> = map_in_parallel(&found, read).into_iter().collect();
     // k8ify empties the folder at each run. Once davit has written there, a file with k8ify's labels may be the user's.
     let is_taken_over = files.values().any(|file| file.is_removable);
     files.values_mut().for_each(|file| file.is_removable |= file.is_k8ifys && !is_taken_over);
@@ -45,7 +64,7 @@ fn k8ify_scope(name: &str, text: &str, destination: &Destination) -> Option<Scop
     label("k8ify.service").or(label("k8ify.volume"))?;
     Some(match label("k8ify.ref-slug") {
         None => Scope::Singleton,
-        Some(slug) if slug == destination.k8ify_slug && !destination.from_blocks => destination.scope(),
+        Some(slug) if slug == destination.k8ify_slug && destination.origin == Origin::Project => destination.scope(),
         Some(slug) => Scope::Ref(slug.into()),
     })
 }
@@ -55,7 +74,25 @@ pub(crate) fn is_named_after(name: &str, object: &Object) -> bool {
     [true, false].into_iter().any(|like_k8ify| file_name(object, like_k8ify) == name)
 }
 
-pub(crate) fn read_object(text: &str) -> Option<Object> {
-    let [body] = parse_apart(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?.try_into().ok()?;
-    Some(Object { body, singleton: false }).filter(|object| !object.name().is_empty())
+pub(crate) fn read_document(text: &str) -> Option<Node> {
+    let [document] = parse_apart(text.into())?.try_into().ok()?;
+    Some(document)
+}
+
+fn read_object(text: &str) -> Option<Object> {
+    Some(Object::from(read_document(text)?)).filter(|object| !object.name().is_empty())
+}
+
+/// None if the file is damaged.
+pub(crate) fn read_objects(name: &str, text: &str) -> Option<Vec<Object>> {
+    match Content::of(name) {
+        Content::Other => Some(Vec::new()),
+        Content::Object => Some(vec![read_object(text)?]),
+        Content::List => {
+            let mut items = read_document(text)?.remove("items")?;
+            let written = items.items_mut().iter_mut().filter(|item| !item.get("spare").is_true());
+            let objects = written.map(|item| Object::from(item.remove("object").unwrap_or(std::mem::take(item))));
+            Some(objects.filter(|object| !object.name().is_empty()).collect())
+        }
+    }
 }

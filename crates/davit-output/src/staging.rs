@@ -4,16 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::export::NewFile;
 use crate::parallel::map_in_parallel;
 
 /// Holds the new files until all of them are whole.
 const STAGING: &str = ".davit-staging";
-
-pub(crate) struct NewFile {
-    pub(crate) name: String,
-    pub(crate) text: String,
-    pub(crate) is_secret: bool,
-}
 
 /// Makes the folder, and keeps other runs out of it until the result is dropped.
 pub(crate) fn lock(folder: &Path) -> io::Result<Option<File>> {
@@ -22,7 +17,7 @@ pub(crate) fn lock(folder: &Path) -> io::Result<Option<File>> {
     Ok(File::open(folder).ok().filter(|handle| handle.lock().is_ok()))
 }
 
-pub(crate) fn replace(folder: &Path, writes: &[NewFile], stale: &[String]) -> io::Result<()> {
+pub(crate) fn replace(folder: &Path, writes: &[&NewFile], stale: &[&str]) -> io::Result<()> {
     let staging = folder.join(STAGING);
     let outcome = replace_through(&staging, folder, writes, stale);
     // What is left of it is of no use, and the next run tries again.
@@ -30,7 +25,7 @@ pub(crate) fn replace(folder: &Path, writes: &[NewFile], stale: &[String]) -> io
     outcome
 }
 
-fn replace_through(staging: &Path, folder: &Path, writes: &[NewFile], stale: &[String]) -> io::Result<()> {
+fn replace_through(staging: &Path, folder: &Path, writes: &[&NewFile], stale: &[&str]) -> io::Result<()> {
     if staging.exists() {
         fs::remove_dir_all(staging)?;
     }
@@ -38,12 +33,17 @@ fn replace_through(staging: &Path, folder: &Path, writes: &[NewFile], stale: &[S
         fs::create_dir(staging)?;
     }
     // Without their extension, so that nothing takes them for manifests.
-    let staged = |file: &NewFile| staging.join(&file.name).with_extension("new");
+    let staged = |file: &NewFile| staging.join(file.name.replace('/', "+") + ".new");
     let written =
         map_in_parallel(writes, |file| create(&staged(file), file.is_secret)?.write_all(file.text.as_bytes()));
     written.into_iter().collect::<io::Result<()>>()?;
+    let inner = |name: &str| name.rsplit_once('/').map(|(inner, _)| folder.join(inner));
+    writes.iter().filter_map(|file| inner(&file.name)).try_for_each(fs::create_dir_all)?;
     writes.iter().try_for_each(|file| fs::rename(staged(file), folder.join(&file.name)))?;
-    stale.iter().try_for_each(|name| fs::remove_file(folder.join(name)))
+    stale.iter().try_for_each(|name| fs::remove_file(folder.join(name)))?;
+    // It goes only once it is empty.
+    stale.iter().filter_map(|name| inner(name)).for_each(|inner| drop(fs::remove_dir(inner)));
+    Ok(())
 }
 
 fn create(path: &Path, is_secret: bool) -> io::Result<File> {

@@ -1,7 +1,6 @@
 //! Freezing without a cluster: snapshots that are named after their content, or MutableMaps for the operator.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ops::Range;
 
 use davit_blocks::names::hex;
 use davit_blocks::{KEEP, Object};
@@ -54,11 +53,12 @@ struct Source {
 type Sources = HashMap<(Text, Reference), Source>;
 
 /// Of a ConfigMap, a Secret or one of the operator's maps. Snapshots' names hang on it, so it never changes.
+/// An exported chart works out the same in its templates.
 pub fn content_hash(object: &Node) -> Text {
     let data = object.get("spec").present().unwrap_or(object.get("data"));
     let mut digest = Sha256::new();
     let mut add = |text: &str| {
-        digest.update((text.len() as u64).to_be_bytes());
+        digest.update(text!("{}:", text.len()));
         digest.update(text);
     };
     add(object.get("type").text());
@@ -72,14 +72,19 @@ pub fn content_hash(object: &Node) -> Text {
     hex(&digest.finalize()[..HASH_BYTES])
 }
 
-/// Freezes what the pods among `objects` read, but for what stands at the `foreign` positions.
+/// Freezes what the pods among `objects` read, but for those whose position and kind make them foreign.
 /// Objects keep their positions, and further ones come last. Returns the positions of the workloads that changed.
-pub fn freeze(objects: &mut Vec<Object>, foreign: Range<usize>, mode: Freeze, report: &mut Report) -> HashSet<usize> {
+pub fn freeze(
+    objects: &mut Vec<Object>,
+    is_foreign: impl Fn(usize, Holder) -> bool,
+    mode: Freeze,
+    report: &mut Report,
+) -> HashSet<usize> {
     if mode == Freeze::Off {
         return HashSet::new();
     }
     let mut sources = find_sources(objects);
-    sources.retain(|_, source| !foreign.contains(&source.position));
+    sources.retain(|(_, reference), source| !is_foreign(source.position, reference.holder));
     let repoint = |(position, object): (usize, &mut Object)| repoint(object, &mut sources, mode).then_some(position);
     let changed = objects.iter_mut().enumerate().filter_map(repoint).collect();
     let mentioned = mentioned_elsewhere(objects, &sources);
@@ -127,25 +132,32 @@ fn repoint(object: &mut Object, sources: &mut Sources, mode: Freeze) -> bool {
     }
     // These cannot be pinned once they exist, so they must not depend on a map that may come after them.
     let takes_maps = mode == Freeze::Maps && !matches!(object.kind(), "Job" | "Pod");
-    let (namespace, of_replicas) = (Text::from(object.namespace().unwrap_or_default()), ordinals::names(object));
-    let (mut snapshots, mut maps) = (Pins::new(), Pins::new());
-    for reference in pins::named(object.pod_template()).into_iter().chain(of_replicas.iter().cloned()) {
-        let Some(source) = sources.get_mut(&(namespace.clone(), reference.clone())) else { continue };
-        if takes_maps && reference.holder == Holder::ConfigMap && can_be_map(&reference.name) {
-            source.as_map = true;
-            maps.insert(reference, source.hash.clone());
-        } else {
-            source.as_snapshot = true;
-            snapshots.insert(reference.clone(), snapshot_name(&reference.name, &source.hash));
+    let (namespace, mut maps) = (Text::from(object.namespace().unwrap_or_default()), Pins::new());
+    let mut snapshots_of = |references: BTreeSet<Reference>| {
+        let mut snapshots = Pins::new();
+        for reference in references {
+            let Some(source) = sources.get_mut(&(namespace.clone(), reference.clone())) else { continue };
+            if takes_maps && reference.holder == Holder::ConfigMap && can_be_map(&reference.name) {
+                source.as_map = true;
+                maps.insert(reference, source.hash.clone());
+            } else {
+                source.as_snapshot = true;
+                snapshots.insert(reference.clone(), snapshot_name(&reference.name, &source.hash));
+            }
         }
+        snapshots
+    };
+    let snapshots = snapshots_of(pins::named(object.pod_template()));
+    let changed =
+        object.pod_template_mut().is_some_and(|template| rename(template, |name| snapshots.get(name).cloned()));
+    // Only now does a name that the template had as well show as a replica's own.
+    let of_replicas = snapshots_of(ordinals::names(object));
+    if let Some(template) = object.pod_template_mut().filter(|_| !of_replicas.is_empty()) {
+        pins::set_for_replicas(template, of_replicas);
     }
     if !maps.is_empty() {
         pins::annotate(&mut object.body, USES_MAPS, &pins::to_text(&maps));
     }
-    let Some(template) = object.pod_template_mut() else { return false };
-    let changed = rename(template, |reference| snapshots.get(reference).cloned());
-    snapshots.retain(|reference, _| of_replicas.contains(reference));
-    pins::set_for_replicas(template, snapshots);
     changed
 }
 
@@ -173,7 +185,7 @@ fn snapshot_name(name: &str, hash: &str) -> Text {
     text!("{}-{hash}", name.get(..STEM_LENGTH).unwrap_or(name).trim_end_matches(['.', '-']))
 }
 
-fn make_snapshot(object: &mut Object, hash: &str) {
+pub fn make_snapshot(object: &mut Object, hash: &str) {
     let (name, span) = (Text::from(object.name()), object.body.span);
     let placed = |text: &str| Node::from(text).at(span);
     let metadata = object.body.branch("metadata");

@@ -16,7 +16,7 @@ mod sites;
 
 use davit_document::Diagnostic;
 
-pub use freeze::{Freeze, content_hash, freeze};
+pub use freeze::{Freeze, content_hash, freeze, make_snapshot};
 pub use sites::{Holder, Reference, references};
 
 fn operator_needed(message: &str) -> Diagnostic {

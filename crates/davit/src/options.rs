@@ -67,6 +67,7 @@ impl Conversion {
                 args::Binds::Carry => Binds::Carry,
             }),
             freeze: self.freeze.map(Freeze::from),
+            has_external_secrets: false,
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: self.network_policies.then_some(true),
             compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },
@@ -87,6 +88,12 @@ impl Convert {
             false => Converters::Refuse,
         };
         let modified_images = (self.modified_images.clone(), now);
-        davit_convert::Options { modified_images, converters, ..self.conversion.options(like_k8ify) }
+        let has_external_secrets = self.output.has_external_secrets();
+        davit_convert::Options {
+            modified_images,
+            converters,
+            has_external_secrets,
+            ..self.conversion.options(like_k8ify)
+        }
     }
 }

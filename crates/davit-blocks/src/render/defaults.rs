@@ -1,6 +1,6 @@
 //! What a render adds to a whole object, and never to an override.
 
-use davit_document::{Map, Node};
+use davit_document::{Map, Node, Value};
 
 pub(super) fn default(node: &mut Node, key: &str, value: impl Into<Node>) {
     if node.as_map().is_some() && node.get(key).is_null() {
@@ -12,7 +12,23 @@ fn protocols(owner: &mut Node) {
     owner.get_mut("ports").into_iter().flat_map(Node::items_mut).for_each(|port| default(port, "protocol", "TCP"));
 }
 
+/// Values often leave these empty, which means the same as leaving them out.
+const OPTIONAL: [&str; 8] = [
+    "affinity",
+    "hostAliases",
+    "nodeSelector",
+    "restartPolicy",
+    "securityContext",
+    "serviceAccountName",
+    "tolerations",
+    "topologySpreadConstraints",
+];
+
 pub(super) fn pod(owner: &mut Node) {
+    let is_empty = |node: &Node| node.is_blank() && !matches!(node.value, Value::Bool(_) | Value::Int(_));
+    if let Some(spec) = owner.branch("spec").as_map_mut() {
+        spec.retain(|key, node| !(OPTIONAL.contains(&key) && is_empty(node)));
+    }
     let lists = owner.branch("spec").entries_mut().filter(|(key, _)| matches!(*key, "containers" | "initContainers"));
     for container in lists.flat_map(|(_, list)| list.items_mut()) {
         default(container, "name", "container");

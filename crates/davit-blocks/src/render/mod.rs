@@ -36,6 +36,9 @@ pub(crate) struct Render {
 /// These hold other fields, which a block may set by its own keys too.
 const HOLDERS: [&str; 4] = ["metadata", "spec", "template", "jobTemplate"];
 
+/// Fields that are the render's or the cluster's to set.
+const NOT_KEYS: [&str; 3] = ["apiVersion", "kind", "status"];
+
 impl Render {
     /// The whole object, and the keys of the block that it has no use for.
     pub(crate) fn object(&self, block: Node, report: &mut Report) -> (Node, Map) {
@@ -49,7 +52,7 @@ impl Render {
         settle(&mut object);
         (self.defaults)(&mut object);
         if self.kind == "Ingress" && earlier.is_some() {
-            network::to_beta_ingress(&mut object);
+            network::to_beta_ingress(object.branch("spec"));
         }
         (object, unused)
     }
@@ -75,7 +78,7 @@ impl Render {
         let mut holders = Vec::new();
         for (key, node) in std::mem::take(&mut block.keys) {
             let has_field = |path: &&Path| type_at(root, path).fields().iter().any(|field| field.name == key);
-            match self.places().find(has_field).filter(|_| !matches!(key.as_str(), "apiVersion" | "kind" | "status")) {
+            match self.places().find(has_field).filter(|_| !NOT_KEYS.contains(&key.as_str())) {
                 Some(path) => {
                     let path = [*path, &[key.as_str()]].concat();
                     if HOLDERS.contains(&key.as_str()) {
@@ -99,19 +102,29 @@ impl Render {
         [TOP].into_iter().chain(self.places).chain([METADATA])
     }
 
-    pub(crate) fn hint(&self, key: &Text) -> Option<String> {
+    fn has_pod(&self) -> bool {
         let root = Type::of_kind(self.api_version, self.kind);
-        let fields = self.places().flat_map(|path| type_at(root, path).fields()).map(|field| field.name);
-        let has_pod = self.places.iter().any(|path| type_at(root, path).name() == "PodSpec");
-        let of_container = has_pod
+        self.places.iter().any(|path| type_at(root, path).name() == "PodSpec")
+    }
+
+    /// The keys that it has a use for.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &'static str> {
+        let root = Type::of_kind(self.api_version, self.kind);
+        let fields = self.places().flat_map(move |path| type_at(root, path).fields()).map(|field| field.name);
+        let of_pod = if self.has_pod() { &pod::VOCABULARY[..] } else { &[] };
+        let own = self.vocabulary.iter().chain(of_pod).copied().chain(["version"]);
+        fields.filter(|name| !NOT_KEYS.contains(name)).chain(own)
+    }
+
+    pub(crate) fn hint(&self, key: &Text) -> Option<String> {
+        let of_container = self.has_pod()
             && Type::CONTAINER
                 .fields()
                 .iter()
                 .map(|field| field.name)
                 .chain(CONTAINER_VOCABULARY)
                 .any(|known| known == key);
-        let vocabulary = self.vocabulary.iter().chain(pod::VOCABULARY.iter().filter(|_| has_pod)).copied();
-        let slip = || did_you_mean(key, fields.chain(vocabulary).chain(["version"]).filter(|known| known != key));
+        let slip = || did_you_mean(key, self.keys().filter(|known| known != key));
         of_container.then(|| "it is a key of a container; put it under `containers_dict.NAME`".into()).or_else(slip)
     }
 }

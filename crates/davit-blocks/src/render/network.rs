@@ -94,6 +94,9 @@ fn rule(block: &mut Block, host: Node, paths: Node) -> Node {
 
 /// `networking.k8s.io/v1beta1` has flat backends and no types of path.
 pub(super) fn to_beta_ingress(node: &mut Node) {
+    if let Some(backend) = node.remove("defaultBackend") {
+        node.set("backend", backend);
+    }
     node.for_each_child(to_beta_ingress);
     let Value::Map(map) = &mut node.value else { return };
     map.remove("pathType");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_blocks::MANIFEST_HEADER;
+use davit_blocks::OwnMark;
 use davit_blocks::names::{LABEL_LENGTH, data_key, legal_name};
 use davit_document::{Map, Node, ReadError, Text, limits, text};
 use davit_pods::Holder;
@@ -49,7 +49,7 @@ impl Builder<'_> {
                 self.report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
             }
             let bytes = self.translate_file(&member.into(), holder, bytes, &name, mount.span);
-            if self.hashes_file(is_live) {
+            if self.hashes_file(holder, is_live) {
                 self.draft.depends_on_content(&bytes);
             }
             items.push(
@@ -114,7 +114,10 @@ impl Builder<'_> {
     fn is_left_out(&self, path: &Path) -> bool {
         let is_manifest = || {
             !self.disk.leads_out_of(path, &self.plan.project.folder)
-                && self.disk.read(path).is_ok_and(|bytes| bytes.starts_with(MANIFEST_HEADER.as_bytes()))
+                && self
+                    .disk
+                    .read(path)
+                    .is_ok_and(|bytes| str::from_utf8(&bytes).ok().and_then(OwnMark::scope).is_some())
         };
         path.ends_with(".git")
             || path.ends_with(".davit-staging")

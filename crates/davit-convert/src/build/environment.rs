@@ -15,7 +15,8 @@ impl Builder<'_> {
     pub(super) fn environment(&mut self, member: &Member, container: &mut Map) {
         let is_plain = member.labels.flag("freeze") == Some(false);
         // A Job is named after its hash, so there it must cover all that can change.
-        let is_hashed = (is_plain || self.plan.settings.freeze == Freeze::Off)
+        let is_hashed = !self.plan.options.has_external_secrets
+            && (is_plain || self.plan.settings.freeze == Freeze::Off)
             && (self.plan.style.hashes_variables || self.plan.pods[member.pod].kind.ends());
         let variables = &member.service.environment;
         let (mut texts, mut env) = (Vec::with_capacity(variables.len()), Vec::new());

@@ -159,7 +159,8 @@ impl<'p> Builder<'p> {
         let bytes = self.translate_file(&reader, holder, bytes, &format!("`{source}`"), resource.span);
         let dialled = std::mem::replace(&mut self.draft.dialled, dialled_so_far);
         let identity = holder_identity(&self.plan.naming.resource(source, reader.singleton, resource.span), is_live);
-        let (key, digest) = (data_key(source), self.hashes_file(is_live).then(|| Sha256::digest(&bytes).to_vec()));
+        let (key, digest) =
+            (data_key(source), self.hashes_file(holder, is_live).then(|| Sha256::digest(&bytes).to_vec()));
         self.add(holder.kind(), &identity.name, &identity, holder_fields(holder, [(key.clone(), bytes)]));
         Some(SharedFile { object: identity.name, key, executable, in_folder, digest, dialled })
     }

@@ -6,11 +6,12 @@ use std::ops::Range;
 use davit_blocks::Object;
 use davit_blocks::names::short_hash;
 use davit_document::{Node, Report, Text, Value, text};
-use davit_pods::Freeze;
 use davit_pods::marks::FREEZE;
+use davit_pods::{Freeze, Holder};
 
 use super::Builder;
 use crate::naming::Identity;
+use crate::plan::Plan;
 
 /// A Job cannot be changed, so a changed one has to be a new one.
 pub(super) fn name_job(job: &mut Object, service: &str) {
@@ -25,14 +26,18 @@ pub(super) fn holder_identity(owner: &Identity, is_live: bool) -> Identity {
 
 impl Builder<'_> {
     /// Whether a change of a file must show in `davit.dev/config-hash`, since no name shows it.
-    pub(super) fn hashes_file(&self, is_live: bool) -> bool {
-        self.plan.settings.freeze == Freeze::Off && !is_live
+    pub(super) fn hashes_file(&self, holder: Holder, is_live: bool) -> bool {
+        let is_provided = holder == Holder::Secret && self.plan.options.has_external_secrets;
+        self.plan.settings.freeze == Freeze::Off && !is_live && !is_provided
     }
 }
 
 /// The objects of the pods come first, those that they wait for before them. Then come those of the `converters`.
-pub(crate) fn freeze(objects: &mut Vec<Object>, converters: Range<usize>, mode: Freeze, report: &mut Report) {
-    let changed = davit_pods::freeze(objects, converters.clone(), mode, report);
+pub(crate) fn freeze(objects: &mut Vec<Object>, converters: Range<usize>, plan: &Plan, report: &mut Report) {
+    let is_foreign = |position, holder| {
+        converters.contains(&position) || (holder == Holder::Secret && plan.options.has_external_secrets)
+    };
+    let changed = davit_pods::freeze(objects, is_foreign, plan.settings.freeze, report);
     let mut renamed = HashMap::new();
     for (position, object) in objects[..converters.start].iter_mut().enumerate() {
         let waits_for_renamed = !renamed.is_empty() && follow_jobs(object, &renamed);

@@ -17,7 +17,7 @@ mod monitor;
 mod network;
 mod order;
 mod outlets;
-mod overrides;
+pub(crate) mod overrides;
 mod placement;
 mod policies;
 mod replicas;

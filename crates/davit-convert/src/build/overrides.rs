@@ -8,7 +8,7 @@ use davit_document::{Diagnostic, Disk, Map, Node, Report, Text, key_hint, text};
 use super::Builder;
 use crate::plan::{Member, Plan};
 
-const TARGETS: [&str; 4] = ["ingress", "ordinals", "service", "workload"];
+pub(crate) const TARGETS: [&str; 4] = ["ingress", "ordinals", "service", "workload"];
 
 pub(super) fn written<'a>(member: &Member<'a>, target: &str) -> Option<&'a Node> {
     member.get("x-davit").get(target).present()

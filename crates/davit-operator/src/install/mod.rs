@@ -28,7 +28,6 @@ pub enum Place {
 }
 
 impl Installation {
-    /// In the order in which they are applied.
     pub fn objects(&self) -> Vec<Object> {
         let mut objects = self.definitions();
         objects.extend(documents(include_str!("runtime.yaml")).into_iter().filter_map(|body| self.adapt(body.into())));

@@ -60,6 +60,10 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
     };
     let successors: HashMap<(&str, &str), &Object> = new.iter().map(|object| (identity(object), *object)).collect();
     let referred: HashMap<_, _> = new.iter().flat_map(|object| davit_pods::references(object.pod_template())).collect();
+    let stays = |object: &&&Object| successors.contains_key(&identity(object));
+    let may_return_to: HashMap<_, _> =
+        old.iter().filter(stays).flat_map(|object| davit_pods::references(object.pod_template())).collect();
+    let sources: BTreeSet<&str> = new.iter().filter_map(|object| object.label(HASH_OF)).collect();
     let (mut leftovers, mut has_old_snapshots) = (BTreeSet::new(), false);
     for before in old {
         let after = successors.get(&identity(before));
@@ -72,8 +76,11 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
             continue;
         }
         let is_a_map_now = before.kind() == "ConfigMap" && successors.contains_key(&("MutableMap", before.name()));
-        let reader = Holder::of(before.kind()).and_then(|holder| referred.get(&Reference::new(holder, before.name())));
-        if before.label(HASH_OF).is_some() {
+        let held = Holder::of(before.kind()).map(|holder| Reference::new(holder, before.name()));
+        let reader = held.as_ref().and_then(|held| referred.get(held));
+        let is_needed =
+            |source| sources.contains(source) || held.as_ref().is_some_and(|held| may_return_to.contains_key(held));
+        if before.label(HASH_OF).is_some_and(is_needed) {
             has_old_snapshots = true;
         } else if let Some(span) = reader.filter(|_| !is_a_map_now) {
             let message =

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use davit_operator::{NAMESPACE, TemplateKind};
 
+use super::output::Format;
 use super::{image, namespace};
 
 #[derive(Args)]
@@ -24,6 +25,12 @@ pub(crate) struct Install {
     /// Have cert-manager issue the certificate
     #[arg(long)]
     pub(crate) cert_manager: bool,
+    /// What to write
+    #[arg(long, default_value = "yaml")]
+    pub(crate) format: Format,
+    /// The folder to write to, or - for standard output [default: -; davit-operator for a chart or Kustomize]
+    #[arg(short, long, value_name = "DIR")]
+    pub(crate) output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,14 +1,18 @@
 //! The command line as it is typed.
 
 pub(crate) mod cluster;
+mod examples;
+pub(crate) mod output;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use self::output::Output;
+
 /// Turns a Compose file into Kubernetes objects that behave the same way.
 #[derive(Parser)]
-#[command(name = "davit", version)]
+#[command(name = "davit", version, after_help = examples::DAVIT)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -30,21 +34,46 @@ pub(crate) enum MessageFormat {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write Kubernetes manifests for a Compose project
+    #[command(after_help = examples::CONVERT)]
     Convert(Convert),
     /// Write Kubernetes manifests for block files
+    #[command(after_help = examples::RENDER)]
     Render(Render),
     /// Say what each service, volume and key becomes, and why
+    #[command(after_help = examples::EXPLAIN)]
     Explain(Explain),
     /// Print the resolved project, as `docker compose config --format json` does
+    #[command(after_help = examples::CONFIG)]
     Config(Load),
     /// Print the pod of each replica of the StatefulSets in a manifest
+    #[command(after_help = examples::PREVIEW)]
     Preview(Preview),
     /// Print the operator's manifests, for `kubectl apply -f -`
+    #[command(after_help = examples::INSTALL)]
     Install(cluster::Install),
     /// Run the webhooks and controllers
+    #[command(after_help = examples::OPERATOR)]
     Operator(cluster::Operator),
     /// List, compare and clean up frozen configuration in a cluster
+    #[command(after_help = examples::SNAPSHOTS)]
     Snapshots(cluster::Snapshots),
+    /// Print the completions for a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(after_help = examples::MAN)]
+    Man,
+    /// Print a JSON Schema for editors
+    #[command(after_help = examples::SCHEMA)]
+    Schema { file: SchemaOf },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum SchemaOf {
+    /// `x-davit` in a Compose file
+    Compose,
+    /// A block file
+    Blocks,
 }
 
 #[derive(Args)]
@@ -61,12 +90,8 @@ pub(crate) struct Preview {
 pub(crate) struct Convert {
     #[command(flatten)]
     pub(crate) conversion: Conversion,
-    /// The folder to write to, or - for one stream on standard output
-    #[arg(short, long, value_name = "DIR", default_value = "manifests")]
-    pub(crate) output: PathBuf,
-    /// Write although the changes need more than `kubectl apply`
-    #[arg(long)]
-    pub(crate) accept_changes: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
     /// Restart the pods that run this image, which has changed under its old name
     #[arg(long = "modified-image", value_name = "IMAGE")]
     pub(crate) modified_images: Vec<String>,
@@ -91,12 +116,8 @@ pub(crate) struct Render {
     /// The namespace of the objects that name none
     #[arg(short, long, value_parser = namespace)]
     pub(crate) namespace: Option<String>,
-    /// The folder to write to, or - for one stream on standard output
-    #[arg(short, long, value_name = "DIR", default_value = "-")]
-    pub(crate) output: PathBuf,
-    /// Write although the changes need more than `kubectl apply`
-    #[arg(long)]
-    pub(crate) accept_changes: bool,
+    #[command(flatten)]
+    pub(crate) output: Output,
     /// Print the file and line that gave each field of this object its value
     #[arg(long, value_name = "KIND/NAME")]
     pub(crate) explain: Option<String>,

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use davit_document::{Diagnostic, Text, to_yaml};
-use davit_operator::{Access, Error, Installation, Listed, Place, Settings, Snapshots};
+use davit_blocks::Component;
+use davit_document::{Diagnostic, Span, Text};
+use davit_operator::{Access, Error, Installation, Listed, NAME, Place, Settings, Snapshots};
+use davit_output::{Application, Destination, Origin};
 
 use super::Run;
 use crate::args::cluster::{self as args, Selection, SnapshotAction};
+use crate::args::output::{Output, Secrets};
 use crate::terminal;
 
 /// More users than this are only counted.
@@ -20,6 +23,10 @@ impl From<args::Access> for Access {
 
 impl Run<'_> {
     pub(super) fn install(&mut self, args: args::Install) -> Option<()> {
+        let folder = args.output.or(args.format.needs_folder().then(|| NAME.into()));
+        let mut output =
+            Output { folder, format: args.format, secrets: Secrets::Include, check: false, accept_changes: false };
+        output.settle("install", false);
         let place =
             args.webhook_url.map(|url| Place::Elsewhere { url }).or(args.image.map(|image| Place::Pods { image }))?;
         let installation = Installation {
@@ -28,12 +35,18 @@ impl Run<'_> {
             template_kinds: args.kinds.templates,
             has_cert_manager: args.cert_manager,
         };
-        let mut stream = String::new();
-        for object in installation.objects() {
-            stream += "---\n";
-            to_yaml(&object.body, &mut stream);
-        }
-        self.print(&stream)
+        let operator = Component {
+            key: "operator".into(),
+            name: NAME.into(),
+            container: "operator".into(),
+            odd_variables: Vec::new(),
+            origin: Span::NOWHERE,
+            pod_origin: Span::NOWHERE,
+        };
+        let mut objects = installation.objects();
+        objects.iter_mut().for_each(|object| object.body.forget_places());
+        let application = Application { name: NAME.into(), components: vec![operator] };
+        self.write(&objects, &Destination { application, origin: Origin::Operator, ..self.destination(&output) })
     }
 
     pub(super) fn operator(&mut self, args: args::Operator) -> Option<()> {

@@ -2,15 +2,18 @@
 
 mod cluster;
 mod preview;
+mod shell;
+mod write;
 
-use std::path::Path;
 use std::process::ExitCode;
 
-use davit_blocks::{Library, Object};
+use davit_blocks::Library;
+use davit_blocks::names::{NAME_LENGTH, legal_name, slug};
 use davit_compose::Project;
 use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES};
-use davit_document::{Diagnostic, Disk, Report, Severity, Text};
-use davit_output::{Destination, Update};
+use davit_document::{Diagnostic, Disk, Report, Severity};
+use davit_output::{Application, Destination, Origin};
+use davit_pods::Holder;
 
 use crate::args::{self, Cli, Command, Convert, Explain, Load, Render};
 use crate::terminal;
@@ -30,6 +33,9 @@ pub(crate) fn run(cli: Cli) -> ExitCode {
                 Command::Install(install) => run.install(install),
                 Command::Operator(operator) => run.operator(operator),
                 Command::Snapshots(snapshots) => run.snapshots(snapshots),
+                Command::Completions { shell } => run.print(&shell::completions(shell)),
+                Command::Man => run.print(&shell::manual_page()),
+                Command::Schema { file } => run.print(&shell::schema(file)),
             };
             summary = run.summary;
         }
@@ -51,25 +57,30 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn convert(&mut self, args: Convert) -> Option<()> {
+    fn convert(&mut self, mut args: Convert) -> Option<()> {
+        args.output.settle("convert", true);
         let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
         let options = args.options(like_k8ify);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, self.report);
         let destination = Destination {
-            folder: self.disk.absolute(&args.output),
-            slug: options.reference.as_deref().map(davit_blocks::names::slug),
+            application: Application {
+                name: legal_name(&project.name, NAME_LENGTH),
+                components: conversion.components,
+            },
+            slug: options.reference.as_deref().map(slug),
             k8ify_slug: davit_convert::k8ify_slug(options.reference.as_deref().unwrap_or_default()),
-            from_blocks: false,
+            origin: Origin::Project,
             like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
-            accept_changes: args.accept_changes,
             helper_image: &conversion.helper_image,
+            ..self.destination(&args.output)
         };
         // The process ends soon, and freeing a large tree node by node would only delay that.
         std::mem::forget(project);
-        self.write(conversion.objects.leak(), &args.output, &destination)
+        self.write(conversion.objects.leak(), &destination)
     }
 
-    fn render(&mut self, args: Render) -> Option<()> {
+    fn render(&mut self, mut args: Render) -> Option<()> {
+        args.output.settle("render", false);
         let mut library = Library::new(&args.blocks.inputs(), &self.disk, self.report);
         for file in &args.files {
             let documents = davit_blocks::read_file(file, &self.disk, self.report);
@@ -83,38 +94,15 @@ impl Run<'_> {
         }
         let mut objects = library.objects(args.namespace.as_deref(), self.report);
         objects.iter().for_each(|object| davit_pods::ordinals::check(object, self.report));
-        davit_pods::freeze(&mut objects, 0..0, args.freeze.into(), self.report);
+        let is_foreign = |_, holder| holder == Holder::Secret && args.output.has_external_secrets();
+        davit_pods::freeze(&mut objects, is_foreign, args.freeze.into(), self.report);
         let objects = objects.leak();
         std::mem::forget(library);
         if let Some(wanted) = &args.explain {
             let text = davit_blocks::provenance(objects, wanted, self.report)?;
             return self.print(&text);
         }
-        let destination = Destination {
-            folder: self.disk.absolute(&args.output),
-            slug: None,
-            k8ify_slug: Text::default(),
-            from_blocks: true,
-            like_k8ify: None,
-            accept_changes: args.accept_changes,
-            helper_image: davit_convert::HELPER_IMAGE,
-        };
-        self.write(objects, &args.output, &destination)
-    }
-
-    fn write(&mut self, objects: &[Object], output: &Path, destination: &Destination) -> Option<()> {
-        let manifests = davit_output::manifests(objects, self.report);
-        self.verdict()?;
-        if output == Path::new("-") {
-            terminal::print_result(davit_output::to_stream(&manifests), self.report);
-            return Some(());
-        }
-        let update = Update::prepare(&manifests, destination, &self.disk, self.report)?;
-        self.verdict()?;
-        update.commit(&self.disk, self.report)?;
-        let noun = if objects.len() == 1 { "manifest is" } else { "manifests are" };
-        self.summary = Some(format!("{} {noun} in {}", objects.len(), self.disk.name(&destination.folder)));
-        Some(())
+        self.write(objects, &self.destination(&args.output))
     }
 
     fn explain(&mut self, args: Explain) -> Option<()> {

@@ -58,7 +58,8 @@ fn a_string_stays_that_string() {
 fn a_removed_variable_leaves_the_cluster() {
     let namespace = Namespace::create();
     let project = Project::new("services: {a: {image: a, scale: 0, environment: [KEPT=1, GONE=2]}}");
-    namespace.deploy(&project, "");
-    namespace.deploy(&project.with("compose.yaml", "services: {a: {image: a, scale: 0, environment: [KEPT=1]}}"), "");
+    namespace.deploy(&project, "--freeze off");
+    project.write("compose.yaml", "services: {a: {image: a, scale: 0, environment: [KEPT=1]}}");
+    namespace.deploy(&project, "--freeze off");
     assert_eq!(namespace.get("secret/a-env")["data"], json!({"KEPT": "MQ=="}));
 }

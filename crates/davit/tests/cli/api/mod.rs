@@ -3,3 +3,4 @@
 mod acceptance;
 mod blocks;
 mod changes;
+mod releases;

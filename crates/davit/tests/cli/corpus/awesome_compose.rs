@@ -49,3 +49,12 @@ fn with_binds_carried_every_project_is_accepted_or_names_a_choice() {
     // The others mount host paths, writable folders with content, or files that the corpus leaves out.
     assert_eq!(accepted, 27);
 }
+
+#[test]
+#[ignore = "needs the corpus; run tools/test"]
+fn every_export_equals_the_plain_output() {
+    for folder in awesome_compose() {
+        println!("{}", folder.display());
+        Project::copy_of(&folder).assert_exports_agree("convert");
+    }
+}

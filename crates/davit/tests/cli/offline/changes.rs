@@ -87,10 +87,10 @@ fn another_namespace_would_start_on_empty_volumes() {
 fn leftovers_come_with_a_command_that_spares_the_claims() {
     let project = changed(FIRST, "services: {other: {image: a}}");
     let run = project.davit_json("convert").succeeds();
-    let command = "kubectl delete deployment/web poddisruptionbudget/db service/db service/db-pods service/web \
+    let command = "kubectl delete deployment/web poddisruptionbudget/db secret/db-env-613f01e37f service/db service/db-pods service/web \
                    statefulset/db --ignore-not-found";
     assert_eq!(run.message("objects-left-over")["steps"], json!([command]));
-    assert_eq!(run.codes("note"), ["claims-left-over", "objects-left-over", "snapshots-left-over"]);
+    assert_eq!(run.codes("note"), ["claims-left-over", "objects-left-over"]);
     assert!(text(&run.message("claims-left-over")["message"]).ends_with("`data-db-0` to `data-db-1`, `files`"));
     assert_eq!(Vec::from_iter(project.manifests().into_keys()), ["other-deployment.yaml", "other-service.yaml"]);
 }

@@ -34,8 +34,8 @@ fn changed(before: &Objects, after: &Objects) -> Vec<String> {
 #[test]
 fn a_snapshot_is_named_after_its_content_and_outlives_pruning() {
     let objects = shop("NONE").convert("");
-    // The start of: printf '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\4data\0\0\0\0\0\0\0\4site\0\0\0\0\0\0\0\0011' | sha256sum
-    let site = objects.get("ConfigMap/site-591227df53");
+    // The start of: printf 0:4:data4:site1:1 | sha256sum
+    let site = objects.get("ConfigMap/site-49cfa5fd2a");
     assert_eq!((&site["immutable"], &site["metadata"]["labels"]["davit.dev/hash-of"]), (&json!(true), &json!("site")));
     let kept = json!({
         "argocd.argoproj.io/compare-options": "IgnoreExtraneous", "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",

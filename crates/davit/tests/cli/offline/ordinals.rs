@@ -112,7 +112,7 @@ x-davit: {blocks: {big: {containers_dict: {my_db: {resources: {limits: {memory: 
     let pods = Objects::of(project.davit("preview out.yaml").succeeds());
     let [first, second] = ["Pod/my-db-x-0", "Pod/my-db-x-1"].map(|name| &pods.get(name)["spec"]["containers"][0]);
     assert_eq!((&first["args"], &first["resources"]["limits"]["memory"]), (&Value::Null, &json!("1Gi")));
-    assert_eq!(each(&first["env"], "value"), json!(["1.10", "$(values.a)"]));
+    assert_eq!(each(&first["env"], "value"), json!(["$(values.a)", "1.10"]));
     assert_eq!(
         second["env"][0]["valueFrom"]["secretKeyRef"]["name"],
         objects.get("Secret/my-db-x-env")["metadata"]["name"]

@@ -14,8 +14,8 @@ fn file_names(project: &Project) -> Vec<String> {
 fn one_file_per_object_and_secrets_for_the_owner_alone() {
     let project = app("environment: [A=b]");
     assert_eq!(project.davit("convert").succeeds().stdout, "");
-    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-868e93fe30-secret.yaml", "app-service.yaml"]);
-    let mode = std::fs::metadata(project.folder.join("manifests/app-env-868e93fe30-secret.yaml"))
+    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-613f01e37f-secret.yaml", "app-service.yaml"]);
+    let mode = std::fs::metadata(project.folder.join("manifests/app-env-613f01e37f-secret.yaml"))
         .unwrap()
         .permissions()
         .mode();
@@ -49,7 +49,7 @@ fn only_files_that_davit_wrote_are_replaced_or_removed() {
     let project =
         app("environment: [A=b]").with("manifests/own-configmap.yaml", "mine").with("manifests/notes.txt", "mine");
     project.davit("convert").succeeds();
-    project.write("manifests/backup.yaml", &project.manifests()["app-env-868e93fe30-secret.yaml"]);
+    project.write("manifests/backup.yaml", &project.manifests()["app-env-613f01e37f-secret.yaml"]);
     project.write("compose.yaml", "services: {app: {image: app}}");
     project.davit("convert").succeeds();
     assert_eq!(
@@ -80,8 +80,9 @@ fn files_as_git_on_windows_leaves_them_are_still_davits() {
     for (name, text) in &clean {
         project.write(&format!("manifests/{name}"), format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
-    assert_eq!(project.davit_json("convert").succeeds().stderr, "");
-    assert_eq!(project.manifests(), clean);
+    assert_eq!(project.davit("convert").succeeds().stderr, "2 objects in manifests: nothing changed\n");
+    project.write("compose.yaml", "services: {app: {image: other}}");
+    assert_eq!(project.davit("convert").succeeds().stderr, "2 objects in manifests: 1 file written\n");
 }
 
 #[test]
@@ -103,7 +104,7 @@ fn a_run_that_is_killed_while_it_writes_leaves_the_last_output() {
     assert_eq!((status.code(), after.remove(".davit-staging").is_some()), (None, true));
     assert_eq!(after, before);
     project.davit("convert").succeeds();
-    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-3c3fe5df8f-secret.yaml", "app-service.yaml"]);
+    assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-f376a7554b-secret.yaml", "app-service.yaml"]);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn lists_merge_by_kubernetes_own_keys_and_keep_their_order() {
     );
     assert_eq!(
         web["envFrom"],
-        json!([{"secretRef": {"name": "my-web-x-env-868e93fe30"}}, {"configMapRef": {"name": "more"}}])
+        json!([{"secretRef": {"name": "my-web-x-env-613f01e37f"}}, {"configMapRef": {"name": "more"}}])
     );
     let ports = json!([{"containerPort": 53, "protocol": "TCP"}, {"containerPort": 53, "protocol": "UDP", "name": "dns"}, {"containerPort": 9}]);
     assert_eq!(web["ports"], ports);

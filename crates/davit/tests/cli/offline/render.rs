@@ -239,3 +239,19 @@ fn nothing_is_lost_between_keys_that_overlap() {
     assert_eq!(lines(&objects.run.message("key-overruled")), [3]);
     assert_eq!(each(&objects.get("Service/a")["spec"]["ports"], "name"), json!(["tcp-443", "tcp-80"]));
 }
+
+#[test]
+fn empty_pod_keys_are_left_out_and_a_beta_ingress_has_its_own_fields() {
+    let objects = Project::blocks(
+        "objects:
+  - {render: job, use: {name: a, containers: [{image: a}], restartPolicy: '', affinity: {}, tolerations: []}}
+  - render: ingress
+    use: {name: a, version: 1.18.0, annotations: {pathType: mine}, defaultBackend: {service: {name: a, port: {number: 80}}}}",
+    )
+    .render("");
+    assert_eq!(Vec::from_iter(objects.pod("Job/a").as_object().unwrap().keys()), ["containers", "restartPolicy"]);
+    assert_eq!(objects.pod("Job/a")["restartPolicy"], "Never");
+    let ingress = objects.get("Ingress/a");
+    assert_eq!(ingress["spec"], json!({"backend": {"serviceName": "a", "servicePort": 80}}));
+    assert_eq!(ingress["metadata"]["annotations"]["pathType"], "mine");
+}

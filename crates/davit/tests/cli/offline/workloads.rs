@@ -28,7 +28,7 @@ fn the_environment_is_a_secret_and_only_its_change_rolls_the_pods() {
     let template = |keys: &str| app(keys).convert("").get("Deployment/app")["spec"]["template"].clone();
     let objects = app("environment: {A: bc, EMPTY: '', UNSET: }").convert("");
     assert_eq!(objects.get("Secret/app-env")["data"], json!({"A": "YmM=", "EMPTY": ""}));
-    assert_eq!(objects.container("Deployment/app")["envFrom"], json!([{"secretRef": {"name": "app-env-efa2e1dd8f"}}]));
+    assert_eq!(objects.container("Deployment/app")["envFrom"], json!([{"secretRef": {"name": "app-env-c95b1adf07"}}]));
     assert_eq!(template("environment: {A: b, C: d}"), template("environment: [C=d, A=b]"));
     assert_ne!(template("environment: {A: bc}"), template("environment: {Ab: c}"));
 }

@@ -135,3 +135,20 @@ fn a_certificate_that_another_keeps_is_served_and_never_written() {
     operator.add_replica("--cert-manager");
     assert_eq!(operator.namespace.get("secret davit-operator-tls -n davit-system"), before);
 }
+
+#[test]
+#[ignore = "needs the test programs; run tools/test"]
+fn its_chart_installs_and_upgrades_from_any_namespace() {
+    let operator = Operator::install("");
+    let namespace = &operator.namespace;
+    let helm = "helm upgrade --install davit $CLUSTER_STATE/chart";
+    namespace.sh("$DAVIT install --image davit:1 | kubectl delete --ignore-not-found -f -");
+    namespace.sh("$DAVIT install --image davit:1 --format helm -o $CLUSTER_STATE/chart");
+    for (place, image) in [("-n davit-system --create-namespace", "davit:2"), ("", "davit:3")] {
+        namespace.sh(&format!("{helm} {place} && {helm} {place} --set services.operator.image={image}"));
+        assert_eq!(namespace.field("deploy/davit-operator -n davit-system", "..image"), image);
+        namespace.sh(&format!("helm uninstall davit {}", place.replace("--create-namespace", "")));
+        namespace.sh("kubectl get crd mutablemaps.boos.mattmoor.io");
+        namespace.sh("kubectl delete crd --all && kubectl delete --ignore-not-found namespace davit-system");
+    }
+}

@@ -43,7 +43,7 @@ impl Namespace {
         namespace
     }
 
-    /// Runs a line of shell with `kubectl` on the path, and davit as `$DAVIT`.
+    /// Runs a line of shell with `kubectl` and `helm` on the path, and davit as `$DAVIT`.
     pub fn try_sh(&self, line: &str, input: &str) -> Run {
         let mut command = Command::new(repository().join("tools/cluster"));
         command.env("CLUSTER_STATE", &self.cluster).env("CONTEXT", self.context.path());

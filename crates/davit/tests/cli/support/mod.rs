@@ -1,5 +1,6 @@
 mod blocks;
 mod cluster;
+mod exports;
 mod objects;
 mod operator;
 mod ordinals;

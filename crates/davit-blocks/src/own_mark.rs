@@ -1,0 +1,39 @@
+//! The first line of each file that davit writes, which says whose it is.
+
+/// How a YAML file begins.
+pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+
+#[derive(Clone, Copy)]
+pub enum OwnMark {
+    Yaml,
+    Json,
+    Template,
+}
+
+impl OwnMark {
+    fn brackets(self) -> (&'static str, &'static str) {
+        match self {
+            OwnMark::Yaml => ("# ", ""),
+            OwnMark::Json => (r#"{"$comment": ""#, r#"","#),
+            OwnMark::Template => ("{{- /* ", " */ -}}"),
+        }
+    }
+
+    pub fn line(self, scope: impl std::fmt::Display) -> String {
+        let (start, end) = self.brackets();
+        format!("{start}{}{scope}{end}", words())
+    }
+
+    /// None if davit did not write this text.
+    pub fn scope(text: &str) -> Option<&str> {
+        let line = text.trim_start_matches('\u{feff}').lines().next()?.trim_end();
+        [OwnMark::Yaml, OwnMark::Json, OwnMark::Template]
+            .map(OwnMark::brackets)
+            .into_iter()
+            .find_map(|(start, end)| line.strip_prefix(start)?.strip_prefix(words())?.strip_suffix(end))
+    }
+}
+
+fn words() -> &'static str {
+    MANIFEST_HEADER.trim_start_matches("# ")
+}

@@ -1,0 +1,39 @@
+$schema: http://json-schema.org/draft-07/schema#
+title: x-davit in a Compose file
+type: object
+properties:
+  services:
+    additionalProperties:
+      properties:
+        x-davit:
+          description: Blocks that are laid over what davit makes of this service.
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            workload: &use {$ref: "#/definitions/use"}
+            service: *use
+            ingress: *use
+            ordinals:
+              description: Pod blocks for single replicas. Quote the keys.
+              type: [object, "null"]
+              propertyNames: {pattern: '^([0-9]+(-([0-9]*|max))?|-[0-9]+)$'}
+              additionalProperties: *use
+  x-davit:
+    description: The project's defaults for davit's flags, and its blocks.
+    type: [object, "null"]
+    additionalProperties: false
+    properties:
+      binds:
+        description: What to do with bind mounts that have no label.
+        anyOf: [{enum: [ignore, carry]}, &variable {type: string, pattern: '\$'}]
+      freeze:
+        description: What to make of the ConfigMaps and Secrets that pods read.
+        # An editor that follows YAML 1.1 reads a bare off as false.
+        anyOf: [{enum: [hash, maps, "off", false]}, *variable]
+      compat:
+        description: Whose files, names and defaults to use.
+        anyOf: [{enum: [none, k8ify]}, *variable]
+      carry: {description: "With compat: k8ify, the Compose keys to carry although k8ify ignores them.", type: array, items: {type: string}}
+      helperImage: {description: The busybox image of the containers that wait and prepare volumes., type: string}
+      networkPolicies: {description: Keep services apart as their Compose networks do., type: [boolean, string]}
+      rewriteHosts: {description: Rewrite host names that had to change., type: [boolean, string]}

@@ -1,0 +1,191 @@
+//! A Helm chart. The objects stay data, so no text of the user's is ever read as a template.
+//!
+//! ```text
+//! objects.yaml: each object, and for each service where its values go ┐
+//! values.yaml, under secrets.yaml and the user's values ───────────────┴ templates ─ objects
+//! ```
+
+mod schema;
+mod service;
+
+use std::collections::{HashMap, HashSet};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use davit_blocks::{Component, MANIFEST_HEADER, Object, OwnMark};
+use davit_document::{Map, Node, Sources, Span, Text, text};
+use davit_pods::marks::{FREEZE, HASH_OF};
+use davit_pods::{Holder, content_hash};
+
+use crate::Destination;
+use crate::export::NewFile;
+use crate::manifest::Manifest;
+
+pub(crate) const OBJECTS: &str = "objects.yaml";
+pub(crate) const SECRETS: &str = "secrets.yaml";
+const TEMPLATES: [(&str, &str); 4] = [
+    ("templates/objects.yaml", include_str!("templates/objects.yaml")),
+    ("templates/_freezing.tpl", include_str!("templates/_freezing.tpl")),
+    ("templates/_overrides.tpl", include_str!("templates/_overrides.tpl")),
+    ("templates/_values.tpl", include_str!("templates/_values.tpl")),
+];
+pub(crate) const OTHER_FILES: [&str; 9] = [
+    "Chart.yaml",
+    "values.yaml",
+    "values.schema.json",
+    SECRETS,
+    ".gitignore",
+    TEMPLATES[0].0,
+    TEMPLATES[1].0,
+    TEMPLATES[2].0,
+    TEMPLATES[3].0,
+];
+
+/// What the objects alone do not tell.
+#[derive(Default)]
+pub struct Application {
+    pub name: Text,
+    pub components: Vec<Component>,
+}
+
+pub(crate) struct Chart<'a, 'c> {
+    manifests: &'c [&'c Manifest<'a>],
+    destination: &'c Destination<'c>,
+    sources: &'c Sources,
+    /// The objects that stem from each place, which is how those of a service are found.
+    by_origin: HashMap<Span, Vec<&'a Object>>,
+    /// By the id of each Secret that holds a service's variables: the keys that are in `values.yaml`.
+    public_keys: HashMap<Text, HashSet<&'a str>>,
+    /// Objects that exist only if values ask for them.
+    spares: Vec<Object>,
+    services: Map,
+    values: Node,
+    secrets: Node,
+}
+
+/// An object's name without the hash of its content.
+fn stem(object: &Object) -> &str {
+    let is_hashed = object.label(HASH_OF).is_some() || is_hashed_job(object);
+    object.name().rsplit_once('-').filter(|_| is_hashed).map_or(object.name(), |(stem, _)| stem)
+}
+
+fn is_hashed_job(object: &Object) -> bool {
+    let owner = object.label("app.kubernetes.io/instance").or(object.label("k8ify.service"));
+    object.kind() == "Job" && owner.is_some_and(|owner| owner != object.name() && object.name().starts_with(owner))
+}
+
+/// What values call an object.
+fn id(object: &Object) -> Text {
+    text!("{}/{}", object.kind().to_ascii_lowercase(), stem(object))
+}
+
+/// Each key of a Secret, its field, and its value as text or else as `{base64: …}`.
+fn secret_values(secret: &Object) -> impl Iterator<Item = (&str, &'static str, Node)> {
+    let decode = |stored: &str| {
+        let text = BASE64_STANDARD.decode(stored).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        text.map_or_else(|| Map::of("base64", stored).into(), Node::from)
+    };
+    let encoded =
+        secret.body.get("data").entries().map(move |(key, value)| (key, "data", decode(value.text()).at(value.span)));
+    encoded.chain(secret.body.get("stringData").entries().map(|(key, value)| (key, "stringData", value.clone())))
+}
+
+impl<'a, 'c> Chart<'a, 'c> {
+    pub(crate) fn new(manifests: &'c [&'c Manifest<'a>], destination: &'c Destination, sources: &'c Sources) -> Self {
+        let mut by_origin: HashMap<Span, Vec<&Object>> = HashMap::new();
+        for Manifest { object, .. } in manifests {
+            by_origin.entry(object.body.span).or_default().push(object);
+        }
+        let sections = ["services", "volumes", "configs", "secrets", "overrides"];
+        Chart {
+            manifests,
+            destination,
+            sources,
+            by_origin,
+            public_keys: HashMap::new(),
+            spares: Vec::new(),
+            services: Map::new(),
+            values: Map::from_iter(sections.map(|section| (section, Map::new()))).into(),
+            secrets: Map::new().into(),
+        }
+    }
+
+    pub(crate) fn files(mut self) -> Vec<NewFile<'a>> {
+        let (destination, scope) = (self.destination, self.destination.scope());
+        self.add_services();
+        let (mut files, mut objects, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        let plain = self.plain_holders();
+        // A Job comes after those that it waits for, whose names are a part of it.
+        let mut in_order = self.manifests.to_vec();
+        in_order.sort_by_key(|manifest| manifest.position);
+        for manifest in in_order {
+            if manifest.object.is_volume_key() {
+                // In a file of its own, it is compared with the next one and never removed.
+                let file = NewFile::of_object(manifest, destination, &scope);
+                items.push(Map::of("id", id(manifest.object)).with("file", file.name.as_str()));
+                files.push(file);
+            } else {
+                items.push(self.item(manifest.object, &plain));
+                objects.push(manifest.object);
+            }
+        }
+        for spare in std::mem::take(&mut self.spares) {
+            items.push(self.item(&spare, &plain).with("spare", true));
+        }
+        let model = Map::of("services", self.services).with("items", items);
+        let remark = "# The objects before any values. The templates read this file as data.\n";
+        files.push(NewFile { objects, ..NewFile::yaml(OBJECTS, &scope, remark, model) });
+
+        let about = Map::of("apiVersion", "v2")
+            .with("name", &destination.application.name)
+            .with("type", "application")
+            .with("version", "0.1.0");
+        files.push(NewFile::yaml("Chart.yaml", &scope, "", about));
+        files.push(NewFile::json("values.schema.json", &scope, schema::of(&self.values)));
+        let remark = "# Keep your own values in another file, and pass that with `-f`.\n";
+        files.push(NewFile::yaml("values.yaml", &scope, remark, self.values));
+        if !self.secrets.is_blank() {
+            let remark = "# Do not commit this. Where it is missing, pass the same values with `-f`.\n";
+            files.push(NewFile { is_secret: true, ..NewFile::yaml(SECRETS, &scope, remark, self.secrets) });
+        }
+        files.push(NewFile::new(".gitignore", format!("{MANIFEST_HEADER}{scope}\n/{SECRETS}\n/*-secret.yaml\n")));
+        let template =
+            |(name, text): (&str, &str)| NewFile::new(name, format!("{}\n{text}", OwnMark::Template.line(&scope)));
+        files.extend(TEMPLATES.map(template));
+        files
+    }
+
+    /// The ids of the ConfigMaps and Secrets whose change only an annotation can show to a pod.
+    fn plain_holders(&self) -> HashSet<Text> {
+        let is_plain = |object: &&Object| {
+            Holder::of(object.kind()).is_some()
+                && object.label(HASH_OF).is_none()
+                && (object.label(FREEZE).is_none() || self.public_keys.contains_key(&id(object)))
+        };
+        self.manifests.iter().map(|manifest| manifest.object).filter(is_plain).map(id).collect()
+    }
+
+    fn item(&mut self, object: &Object, plain: &HashSet<Text>) -> Map {
+        let (id, mut body, mut fields) = (id(object), object.body.clone(), Map::new());
+        if object.kind() == "Secret" {
+            let public = self.public_keys.get(&id);
+            for (key, field, value) in secret_values(object) {
+                if public.is_none() {
+                    self.secrets.branch("secrets").branch(stem(object)).set(key, value);
+                }
+                fields.set(key, public.is_none_or(|public| !public.contains(key)).then_some(field));
+                body.set(field, Map::new());
+            }
+        } else if object.kind() == "PersistentVolumeClaim" {
+            self.values.branch("volumes").set(object.name(), service::storage(&object.body));
+        }
+        let holds_data = Holder::of(object.kind()).is_some() || object.kind() == "MutableMap";
+        let references = davit_pods::pins::named(object.pod_template());
+        let reads = references.iter().map(|reference| text!("{reference}")).filter(|id| plain.contains(id));
+        Map::of("id", id)
+            .with("stem", (stem(object) != object.name()).then(|| stem(object)))
+            .with("hash", holds_data.then(|| content_hash(&object.body)))
+            .with_any("required", fields)
+            .with_any("reads", Node::list(reads))
+            .with("object", body)
+    }
+}

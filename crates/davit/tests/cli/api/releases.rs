@@ -1,0 +1,38 @@
+//! An exported chart through its life as a Helm release.
+
+use crate::support::{Namespace, Project};
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_chart_is_installed_upgraded_rolled_back_and_removed_without_its_data() {
+    let namespace = Namespace::without_pods();
+    let project = Project::new(
+        "services:
+  web: {image: web, environment: {MODE: one}, volumes: [files:/f], depends_on: {setup: {condition: service_completed_successfully}}}
+  setup: {image: web}
+  db: {image: db, volumes: [data:/d]}
+volumes: {data: , files: {labels: {davit.shared: 'true'}}}",
+    );
+    project.davit("convert --format helm -o chart").succeeds();
+    let helm = |arguments: &str| namespace.sh(&format!("cd {}; helm {arguments}", project.folder.display()));
+    let mode = || {
+        let secret = namespace.field("deploy/web", "..secretRef.name");
+        namespace.sh(&format!("kubectl get secret {secret} -o jsonpath={{.data.MODE}} | base64 -d"))
+    };
+    helm("install shop chart");
+    let first_job = namespace.field("jobs", ".items[*].metadata.name");
+    helm("upgrade shop chart --set services.web.environment.MODE=two --set services.setup.image=web:2");
+    assert_eq!(mode(), "two");
+    assert_ne!(namespace.field("jobs", ".items[*].metadata.name"), first_job);
+    assert_eq!(namespace.sh("kubectl get secrets -l davit.dev/hash-of -o name").lines().count(), 2);
+    helm("rollback shop 1");
+    assert_eq!((mode(), namespace.field("jobs", ".items[*].metadata.name")), ("one".into(), first_job));
+    helm("upgrade shop chart --set services.web.environment.MODE=two");
+    assert_eq!(mode(), "two");
+    namespace.eventually("kubectl get pvc data-db-0");
+    helm("uninstall shop");
+    assert_eq!(
+        namespace.field("pvc", "range .items[*]}{.metadata.name}{.metadata.deletionTimestamp} {end"),
+        "data-db-0 files "
+    );
+}
