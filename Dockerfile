@@ -4,6 +4,7 @@ RUN apk add --no-cache musl-dev
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY crates crates
+COPY fuzz fuzz
 RUN cargo build --release --locked -p davit
 
 FROM scratch

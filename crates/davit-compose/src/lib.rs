@@ -17,6 +17,8 @@ mod discover_k8ify;
 mod env_files;
 mod expand;
 mod extends;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod include;
 mod json;
 mod load;

@@ -4,8 +4,7 @@ use davit_blocks::quantity;
 use davit_compose::Condition;
 
 use crate::fates;
-use crate::fates::table::{SECTIONS, SERVICE};
-use crate::labels::table::{LABELS, Owner};
+use crate::fates::table::SERVICE;
 use crate::objects::Objects;
 use crate::plan::{Access, Backing, FileStore, Kind, Member, Mount, Plan, Role, Volume};
 
@@ -146,28 +145,4 @@ fn diagram(plan: &Plan) -> Vec<String> {
         lines.extend(users(plan, key).map(|member| format!("  s{} --- v{number}", member.id)));
     }
     lines
-}
-
-/// The Markdown page that lists every label and the fate of every Compose key.
-pub fn reference_page() -> String {
-    let mut page = String::from(
-        "# Labels and keys\n\n`davit explain --reference` prints this page from the tables that the converter uses.\n\n\
-         Each label is spelled `davit.NAME` or `k8ify.NAME`. A key with no meaning in Kubernetes gets a warning if the\n\
-         program may miss it, and a note if not.\n",
-    );
-    for (owner, title) in
-        [(Owner::Service, "a service"), (Owner::Volume, "a volume"), (Owner::File, "a secret or config")]
-    {
-        page += &format!("\n## Labels on {title}\n\n| Label | Value | Meaning |\n|---|---|---|\n");
-        for spec in LABELS.iter().filter(|spec| spec.owner == owner) {
-            page += &format!("| `{}` | {} | {} |\n", spec.pattern, spec.value.describe(), spec.meaning);
-        }
-    }
-    for (section, rows) in SECTIONS {
-        page += &format!("\n## Keys of {section}\n\n| Key | Fate | How or why |\n|---|---|---|\n");
-        for (path, fate, how) in rows {
-            page += &format!("| `{path}` | {} | {how} |\n", fate.name());
-        }
-    }
-    page
 }

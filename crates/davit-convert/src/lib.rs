@@ -21,6 +21,7 @@ mod naming;
 mod objects;
 mod options;
 mod plan;
+mod reference;
 mod references;
 mod silence;
 mod style;
@@ -29,9 +30,10 @@ use davit_blocks::{Component, Object};
 use davit_compose::Project;
 use davit_document::{Disk, Report, Text};
 
-pub use explain::{ExplainFormat, reference_page};
+pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Options, asks_for_k8ify};
+pub use reference::{keys_page, labels_page};
 pub use references::RESERVED_VARIABLES;
 pub use style::k8ify_slug;
 

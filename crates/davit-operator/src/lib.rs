@@ -16,6 +16,8 @@ mod api;
 mod cache;
 mod certificate;
 mod control;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod install;
 mod kinds;
 mod metrics;

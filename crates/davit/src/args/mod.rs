@@ -146,9 +146,15 @@ pub(crate) struct Explain {
     /// Print the file and line that gave each field of this object its value
     #[arg(long, value_name = "KIND/NAME", conflicts_with = "format")]
     pub(crate) object: Option<String>,
-    /// List every label and the fate of every Compose key, in Markdown; needs no project
-    #[arg(long)]
-    pub(crate) reference: bool,
+    /// List every label, or the fate of every Compose key, in Markdown; needs no project
+    #[arg(long, value_name = "PAGE")]
+    pub(crate) reference: Option<Page>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Page {
+    Labels,
+    Keys,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -106,8 +106,10 @@ impl Run<'_> {
     }
 
     fn explain(&mut self, args: Explain) -> Option<()> {
-        if args.reference {
-            return self.print(&davit_convert::reference_page());
+        match args.reference {
+            Some(args::Page::Labels) => return self.print(&davit_convert::labels_page()),
+            Some(args::Page::Keys) => return self.print(&davit_convert::keys_page()),
+            None => {}
         }
         let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
         let options = args.conversion.options(like_k8ify);

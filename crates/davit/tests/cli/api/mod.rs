@@ -3,4 +3,5 @@
 mod acceptance;
 mod blocks;
 mod changes;
+mod generated;
 mod releases;

@@ -37,10 +37,12 @@ fn it_draws_the_project() {
 }
 
 #[test]
-fn the_reference_page_is_current() {
-    let page = std::fs::read_to_string(repository().join("docs/reference.md")).unwrap();
-    let printed = Project::empty().davit("explain --reference").succeeds().stdout;
-    assert!(page == printed, "run: cargo run -- explain --reference > docs/reference.md");
+fn the_pages_of_labels_and_keys_are_current() {
+    for name in ["labels", "keys"] {
+        let page = std::fs::read_to_string(repository().join(format!("docs/{name}.md"))).unwrap();
+        let printed = Project::empty().davit(&format!("explain --reference {name}")).succeeds().stdout;
+        assert!(page == printed, "run: cargo run -- explain --reference {name} > docs/{name}.md");
+    }
 }
 
 #[test]

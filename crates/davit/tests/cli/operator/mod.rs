@@ -1,11 +1,13 @@
 //! Each test starts an API server and a controller manager of its own, and runs the operator beside them.
 
+mod manual;
 mod maps;
 mod ordinals;
 mod outage;
 mod pins;
 mod process;
 mod snapshots;
+mod soak;
 
 use crate::support::Namespace;
 

@@ -45,13 +45,13 @@ fn assert_both_refuse(project: &Project, complaint: &str, code: &str) {
     assert!(error["places"][0].is_object() && error["help"][0].is_string(), "no place or no hint: {error}");
 }
 
-fn compose(project: &Project, arguments: &str, input: &str) -> Run {
+pub fn compose(project: &Project, arguments: &str, input: &str) -> Run {
     let mut command = project.command(tool("docker-compose"));
     Run::of(command.args(arguments.split_whitespace()).args(["config", "--format", "json"]), input)
 }
 
 /// Tells which row of a table failed.
-fn describe(project: &Project, arguments: &str) -> String {
+pub fn describe(project: &Project, arguments: &str) -> String {
     let read = |name: &str| std::fs::read_to_string(project.folder.join(name)).unwrap_or_default();
     format!("config {arguments}\n{}\n{}", read("compose.yaml"), read("compose.override.yaml"))
 }

@@ -1,5 +1,6 @@
 mod blocks;
 mod cluster;
+mod dice;
 mod exports;
 mod objects;
 mod operator;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 pub use blocks::block_cases;
 pub use cluster::Namespace;
+pub use dice::Dice;
 pub use objects::{Objects, documents, each, lines, text};
 pub use operator::Operator;
 pub use ordinals::{bad_annotations, mounting, stateful_set};

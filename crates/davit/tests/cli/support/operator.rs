@@ -126,7 +126,7 @@ impl Operator {
         while !self.replicas.is_empty() {
             self.kill_replica(0);
         }
-        self.namespace.sh("kubectl -n davit-system delete lease davit-operator");
+        self.namespace.sh("kubectl -n davit-system delete --ignore-not-found lease davit-operator");
     }
 
     pub fn another_namespace(&self) -> Namespace {
@@ -135,6 +135,10 @@ impl Operator {
 
     pub fn restart_api_server(&self) {
         self.cluster.run("restart-api").succeeds();
+    }
+
+    pub fn await_log(&self, words: &str) {
+        self.namespace.eventually(&format!("grep -q '{words}' {}/log", self.cluster.0.path().display()));
     }
 
     pub fn log(&self) -> String {
