@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,27 +22,35 @@ class Case:
     title: str
     command: list[str | Path]
     removes: str | None = None
+    # Words of the error, if the command is to fail.
+    refusal: str | None = None
     seconds: list[float] = field(default_factory=list)
     peak_mib: float = 0
 
-    def run(self, folder: Path) -> None:
+    def run(self, folder: Path, wrapper: Sequence[str] = ()) -> float:
         if self.removes:
             shutil.rmtree(folder / self.removes, ignore_errors=True)
-        start = time.perf_counter()
-        process = subprocess.Popen(self.command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        self.seconds.append(time.perf_counter() - start)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode != 0:
-            sys.exit(f"bench: {self.title} failed with status {process.returncode}")
-        self.peak_mib = max(self.peak_mib, usage.ru_maxrss / 1024)
+        with tempfile.TemporaryFile("w+") as errors:
+            start = time.perf_counter()
+            status = subprocess.call([*wrapper, *self.command], cwd=folder, stdout=subprocess.DEVNULL, stderr=errors)
+            seconds = time.perf_counter() - start
+            errors.seek(0)
+            said = errors.read()
+        if (status != 1 or self.refusal not in said) if self.refusal else status != 0:
+            sys.exit(f"bench: {self.title} ended with status {status}\n{said[:2000]}")
+        return seconds
+
+    def weigh(self, folder: Path) -> None:
+        """Through GNU time, since a direct child would count this process's memory as its own."""
+        self.run(folder, ["time", "--quiet", "--format", "%M", "--output", "peak"])
+        self.peak_mib = int((folder / "peak").read_text()) / 1024
 
     @property
     def median(self) -> float:
         return statistics.median(self.seconds)
 
 
-def run_in_turns(cases: list[Case], files: dict[str, str | Path], runs: int) -> None:
+def run_in_turns(cases: list[Case], files: Mapping[str, str | Path], runs: int) -> None:
     """`files` are texts to write, and folders to copy."""
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         for path, content in files.items():
@@ -51,9 +60,11 @@ def run_in_turns(cases: list[Case], files: dict[str, str | Path], runs: int) -> 
                 shutil.copytree(content, target)
             else:
                 target.write_text(content)
+        for case in cases:
+            case.weigh(Path(name))
         for _ in range(runs):
             for case in cases:
-                case.run(Path(name))
+                case.seconds.append(case.run(Path(name)))
 
 
 def print_heading(*titles: str) -> None:

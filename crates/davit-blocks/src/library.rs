@@ -7,6 +7,7 @@ use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, Value, did
 use crate::Inputs;
 use crate::merge::mark_finals;
 use crate::references::{Scope, Slot};
+use crate::render::weight_of_ranges;
 
 const KEYS: [&str; 3] = ["blocks", "objects", "stash"];
 
@@ -16,13 +17,16 @@ pub struct Library {
     pub(crate) entries: Vec<Node>,
     pub(crate) scope: Scope,
     pub(crate) allow_unknown_fields: bool,
+    /// None once the limit is passed.
+    room_for_copies: Option<usize>,
 }
 
 /// Has no blocks and no values.
 impl Default for Library {
     fn default() -> Self {
         let scope = Scope::new(Map::new().into());
-        Library { blocks: HashMap::new(), entries: Vec::new(), scope, allow_unknown_fields: false }
+        let room_for_copies = Some(limits::COPIED_BYTES);
+        Library { blocks: HashMap::new(), entries: Vec::new(), scope, allow_unknown_fields: false, room_for_copies }
     }
 }
 
@@ -80,12 +84,19 @@ impl Library {
 
     /// What a `use` stands for: a block, its name, or a list of those in which later ones win.
     pub(crate) fn compose(&mut self, used: &Node, slot: Option<Slot>, report: &mut Report) -> Option<Node> {
+        let room = self.room_for_copies?;
         let parts = if let Value::List(parts) = &used.value { &parts[..] } else { std::slice::from_ref(used) };
         let layers: Vec<Option<Vec<Node>>> = parts.iter().map(|part| self.layers(part, slot, report)).collect();
         let layers: Vec<Node> = layers.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
         let mut block = self.scope.layered(layers, slot, report)?;
         if !block.is_null() && block.as_map().is_none() {
             report.add(wrong_type("a block", "a map", &block).also(used.span, ""));
+            return None;
+        }
+        self.room_for_copies = room.checked_sub(block.weight().saturating_add(weight_of_ranges(&block)));
+        if self.room_for_copies.is_none() {
+            let message = format!("the uses of blocks copy more than the limit of {} MiB", limits::COPIED_BYTES >> 20);
+            report.add(Diagnostic::error("limit-exceeded", message).at(used.span, ""));
             return None;
         }
         block.span = used.span;

@@ -8,7 +8,7 @@ use davit_document::{FileId, Map, Node, ReadError, Text, Value};
 use crate::load::{Loader, Scope};
 
 impl Loader<'_> {
-    pub(crate) fn read_env_files(&mut self, root: &mut Node, scope: &Scope) {
+    pub(crate) fn read_env_files(&mut self, root: &mut Node, scope: &Scope) -> Option<()> {
         let mut opened: HashMap<Text, Option<FileId>> = HashMap::new();
         for (_, service) in root.get_mut("services").into_iter().flat_map(Node::entries_mut) {
             for (files, key) in [("env_file", "environment"), ("label_file", "labels")] {
@@ -27,7 +27,10 @@ impl Loader<'_> {
                         Some(labels) => labels.get(name)?.as_str(),
                         None => scope.variables.get(name).map(Text::as_str).or_else(|| own.get(name).as_str()),
                     };
+                    let before = values.len();
                     self.expander.env_file(file, entry.get("format").text() == "raw", &outer, &mut values, self.report);
+                    let added = values.len().saturating_sub(before) * Node::default().weight();
+                    self.count_copy(self.report.sources.text(file).len() + added, path.span)?;
                 }
                 values.retain(|_, value| key == "environment" || !value.is_null());
                 if let (false, Some(service)) = (values.is_empty(), service.as_map_mut()) {
@@ -37,6 +40,7 @@ impl Loader<'_> {
                 }
             }
         }
+        Some(())
     }
 
     fn is_missing(&self, path: &Node) -> bool {

@@ -86,20 +86,13 @@ impl Loader<'_> {
 
     /// A copy of `parent`, within the limit for all such copies.
     fn inherit(&mut self, parent: &Node, named_at: Span) -> Option<Node> {
-        let room = self.inheritable_bytes?;
-        self.inheritable_bytes = room.checked_sub(parent.weight());
-        if self.inheritable_bytes.is_none() {
-            let message = format!("`extends` copies more than the limit of {} MiB", limits::INHERITED_BYTES >> 20);
-            let error = Diagnostic::error("limit-exceeded", message).at(named_at, "");
-            self.report.add(error.help("make the extended service smaller"));
-            self.incomplete = true;
-        }
-        self.inheritable_bytes.map(|_| parent.clone())
+        self.count_copy(parent.weight(), named_at)?;
+        Some(parent.clone())
     }
 
     fn shelf(&mut self, path: &Path, named_at: Span, scope: &Scope) -> Shelf {
         let mut shelf = Shelf::default();
-        for mut document in self.read(path, named_at) {
+        for mut document in self.read_named(path, named_at) {
             self.interpolate(&mut document, scope);
             shelf.unchecked.push(document.get_mut("services").map(std::mem::take).unwrap_or_default());
         }

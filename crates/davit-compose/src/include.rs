@@ -66,7 +66,7 @@ impl Loader<'_> {
                 let mut scope = Scope { folder, variables: outer.variables.clone() };
                 self.add_variables(&paths("env_file"), &scope.folder, &mut scope.variables);
                 self.including.push(first.clone());
-                let documents = files.iter().flat_map(|(path, named_at)| self.read(path, *named_at)).collect();
+                let documents = files.iter().flat_map(|(path, named_at)| self.read_named(path, *named_at)).collect();
                 let mut project = self.layers(documents, &scope);
                 self.including.pop();
                 complete::from_scope(&mut project, &scope);

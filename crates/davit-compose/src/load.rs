@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text};
+use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, limits};
 
 use crate::expand::Expansion;
 use crate::refused::Refused;
@@ -64,8 +64,8 @@ pub(crate) struct Loader<'a> {
     pub(crate) including: Vec<PathBuf>,
     /// Whether a whole file is missing, so that checks across files would only mislead.
     pub(crate) incomplete: bool,
-    /// What `extends` may still copy; None once it has passed its limit.
-    pub(crate) inheritable_bytes: Option<usize>,
+    /// None once the limit is passed.
+    room_for_copies: Option<usize>,
     range_ports: usize,
 }
 
@@ -79,7 +79,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
         suggester: Suggester::default(),
         including: Vec::new(),
         incomplete: false,
-        inheritable_bytes: Some(davit_document::limits::INHERITED_BYTES),
+        room_for_copies: Some(limits::COPIED_BYTES),
         range_ports: 0,
     };
     let (files, mut scope) = loader.discover(options)?;
@@ -100,7 +100,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     };
     let disabled = complete::take_disabled(&mut root, &profiles);
     loader.check_consistency(&root, &disabled);
-    loader.read_env_files(&mut root, &scope);
+    loader.read_env_files(&mut root, &scope)?;
     complete::drop_unused(&mut root);
     Some(Model { root, scope })
 }
@@ -129,6 +129,27 @@ impl Loader<'_> {
         self.report.sources.disclose(file);
         documents.iter().for_each(|document| bare_keys::check(document, self.report));
         documents
+    }
+
+    /// The documents of a file that another names, which it may do any number of times.
+    pub(crate) fn read_named(&mut self, path: &Path, named_at: Span) -> Vec<Node> {
+        let documents = self.room_for_copies.map(|_| self.read(path, named_at)).unwrap_or_default();
+        let text_bytes = self.disk.metadata(path).map_or(0, |file| (file.len() as usize).min(limits::FILE_BYTES));
+        let bytes = text_bytes + documents.iter().map(Node::weight).sum::<usize>();
+        self.count_copy(bytes, named_at).map_or(Vec::new(), |()| documents)
+    }
+
+    /// None if that is too much, so that small files cannot multiply without bound.
+    pub(crate) fn count_copy(&mut self, bytes: usize, named_at: Span) -> Option<()> {
+        self.room_for_copies = self.room_for_copies?.checked_sub(bytes);
+        if self.room_for_copies.is_none() {
+            let limit = limits::COPIED_BYTES >> 20;
+            let message = format!("`extends`, `include` and env files copy more than the limit of {limit} MiB");
+            let error = Diagnostic::error("limit-exceeded", message).at(named_at, "");
+            self.report.add(error.help("make what many services share smaller"));
+            self.incomplete = true;
+        }
+        self.room_for_copies.map(drop)
     }
 
     /// Merges documents in order, with what they include and extend.

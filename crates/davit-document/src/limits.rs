@@ -6,8 +6,8 @@ pub const FILE_BYTES: usize = 16 << 20;
 pub const NESTING: usize = 64;
 /// Bytes of memory that the YAML aliases of one file may expand to.
 pub const ALIAS_BYTES: usize = 64 << 20;
-/// Bytes of memory that `extends` may copy in one project.
-pub const INHERITED_BYTES: usize = 64 << 20;
+/// Bytes of memory that `extends`, `include` and env files may copy into one project, or the uses of blocks.
+pub const COPIED_BYTES: usize = 64 << 20;
 /// Bytes that variables, or references in blocks, may add to one project.
 pub const EXPANSION_BYTES: usize = 64 << 20;
 /// Length of a chain of `extends` or `include`.
@@ -29,4 +29,4 @@ pub const ORDINAL_ANNOTATIONS: usize = 100;
 /// Bytes in a request to the webhooks, which holds an object before and after.
 pub const ADMISSION_BYTES: usize = 8 << 20;
 /// Objects that blocks may render to.
-pub const OBJECTS: usize = 100_000;
+pub const OBJECTS: usize = 25_000;

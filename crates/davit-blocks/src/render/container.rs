@@ -73,6 +73,19 @@ pub(super) fn range(port: &mut Block, key: &str) -> Option<i64> {
     count
 }
 
+/// What the ports of a block will weigh once their ranges are spelled out.
+pub(crate) fn weight_of_ranges(node: &Node) -> usize {
+    let of_port = |port: &Node| {
+        let count = port.get("range").as_int().max(port.get("range_service").as_int());
+        count.map_or(0, |count| count.clamp(0, limits::SERVICE_PORTS as i64) as usize * port.weight())
+    };
+    let of_entry = |(key, child): (&str, &Node)| match key {
+        "ports" | "ports_dict" => child.items().iter().chain(child.entries().map(|(_, port)| port)).map(of_port).sum(),
+        _ => weight_of_ranges(child),
+    };
+    node.entries().map(of_entry).chain(node.items().iter().map(weight_of_ranges)).sum()
+}
+
 pub(super) fn counted_up(port: &Node, fields: &[&str], step: i64) -> Node {
     let mut port = port.clone();
     for (_, field) in port.entries_mut().filter(|(key, _)| fields.contains(key)) {

@@ -12,7 +12,7 @@ use davit_document::{Map, Node, Report, Text, did_you_mean};
 
 pub(crate) use self::block::scalar_text;
 use self::block::{Block, put};
-pub(crate) use self::container::VOCABULARY as CONTAINER_VOCABULARY;
+pub(crate) use self::container::{VOCABULARY as CONTAINER_VOCABULARY, weight_of_ranges};
 pub(crate) use self::table::RENDERS;
 use crate::merge::{merge, settle};
 use crate::schema::Type;

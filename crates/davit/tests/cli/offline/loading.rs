@@ -269,15 +269,19 @@ fn what_cannot_be_read_is_refused_with_the_cause() {
 }
 
 #[test]
-fn many_heirs_of_a_large_service_pass_a_limit() {
-    let heirs: String = (0..100).map(|n| format!("  s{n}: {{extends: base}}\n")).collect();
-    let project = Project::new(&format!("services:\n  base: {{image: {}}}\n{heirs}", "x".repeat(1 << 20)));
-    assert!(
-        project.davit_json("config").refuses("limit-exceeded")["message"]
-            .as_str()
-            .unwrap()
-            .contains("`extends` copies")
-    );
+fn many_copies_of_something_large_pass_a_limit() {
+    let base = format!("services:\n  base: {{image: {}}}\n", "x".repeat(1 << 20));
+    let sharers = |keys: &str| lines(100, |this, _| format!("  s{this}: {{{keys}}}"));
+    for compose in [
+        format!("{base}{}", sharers("extends: base")),
+        format!("services:\n{}", sharers("image: a, env_file: large.env")),
+        format!("services:\n{}", sharers("image: a, label_file: large.env")),
+        format!("include: [{}]", "base.yaml, ".repeat(100)),
+    ] {
+        let project = Project::new(&compose).with("base.yaml", &base).with("large.env", format!("#{}", &base[10..]));
+        let error = project.davit_json("config").refuses("limit-exceeded");
+        assert!(error["message"].as_str().unwrap().contains("copy more than"), "{error}");
+    }
 }
 
 #[test]

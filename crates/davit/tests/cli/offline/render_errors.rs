@@ -172,6 +172,20 @@ fn references_cannot_grow_without_bound() {
 }
 
 #[test]
+fn uses_of_blocks_cannot_multiply_without_bound() {
+    let in_slots = |count: usize, render: &str, keys: &str| {
+        let slots: String = (0..count).map(|n| format!("s{n}: {{}}, ")).collect();
+        let object = format!("{{render: {render}, slots: {{{slots}}}, use: {{name: $(slot.name), {keys}}}}}");
+        Project::blocks(&format!("objects: [{object}]")).render_refused("", "limit-exceeded")["message"].to_string()
+    };
+    assert!(in_slots(25_001, "sa", "").contains("25000 objects"));
+    assert!(in_slots(200, "configmap", &format!("data: {{a: {}}}", "x".repeat(500_000))).contains("blocks copy"));
+    assert!(
+        in_slots(1, "service", &format!("ports: [{}]", "{pod: 1, range: 2000}, ".repeat(500))).contains("blocks copy")
+    );
+}
+
+#[test]
 fn no_message_holds_a_secret() {
     let project = Project::blocks(
         "objects:
