@@ -38,7 +38,7 @@ def subjects() -> dict[str, tuple[list[str], dict[str, str]]]:
         "file size": compose("#" * 64 * MIB),
         "files": compose("include: [{path: [" + "e, " * 60_000 + "]}]", e=""),
         "nesting": compose("x-a: " + "[" * 8 * MIB),
-        "nested variables": compose(APP + "    user: " + "${A:-" * MIB),
+        "nested variables": compose(APP + "    user: " + "${A:-" * MIB + "}" * MIB),
         "aliases": compose("x-0: &a0 [x]\n" + lines(60, lambda n: f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}]")),
         "variables": compose(APP, **variables),
         "`include` depth": compose("include: [0.yaml]", **included),

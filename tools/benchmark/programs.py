@@ -14,7 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 TOOLS = Path(os.environ.get("CLUSTER_TOOLS", CACHE / "test-cluster")) / "conda/bin"
-DAVIT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/davit"
+TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+DAVIT = TARGET / "bench/bin/davit"
 
 
 @dataclass

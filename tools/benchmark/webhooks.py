@@ -11,6 +11,8 @@ from .programs import print_heading, print_row
 CORE = "/api/v1/namespaces/default"
 DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 MAPS = "/apis/boos.mattmoor.io/v1alpha1/namespaces/default/mutablemaps"
+# No webhook is called in this namespace, nor are its conditions tested.
+SPARED = "kube-system"
 RATE = 1000
 ORDINALS = {
     "davit.dev/pod_1-max": "containers_dict: {app: {env_literal: {ROLE: standby, SLOT: s$(ordinal)}}}",
@@ -45,8 +47,17 @@ def deployment(name: str, maps: list[str], namespace: str = "default") -> Json:
 
 
 def replica(name: str, annotations: Json, owner: Json) -> Json:
-    metadata = {"name": name, "annotations": annotations, "ownerReferences": [owner]}
+    labels = {"statefulset.kubernetes.io/pod-name": name}
+    metadata = {"name": name, "labels": labels, "annotations": annotations, "ownerReferences": [owner]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec([])}
+
+
+def stateful_set(api: Connection, namespace: str) -> Json:
+    """Makes one, and gives the reference that its pods have to it."""
+    workload = deployment("owner", [], namespace) | {"kind": "StatefulSet"}
+    del workload["spec"]["paused"]
+    uid = api.apply(f"/apis/apps/v1/namespaces/{namespace}/statefulsets", workload)["metadata"]["uid"]
+    return {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "owner", "uid": uid, "controller": True}
 
 
 def latency(title: str, webhooks: Connection, path: str, resource: Json, body: Json, seconds: int) -> None:
@@ -75,7 +86,7 @@ def compare(title: str, work: Callable[[int], object], baseline: Callable[[int],
             step(number)
             times.append((time.perf_counter() - start) * 1000)
     own, other = map(statistics.median, taken)
-    print_row(title, f"{own / other:.2f} times ({own:.2f} ms against {other:.2f} ms)")
+    print_row(title, f"{own:.1f} ms, {own / other:.2f} times as long as without webhooks")
 
 
 def measure_requests(cluster: Cluster, runs: int) -> None:
@@ -86,35 +97,32 @@ def measure_requests(cluster: Cluster, runs: int) -> None:
     pinned = api.get(f"{DEPLOYMENTS}/pinned")
     # Without its mark, the answer has a patch.
     del pinned["metadata"]["annotations"]
-    workload = deployment("owner", [])
-    workload["kind"] = "StatefulSet"
-    del workload["spec"]["paused"]
-    uid = api.apply(DEPLOYMENTS.replace("deployments", "statefulsets"), workload)["metadata"]["uid"]
-    owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "owner", "uid": uid, "controller": True}
+    owner = stateful_set(api, "default")
     resource = {"group": "apps", "resource": "deployments"}
     latency("A pinned Deployment", cluster.webhooks(), "/pin", resource, pinned, runs)
-    latency("A pod with two annotations", cluster.webhooks(), "/ordinals/pod", {}, replica("a-1", ORDINALS, owner), runs)
+    latency(
+        "A pod with two annotations", cluster.webhooks(), "/ordinals/pod", {}, replica("a-1", ORDINALS, owner), runs
+    )
 
-    # No webhook is called in this namespace.
-    spared = DEPLOYMENTS.replace("default", "kube-system")
+    spared = DEPLOYMENTS.replace("default", SPARED)
 
     def apply_both(title: str, name: str) -> None:
         compare(
-            f"{title}, against one that no webhook sees",
+            title,
             lambda number: api.apply(DEPLOYMENTS, deployment(name.format(number), ["settings"])),
-            lambda number: api.apply(spared, deployment(name.format(number), ["settings"], "kube-system")),
+            lambda number: api.apply(spared, deployment(name.format(number), ["settings"], SPARED)),
             runs * 10,
         )
 
     apply_both("Applying a new pinned Deployment", "a{}")
     apply_both("Applying it again", "a0")
 
-    def create(name: str, annotations: Json) -> bytes:
-        return api.send("POST", f"{CORE}/pods", json.dumps(replica(name, annotations, owner)).encode())
+    def create(namespace: str, number: int, owner: Json) -> bytes:
+        pod = json.dumps(replica(f"a-{number + 1}", ORDINALS, owner)).encode()
+        return api.send("POST", f"/api/v1/namespaces/{namespace}/pods", pod)
 
-    unknown = {f"other.{key}": value for key, value in ORDINALS.items()}
-    title = "Creating a pod with ordinals, against one that no webhook sees"
-    compare(title, lambda n: create(f"a-{n + 1}", ORDINALS), lambda n: create(f"b-{n + 1}", unknown), runs * 10)
+    other = stateful_set(api, SPARED)
+    compare("Creating such a pod", lambda n: create("default", n, owner), lambda n: create(SPARED, n, other), runs * 10)
 
 
 def measure_memory(cluster: Cluster) -> None:
@@ -125,7 +133,9 @@ def measure_memory(cluster: Cluster) -> None:
             api.apply(MAPS, mutable_map(f"map{number}"))
         wait_until(lambda: "davit_tasks_pending 0\n" in cluster.probe("/metrics"))
         seconds.append((time.perf_counter() - start) * 1000 / len(batch))
-    print_row("Applying and snapshotting a map", f"{seconds[0]:.0f} ms each for 500, {seconds[1]:.0f} ms for 4,500 more")
+    print_row(
+        "Applying and snapshotting a map", f"{seconds[0]:.0f} ms each for 500, {seconds[1]:.0f} ms for 4,500 more"
+    )
     for number in range(1000):
         api.apply(DEPLOYMENTS, deployment(f"user{number}", [f"map{number * 5 + own}" for own in range(5)]))
     print_row("Peak memory with 5,000 maps and 1,000 Deployments", f"{cluster.operator_peak_mib():.1f} MiB")

@@ -38,8 +38,8 @@ pub fn conceal_secrets(document: &Node, sources: &mut Sources) {
 
 fn search(node: &Node, sources: &mut Sources) {
     let text = node.text();
-    let has_secret_default =
-        text.split("${").skip(1).any(|rest| rest.split_once('-').is_some_and(|(name, _)| is_telltale(name)));
+    let has_secret_default = text.contains('$')
+        && text.split("${").skip(1).any(|rest| rest.split_once('-').is_some_and(|(name, _)| is_telltale(name)));
     if has_login(text) || has_secret_default {
         sources.conceal(node.span);
     }
@@ -61,7 +61,7 @@ fn search_under(key: &str, node: &Node, sources: &mut Sources) {
 }
 
 fn has_login(text: &str) -> bool {
-    text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
+    text.contains('@') && text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
 }
 
 /// Whether a variable looks as if it should stay out of a repository.

@@ -9,8 +9,10 @@ use crate::diagnostic::Label;
 use crate::source::Position;
 use crate::{Diagnostic, FileId, Report, Severity, Sources};
 
-/// Places quoted under one warning or note. An error shows them all.
+/// Places shown under one warning or note. An error shows ten times as many.
 const PLACES_SHOWN: usize = 20;
+/// A longer line is not quoted, since that takes time for each place in it.
+const QUOTED_BYTES: usize = 2000;
 
 impl Report {
     /// Every message, with ANSI colours and the gravest last, where a terminal leaves it in view.
@@ -66,18 +68,25 @@ fn group_repeats(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
 
 fn render(diagnostic: &Diagnostic, sources: &Sources) -> String {
     let (level, limit) = match diagnostic.severity {
-        Severity::Error => (Level::ERROR, usize::MAX),
+        Severity::Error => (Level::ERROR, 10 * PLACES_SHOWN),
         Severity::Warning => (Level::WARNING, PLACES_SHOWN),
         Severity::Note => (Level::NOTE, PLACES_SHOWN),
     };
     let mut by_file: BTreeMap<FileId, Vec<(Position, &Label)>> = BTreeMap::new();
+    let mut unquoted = String::new();
     for label in diagnostic.labels.iter().take(limit) {
-        by_file.entry(label.span.file).or_default().extend(sources.position(label.span).map(|at| (at, label)));
+        match sources.position(label.span) {
+            Some(Position { file, line, column, line_bytes, .. }) if line_bytes > QUOTED_BYTES => {
+                unquoted += format!(" --> {file}:{line}:{column} {}", label.text).trim_end();
+                unquoted.push('\n');
+            }
+            position => by_file.entry(label.span.file).or_default().extend(position.map(|at| (at, label))),
+        }
     }
     let title = level.primary_title(&diagnostic.message).id(diagnostic.code);
     let snippets = by_file.iter().filter_map(|(file, labels)| snippet(sources, *file, labels));
     let mut text = Renderer::styled().render(&[Group::with_title(title).elements(snippets)]);
-    text.push('\n');
+    text.extend(["\n", &unquoted]);
     if let Some(more) = diagnostic.labels.len().checked_sub(limit).filter(|more| *more > 0) {
         text += &format!("… and {more} more; `--message-format json` lists them all\n");
     }

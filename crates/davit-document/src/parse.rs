@@ -3,13 +3,16 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, StructureStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 
+use crate::parallel::in_pipeline;
 use crate::repair::Repairs;
 use crate::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits, scalar};
 
 /// What `!!` stands for.
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+/// Bytes from which a file is scanned on a thread of its own.
+const WORTH_A_THREAD: usize = 64 << 10;
 
 /// The documents of a file, or nothing if it has an error, which is then in the report.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
@@ -85,34 +88,48 @@ struct Builder {
 
 impl Builder {
     fn run(&mut self, repairs: &Repairs) -> Result<(), Failure> {
-        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
-        for event in Parser::new_from_str_with_options(repairs.text(), options) {
-            let (event, place) = event.map_err(Failure::Syntax)?;
-            let span = Span::new(self.file, place.byte_range().unwrap_or_default());
-            match event {
-                Event::Scalar { value, style, anchor_id, tag, .. } => {
-                    if matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }) {
-                        self.free_indentation.push(span.range());
-                    }
-                    let value = repairs.restore(&value, span);
-                    let is_unknown = |tag: &&granit_parser::Tag| tag.parts().0 == "!" && merge_tag(Some(tag)).is_none();
-                    if value.is_empty() && tag.as_deref().filter(is_unknown).is_some() {
-                        self.lone_tags.extend(last_tag(span, repairs.text()));
-                    }
-                    let span =
-                        if tag.as_deref().is_some_and(is_text_tag) { with_tag(span, repairs.text()) } else { span };
-                    self.scalar(&value, style, tag.as_deref(), span, anchor_id)?;
-                }
-                Event::SequenceStart { style, anchor_id, tag, .. } => {
-                    self.start(Value::List(Vec::new()), style, tag.as_deref(), span, anchor_id)?;
-                }
-                Event::MappingStart { style, anchor_id, tag, .. } => {
-                    self.start(Value::Map(Map::new()), style, tag.as_deref(), span, anchor_id)?;
-                }
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
-                Event::Alias { anchor_id, .. } => self.alias(anchor_id, span)?,
-                _ => {}
+        let (file, text) = (self.file, repairs.text());
+        let events = || {
+            let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
+            let in_file = move |place: granit_parser::Span| Span::new(file, place.byte_range().unwrap_or_default());
+            Parser::new_from_str_with_options(text, options)
+                .map(move |outcome| outcome.map(|(event, place)| (event, in_file(place))).map_err(Box::new))
+        };
+        let take = |outcome: Result<_, Box<ScanError>>| match outcome {
+            Ok((event, span)) => self.event(event, span, repairs),
+            // Inside brackets, the scanner runs ahead and meets its own limit first.
+            Err(error) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
+                let at = error.marker().byte_offset().unwrap_or_default();
+                self.check_depth(limits::NESTING + 1, Span::new(file, at..at))
             }
+            Err(error) => Err(Failure::Syntax(*error)),
+        };
+        if text.len() < WORTH_A_THREAD { events().try_for_each(take) } else { in_pipeline(events, take) }
+    }
+
+    fn event(&mut self, event: Event, span: Span, repairs: &Repairs) -> Result<(), Failure> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                if matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }) {
+                    self.free_indentation.push(span.range());
+                }
+                let value = repairs.restore(&value, span);
+                let is_unknown = |tag: &&granit_parser::Tag| tag.parts().0 == "!" && merge_tag(Some(tag)).is_none();
+                if value.is_empty() && tag.as_deref().filter(is_unknown).is_some() {
+                    self.lone_tags.extend(last_tag(span, repairs.text()));
+                }
+                let span = if tag.as_deref().is_some_and(is_text_tag) { with_tag(span, repairs.text()) } else { span };
+                self.scalar(&value, style, tag.as_deref(), span, anchor_id)?;
+            }
+            Event::SequenceStart { style, anchor_id, tag, .. } => {
+                self.start(Value::List(Vec::new()), style, tag.as_deref(), span, anchor_id)?;
+            }
+            Event::MappingStart { style, anchor_id, tag, .. } => {
+                self.start(Value::Map(Map::new()), style, tag.as_deref(), span, anchor_id)?;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(span)?,
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, span)?,
+            _ => {}
         }
         Ok(())
     }
@@ -312,6 +329,13 @@ mod tests {
     }
 
     #[test]
+    fn a_large_file_is_repaired_and_refused_as_a_small_one_is() {
+        let items = "x, ".repeat(WORTH_A_THREAD);
+        assert!(json(&format!("a: [{items}-]")).unwrap().ends_with(r#""x","-"]}"#));
+        assert_eq!(json(&format!("a: *b\nc: [{items}]")), Err(vec!["yaml-syntax"]));
+    }
+
+    #[test]
     fn a_tab_does_not_indent_a_block() {
         assert_eq!(json("a:\n\tb: 1\n"), Err(vec!["yaml-syntax"]));
         assert_eq!(json("a:\n  b: 1\n\tc: 1\n"), Err(vec!["yaml-syntax"]));
@@ -327,6 +351,7 @@ mod tests {
         let levels: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
         assert_eq!(json(&format!("a0: &a0 x\n{levels}")), Err(vec!["limit-exceeded"]));
         assert_eq!(json(&("[".repeat(100) + &"]".repeat(100))), Err(vec!["limit-exceeded"]));
+        assert_eq!(json(&"[".repeat(WORTH_A_THREAD)), Err(vec!["limit-exceeded"]));
         assert_eq!(json("a: &a [*a]"), Err(vec!["yaml-syntax"]));
     }
 }

@@ -54,6 +54,7 @@ pub(crate) struct Position<'a> {
     pub(crate) line: usize,
     pub(crate) column: usize,
     pub(crate) characters: usize,
+    pub(crate) line_bytes: usize,
 }
 
 impl Sources {
@@ -125,6 +126,7 @@ impl Sources {
             line,
             column: count(bounds.start..start) + 1,
             characters: count(start..span.range().end.min(bounds.end)),
+            line_bytes: bounds.len(),
         })
     }
 

@@ -18,7 +18,7 @@ use tokio::sync::Notify;
 use crate::api::{self, Watched, metadata};
 use crate::install::SPARED_NAMESPACES;
 use crate::kinds::{IMMUTABLE_MAP, Kind, MUTABLE_MAP, POD};
-use crate::snapshot::{self, SOURCE_VERSION, split_name};
+use crate::snapshot::{self, SOURCE_VERSION, number, split_name};
 use crate::{Operator, workload};
 
 const RETRY: Duration = Duration::from_secs(2);
@@ -104,12 +104,18 @@ impl Tables {
     }
 
     pub(crate) fn snapshots_of(&self, namespace: &Text, source: &Reference) -> impl Iterator<Item = (&Key, &Stamped)> {
-        // `:` follows the digits.
-        let [start, end] = ['0', ':'].map(|digit| (namespace.clone(), text!("{}-{digit}", source.name)));
-        let candidates = self.stamped[source.holder as usize].range((Bound::Included(start), Bound::Excluded(end)));
-        candidates.filter(|((_, name), stamped)| {
-            stamped.has_source && split_name(name).is_some_and(|(stem, _)| stem == source.name)
-        })
+        named_after(&self.stamped[source.holder as usize], namespace, source).filter(|(_, stamped)| stamped.has_source)
+    }
+
+    /// The number and the source's version of each snapshot of a map, whole or not, the newest last.
+    pub(crate) fn history(&self, namespace: &Text, source: &Reference) -> Vec<(u64, Text)> {
+        let maps = named_after(&self.immutable_maps, namespace, source).map(|(key, map)| (key, &map.source_version));
+        let stamped = self.snapshots_of(namespace, source).map(|(key, stamped)| (key, &stamped.source_version));
+        let made = maps.filter(|(_, version)| !version.is_empty()).chain(stamped);
+        let mut history =
+            Vec::from_iter(made.filter_map(|((_, name), version)| Some((number(name)?, version.clone()))));
+        history.sort();
+        history
     }
 
     /// The snapshot of this version of a source, if it is whole.
@@ -121,6 +127,17 @@ impl Tables {
         };
         self.snapshots_of(namespace, source).find(is_it).map(|((_, name), _)| name.clone())
     }
+}
+
+fn named_after<'t, T>(
+    table: &'t Table<T>,
+    namespace: &Text,
+    source: &Reference,
+) -> impl Iterator<Item = (&'t Key, &'t T)> {
+    // `:` follows the digits.
+    let [start, end] = ['0', ':'].map(|digit| (namespace.clone(), text!("{}-{digit}", source.name)));
+    let candidates = table.range((Bound::Included(start), Bound::Excluded(end)));
+    candidates.filter(|((_, name), _)| split_name(name).is_some_and(|(stem, _)| stem == source.name))
 }
 
 /// Starts the watches, which run until the process ends.

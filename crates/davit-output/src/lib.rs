@@ -14,7 +14,6 @@ mod diff;
 mod export;
 mod folder;
 mod manifest;
-mod parallel;
 mod previous;
 mod staging;
 mod stale;

@@ -2,9 +2,7 @@
 
 use davit_blocks::names::short_hash;
 use davit_blocks::{MANIFEST_HEADER, Object, OwnMark};
-use davit_document::{Report, Text, to_yaml};
-
-use crate::parallel::map_in_parallel;
+use davit_document::{Report, Text, map_in_parallel, to_yaml};
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
 const APPLY_ORDER: [&str; 14] = [

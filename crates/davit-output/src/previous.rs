@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use davit_blocks::Object;
-use davit_document::{Disk, Node, parse_apart};
+use davit_document::{Disk, Node, map_in_parallel, parse_apart};
 
 use crate::export::Content;
 use crate::manifest::{Scope, file_name};
-use crate::parallel::map_in_parallel;
 use crate::{Destination, Origin, chart};
 
 pub(crate) struct OldFile {

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use davit_document::map_in_parallel;
+
 use crate::export::NewFile;
-use crate::parallel::map_in_parallel;
 
 /// Holds the new files until all of them are whole.
 const STAGING: &str = ".davit-staging";

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use compact_str::ToCompactString;
 use davit_blocks::names::hex;
 use davit_blocks::{KEEP, Object};
-use davit_document::{Diagnostic, Map, Node, Report, Text, text};
+use davit_document::{Diagnostic, Map, Node, Report, Text, map_in_parallel, text};
 use sha2::{Digest, Sha256};
 
 use crate::marks::{FREEZE, HASH_OF, MAPS_VERSION, USES_MAPS, source_label};
@@ -58,8 +59,7 @@ pub fn content_hash(object: &Node) -> Text {
     let data = object.get("spec").present().unwrap_or(object.get("data"));
     let mut digest = Sha256::new();
     let mut add = |text: &str| {
-        digest.update(text!("{}:", text.len()));
-        digest.update(text);
+        [&text.len().to_compact_string(), ":", text].into_iter().for_each(|part| digest.update(part));
     };
     add(object.get("type").text());
     for (field, map) in
@@ -113,7 +113,7 @@ pub fn freeze(
 }
 
 fn find_sources(objects: &[Object]) -> Sources {
-    let source = |(position, object): (usize, &Object)| {
+    let source = |&(position, object): &(usize, &Object)| {
         let reference = Reference::new(Holder::of(object.kind())?, object.name());
         // The cluster fills in a token, and anything with the label has made its own choice.
         let is_exempt = object.label(FREEZE).is_some()
@@ -123,7 +123,7 @@ fn find_sources(objects: &[Object]) -> Sources {
         let source = Source { position, hash: content_hash(&object.body), as_map: false, as_snapshot: false };
         (!is_exempt).then(|| ((object.namespace().unwrap_or_default().into(), reference), source))
     };
-    objects.iter().enumerate().filter_map(source).collect()
+    map_in_parallel(&Vec::from_iter(objects.iter().enumerate()), source).into_iter().flatten().collect()
 }
 
 fn repoint(object: &mut Object, sources: &mut Sources, mode: Freeze) -> bool {

@@ -2,7 +2,7 @@
 
 use davit_document::{Map, Node};
 use davit_pods::marks::{FREEZE, PINNED, USES_MAPS};
-use davit_pods::ordinals;
+use davit_pods::ordinals::{self, POD_NAME};
 
 use super::{Installation, NAMESPACE, Place, SPARED_NAMESPACES};
 use crate::NAME;
@@ -56,8 +56,9 @@ pub(super) fn configuration(installation: &Installation) -> Node {
             ],
             is_required: true,
         },
-        pin("pin-marked", true, needs_operator()),
+        // In the other order, a workload that is applied again would match both, once its pins are back.
         pin("pin", false, format!("!({})", needs_operator())),
+        pin("pin-marked", true, needs_operator()),
         Webhook {
             name: "preserve-map",
             hook: Hook::Preserve,
@@ -124,6 +125,17 @@ fn has_ordinals(template: &str) -> String {
 }
 
 impl Webhook<'_> {
+    /// The API server tests labels far faster than conditions.
+    fn selector(&self) -> Option<Map> {
+        let replicas =
+            |operator| Map::of("matchExpressions", vec![Map::of("key", POD_NAME).with("operator", operator)]);
+        match self.hook {
+            Hook::Pin => Some(replicas("DoesNotExist")),
+            Hook::Replica => Some(replicas("Exists")),
+            _ => self.kinds.contains(&CONFIG_MAP).then(|| Map::of("matchLabels", Map::of(FREEZE, "true"))),
+        }
+    }
+
     fn to_map(&self, place: &Place) -> Map {
         let client = match place {
             Place::Pods { .. } => {
@@ -142,7 +154,6 @@ impl Webhook<'_> {
         let spared = Map::of("key", "kubernetes.io/metadata.name")
             .with("operator", "NotIn")
             .with("values", SPARED_NAMESPACES.to_vec());
-        let labelled = self.kinds.contains(&CONFIG_MAP).then(|| Map::of("matchLabels", Map::of(FREEZE, "true")));
         let conditions =
             self.conditions.iter().map(|(name, test)| Map::of("name", *name).with("expression", test.as_str()));
         let makes_snapshots = matches!(self.hook, Hook::Pin | Hook::Preserve);
@@ -151,7 +162,7 @@ impl Webhook<'_> {
             .with("clientConfig", client)
             .with("rules", Node::list(self.kinds.iter().map(rule)))
             .with("namespaceSelector", Map::of("matchExpressions", vec![spared]))
-            .with("objectSelector", labelled)
+            .with("objectSelector", self.selector())
             .with_any("matchConditions", Node::list(conditions))
             .with("failurePolicy", if self.is_required { "Fail" } else { "Ignore" })
             .with("timeoutSeconds", if self.is_required { 10_i64 } else { 5 })

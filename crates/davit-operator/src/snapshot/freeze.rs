@@ -59,8 +59,16 @@ pub(crate) async fn freeze(
         return Ok(Found::Source(Frozen { snapshot, source }));
     }
     let kind = if generation(&source).is_some() { MUTABLE_MAP } else { Kind::of(reference.holder) };
+    // A list has the API server go through the whole namespace. The cache is only an older list, and if a snapshot has
+    // been made since, the next number is taken.
+    let trusts_cache = kind == MUTABLE_MAP && operator.cache.is_loaded();
+    let mut cached = trusts_cache.then(|| operator.cache.read().history(namespace, reference));
     for _ in 0..ATTEMPTS {
-        match freezer.attempt(kind).await {
+        let existing = match cached.take() {
+            Some(history) => history,
+            None => freezer.list().await?,
+        };
+        match freezer.attempt(kind, &existing).await {
             Ok(Some(found)) => return Ok(found),
             Err(error) if !error.is_conflict() => return Err(error),
             _ => {}
@@ -91,11 +99,10 @@ impl Freezer<'_> {
     }
 
     /// Gives None if it has to start again.
-    async fn attempt(&self, kind: Kind) -> Result<Option<Found<Frozen>>, Error> {
-        let existing = self.list().await?;
+    async fn attempt(&self, kind: Kind, existing: &[(u64, Text)]) -> Result<Option<Found<Frozen>>, Error> {
         let source = self.operator.api.of(kind, self.namespace).get(&self.reference.name).await?;
         let Some(source) = source.filter(|source| !is_deleted(source)) else { return Ok(Some(Found::Nothing)) };
-        let snapshot = match self.matching(&source, &existing).await? {
+        let snapshot = match self.matching(&source, existing).await? {
             Some(snapshot) => Some(snapshot),
             None => self.free_name(&source, existing.last().map_or(0, |(number, _)| *number)).await?,
         };

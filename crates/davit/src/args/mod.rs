@@ -32,6 +32,7 @@ pub(crate) enum MessageFormat {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write Kubernetes manifests for a Compose project
     #[command(after_help = examples::CONVERT)]
