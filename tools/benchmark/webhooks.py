@@ -1,19 +1,28 @@
 """The operator's latency and memory."""
 
 import json
+import os
+import re
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
 
 from .cluster import Cluster, Connection, Json, wait_until, with_operator
 from .programs import print_heading, print_row
+
+Step = Callable[[int], object]
 
 CORE = "/api/v1/namespaces/default"
 DEPLOYMENTS = "/apis/apps/v1/namespaces/default/deployments"
 MAPS = "/apis/boos.mattmoor.io/v1alpha1/namespaces/default/mutablemaps"
 # No webhook is called in this namespace, nor are its conditions tested.
 SPARED = "kube-system"
+WITHOUT = "the same without webhooks"
 RATE = 1000
+CONNECTIONS = 8
 ORDINALS = {
     "davit.dev/pod_1-max": "containers_dict: {app: {env_literal: {ROLE: standby, SLOT: s$(ordinal)}}}",
     "spoditor.io/mount-volume": json.dumps(
@@ -60,33 +69,56 @@ def stateful_set(api: Connection, namespace: str) -> Json:
     return {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "owner", "uid": uid, "controller": True}
 
 
-def latency(title: str, webhooks: Connection, path: str, resource: Json, body: Json, seconds: int) -> None:
+def stolen_seconds() -> float:
+    """What the host of a virtual machine has taken from its processors."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def latency(title: str, cluster: Cluster, path: str, resource: Json, body: Json, seconds: int) -> None:
     """A request counts from when it was due, so a slow answer also shows in those behind it."""
     request = {"uid": "1", "namespace": "default", "operation": "CREATE", "resource": resource, "object": body}
-    review = json.dumps({"request": request}).encode()
-    if "patch" not in json.loads(webhooks.send("POST", path, review))["response"]:
+    review, connections = json.dumps({"request": request}).encode(), [cluster.webhooks() for _ in range(CONNECTIONS)]
+    if any("patch" not in json.loads(each.send("POST", path, review))["response"] for each in connections):
         raise RuntimeError(f"{path} changed nothing")
-    start, taken = time.perf_counter(), []
-    for number in range(RATE * seconds):
-        due = start + number / RATE
-        time.sleep(max(0, due - time.perf_counter()))
-        webhooks.send("POST", path, review)
-        taken.append((time.perf_counter() - due) * 1000)
-    percentiles = statistics.quantiles(taken, n=100)
-    print_row(f"{title}, {RATE:,} a second over TLS", f"median {percentiles[49]:.2f} ms, p99 {percentiles[98]:.2f} ms")
+    start, stolen = time.perf_counter() + 0.1, stolen_seconds()
+
+    def share(first: int) -> list[float]:
+        taken = []
+        for number in range(first, RATE * seconds, CONNECTIONS):
+            due = start + number / RATE
+            time.sleep(max(0, due - time.perf_counter()))
+            connections[first].send("POST", path, review)
+            taken.append((time.perf_counter() - due) * 1000)
+        return taken
+
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        percentiles = statistics.quantiles(chain.from_iterable(pool.map(share, range(CONNECTIONS))), n=100)
+    figures = f"median {percentiles[49]:.2f} ms, p99 {percentiles[98]:.2f} ms"
+    print_row(f"{title}, {RATE:,} a second over TLS", f"{figures}; the host took {stolen_seconds() - stolen:.2f} s")
 
 
-def compare(title: str, work: Callable[[int], object], baseline: Callable[[int], object], rounds: int) -> None:
-    taken: list[list[float]] = [[], []]
+def compare(title: str, work: Step, baselines: dict[str, Step], rounds: int) -> None:
+    steps = [work, *baselines.values()]
+    taken: list[list[float]] = [[] for _ in steps]
     for number in range(rounds):
-        for times, step in zip(taken, (work, baseline), strict=True):
+        for times, step in zip(taken, steps, strict=True):
             # The controllers' answer to one write would otherwise be counted in the next.
             time.sleep(0.03)
             start = time.perf_counter()
             step(number)
             times.append((time.perf_counter() - start) * 1000)
-    own, other = map(statistics.median, taken)
-    print_row(title, f"{own:.1f} ms, {own / other:.2f} times as long as without webhooks")
+    own, *others = map(statistics.median, taken)
+    ratios = (f"{own / other:.2f} times {name}" for name, other in zip(baselines, others, strict=True))
+    print_row(title, f"{own:.1f} ms: {', '.join(ratios)}")
+
+
+def seconds_on_pods(cluster: Cluster) -> dict[str, float]:
+    metrics = cluster.api().send("GET", "/metrics").decode() + cluster.probe("/metrics")
+    series = {
+        "the API server's call and patch": 'webhook_admission_duration_seconds_sum{.*"ordinals-pod',
+        "within that, davit": 'davit_admission_seconds_sum{hook="/ordinals/pod',
+    }
+    return {part: sum(map(float, re.findall(rf"{name}.* (\S+)", metrics))) for part, name in series.items()}
 
 
 def measure_requests(cluster: Cluster, runs: int) -> None:
@@ -99,30 +131,30 @@ def measure_requests(cluster: Cluster, runs: int) -> None:
     del pinned["metadata"]["annotations"]
     owner = stateful_set(api, "default")
     resource = {"group": "apps", "resource": "deployments"}
-    latency("A pinned Deployment", cluster.webhooks(), "/pin", resource, pinned, runs)
-    latency(
-        "A pod with two annotations", cluster.webhooks(), "/ordinals/pod", {}, replica("a-1", ORDINALS, owner), runs
-    )
+    latency("A pinned Deployment", cluster, "/pin", resource, pinned, runs)
+    latency("A pod with two annotations", cluster, "/ordinals/pod", {}, replica("a-1", ORDINALS, owner), runs)
 
-    spared = DEPLOYMENTS.replace("default", SPARED)
+    def apply(namespace: str, name: str, maps: list[str]) -> Step:
+        collection = DEPLOYMENTS.replace("default", namespace)
+        return lambda number: api.apply(collection, deployment(name.format(number), maps, namespace))
 
-    def apply_both(title: str, name: str) -> None:
-        compare(
-            title,
-            lambda number: api.apply(DEPLOYMENTS, deployment(name.format(number), ["settings"])),
-            lambda number: api.apply(spared, deployment(name.format(number), ["settings"], SPARED)),
-            runs * 10,
-        )
-
-    apply_both("Applying a new pinned Deployment", "a{}")
-    apply_both("Applying it again", "a0")
+    for title, name in (("Applying a new pinned Deployment", "{}"), ("Applying it again", "0")):
+        baselines = {"a plain one": apply("default", f"b{name}", []), WITHOUT: apply(SPARED, f"a{name}", ["settings"])}
+        compare(title, apply("default", f"a{name}", ["settings"]), baselines, runs * 10)
 
     def create(namespace: str, number: int, owner: Json) -> bytes:
         pod = json.dumps(replica(f"a-{number + 1}", ORDINALS, owner)).encode()
         return api.send("POST", f"/api/v1/namespaces/{namespace}/pods", pod)
 
-    other = stateful_set(api, SPARED)
-    compare("Creating such a pod", lambda n: create("default", n, owner), lambda n: create(SPARED, n, other), runs * 10)
+    other, before = stateful_set(api, SPARED), seconds_on_pods(cluster)
+    compare(
+        "Creating such a pod",
+        lambda n: create("default", n, owner),
+        {WITHOUT: lambda n: create(SPARED, n, other)},
+        runs * 10,
+    )
+    spent = (f"{part} {(now - before[part]) * 100 / runs:.2f} ms" for part, now in seconds_on_pods(cluster).items())
+    print_row("Of that, on average", "; ".join(spent))
 
 
 def measure_memory(cluster: Cluster) -> None:
