@@ -9,6 +9,9 @@ pub const KEEP: &[(&str, &str)] = &[
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
 ];
 
+/// Where an init container that prepares a claim mounts the whole of it.
+pub const CLAIM_ROOT: &str = "/davit-volume";
+
 #[derive(Clone, Debug)]
 pub struct Object {
     /// Its span is the place in the user's files that it stems from.
@@ -51,6 +54,11 @@ impl Object {
 
     pub fn spec(&self) -> &Node {
         self.body.get("spec")
+    }
+
+    /// Of the kinds that a service can become.
+    pub fn is_workload(&self) -> bool {
+        matches!(self.kind(), "Deployment" | "StatefulSet" | "DaemonSet" | "Job" | "CronJob")
     }
 
     /// Without its key, an encrypted claim is as good as deleted.

@@ -1,7 +1,9 @@
-//! The first line of each file that davit writes, which says whose it is.
+//! How davit knows its own output: chiefly by the first line of each file, which says whose it is.
 
 /// How a YAML file begins.
 pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+/// Within the output folder, it holds the new files until all of them are whole.
+pub const STAGING_FOLDER: &str = ".davit-staging";
 
 #[derive(Clone, Copy)]
 pub enum OwnMark {

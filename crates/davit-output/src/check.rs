@@ -11,6 +11,7 @@ const OBJECT_BYTES: usize = 3 << 19;
 const ANNOTATION_BYTES: usize = 256 << 10;
 
 pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
+    manifests.iter().for_each(|manifest| warn_of_control_characters(manifest, report));
     // JSON takes at most six bytes for one, so most objects need no closer look.
     for Manifest { object, .. } in manifests.iter().filter(|manifest| manifest.yaml.len() * 6 > ANNOTATION_BYTES) {
         let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
@@ -36,6 +37,17 @@ pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
             );
             report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
         }
+    }
+}
+
+/// These tools pass objects through JSON, whose text their own YAML reader then refuses or changes.
+fn warn_of_control_characters(Manifest { object, yaml, .. }: &Manifest, report: &mut Report) {
+    if yaml.contains('\\')
+        && object.body.to_json().contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
+    {
+        let message = "Kustomize and server-side apply cannot carry a control character in this";
+        let help = "use plain `kubectl apply` or Helm 4's `--server-side=false`, or put that text in a secret";
+        report.add(Diagnostic::warning("control-character", message).at(object.body.span, object.kind()).help(help));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Manifests to the files of each format.
 
 use davit_blocks::{MANIFEST_HEADER, Object, OwnMark};
-use davit_document::{Diagnostic, Map, Node, Report, to_yaml};
+use davit_document::{Diagnostic, Map, Node, Report, Sources, to_yaml};
 
 use crate::Destination;
 use crate::chart::{self, Chart};
@@ -73,18 +73,13 @@ impl<'a> NewFile<'a> {
     }
 }
 
-pub(crate) fn files<'a>(
-    manifests: &[&Manifest<'a>],
-    destination: &Destination,
-    report: &mut Report,
-) -> Vec<NewFile<'a>> {
+pub(crate) fn files<'a>(manifests: &[&Manifest<'a>], destination: &Destination, sources: &Sources) -> Vec<NewFile<'a>> {
     let scope = destination.scope();
     let of_objects =
         || Vec::from_iter(manifests.iter().map(|manifest| NewFile::of_object(manifest, destination, &scope)));
     match destination.format {
         Format::Yaml => of_objects(),
         Format::Kustomize => {
-            manifests.iter().for_each(|manifest| warn_of_control_characters(manifest, report));
             let mut files = of_objects();
             let body = Map::of("apiVersion", "kustomize.config.k8s.io/v1beta1")
                 .with("kind", "Kustomization")
@@ -102,19 +97,7 @@ pub(crate) fn files<'a>(
             let is_secret = objects.iter().any(|object| object.kind() == "Secret");
             vec![NewFile { is_secret, objects, ..NewFile::json(&name, &scope, list(manifests)) }]
         }
-        Format::Helm => Chart::new(manifests, destination, &report.sources).files(),
-    }
-}
-
-/// Kustomize passes objects through JSON, whose text its own YAML reader then refuses or changes.
-fn warn_of_control_characters(Manifest { object, yaml, .. }: &Manifest, report: &mut Report) {
-    if yaml.contains("\\u")
-        && object.body.to_json().contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
-    {
-        let warning =
-            Diagnostic::warning("text-not-kustomizable", "Kustomize cannot carry a control character in this");
-        report
-            .add(warning.at(object.body.span, object.kind()).help("put that text in a secret, or use another format"));
+        Format::Helm => Chart::new(manifests, destination, sources).files(),
     }
 }
 

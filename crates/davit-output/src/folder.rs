@@ -93,7 +93,7 @@ impl<'a> Update<'a> {
         let lock = if destination.is_check { Ok(None) } else { staging::lock(folder) };
         let opened = lock.and_then(|lock| Ok((lock, read_files(destination, disk)?)));
         let (lock, files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
-        let new_files = export::files(&selected, destination, report);
+        let new_files = export::files(&selected, destination, &report.sources);
         let mut survey = Survey { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
         survey.check_k8ify()?;
         let (writes, mut old) = survey.writes(new_files);

@@ -4,12 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use davit_blocks::STAGING_FOLDER;
 use davit_document::map_in_parallel;
 
 use crate::export::NewFile;
-
-/// Holds the new files until all of them are whole.
-const STAGING: &str = ".davit-staging";
 
 /// Makes the folder, and keeps other runs out of it until the result is dropped.
 pub(crate) fn lock(folder: &Path) -> io::Result<Option<File>> {
@@ -19,7 +17,7 @@ pub(crate) fn lock(folder: &Path) -> io::Result<Option<File>> {
 }
 
 pub(crate) fn replace(folder: &Path, writes: &[&NewFile], stale: &[&str]) -> io::Result<()> {
-    let staging = folder.join(STAGING);
+    let staging = folder.join(STAGING_FOLDER);
     let outcome = replace_through(&staging, folder, writes, stale);
     // What is left of it is of no use, and the next run tries again.
     let _ = fs::remove_dir_all(&staging);

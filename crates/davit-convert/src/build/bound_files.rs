@@ -120,7 +120,7 @@ impl Builder<'_> {
                     .is_ok_and(|bytes| str::from_utf8(&bytes).ok().and_then(OwnMark::scope).is_some())
         };
         path.ends_with(".git")
-            || path.ends_with(".davit-staging")
+            || path.ends_with(davit_blocks::STAGING_FOLDER)
             || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())
     }
 

@@ -166,5 +166,5 @@ impl Builder<'_> {
 }
 
 fn whole_volume(name: &str) -> Vec<Map> {
-    vec![Map::of("name", name).with("mountPath", "/davit-volume")]
+    vec![Map::of("name", name).with("mountPath", davit_blocks::CLAIM_ROOT)]
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use davit_blocks::{Object, names, quantity};
 use davit_document::{Map, Node, Span};
 
-use super::{Migration, WORKLOADS, identity, reference};
+use super::{Migration, identity, reference};
 
 const RENAME: &str = "a claim cannot shrink or change its class or access mode: give the volume a new name, \
                       and davit prints the steps that copy its data";
@@ -70,7 +70,7 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
     let claims = objects.iter().filter(|object| object.kind() == "PersistentVolumeClaim");
     let claims: HashMap<&str, &Object> = claims.map(|claim| (claim.name(), *claim)).collect();
     let mut uses = Vec::new();
-    for &workload in objects.iter().filter(|object| WORKLOADS.contains(&object.kind())) {
+    for &workload in objects.iter().filter(|object| object.is_workload()) {
         let pod = workload.pod_template().get("spec");
         let templates: HashMap<&str, &Node> = templates(workload).collect();
         let named = pod.get("volumes").items().iter();
@@ -83,7 +83,8 @@ pub(super) fn uses<'a>(objects: &[&'a Object]) -> Vec<Use<'a>> {
         // davit's own containers mount the root of a claim, whatever its layout.
         let mounts = containers
             .flat_map(|container| container.get("volumeMounts").items().iter().map(move |mount| (container, mount)));
-        for (container, mount) in mounts.filter(|(_, mount)| mount.get("mountPath").text() != "/davit-volume") {
+        for (container, mount) in mounts.filter(|(_, mount)| mount.get("mountPath").text() != davit_blocks::CLAIM_ROOT)
+        {
             let volume = mount.get("name").text();
             let (claim, template) = match (templates.get(volume), named.get(volume)) {
                 (Some(template), _) => (format!("{volume}-{}", workload.name()), Some(*template)),

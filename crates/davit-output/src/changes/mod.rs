@@ -13,8 +13,6 @@ use davit_pods::{Holder, Reference};
 use self::kubectl::Kubectl;
 use crate::Destination;
 
-const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"];
-
 /// The changes that need more than `kubectl apply`, and the commands for them.
 struct Migration<'a> {
     kubectl: Kubectl<'a>,
@@ -153,7 +151,7 @@ fn identity(object: &Object) -> (&str, &str) {
             "workload",
             object.body.dig(&["metadata", "labels", "app.kubernetes.io/instance"]).as_str().unwrap_or(object.name()),
         ),
-        kind if WORKLOADS.contains(&kind) => ("workload", object.name()),
+        _ if object.is_workload() => ("workload", object.name()),
         kind => (kind, object.name()),
     }
 }

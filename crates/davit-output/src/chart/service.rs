@@ -7,8 +7,6 @@ use davit_document::{Map, Node, Span, Text, is_secret_variable, text};
 
 use super::{Chart, id, secret_values, stem};
 
-const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"];
-
 pub(super) fn storage(claim: &Node) -> Map {
     Map::of("size", claim.dig(&["spec", "resources", "requests", "storage"]).clone())
         .with("storageClass", claim.dig(&["spec", "storageClassName"]).clone())
@@ -41,7 +39,7 @@ impl<'a> Chart<'a, '_> {
 
     /// `own_containers` are those of the pod that are a service.
     fn add_service(&mut self, component: &Component, own_containers: &HashSet<&str>) -> Option<()> {
-        let workload = self.from(component.pod_origin).find(|object| WORKLOADS.contains(&object.kind()))?;
+        let workload = self.from(component.pod_origin).find(|object| object.is_workload())?;
         let [early, main] =
             ["initContainers", "containers"].map(|list| workload.pod_template().dig(&["spec", list]).items());
         let container =

@@ -1,8 +1,9 @@
 //! What davit writes, Kubernetes accepts and reads as it was meant.
 
-use serde_json::{Value, json};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
 
-use crate::support::{Namespace, Project, repository};
+use crate::support::{Namespace, Project, repository, text};
 
 #[test]
 #[ignore = "needs an API server; run tools/test"]
@@ -40,17 +41,25 @@ fn a_string_stays_that_string() {
     let escaped = |text: &String| text.chars().map(|c| format!("\\U{:08x}", u32::from(c))).collect::<String>();
     let list: Vec<String> = strings.iter().map(|text| format!("\"{}\"", escaped(text))).collect();
     let project = Project::new(&format!(
-        "services: {{a: {{image: a, scale: 0, command: [{}], annotations: {{'1e3': 'on'}}}}}}",
-        list.join(", ")
+        "services: {{a: {{image: a, scale: 0, command: [{}], environment: {{{}}}, annotations: {{'1e3': 'on'}}}}}}",
+        list.join(", "),
+        list.iter().enumerate().map(|(at, text)| format!("V{at}: {text}, ")).collect::<String>()
     ));
-    let namespace = Namespace::create();
-    namespace.try_sh("kubectl create -f -", &project.convert("").run.stdout).succeeds();
-    let template = &namespace.get("deployment/a")["spec"]["template"];
-    let stored = template["spec"]["containers"][0]["args"].as_array().unwrap();
-    let changed: Vec<(&String, &Value)> =
-        strings.iter().zip(stored).filter(|(written, stored)| written != stored).collect();
-    assert_eq!((changed, stored.len()), (vec![], strings.len()));
-    assert_eq!(template["metadata"]["annotations"], json!({"1e3": "on"}));
+    project.davit_json("convert --format helm -o chart").succeeds().message("control-character");
+    let helm = format!("helm install --server-side=false a {}/chart", project.folder.display());
+    for (command, input) in [("kubectl create -f -", project.convert("").run.stdout), (&helm, String::new())] {
+        let namespace = Namespace::create();
+        namespace.try_sh(command, &input).succeeds();
+        let template = &namespace.get("deployment/a")["spec"]["template"];
+        let container = &template["spec"]["containers"][0];
+        let secret = format!("secret/{}", text(&container["envFrom"][0]["secretRef"]["name"]));
+        let variables = &namespace.get(&secret)["data"];
+        let is_changed = |(at, written): &(usize, &String)| {
+            container["args"][at] != **written || variables[format!("V{at}")] != BASE64_STANDARD.encode(written)
+        };
+        assert_eq!(Vec::from_iter(strings.iter().enumerate().filter(is_changed)), [], "{command}");
+        assert_eq!(template["metadata"]["annotations"], json!({"1e3": "on"}));
+    }
 }
 
 #[test]

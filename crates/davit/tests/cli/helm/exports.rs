@@ -230,6 +230,6 @@ fn control_characters_come_through_helm_and_get_a_warning_for_kustomize() {
     let project = Project::new(r#"services: {a: {image: a, command: ["a\x85b", "\x7f\uffff"]}}"#);
     project.davit("convert --format helm -o chart").succeeds();
     assert_eq!(project.templated("").container("Deployment/a")["args"], json!(["a\u{85}b", "\u{7f}\u{ffff}"]));
-    project.davit_json("convert --format kustomize").succeeds().message("text-not-kustomizable");
+    project.davit_json("convert --format kustomize").succeeds().message("control-character");
     assert!(project.tool("kustomize", "build manifests").stderr.contains("control characters are not allowed"));
 }
