@@ -3,6 +3,7 @@
 {{/* (block name, context). The block over its parents. */}}
 {{- define "ph.override" }}
   {{- $name := first . }}{{ $context := index . 1 }}
+  {{- if not (kindIs "string" $name) }}{{ fail "ph.override takes the block's name first: (list NAME .)" }}{{ end }}
   {{- if not (contains "." $name) }}
     {{- fail (printf "ph.override: the block %q has no parent, since its name has no dot" $name) }}
   {{- end }}

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, text};
+use davit_document::{Diagnostic, Located, Map, Node, Report, Span, Text, Value, text};
 
 use crate::load::Scope;
 use crate::refused::Refused;
@@ -213,7 +213,9 @@ pub(crate) fn references<'a>(service: &'a Node, section: &str) -> Vec<(&'a str, 
     }
 }
 
-pub(crate) fn drop_unused(root: &mut Node) {
+/// Returns the names of the secrets and configs among them that the project itself defines.
+pub(crate) fn drop_unused(root: &mut Node) -> Vec<Located<Text>> {
+    let mut files = Vec::new();
     for section in ["networks", "volumes", "secrets", "configs", "models"] {
         let used: HashSet<Text> = root
             .get("services")
@@ -222,7 +224,11 @@ pub(crate) fn drop_unused(root: &mut Node) {
             .map(|(name, _)| name.into())
             .collect();
         if let Some(resources) = root.get_mut(section).and_then(Node::as_map_mut) {
+            let is_own_file = |node: &Node| matches!(section, "secrets" | "configs") && node.get("external").is_blank();
+            let dropped = resources.iter().filter(|(name, node)| !used.contains(*name) && is_own_file(node));
+            files.extend(dropped.map(|(name, node)| Located { value: name.into(), span: node.key_span }));
             resources.retain(|name, _| used.contains(name));
         }
     }
+    files
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, limits};
+use davit_document::{Diagnostic, Disk, Located, Map, Node, Report, Span, Text, limits};
 
 use crate::expand::Expansion;
 use crate::refused::Refused;
@@ -35,6 +35,7 @@ pub struct Options {
 pub struct Model {
     root: Node,
     scope: Scope,
+    unmounted: Vec<Located<Text>>,
 }
 
 impl Model {
@@ -44,7 +45,7 @@ impl Model {
     }
 
     pub fn into_project(self, report: &mut Report) -> Project {
-        typed::project(self.root, self.scope, report)
+        Project { unmounted: self.unmounted, ..typed::project(self.root, self.scope, report) }
     }
 }
 
@@ -101,8 +102,8 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let disabled = complete::take_disabled(&mut root, &profiles);
     loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope)?;
-    complete::drop_unused(&mut root);
-    Some(Model { root, scope })
+    let unmounted = complete::drop_unused(&mut root);
+    Some(Model { root, scope, unmounted })
 }
 
 impl Loader<'_> {

@@ -16,6 +16,8 @@ pub struct Project {
     pub networks: BTreeMap<Text, Resource>,
     pub secrets: BTreeMap<Text, Resource>,
     pub configs: BTreeMap<Text, Resource>,
+    /// The secrets and configs that are defined, but left out since no service uses them.
+    pub unmounted: Vec<Located<Text>>,
     /// Those that interpolation saw.
     pub variables: BTreeMap<Text, Text>,
     /// The top-level `x-` keys.

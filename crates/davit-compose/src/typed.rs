@@ -31,6 +31,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
             .map(|(key, node)| (key, node.clone()))
             .collect::<Map>()
             .into(),
+        unmounted: Vec::new(),
         folder: scope.folder,
         variables: scope.variables.into_iter().collect(),
     }
@@ -234,7 +235,7 @@ fn resources(deployed: &Node, cpus: &Node, memory: &Node) -> Resources {
 
 fn resource(node: Node, scope: &Scope) -> Resource {
     let content = |key: &str, content: &dyn Fn(&str) -> Content| {
-        node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).key_span })
+        node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).span })
     };
     let variable = |name: &str| {
         scope.variables.get(name).map_or_else(|| Content::Unset(name.into()), |value| Content::Text(value.clone()))

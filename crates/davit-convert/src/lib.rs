@@ -13,6 +13,7 @@
 
 mod build;
 mod explain;
+mod exposure;
 mod fates;
 mod host_text;
 mod json_schema;
@@ -48,6 +49,8 @@ pub struct Conversion {
     /// What the command line or the project chose.
     pub compat: Option<Compat>,
     pub helper_image: Text,
+    /// Whether a password is in an object that is no Secret.
+    pub exposes_secrets: bool,
 }
 
 /// The objects of a project. They are of no use if the report has an error.
@@ -66,6 +69,7 @@ pub fn convert(project: &mut Project, options: &Options, disk: &Disk, report: &m
     };
     let components = plan.members.iter().map(component).collect();
     Conversion {
+        exposes_secrets: objects.exposes_secrets,
         objects: objects.into_list(),
         components,
         compat: plan.settings.compat,
@@ -96,6 +100,8 @@ fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: 
     (style.finish)(&plan, objects.list_mut(), report);
     objects.check_against_base(&plan.naming, report);
     objects.list().iter().for_each(|object| davit_pods::ordinals::check(object, report));
+    objects.check_unwritten_files(&plan, report);
+    objects.exposes_secrets = exposure::check(&plan, objects.list(), report);
     objects.freeze(&plan, report);
     silence::silence(&plan, report);
     (plan, objects)

@@ -5,7 +5,9 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use davit_blocks::Object;
+use davit_blocks::names::{NAME_LENGTH, legal_name};
 use davit_document::{Diagnostic, Report, Span, Text};
+use davit_pods::{Reference, ordinals, pins};
 
 use crate::naming::Naming;
 use crate::plan::Plan;
@@ -18,6 +20,7 @@ pub(crate) struct Objects {
     pod_starts: Vec<(usize, usize)>,
     /// The positions of what converters printed.
     pub(crate) of_converters: Range<usize>,
+    pub(crate) exposes_secrets: bool,
 }
 
 impl Objects {
@@ -80,6 +83,23 @@ impl Objects {
                         .also(object.body.span, "that this has without it")
                         .help("choose another ref"),
                 );
+            }
+        }
+    }
+
+    /// An override or an ordinal may name a config or secret that Compose has dropped, since no service mounts it.
+    pub(crate) fn check_unwritten_files(&self, plan: &Plan, report: &mut Report) {
+        let unmounted: HashMap<Text, Span> =
+            plan.project.unmounted.iter().map(|name| (legal_name(&name.value, NAME_LENGTH), name.span)).collect();
+        for object in self.list.iter().filter(|_| !unmounted.is_empty()) {
+            for Reference { holder, name } in &pins::named(object.pod_template()) | &ordinals::names(object) {
+                let Some(span) = unmounted.get(&name) else { continue };
+                if !self.positions.contains_key(&key(holder.kind(), &name)) {
+                    let message = format!("a pod reads the {} `{name}`, which davit does not write", holder.kind());
+                    let help = "mount it in a service too, or add the object under `x-davit.objects`";
+                    let warning = Diagnostic::warning("file-not-mounted", message).at(object.body.span, "");
+                    report.add(warning.also(*span, "no service mounts this").help(help));
+                }
             }
         }
     }

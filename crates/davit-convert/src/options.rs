@@ -38,6 +38,8 @@ pub struct Options {
     pub freeze: Option<Freeze>,
     /// Whether the cluster provides the Secrets, so that nothing else may depend on their values.
     pub has_external_secrets: bool,
+    /// Whether all but the Secrets is meant to be committed.
+    pub is_for_git: bool,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
     pub compat: Option<Compat>,

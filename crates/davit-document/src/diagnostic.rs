@@ -95,7 +95,8 @@ impl Diagnostic {
 
     /// Without its places, for where there is no file to quote.
     pub fn to_line(&self) -> String {
-        self.help.iter().fold(self.message.clone(), |line, help| format!("{line}; {help}"))
+        let join = |line: String, help| format!("{line}{} {help}", if line.ends_with('?') { "" } else { ";" });
+        self.help.iter().fold(self.message.clone(), join)
     }
 
     pub fn points_into(&self, span: Span) -> bool {

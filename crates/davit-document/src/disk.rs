@@ -130,6 +130,7 @@ impl Disk {
         let hint = match error {
             ReadError::Missing => self.similar(path).or(Some("check the path, or create the file".into())),
             ReadError::Special => Some("save its content as a file; `-f -` reads a Compose file from a pipe".into()),
+            ReadError::Folder => Some("name the files in it".into()),
             _ => None,
         };
         Diagnostic::error("file-unreadable", format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)

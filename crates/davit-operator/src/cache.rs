@@ -12,7 +12,7 @@ use davit_pods::marks::{FREEZE, SNAPSHOT_OF};
 use davit_pods::pins::{self, Pins};
 use davit_pods::{Holder, Reference, ordinals};
 use futures::StreamExt;
-use kube::runtime::watcher::Event;
+use kube::runtime::watcher::{self, Event};
 use tokio::sync::Notify;
 
 use crate::api::{self, Watched, metadata};
@@ -251,7 +251,16 @@ fn watch<T: PartialEq + Send + 'static>(
                     continue;
                 }
                 Err(error) => {
-                    tracing::warn!(kind = kind.plural, %error, "a watch was interrupted");
+                    match error {
+                        watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
+                            tracing::warn!(kind = kind.plural, "the cluster lacks this kind; see `davit install`");
+                        }
+                        _ => tracing::warn!(
+                            kind = kind.plural,
+                            error = api::root_cause(&error),
+                            "a watch was interrupted"
+                        ),
+                    }
                     tokio::time::sleep(RETRY).await;
                     continue;
                 }

@@ -21,6 +21,8 @@ pub struct Destination<'a> {
     pub application: Application,
     /// Whether the folder is only compared, and not even made.
     pub is_check: bool,
+    /// Whether any file may hold a password, so that a diff must only name the files.
+    pub exposes_secrets: bool,
     /// davit's suffix for the ref, whatever the objects are called.
     pub slug: Option<Text>,
     pub k8ify_slug: Text,
@@ -66,6 +68,7 @@ pub struct Update<'a> {
     stale: Vec<(String, String)>,
     /// How many objects the folder is to hold.
     pub objects: usize,
+    exposes_secrets: bool,
     _lock: Option<File>,
 }
 
@@ -103,7 +106,8 @@ impl<'a> Update<'a> {
             let new = manifests.iter().map(|manifest| manifest.object).collect();
             changes::report(&Outputs { old, kept: survey.kept.iter().collect(), new }, destination, survey.report);
         }
-        Some(Update { folder: folder.clone(), writes, stale, objects: selected.len(), _lock: lock })
+        let Destination { exposes_secrets, .. } = *destination;
+        Some(Update { folder: folder.clone(), writes, stale, objects: selected.len(), exposes_secrets, _lock: lock })
     }
 
     /// How many files are written, and how many removed.
@@ -117,7 +121,8 @@ impl<'a> Update<'a> {
         let written = self.writes.iter().filter(|(file, old)| file.name != chart::SECRETS || !old.is_empty());
         let written = written.map(|(file, old)| (&file.name, [old.as_str(), &file.text]));
         let changes = written.chain(self.stale.iter().map(|(name, old)| (name, [old.as_str(), ""])));
-        changes.map(|(name, texts)| stale::file_diff(&disk.name(&self.folder.join(name)), name, texts)).collect()
+        let path = |name: &str| disk.name(&self.folder.join(name));
+        changes.map(|(name, texts)| stale::file_diff(&path(name), name, texts, self.exposes_secrets)).collect()
     }
 
     pub fn commit(self, disk: &Disk, report: &mut Report) -> Option<()> {

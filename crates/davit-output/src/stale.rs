@@ -9,14 +9,14 @@ use crate::diff::unified;
 use crate::previous::read_document;
 
 /// `old` and `new` are empty for a file that is not there.
-pub(crate) fn file_diff(path: &str, name: &str, [old, new]: [&str; 2]) -> String {
+pub(crate) fn file_diff(path: &str, name: &str, [old, new]: [&str; 2], is_withheld: bool) -> String {
     let may_be_secret = name.ends_with("secret.yaml") || name.ends_with(".json") || name == chart::SECRETS;
     let [before, after] = match may_be_secret {
         true => masked(name, [old, new]),
         false => [old, new].map(String::from),
     };
     let [from, to] = [old, new].map(|text| if text.is_empty() { "/dev/null" } else { path });
-    match before == after {
+    match is_withheld || before == after {
         true => format!("--- {from}\n+++ {to}\n"),
         false => unified((from, &before), (to, &after)),
     }

@@ -68,6 +68,7 @@ impl Conversion {
             }),
             freeze: self.freeze.map(Freeze::from),
             has_external_secrets: false,
+            is_for_git: false,
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: self.network_policies.then_some(true),
             compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },
@@ -93,6 +94,7 @@ impl Convert {
             modified_images,
             converters,
             has_external_secrets,
+            is_for_git: has_external_secrets || self.output.format == args::output::Format::Helm,
             ..self.conversion.options(like_k8ify)
         }
     }

@@ -161,7 +161,9 @@ impl<'p> Builder<'p> {
         let identity = holder_identity(&self.plan.naming.resource(source, reader.singleton, resource.span), is_live);
         let (key, digest) =
             (data_key(source), self.hashes_file(holder, is_live).then(|| Sha256::digest(&bytes).to_vec()));
-        self.add(holder.kind(), &identity.name, &identity, holder_fields(holder, [(key.clone(), bytes)]));
+        let place = resource.content.as_ref().map_or(resource.span, |content| content.span);
+        let fields = Node::from(holder_fields(holder, [(key.clone(), bytes)])).at(place);
+        self.add(holder.kind(), &identity.name, &identity, fields.into_map());
         Some(SharedFile { object: identity.name, key, executable, in_folder, digest, dialled })
     }
 

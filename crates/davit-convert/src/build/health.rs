@@ -47,7 +47,8 @@ impl Builder<'_> {
             let words: Vec<_> =
                 check.command.iter().map(|word| Located { value: word.clone(), span: check.span }).collect();
             let words = self.words(member, "the health check", words.iter());
-            Node::list(words.iter().map(|word| kubelet_escaped(&word.value))).at(check.span)
+            Node::list(words.iter().map(|word| kubelet_escaped(&word.value)))
+                .at(member.get("healthcheck").get("test").span)
         });
         for (probe, field) in
             [("readiness", "readinessProbe"), ("liveness", "livenessProbe"), ("startup", "startupProbe")]

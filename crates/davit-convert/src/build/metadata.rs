@@ -84,7 +84,7 @@ impl Builder<'_> {
             .iter()
             .filter(|label| !is_setting(label) && !label.name.value.starts_with("kompose."));
         let labels: Map = labels
-            .map(|label| (label.name.value.clone(), Node::from(&label.value.value).at(label.name.span)))
+            .map(|label| (label.name.value.clone(), Node { key_span: label.name.span, ..Node::from(&label.value) }))
             .collect();
         if let Some((_, label)) =
             labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use davit_blocks::Object;
-use davit_document::{Diagnostic, Map, Node, Text, limits, text, to_yaml};
+use davit_document::{Diagnostic, Map, Node, Text, Value, limits, text, to_yaml};
 use davit_pods::ordinals::{self, POD_BLOCK, POD_NAME, Qualifier};
 
 use super::Builder;
@@ -33,6 +33,7 @@ impl Builder<'_> {
             for (key, used) in all.entries() {
                 let Some((annotation, blocks)) = self.blocks_for(member, key, used) else { continue };
                 let known = annotations.entry(annotation).or_insert(Node::from(Vec::<Node>::new()).at(used.key_span));
+                known.span = used.span;
                 known.value = Node::list(known.items().iter().cloned().chain(blocks)).value;
             }
         }
@@ -40,7 +41,8 @@ impl Builder<'_> {
         for (key, blocks) in annotations {
             let mut yaml = String::new();
             to_yaml(if let [block] = blocks.items() { block } else { &blocks }, &mut yaml);
-            template.branch("metadata").branch("annotations").set(&key, Node::from(yaml).at(blocks.span));
+            let annotation = Node { value: Value::Text(yaml.into()), ..blocks };
+            template.branch("metadata").branch("annotations").set(&key, annotation);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use davit_blocks::Object;
-use davit_document::{Text, did_you_mean};
+use davit_document::{Text, did_you_mean, quoted_list};
 use davit_pods::marks::{FREEZE, HASH_OF, SNAPSHOT_OF, source_label};
 use davit_pods::{Holder, Reference};
 use k8s_openapi::jiff::Timestamp;
@@ -71,6 +71,13 @@ impl Snapshots {
         Ok(by_namespace.into_values().flatten().collect())
     }
 
+    /// What [`Snapshots::list`] searches, as the end of a sentence.
+    pub fn scope(&self, sources: &[String]) -> String {
+        let of = (!sources.is_empty()).then(|| format!(" made from {}", quoted_list(sources)));
+        let within = (!self.namespace.is_empty()).then(|| format!(" in the namespace `{}`", self.namespace));
+        of.into_iter().chain(within).collect()
+    }
+
     /// The kinds that the operator was told of, which it notes on the CRD of MutableMap.
     fn installed_kinds(&self) -> Result<Vec<TemplateKind>, Error> {
         let definition =
@@ -124,6 +131,7 @@ impl Snapshots {
     /// The snapshot called `NAME` or `KIND/NAME`.
     pub fn get(&mut self, wanted: &str) -> Result<Object, Error> {
         let all = self.inventory()?;
+        let wanted = &wanted.strip_prefix("cm/").map_or_else(|| wanted.into(), |name| format!("configmap/{name}"));
         let is_it = |found: &&Listed| {
             found.reference.name == wanted || Reference::parse(wanted).as_ref() == Some(&found.reference)
         };

@@ -88,6 +88,13 @@ pub(crate) fn report(Outputs { old, kept, new }: &Outputs, destination: &Destina
                     .at(*span, "")
                     .help("keep it in the cluster, or refer to its successor"),
             );
+        } else if let Some(map) =
+            successors.get(&("ConfigMap", before.name())).filter(|_| before.kind() == "MutableMap")
+        {
+            let message = "while a MutableMap of its name exists, pods get its snapshot and not this ConfigMap";
+            let warning = Diagnostic::warning("map-in-the-way", message).at(map.body.span, "");
+            let step = kubectl.delete(&BTreeSet::from([reference(before)]), "");
+            report.add(warning.help("apply, take this step, and apply once more:").steps([step]));
         } else {
             leftovers.insert(reference(before));
         }

@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_blocks::{Component, MANIFEST_HEADER, Object, OwnMark};
-use davit_document::{Map, Node, Sources, Span, Text, text};
+use davit_document::{Map, Node, Sources, Span, Text, text, to_yaml};
 use davit_pods::marks::{FREEZE, HASH_OF};
 use davit_pods::{Holder, content_hash};
 
@@ -60,6 +60,8 @@ pub(crate) struct Chart<'a, 'c> {
     services: Map,
     values: Node,
     secrets: Node,
+    /// The keys that values can set, under `configs` or `secrets` and then by object.
+    file_keys: Node,
 }
 
 /// An object's name without the hash of its content.
@@ -106,6 +108,7 @@ impl<'a, 'c> Chart<'a, 'c> {
             services: Map::new(),
             values: Map::from_iter(sections.map(|section| (section, Map::new()))).into(),
             secrets: Map::new().into(),
+            file_keys: Map::new().into(),
         }
     }
 
@@ -140,9 +143,14 @@ impl<'a, 'c> Chart<'a, 'c> {
             .with("type", "application")
             .with("version", "0.1.0");
         files.push(NewFile::yaml("Chart.yaml", &scope, "", about));
-        files.push(NewFile::json("values.schema.json", &scope, schema::of(&self.values)));
-        let remark = "# Keep your own values in another file, and pass that with `-f`.\n";
-        files.push(NewFile::yaml("values.yaml", &scope, remark, self.values));
+        files.push(NewFile::json("values.schema.json", &scope, schema::of(&self.values, &self.file_keys)));
+        let mut remark = String::from("# Keep your own values in another file, and pass that with `-f`.\n");
+        if !self.file_keys.is_blank() {
+            let mut keys = String::from("These files can be set too:\n");
+            to_yaml(&self.file_keys, &mut keys);
+            remark.extend(keys.lines().map(|line| format!("# {line}\n")));
+        }
+        files.push(NewFile::yaml("values.yaml", &scope, &remark, self.values));
         if !self.secrets.is_blank() {
             let remark = "# Do not commit this. Where it is missing, pass the same values with `-f`.\n";
             files.push(NewFile { is_secret: true, ..NewFile::yaml(SECRETS, &scope, remark, self.secrets) });
@@ -179,6 +187,13 @@ impl<'a, 'c> Chart<'a, 'c> {
             self.values.branch("volumes").set(object.name(), service::storage(&object.body));
         }
         let holds_data = Holder::of(object.kind()).is_some() || object.kind() == "MutableMap";
+        if holds_data && !self.public_keys.contains_key(&id) {
+            let section = if object.kind() == "Secret" { "secrets" } else { "configs" };
+            let holders = ["data", "binaryData", "stringData", "spec"].map(|field| object.body.get(field));
+            for (key, _) in holders.into_iter().flat_map(Node::entries) {
+                self.file_keys.branch(section).branch(stem(object)).set(key, "TEXT");
+            }
+        }
         let references = davit_pods::pins::named(object.pod_template());
         let reads = references.iter().map(|reference| text!("{reference}")).filter(|id| plain.contains(id));
         Map::of("id", id)

@@ -2,19 +2,23 @@
 
 use davit_document::{Map, Node, parse_apart};
 
-/// `values` are the chart's own.
-pub(super) fn of(values: &Node) -> Map {
+/// `values` are the chart's own, and `file_keys` those that it leaves unset.
+pub(super) fn of(values: &Node, file_keys: &Node) -> Map {
     let definitions = parse_apart(include_str!("schema.yaml").into()).and_then(|mut documents| documents.pop());
     let defined = |name: &str| Map::of("$ref", format!("#/definitions/{name}"));
     let claims = |claims: &Node| closed(claims.entries().map(|(name, _)| (name, defined("claim"))));
     let service = |own: &Node| {
         closed(own.entries().map(|(key, value)| (key, if key == "storage" { claims(value) } else { defined(key) })))
     };
+    let files = |section: &str| {
+        let keys = |own: &Node| closed(own.entries().map(|(key, _)| (key, defined("file"))));
+        closed(file_keys.get(section).entries().map(|(name, own)| (name, keys(own))))
+    };
     let properties = [
         ("services", closed(values.get("services").entries().map(|(name, own)| (name, service(own))))),
         ("volumes", claims(values.get("volumes"))),
-        ("configs", defined("files")),
-        ("secrets", defined("files")),
+        ("configs", files("configs")),
+        ("secrets", files("secrets")),
         ("overrides", defined("overrides")),
         // A parent chart hands these down.
         ("global", Map::of("type", "object")),

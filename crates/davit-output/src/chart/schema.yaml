@@ -5,7 +5,11 @@ resources:
   type: object
   additionalProperties: false
   properties:
-    requests: &quantities {type: [object, "null"], additionalProperties: {type: [string, number, "null"]}}
+    requests: &quantities
+      type: [object, "null"]
+      additionalProperties:
+        type: [string, number, "null"]
+        pattern: &quantity '^[+]?[0-9.]+([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$'
     limits: *quantities
     claims: {type: array}
 environment:
@@ -23,18 +27,14 @@ claim:
   additionalProperties: false
   required: [size]
   properties:
-    size: {type: [string, integer]}
+    # A small number is a size whose unit was forgotten.
+    size: {type: [string, integer], pattern: *quantity, minimum: 65536}
     storageClass: {type: string}
-files:
-  description: By the name of an object without its hash, and then by key.
-  type: object
-  additionalProperties:
-    type: object
-    additionalProperties:
-      type: [string, number, boolean, object]
-      additionalProperties: false
-      required: [base64]
-      properties: {base64: {type: string}}
+file:
+  type: [string, number, boolean, object]
+  additionalProperties: false
+  required: [base64]
+  properties: {base64: {type: string}}
 overrides:
   description: Fields to lay over an object, by its kind in lower case and its name without a hash, such as deployment/web.
   type: object

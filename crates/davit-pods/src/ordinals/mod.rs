@@ -224,11 +224,24 @@ pub fn names(object: &Object) -> BTreeSet<Reference> {
 
 /// Reports what the webhook would refuse in a StatefulSet, or else that it needs the webhook.
 pub fn check(object: &Object, report: &mut Report) {
+    warn_of_misspellings(object.pod_template(), report);
     let Some((_, first)) = annotations(object.pod_template()).next().filter(|_| is_annotated(object)) else { return };
     report.add(match Ordinals::read(object.pod_template()).and_then(|mut ordinals| ordinals.validate(object)) {
         Ok(()) => crate::operator_needed("these pods differ only where davit's operator runs").at(first.key_span, ""),
         Err(refusal) => refusal.to_diagnostic(object.pod_template()),
     });
+}
+
+/// No webhook is called for these.
+pub fn warn_of_misspellings(template: &Node, report: &mut Report) {
+    for (key, node) in template.dig(&["metadata", "annotations"]).entries().filter(|(key, _)| split_key(key).is_none())
+    {
+        let name = key.split('_').next().unwrap_or(key);
+        if let Some(meant) = annotation_names().find(|meant| strsim::osa_distance(name, meant) <= 2) {
+            let warning = Diagnostic::warning("annotation-misspelt", format!("the annotation `{key}` has no effect"));
+            report.add(warning.at(node.key_span, "").help(format!("did you mean `{meant}`?")));
+        }
+    }
 }
 
 /// Kubernetes refuses a key that ends in `-`, so `_5-` becomes `_5-max`. Returns the keys as they were written.

@@ -66,7 +66,10 @@ pub(crate) enum Command {
     Man,
     /// Print a JSON Schema for editors
     #[command(after_help = examples::SCHEMA)]
-    Schema { file: SchemaOf },
+    Schema {
+        #[arg(value_name = "compose|blocks")]
+        file: SchemaOf,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]

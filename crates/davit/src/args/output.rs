@@ -67,6 +67,7 @@ impl Output {
         let conflict = match &self.folder {
             None if self.check => "`--check` compares with a folder, so it cannot go with `-o -`",
             None if needs_folder => "this format is a folder, so it cannot go with `-o -`",
+            Some(_) if needs_stream && self.check => "`--secrets only` writes no folder that `--check` could compare",
             Some(_) if needs_stream => "`--secrets only` prints to standard output, as YAML or JSON",
             _ => return,
         };

@@ -72,7 +72,8 @@ impl Run<'_> {
         match args.action {
             SnapshotAction::List(selection) => {
                 let listed = self.select(&mut cluster, &selection)?;
-                self.summary = listed.is_empty().then(|| "there are no snapshots".into());
+                self.summary =
+                    listed.is_empty().then(|| format!("there are no snapshots{}", cluster.scope(&selection.sources)));
                 self.print(&table(&listed, is_everywhere))
             }
             SnapshotAction::Diff { old, new } => {
@@ -99,7 +100,7 @@ impl Run<'_> {
 
     fn prune(&mut self, cluster: &mut Snapshots, selection: &Selection, keep: usize, dry_run: bool) -> Option<()> {
         let listed = self.select(cluster, selection)?;
-        let total = listed.len();
+        let (total, scope) = (listed.len(), cluster.scope(&selection.sources));
         let old = self.checked(cluster.collectable(listed, keep))?;
         let verb = if dry_run { "would be deleted" } else { "deleted" };
         self.verdict()?;
@@ -112,7 +113,7 @@ impl Run<'_> {
             self.print(&format!("{}{namespace} {verb}\n", snapshot.reference))?;
         }
         self.summary = Some(format!(
-            "{} of {total} snapshots {verb}; those in use and the newest {keep} of each name stay",
+            "{} of {total} snapshots{scope} {verb}; those in use, a map's current one and the newest {keep} of each name stay",
             old.len()
         ));
         Some(())

@@ -72,6 +72,7 @@ impl Run<'_> {
             origin: Origin::Project,
             like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
             helper_image: &conversion.helper_image,
+            exposes_secrets: conversion.exposes_secrets,
             ..self.destination(&args.output)
         };
         // The process ends soon, and freeing a large tree node by node would only delay that.

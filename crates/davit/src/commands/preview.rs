@@ -11,6 +11,7 @@ impl Run<'_> {
     pub(super) fn preview(&mut self, args: Preview) -> Option<()> {
         let documents: Vec<Node> =
             args.files.iter().flat_map(|file| davit_blocks::read_file(file, &self.disk, self.report)).collect();
+        let has_documents = !documents.is_empty();
         let unpack = |document: Node| match document.get("kind").text().ends_with("List") {
             true => document.get("items").items().to_vec(),
             false => vec![document],
@@ -23,7 +24,8 @@ impl Run<'_> {
             .collect();
         if sets.is_empty() && !self.report.has_errors() {
             let error = Diagnostic::error("undefined-object", "there is no StatefulSet in this input");
-            self.report.add(error.help("for a Compose project, run `davit convert -o - | davit preview -`"));
+            let hint = "for a Compose project, run `davit convert -o - | davit preview -`";
+            self.report.add(error.maybe_help(has_documents.then(|| hint.into())));
         }
         let mut text = String::new();
         for pods in sets.iter().filter_map(|set| self.replicas(set)).collect::<Vec<_>>() {
@@ -45,6 +47,7 @@ impl Run<'_> {
             self.report.add(Diagnostic::error("limit-exceeded", message).at(set.spec().get("replicas").span, ""));
             return None;
         }
+        ordinals::warn_of_misspellings(set.pod_template(), self.report);
         set.pod_template_mut().map(ordinals::close_open_ranges);
         let pods = Ordinals::read(set.pod_template()).and_then(|mut annotations| {
             annotations.validate(&set)?;

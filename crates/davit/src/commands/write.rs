@@ -35,6 +35,7 @@ impl Run<'_> {
             },
             application: Application { name, components: Vec::new() },
             is_check: output.check,
+            exposes_secrets: false,
             slug: None,
             k8ify_slug: Text::default(),
             origin: Origin::Blocks,

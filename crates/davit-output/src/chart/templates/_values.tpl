@@ -37,7 +37,6 @@
   {{- end -}}
   {{- range $name, $data := $values.configs -}}
     {{- $items := concat (get $index (print "configmap/" $name) | default list) (get $index (print "mutablemap/" $name) | default list) -}}
-    {{- if not $items }}{{ fail (printf "configs: the chart has no ConfigMap %q" $name) }}{{ end -}}
     {{- include "davit.export.data" (list $items $data) -}}
   {{- end -}}
   {{- range $all := list $secrets.secrets $values.secrets -}}

@@ -23,6 +23,10 @@
 {{- include "davit.export.freeze" $model.items -}}
 
 {{- range $model.items -}}
+  {{- /* Helm 3 cannot roll back to an object that it has left in the cluster. */ -}}
+  {{- if and .stem .hash (hasPrefix "v3." $.Capabilities.HelmVersion.Version) -}}
+    {{- $_ := unset (.object.metadata.annotations | default dict) "helm.sh/resource-policy" -}}
+  {{- end -}}
   {{- $isReleaseNamespace := and (eq .object.kind "Namespace") (eq .object.metadata.name $.Release.Namespace) -}}
   {{- if not (or $isReleaseNamespace (and .spare (not .object.data))) }}
 ---

@@ -1,10 +1,20 @@
 //! An exported chart through its life as a Helm release.
 
-use crate::support::{Namespace, Project};
+use crate::support::{Namespace, Project, given, tool};
 
 #[test]
 #[ignore = "needs an API server; run tools/test"]
 fn a_chart_is_installed_upgraded_rolled_back_and_removed_without_its_data() {
+    release_with(&tool("helm"), 2);
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn so_it_is_with_helm_3_which_keeps_no_old_snapshots() {
+    release_with(&given("DAVIT_TEST_HELM_3"), 1);
+}
+
+fn release_with(program: &std::path::Path, snapshots: usize) {
     let namespace = Namespace::without_pods();
     let project = Project::new(
         "services:
@@ -14,7 +24,8 @@ fn a_chart_is_installed_upgraded_rolled_back_and_removed_without_its_data() {
 volumes: {data: , files: {labels: {davit.shared: 'true'}}}",
     );
     project.davit("convert --format helm -o chart").succeeds();
-    let helm = |arguments: &str| namespace.sh(&format!("cd {}; helm {arguments}", project.folder.display()));
+    let helm =
+        |arguments: &str| namespace.sh(&format!("cd {}; {} {arguments}", project.folder.display(), program.display()));
     let mode = || {
         let secret = namespace.field("deploy/web", "..secretRef.name");
         namespace.sh(&format!("kubectl get secret {secret} -o jsonpath={{.data.MODE}} | base64 -d"))
@@ -24,7 +35,7 @@ volumes: {data: , files: {labels: {davit.shared: 'true'}}}",
     helm("upgrade shop chart --set services.web.environment.MODE=two --set services.setup.image=web:2");
     assert_eq!(mode(), "two");
     assert_ne!(namespace.field("jobs", ".items[*].metadata.name"), first_job);
-    assert_eq!(namespace.sh("kubectl get secrets -l davit.dev/hash-of -o name").lines().count(), 2);
+    assert_eq!(namespace.sh("kubectl get secrets -l davit.dev/hash-of -o name").lines().count(), snapshots);
     helm("rollback shop 1");
     assert_eq!((mode(), namespace.field("jobs", ".items[*].metadata.name")), ("one".into(), first_job));
     helm("upgrade shop chart --set services.web.environment.MODE=two");

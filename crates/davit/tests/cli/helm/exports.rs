@@ -158,7 +158,11 @@ fn overrides_reach_any_field_and_a_value_that_hits_nothing_is_refused() {
     assert_eq!(objects.get("Deployment/web")["spec"]["strategy"], json!({"type": "RollingUpdate"}));
     for (values, words) in [
         ("overrides: {deployment/wbe: {a: b}}", "the chart has no object \"deployment/wbe\""),
-        ("secrets: {nothing: {a: b}}", "the chart has no Secret \"nothing\""),
+        ("secrets: {nothing: {a: b}}", "'nothing' not allowed"),
+        ("secrets: {cert: {cert.pem: b}}", "'cert.pem' not allowed"),
+        ("configs: {site: {site.conf: b}}", "'site.conf' not allowed"),
+        ("services: {web: {resources: {limits: {memory: 1GB}}}}", "does not match pattern"),
+        ("services: {my_db: {storage: {data: {size: 10}}}}", "minimum"),
         ("services: {wbe: {image: a}}", "'wbe' not allowed"),
         ("services: {migrate: {replicas: 2}}", "'replicas' not allowed"),
         ("services: {web: {replicas: many}}", "want integer"),

@@ -111,3 +111,30 @@ fn flags_that_contradict_each_other_are_a_wrong_call() {
         assert!(run.status == Some(2) && run.stderr.contains(words), "{run:?}");
     }
 }
+
+#[test]
+fn a_password_outside_a_secret_is_reported_and_in_no_diff() {
+    let project = |keys: &str, password: &str| {
+        let service =
+            format!("image: 'postgres:$KEYCLOAK_TAG', environment: [P=$DB_PASSWORD], volumes: [data:/v], {keys}");
+        Project::new(&format!(
+            "services: {{a: {{{service}}}}}\nvolumes: {{data: }}\nconfigs: {{c: {{content: a $DB_PASSWORD}}}}"
+        ))
+        .with(".env", format!("KEYCLOAK_TAG=1\nDB_PASSWORD={password}"))
+    };
+    project("", "postgres").davit("convert --secrets omit --strict").succeeds();
+    for keys in [
+        "command: serve --password $DB_PASSWORD",
+        "healthcheck: {test: [CMD, ping, '${DB_PASSWORD}']}",
+        "configs: [c]",
+        "labels: {login: a $DB_PASSWORD}",
+        "x-davit: {ordinals: {'0': {containers_dict: {a: {env_literal: {P: $DB_PASSWORD}}}}}}",
+    ] {
+        let project = project(keys, "hunter1");
+        assert_eq!(project.davit_json("convert -o -").codes("warning"), [""; 0]);
+        project.davit_json("convert --format helm -o chart").succeeds().message("secret-in-manifest");
+        project.davit_json("convert --secrets omit").succeeds().message("secret-in-manifest");
+        let run = project.with_variable("DB_PASSWORD", "hunter2").davit("convert --secrets omit --check");
+        assert!(run.stdout.contains("+++ manifests/") && !format!("{run:?}").contains("hunter"), "{run:?}");
+    }
+}

@@ -157,3 +157,11 @@ fn render_freezes_what_pods_read_and_keeps_a_name_that_others_need() {
         frozen[0]
     );
 }
+
+#[test]
+fn a_config_map_that_follows_a_mutable_map_comes_with_the_step_that_frees_it() {
+    let project = shop("A");
+    project.davit("convert --freeze maps").succeeds();
+    let warning = project.davit_json("convert --freeze off").succeeds().message("map-in-the-way");
+    assert_eq!(warning["steps"], json!(["kubectl delete mutablemap/site --ignore-not-found"]));
+}

@@ -132,3 +132,19 @@ fn convert_refuses_bad_ordinals_at_their_line() {
     assert_eq!(lines(&service("davit.kind: deployment", "'0': {}").refused("", "bad-ordinals")), [6]);
     super::workloads::app("labels: {davit.kind: job, davit.servicePerReplica: 'true'}").refused("", "label-conflict");
 }
+
+#[test]
+fn what_would_silently_do_nothing_gets_a_warning() {
+    let project = |keys: &str| {
+        let service = format!("{{image: a, labels: {{davit.kind: statefulset}}, {keys}}}");
+        Project::new(&format!("services: {{a: {service}}}\nconfigs: {{my_conf: {{content: a}}}}"))
+    };
+    let volume = "{volumes_dict: {v: {configMap: {name: my-conf}}}}";
+    for keys in [format!("x-davit: {{ordinals: {{'0': {volume}}}}}"), format!("x-davit: {{workload: {volume}}}")] {
+        assert_eq!(project(&keys).davit_json("convert").codes("warning"), ["file-not-mounted"]);
+        project(&format!("{keys}, configs: [my_conf]")).davit("convert --strict").succeeds();
+    }
+    let misspelt = project("annotations: {spoditor.io/mount-volumes_0: '{}'}");
+    assert_eq!(misspelt.davit_json("convert").codes("warning"), ["annotation-misspelt"]);
+    misspelt.davit_json("preview manifests/a-statefulset.yaml").message("annotation-misspelt");
+}
