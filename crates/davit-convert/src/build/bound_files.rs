@@ -125,7 +125,8 @@ impl Builder<'_> {
     }
 
     fn writable_copy(&mut self, member: &Member, original: &str, holder: Holder) -> Text {
-        const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; true"#;
+        // The image's user is unknown, so all may write. MySQL, though, passes over such a file of its own.
+        const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; find /to -name '*.cnf' -exec chmod go-w {} +; true"#;
         let copy = self.draft.volume(
             &text!("{original}-copy"),
             Map::of("emptyDir", Map::of("medium", (holder == Holder::Secret).then_some("Memory"))),

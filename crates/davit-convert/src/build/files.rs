@@ -101,12 +101,12 @@ impl<'p> Builder<'p> {
             let error = Diagnostic::error("bad-value", "Kubernetes takes only modes from 0 to 0777");
             self.report.add(error.at(mount.span, "").help("write it in octal, with its leading zero: `0440`"));
         }
-        if let Some(owner) =
-            [&mount.uid, &mount.gid].into_iter().flatten().find(|id| id.value != "0" && mode & 0o004 == 0)
-        {
+        let owner = [&mount.uid, &mount.gid].into_iter().flatten().find(|id| id.value != "0").map(|id| id.span);
+        let reader = || (super::security::is_not_root(member) && !self.has_fs_group(member)).then_some(mount.span);
+        if let Some(place) = (mode & 0o004 == 0).then(|| owner.or_else(reader)).flatten() {
             self.report.add(
                 (member.warning("key-not-carried", "the owner of a file is not carried over: it belongs to root"))
-                    .at(owner.span, "")
+                    .at(place, "")
                     .help("let everyone read it (`mode: 0444`), or label the service `davit.fsGroup` with a group that may"),
             );
         }

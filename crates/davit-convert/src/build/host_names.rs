@@ -13,6 +13,9 @@ use crate::plan::{Host, Member};
 /// A variable with one of these in its name holds a host only in a URL.
 const NO_HOSTS: [&str; 11] =
     ["PASS", "SECRET", "TOKEN", "_KEY", "_USER", "IMAGE", "_TYPE", "DRIVER", "DIALECT", "ADAPTER", "VENDOR"];
+/// Unless its name ends in one of these words, as `TOKEN_ADDR` does.
+const ADDRESSES: [&str; 10] =
+    ["ADDR", "ADDRESS", "ENDPOINT", "HOST", "HOSTS", "SERVER", "SERVERS", "SERVICE", "URI", "URL"];
 
 /// Where a text stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -138,7 +141,8 @@ impl<'p> Builder<'p> {
                 || declared.expose.iter().any(|known| known.value.0.contains(&port))
         };
         let certainty = host_text::judge(text, word.clone(), is_known_port)?;
-        let names_other_thing = NO_HOSTS.iter().any(|word| variable.contains(word)) || variable.ends_with("AUTH");
+        let names_other_thing = (NO_HOSTS.iter().any(|word| variable.contains(word)) || variable.ends_with("AUTH"))
+            && !variable.rsplit_once('_').is_some_and(|(_, last)| ADDRESSES.contains(&last));
         let is_url = text[..word.start].ends_with(['/', '@']);
         // In nginx, a URL without a port may name an `upstream` block rather than a host.
         let is_upstream =

@@ -12,6 +12,7 @@ mod health;
 mod helper;
 mod hooks;
 mod host_names;
+mod images;
 mod metadata;
 mod monitor;
 mod network;

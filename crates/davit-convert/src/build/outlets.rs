@@ -265,9 +265,14 @@ impl<'p> Builder<'p> {
         let ports = &member.service.ports;
         let Some(first) = ports.first() else { return };
         let forwards = ports.iter().filter(|port| port.protocol == Protocol::Tcp).take(4);
-        let forwards: String = forwards
-            .map(|port| format!(" {}:{}", unprivileged(port.published.unwrap_or(port.target)), port.target))
-            .collect();
+        let mut taken = Vec::new();
+        let mut free = |wanted: u16| {
+            let local = (unprivileged(wanted)..=u16::MAX).find(|local| !taken.contains(local)).unwrap_or(0);
+            taken.push(local);
+            local
+        };
+        let forwards: String =
+            forwards.map(|port| format!(" {}:{}", free(port.published.unwrap_or(port.target)), port.target)).collect();
         let namespace = self.plan.naming.namespace().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
         let command = format!("kubectl{namespace} port-forward service/{}{forwards}", member.identity.name);
         self.report.add(

@@ -2,7 +2,7 @@
 
 use davit_document::{Map, Node};
 
-use super::Builder;
+use super::{Builder, images};
 use crate::plan::Member;
 
 /// What every kubelet allows.
@@ -41,6 +41,11 @@ fn parse_user(text: &str) -> Option<User> {
 
 pub(super) fn numeric_user(member: &Member) -> Option<User> {
     parse_user(member.get("user").text())
+}
+
+/// As far as davit can tell.
+pub(super) fn is_not_root(member: &Member) -> bool {
+    numeric_user(member).map_or_else(|| images::starts_without_root(member.get("image").text()), |user| user.uid != 0)
 }
 
 impl Builder<'_> {

@@ -89,9 +89,9 @@ impl Builder<'_> {
             self.fill(member, mount, name, folder.unwrap_or_default());
         }
         let writers = uses.iter().filter(|(_, mount)| !mount.read_only && volume.access != Access::External);
-        let Some(user) = writers.filter_map(|(member, _)| security::numeric_user(member)).find(|user| user.uid != 0)
-        else {
-            return;
+        let mut users = writers.clone().filter_map(|(member, _)| security::numeric_user(member));
+        let Some(user) = users.find(|user| user.uid != 0) else {
+            return writers.for_each(|(member, mount)| self.warn_of_owner(member, mount));
         };
         self.draft.security.set("fsGroup", user.gid.unwrap_or(user.uid));
         // The kubelet would make the folder as root, and a database insists on owning it.
@@ -104,6 +104,19 @@ impl Builder<'_> {
             );
             self.draft.preparations.push(container.with("volumeMounts", whole_volume(name)).into());
         }
+    }
+
+    fn warn_of_owner(&mut self, member: &Member, mount: &Mount) {
+        if security::is_not_root(member) && !self.has_fs_group(member) {
+            let warning = member.warning("volume-owner", "this does not run as root, to whom a new volume belongs");
+            self.report.add(warning.at(mount.span, "").help("label the service `davit.fsGroup: \"1000\"`"));
+        }
+    }
+
+    pub(super) fn has_fs_group(&self, member: &Member) -> bool {
+        let is_overridden = |mate: &Member| mate.get("x-davit").to_json().contains("\"fsGroup\"");
+        self.draft.security.contains("fsGroup")
+            || self.plan.members_of(member.pod).any(|mate| mate.labels.get("fsGroup").is_some() || is_overridden(mate))
     }
 
     fn fill(&mut self, member: &Member, mount: &Mount, volume: &str, folder: &str) {

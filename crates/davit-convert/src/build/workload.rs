@@ -151,14 +151,27 @@ impl Builder<'_> {
 
     fn warn_of_restarts(&mut self, member: &Member) {
         let place = member.deploy("restart_policy").present().unwrap_or(member.get("restart")).key_span;
+        let place = place.or(member.identity.span);
         let message = "this container is restarted whenever it ends, even with success";
         let diagnostic = match restart(member) {
             Restart::Never => member.warning("always-restarted", message),
             Restart::OnFailure(_) => member.note("always-restarted", message),
+            Restart::Unstated if seems_to_end(member) => member.warning("always-restarted", message),
             Restart::Unstated | Restart::Always => return,
         };
         self.report.add(diagnostic.at(place, "").help("if it is meant to run once, label it `davit.kind: job`"));
     }
+}
+
+/// Compose files seldom say that a service runs once, but its name or its last command tends to.
+fn seems_to_end(member: &Member) -> bool {
+    const TASKS: [&str; 8] = ["bootstrap", "init", "migrate", "migration", "migrations", "seed", "seeder", "setup"];
+    let service = member.service;
+    let last_word = [&service.entrypoint, &service.command].into_iter().flatten().flatten().last();
+    let is_named_so = member.key().split(['-', '_', '.']).any(|word| TASKS.contains(&word));
+    let serves = !service.ports.is_empty() || !service.expose.is_empty() || service.healthcheck.is_some();
+    let exits = last_word.is_some_and(|word| word.value.trim_end_matches([';', ' ', '\n']).ends_with("exit 0"));
+    (is_named_so || exits) && !serves && member.labels.get("kind").is_none()
 }
 
 pub(super) enum Restart {

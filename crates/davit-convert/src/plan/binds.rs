@@ -137,6 +137,9 @@ fn by_label(label: &str, bind: &Bind) -> Result<Choice, Doubt> {
         "claim" if bind.found == Found::File => {
             return Err(("a claim is a folder, but this is a file", &["config", "secret", "copy"]));
         }
+        "claim" if bind.source.extension().is_some_and(|end| end == "sock") || bind.source.starts_with("/dev") => {
+            return Err(("a claim is a folder, but this is a socket or device", &["host", "ignore"]));
+        }
         "claim" => return Ok(Choice::Claim),
         "secret" => FileStore::Secret,
         "copy" => FileStore::Copy,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use davit_blocks::names::{LABEL_LENGTH, legal_name};
-use davit_document::{Node, Report, Span, Text};
+use davit_document::{Node, Report, Span, Text, text};
 
 use super::{Member, Plan};
 
@@ -43,6 +43,12 @@ impl Hosts {
             for alias in aliases(plan, member) {
                 hosts.add_alias(plan, member, &alias, &mut taken, report);
             }
+        }
+        // What Compose calls a service's first container gets no Service, but is rewritten like a changed name.
+        for member in plan.members.iter().filter(|member| member.get("container_name").is_null()) {
+            let (old, identity) = (text!("{}-{}-1", plan.project.name, member.key()), &member.identity);
+            let (new, base) = (identity.name.clone(), identity.legal.clone());
+            hosts.names.entry(old.to_ascii_lowercase().into()).or_insert(Host { member: member.id, old, new, base });
         }
         hosts
     }

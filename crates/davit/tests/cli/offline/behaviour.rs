@@ -226,3 +226,30 @@ networks: {front: , back: {internal: true}}",
     assert_eq!(each(&db["egress"][1]["ports"], "port"), json!([53, 53]));
     assert_eq!(objects.get("Deployment/db-x")["spec"]["template"]["metadata"]["labels"]["network.davit.dev/back"], "x");
 }
+
+#[test]
+fn what_would_fail_only_in_the_pod_gets_a_warning() {
+    let (data, key) = ("volumes: [data:/d]", "secrets: [{source: key, mode: 0400}]");
+    for (service, expected) in [
+        (format!("a: {{image: 'grafana/grafana:12', {data}}}"), &["volume-owner"][..]),
+        (format!("a: {{image: grafana/grafana, user: root, {data}}}"), &[]),
+        (format!("a: {{image: grafana/grafana, labels: [davit.fsGroup=1], {data}}}"), &[]),
+        (format!("a: {{image: postgres, {data}}}"), &[]),
+        (format!("a: {{image: a, user: '1000', {key}}}"), &["key-not-carried"]),
+        (format!("a: {{image: a, user: '1000', {key}, {data}}}"), &[]),
+        (format!("a: {{image: a, {key}}}"), &[]),
+        ("db-seed: {image: a}".into(), &["always-restarted"]),
+        ("a: {image: a, entrypoint: \"sh -c 'mc mb x; exit 0;'\"}".into(), &["always-restarted"]),
+        ("setup: {image: a, expose: [80]}".into(), &[]),
+    ] {
+        let compose = format!("services: {{{service}}}\nvolumes: {{data: }}\nsecrets: {{key: {{file: key}}}}");
+        assert_eq!(Project::new(&compose).with("key", "k").convert("").warnings(), expected, "{service}");
+    }
+}
+
+#[test]
+fn forwarded_ports_differ_and_a_socket_is_no_claim() {
+    let note = app("ports: ['80:3000', '8080:9090']").davit_json("convert").message("port-not-published");
+    assert_eq!(note["places"][0]["label"], "kubectl port-forward service/app 8080:3000 8081:9090");
+    app("volumes: [/run/docker.sock:/run/docker.sock], labels: {davit.bind: claim}").refused("", "bind-ambiguous");
+}

@@ -174,3 +174,12 @@ configs: {{conf: {{content: 'http://db:80 http://two:80'}}}}"
         assert_eq!(project.convert("dev pr").get("ConfigMap/conf-pr")["data"]["conf"], "http://db:80 http://two-pr:80");
     }
 }
+
+#[test]
+fn an_address_is_rewritten_whatever_it_is_of_and_so_is_a_containers_name() {
+    let variables = "{TOKEN_ADDR: 'auth:8080', AUTH_TOKEN: 'auth:8080', AUTH_HOST: shop-auth-1}";
+    let compose = format!("name: shop\nservices: {{auth: {{image: a}}, web: {{image: a, environment: {variables}}}}}");
+    let objects = Project::new(&compose).convert("dev x");
+    let values = ["TOKEN_ADDR", "AUTH_TOKEN", "AUTH_HOST"].map(|name| objects.secret("web-x-env", name));
+    assert_eq!(values, ["auth-x:8080", "auth:8080", "auth-x"]);
+}

@@ -1,0 +1,30 @@
+//! What davit knows of well-known images by their names.
+
+/// Each is a run of whole parts of a name.
+const NOT_ROOT: [&str; 19] = [
+    "alertmanager",
+    "apache/airflow",
+    "apache/kafka",
+    "bitnami",
+    "confluentinc",
+    "elasticsearch",
+    "grafana/grafana",
+    "grafana/loki",
+    "jenkins/jenkins",
+    "keycloak",
+    "mssql/server",
+    "n8nio/n8n",
+    "nginx-unprivileged",
+    "node-red",
+    "opensearch",
+    "pgadmin4",
+    "prometheus",
+    "solr",
+    "sonarqube",
+];
+
+/// False for an image that davit does not know.
+pub(super) fn starts_without_root(image: &str) -> bool {
+    let path = format!("/{}/", image.replace([':', '@'], "/"));
+    path.ends_with("rootless/") || NOT_ROOT.iter().any(|name| path.contains(&format!("/{name}/")))
+}
