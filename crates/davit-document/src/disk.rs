@@ -66,6 +66,7 @@ impl Disk {
         self.metadata(path).is_ok_and(|metadata| !metadata.is_dir())
     }
 
+    #[cfg_attr(not(unix), expect(unused_variables))]
     pub fn is_executable(&self, path: &Path) -> bool {
         cfg_select! {
             unix => self.metadata(path).is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0),

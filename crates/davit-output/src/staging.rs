@@ -45,6 +45,7 @@ fn replace_through(staging: &Path, folder: &Path, writes: &[&NewFile], stale: &[
     Ok(())
 }
 
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn create(path: &Path, is_secret: bool) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]

@@ -17,10 +17,10 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
     /// How messages are printed on standard error
-    #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human", display_order = 100)]
     pub(crate) message_format: MessageFormat,
     /// Fail on warnings
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 101)]
     pub(crate) strict: bool,
 }
 
