@@ -48,7 +48,7 @@ impl Hosts {
         for member in plan.members.iter().filter(|member| member.get("container_name").is_null()) {
             let (old, identity) = (text!("{}-{}-1", plan.project.name, member.key()), &member.identity);
             let (new, base) = (identity.name.clone(), identity.legal.clone());
-            hosts.names.entry(old.to_ascii_lowercase().into()).or_insert(Host { member: member.id, old, new, base });
+            hosts.names.entry(old.to_ascii_lowercase()).or_insert(Host { member: member.id, old, new, base });
         }
         hosts
     }
