@@ -2,7 +2,7 @@
 
 use davit_blocks::Library;
 use davit_compose::fuzzing as compose;
-use davit_document::{Disk, Report, parse, parse_apart, to_yaml};
+use davit_document::{Disk, Report, parse, parse_apart, parse_single, to_yaml};
 use davit_pods::ordinals::Qualifier;
 
 pub type Target = (&'static str, fn(&str));
@@ -24,8 +24,7 @@ fn yaml(text: &str) {
     for document in parse_apart(text.into()).into_iter().flatten() {
         let mut written = String::new();
         to_yaml(&document, &mut written);
-        let again = parse_apart(written.clone()).and_then(|mut documents| documents.pop());
-        assert_eq!(again.map(|node| node.to_json()), Some(document.to_json()), "{written}");
+        assert_eq!(parse_single(&written).map(|node| node.to_json()), Some(document.to_json()), "{written}");
     }
 }
 

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use davit_document::{Map, Node, parse_apart};
+use davit_document::{Map, Node, parse_single};
 
 use crate::render::{CONTAINER_VOCABULARY, RENDERS};
 use crate::schema::Type;
 
 pub fn json_schema() -> Node {
-    let mut schema = parse_apart(include_str!("json_schema.yaml").into()).unwrap_or_default().pop().unwrap_or_default();
+    let mut schema = parse_single(include_str!("json_schema.yaml")).unwrap_or_default();
     let definitions = schema.branch("definitions");
     let renders = Node::list(RENDERS.iter().map(|render| render.name));
     definitions.branch("entry").branch("properties").branch("render").set("enum", renders);

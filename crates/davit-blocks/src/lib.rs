@@ -29,7 +29,7 @@ pub use check::check;
 pub use json_schema::json_schema;
 pub use library::Library;
 pub use object::{CLAIM_ROOT, Component, KEEP, Object};
-pub use own_mark::{MANIFEST_HEADER, OwnMark, STAGING_FOLDER};
+pub use own_mark::{OwnMark, STAGING_FOLDER};
 pub use patch::Patch;
 pub use provenance::{leaves, provenance};
 pub use schema::fit::{drop_unknown_fields, quote_numbers};

@@ -1,7 +1,6 @@
 //! How davit knows its own output: chiefly by the first line of each file, which says whose it is.
 
-/// How a YAML file begins.
-pub const MANIFEST_HEADER: &str = "# Written by davit, which replaces it. Scope: ";
+const WORDS: &str = "Written by davit, which replaces it. Scope: ";
 /// Within the output folder, it holds the new files until all of them are whole.
 pub const STAGING_FOLDER: &str = ".davit-staging";
 
@@ -23,7 +22,7 @@ impl OwnMark {
 
     pub fn line(self, scope: impl std::fmt::Display) -> String {
         let (start, end) = self.brackets();
-        format!("{start}{}{scope}{end}", words())
+        format!("{start}{WORDS}{scope}{end}")
     }
 
     /// None if davit did not write this text.
@@ -32,10 +31,6 @@ impl OwnMark {
         [OwnMark::Yaml, OwnMark::Json, OwnMark::Template]
             .map(OwnMark::brackets)
             .into_iter()
-            .find_map(|(start, end)| line.strip_prefix(start)?.strip_prefix(words())?.strip_suffix(end))
+            .find_map(|(start, end)| line.strip_prefix(start)?.strip_prefix(WORDS)?.strip_suffix(end))
     }
-}
-
-fn words() -> &'static str {
-    MANIFEST_HEADER.trim_start_matches("# ")
 }

@@ -1,9 +1,9 @@
 //! The JSON Schema of `x-davit` in a Compose file. It says nothing of Compose's own keys.
 
-use davit_document::{Node, parse_apart};
+use davit_document::{Node, parse_single};
 
 pub fn json_schema() -> Node {
-    let mut schema = parse_apart(include_str!("json_schema.yaml").into()).unwrap_or_default().pop().unwrap_or_default();
+    let mut schema = parse_single(include_str!("json_schema.yaml")).unwrap_or_default();
     let mut of_blocks = davit_blocks::json_schema();
     schema.set("definitions", of_blocks.remove("definitions"));
     for (key, property) in of_blocks.get("properties").entries() {

@@ -33,7 +33,7 @@ pub use emit::to_yaml;
 pub use map::Map;
 pub use node::{Located, Node, Tag, Value};
 pub use parallel::map_in_parallel;
-pub use parse::{parse, parse_apart};
+pub use parse::{parse, parse_apart, parse_single};
 pub use program::{Output, run_program};
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};

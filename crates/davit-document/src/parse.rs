@@ -49,6 +49,12 @@ pub fn parse_apart(text: String) -> Option<Vec<Node>> {
     Some(documents)
 }
 
+/// As [`parse_apart`], for a text that must hold exactly one document.
+pub fn parse_single(text: &str) -> Option<Node> {
+    let [document] = parse_apart(text.into())?.try_into().ok()?;
+    Some(document)
+}
+
 enum Failure {
     Syntax(ScanError),
     Limit(Box<Diagnostic>),

@@ -1,6 +1,6 @@
 //! Manifests to the files of each format.
 
-use davit_blocks::{MANIFEST_HEADER, Object, OwnMark};
+use davit_blocks::{Object, OwnMark};
 use davit_document::{Diagnostic, Map, Node, Report, Sources, to_yaml};
 
 use crate::Destination;
@@ -53,7 +53,7 @@ impl<'a> NewFile<'a> {
     }
 
     pub(crate) fn yaml(name: &str, scope: &Scope, remark: &str, body: impl Into<Node>) -> Self {
-        let mut text = format!("{MANIFEST_HEADER}{scope}\n{remark}");
+        let mut text = format!("{}\n{remark}", OwnMark::Yaml.line(scope));
         to_yaml(&body.into(), &mut text);
         NewFile::new(name, text)
     }

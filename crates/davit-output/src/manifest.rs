@@ -1,7 +1,7 @@
 //! An object as a file: its name, its first line, and its turn to be applied.
 
 use davit_blocks::names::short_hash;
-use davit_blocks::{MANIFEST_HEADER, Object, OwnMark};
+use davit_blocks::{Object, OwnMark};
 use davit_document::{Report, Text, map_in_parallel, to_yaml};
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
@@ -81,7 +81,8 @@ pub struct Manifest<'a> {
 
 impl Manifest<'_> {
     pub(crate) fn file_text(&self, scope: &Scope) -> String {
-        format!("{MANIFEST_HEADER}{}\n{}", if self.object.singleton { &Scope::Singleton } else { scope }, self.yaml)
+        let scope = if self.object.singleton { &Scope::Singleton } else { scope };
+        format!("{}\n{}", OwnMark::Yaml.line(scope), self.yaml)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{fs, io};
 
 use davit_blocks::Object;
-use davit_document::{Disk, Node, map_in_parallel, parse_apart};
+use davit_document::{Disk, map_in_parallel, parse_single};
 
 use crate::export::Content;
 use crate::manifest::{Scope, file_name};
@@ -73,13 +73,8 @@ pub(crate) fn is_named_after(name: &str, object: &Object) -> bool {
     [true, false].into_iter().any(|like_k8ify| file_name(object, like_k8ify) == name)
 }
 
-pub(crate) fn read_document(text: &str) -> Option<Node> {
-    let [document] = parse_apart(text.into())?.try_into().ok()?;
-    Some(document)
-}
-
 fn read_object(text: &str) -> Option<Object> {
-    Some(Object::from(read_document(text)?)).filter(|object| !object.name().is_empty())
+    Some(Object::from(parse_single(text)?)).filter(|object| !object.name().is_empty())
 }
 
 /// None if the file is damaged.
@@ -88,7 +83,7 @@ pub(crate) fn read_objects(name: &str, text: &str) -> Option<Vec<Object>> {
         Content::Other => Some(Vec::new()),
         Content::Object => Some(vec![read_object(text)?]),
         Content::List => {
-            let mut items = read_document(text)?.remove("items")?;
+            let mut items = parse_single(text)?.remove("items")?;
             let written = items.items_mut().iter_mut().filter(|item| !item.get("spare").is_true());
             let objects = written.map(|item| Object::from(item.remove("object").unwrap_or(std::mem::take(item))));
             Some(objects.filter(|object| !object.name().is_empty()).collect())

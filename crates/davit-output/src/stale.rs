@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use davit_document::{Node, Text, to_yaml};
+use davit_document::{Node, Text, parse_single, to_yaml};
 
 use crate::chart;
 use crate::diff::unified;
-use crate::previous::read_document;
 
 /// `old` and `new` are empty for a file that is not there.
 pub(crate) fn file_diff(path: &str, name: &str, [old, new]: [&str; 2], is_withheld: bool) -> String {
@@ -24,7 +23,7 @@ pub(crate) fn file_diff(path: &str, name: &str, [old, new]: [&str; 2], is_withhe
 
 /// As YAML, in which a value shows only whether the other side has it too. What cannot be read shows as empty.
 fn masked(name: &str, texts: [&str; 2]) -> [String; 2] {
-    let mut sides = texts.map(|text| read_document(text).unwrap_or_default());
+    let mut sides = texts.map(|text| parse_single(text).unwrap_or_default());
     let [before, after] = sides.each_mut().map(|side| {
         let mut values = HashSet::new();
         secret_values(side, "", name == chart::SECRETS, &mut |path, value| values.extend([(path, value.to_json())]));

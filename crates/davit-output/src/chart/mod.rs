@@ -11,7 +11,7 @@ mod service;
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::{Component, MANIFEST_HEADER, Object, OwnMark};
+use davit_blocks::{Component, Object, OwnMark};
 use davit_document::{Map, Node, Sources, Span, Text, text, to_yaml};
 use davit_pods::marks::{FREEZE, HASH_OF};
 use davit_pods::{Holder, content_hash};
@@ -155,7 +155,8 @@ impl<'a, 'c> Chart<'a, 'c> {
             let remark = "# Do not commit this. Where it is missing, pass the same values with `-f`.\n";
             files.push(NewFile { is_secret: true, ..NewFile::yaml(SECRETS, &scope, remark, self.secrets) });
         }
-        files.push(NewFile::new(".gitignore", format!("{MANIFEST_HEADER}{scope}\n/{SECRETS}\n/*-secret.yaml\n")));
+        let ignored = format!("{}\n/{SECRETS}\n/*-secret.yaml\n", OwnMark::Yaml.line(&scope));
+        files.push(NewFile::new(".gitignore", ignored));
         let template =
             |(name, text): (&str, &str)| NewFile::new(name, format!("{}\n{text}", OwnMark::Template.line(&scope)));
         files.extend(TEMPLATES.map(template));

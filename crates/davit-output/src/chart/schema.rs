@@ -1,10 +1,10 @@
 //! The JSON Schema of a chart's values. A key that would have no effect is not in it, so Helm refuses that.
 
-use davit_document::{Map, Node, parse_apart};
+use davit_document::{Map, Node, parse_single};
 
 /// `values` are the chart's own, and `file_keys` those that it leaves unset.
 pub(super) fn of(values: &Node, file_keys: &Node) -> Map {
-    let definitions = parse_apart(include_str!("schema.yaml").into()).and_then(|mut documents| documents.pop());
+    let definitions = parse_single(include_str!("schema.yaml"));
     let defined = |name: &str| Map::of("$ref", format!("#/definitions/{name}"));
     let claims = |claims: &Node| closed(claims.entries().map(|(name, _)| (name, defined("claim"))));
     let service = |own: &Node| {

@@ -57,12 +57,13 @@ impl<'a> Chart<'a, '_> {
         let claims: Map = claims.map(|claim| (claim.dig(&["metadata", "name"]).text(), storage(claim))).collect();
         let routes: Vec<&Object> =
             self.from(component.origin).filter(|object| matches!(object.kind(), "Ingress" | "HTTPRoute")).collect();
+        let hosts = hosts(&routes);
         let (secret, environment, keys) = self.environment(component, workload);
         let values = Map::of("image", image.clone())
             .with("replicas", scales.then(|| workload.spec().get("replicas").as_int().unwrap_or(1)))
             .with("resources", container.get("resources").clone().into_map())
             .with("environment", environment)
-            .with_any("hosts", hosts(&routes))
+            .with_any("hosts", hosts.clone())
             .with_any("storage", claims);
         self.values.branch("services").set(&component.key, values);
         let places = Map::of("workload", id(workload))
@@ -71,7 +72,7 @@ impl<'a> Chart<'a, '_> {
             .with("secret", secret)
             .with_any("keys", keys)
             .with_any("routes", Node::list(routes.iter().map(|route| id(route))))
-            .with_any("hosts", hosts(&routes));
+            .with_any("hosts", hosts);
         self.services.set(&component.key, places);
         Some(())
     }

@@ -43,8 +43,7 @@ impl Run<'_> {
             origin: Span::NOWHERE,
             pod_origin: Span::NOWHERE,
         };
-        let mut objects = installation.objects();
-        objects.iter_mut().for_each(|object| object.body.forget_places());
+        let objects = installation.objects();
         let application = Application { name: NAME.into(), components: vec![operator] };
         self.write(&objects, &Destination { application, origin: Origin::Operator, ..self.destination(&output) })
     }
