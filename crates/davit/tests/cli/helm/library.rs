@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Run, documents, repository, text, tool};
+use crate::support::{Project, Run, documents, repository, repository_file, text};
 
 /// A chart called `shop` that has the library.
 pub struct Chart(Project);
@@ -32,7 +32,7 @@ impl Chart {
     }
 
     pub fn helm(&self, arguments: &str) -> Run {
-        Run::of(self.0.command(tool("helm")).args(arguments.split_whitespace()), "")
+        self.0.tool("helm", arguments)
     }
 
     /// The objects of each file, by its path.
@@ -112,7 +112,7 @@ pub fn assert_tidy(printed: &str) {
 }
 
 pub fn manual() -> String {
-    std::fs::read_to_string(repository().join("docs/helm-library.md")).unwrap()
+    repository_file("docs/helm-library.md")
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::library::{Chart, assert_tidy, data, inherited, render};
-use crate::support::{Project, block_cases, documents, repository, text};
+use crate::support::{Project, block_cases, documents, repository_file, text};
 
 /// The blocks of a block file as they were typed, each by its name.
 fn typed_blocks(file: &str) -> Vec<(&str, String)> {
@@ -103,8 +103,7 @@ fn no_case_has_a_blank_line_or_a_null() {
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn the_further_renders_agree_once_numbers_are_quoted() {
-    let file =
-        std::fs::read_to_string(repository().join("crates/davit/tests/projects/every-render/blocks.yaml")).unwrap();
+    let file = repository_file("crates/davit/tests/projects/every-render/blocks.yaml");
     assert_eq!(assert_same(&file.replace("1.10", "'1.10'").replace("0440", "'0440'")).len(), 6);
     let daemons = through_the_chart(&[file]).remove(0).remove(1);
     let env = &daemons["spec"]["template"]["spec"]["containers"][0]["env"];

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
-use crate::support::repository;
+use crate::support::{repository, repository_file};
 
 const HEADER: &str = "{{/*
 Made from crates/davit-blocks/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
@@ -50,16 +50,17 @@ fn types(schema: &str, renders: &str) -> BTreeMap<String, Value> {
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn the_types_of_the_chart_are_those_of_davit() {
-    let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let types =
-        types(&read("crates/davit-blocks/src/schema/kubernetes.txt"), &read("charts/davit/templates/_renders.tpl"));
+    let types = types(
+        &repository_file("crates/davit-blocks/src/schema/kubernetes.txt"),
+        &repository_file("charts/davit/templates/_renders.tpl"),
+    );
     let define = |(name, row)| format!("{{{{- define \"davit.type.{name}\" }}}}{row}{{{{ end }}}}\n");
     let (path, fresh) = ("charts/davit/templates/_schema.tpl", String::from_iter(types.into_iter().map(define)));
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(repository().join(path), format!("{HEADER}{fresh}")).unwrap();
     }
     assert!(
-        read(path).strip_prefix(HEADER) == Some(&fresh),
+        repository_file(path).strip_prefix(HEADER) == Some(&fresh),
         "{path} is stale; run `UPDATE=1 cargo test --workspace --test cli -- --ignored helm::library_schema`"
     );
 }

@@ -1,6 +1,6 @@
 //! The JSON Schemas for editors, judged by Helm's validator.
 
-use crate::support::{Project, Run, block_cases, repository};
+use crate::support::{Project, Run, block_cases, repository_file};
 
 fn validate(schema: &str, files: &[String]) -> Run {
     let project = Project::empty().with("Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
@@ -15,16 +15,24 @@ fn validate(schema: &str, files: &[String]) -> Run {
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn the_schemas_take_what_davit_takes_and_catch_slips() {
-    let read = |path: &str| std::fs::read_to_string(repository().join(path)).unwrap();
-    let mut blocks =
-        vec![read("examples/blocks/blocks.yaml"), read("crates/davit/tests/projects/every-render/blocks.yaml")];
+    let mut blocks = vec![
+        repository_file("examples/blocks/blocks.yaml"),
+        repository_file("crates/davit/tests/projects/every-render/blocks.yaml"),
+    ];
     blocks.extend(
         block_cases().iter().map(|case| std::fs::read_to_string(case.project.folder.join("blocks.yaml")).unwrap()),
     );
     validate("blocks", &blocks).succeeds();
     let own = "services: {a: {x-davit: {workload: [b, {replicas: $(values.a)}], ordinals: {'1-': {}}}}}\nx-davit: {freeze: off, binds: '${B}'}";
-    validate("compose", &[read("examples/shop/compose.yaml"), read("examples/shop/compose.prod.yaml"), own.into()])
-        .succeeds();
+    validate(
+        "compose",
+        &[
+            repository_file("examples/shop/compose.yaml"),
+            repository_file("examples/shop/compose.prod.yaml"),
+            own.into(),
+        ],
+    )
+    .succeeds();
     for (schema, file, place) in [
         ("blocks", "objects: [{render: deploymnet, use: a}]", "/objects/0/render"),
         ("blocks", "blocks: {a: {containers_dict: [a]}}", "/blocks/a/containers_dict"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::support::{Project, repository};
+use crate::support::{Project, assert_current, repository, repository_file};
 
 #[test]
 fn it_says_what_each_service_and_volume_became_and_why() {
@@ -39,9 +39,7 @@ fn it_draws_the_project() {
 #[test]
 fn the_pages_of_labels_and_keys_are_current() {
     for name in ["labels", "keys"] {
-        let page = std::fs::read_to_string(repository().join(format!("docs/{name}.md"))).unwrap();
-        let printed = Project::empty().davit(&format!("explain --reference {name}")).succeeds().stdout;
-        assert!(page == printed, "run: cargo run -- explain --reference {name} > docs/{name}.md");
+        assert_current(&format!("docs/{name}.md"), &format!("explain --reference {name}"));
     }
 }
 
@@ -51,7 +49,7 @@ fn the_page_of_messages_lists_the_codes_of_the_source_and_no_others() {
     for entry in std::fs::read_dir(repository().join("crates")).unwrap() {
         collect_codes(&entry.unwrap().path().join("src"), &mut in_source);
     }
-    let page = std::fs::read_to_string(repository().join("docs/messages.md")).unwrap();
+    let page = repository_file("docs/messages.md");
     let listed: BTreeSet<String> =
         page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split('`').next()?.into())).collect();
     assert_eq!(Vec::from_iter(listed.symmetric_difference(&in_source)), [""; 0]);

@@ -1,6 +1,6 @@
 //! Help, completions, the manual page, colours and the schemas.
 
-use crate::support::{Project, Run, repository};
+use crate::support::{Project, Run, assert_current};
 
 #[test]
 fn bash_completes_commands_flags_and_choices() {
@@ -34,6 +34,16 @@ fn the_manual_page_has_every_command_and_flag_of_the_help() {
 }
 
 #[test]
+fn the_help_of_a_command_has_examples_of_it() {
+    let commands = "convert render explain config preview install snapshots completions man schema";
+    for command in commands.split(' ') {
+        let help = Project::empty().davit(&format!("{command} --help")).succeeds().stdout;
+        let examples = help.split_once("\nExamples:\n").map_or("", |(_, examples)| examples);
+        assert!(examples.contains(&format!("davit {command} ")), "{help}");
+    }
+}
+
+#[test]
 fn no_color_turns_colours_off_and_a_summary_counts_the_files() {
     let project = Project::new("services: {a: {image: a, stop_signal: SIGINT}, b: {image: b}}")
         .with_variable("CLICOLOR_FORCE", "1");
@@ -51,8 +61,6 @@ fn no_color_turns_colours_off_and_a_summary_counts_the_files() {
 #[test]
 fn the_schemas_in_the_repository_are_current() {
     for name in ["blocks", "compose"] {
-        let shipped = std::fs::read_to_string(repository().join(format!("schemas/{name}.json"))).unwrap();
-        let printed = Project::empty().davit(&format!("schema {name}")).succeeds().stdout;
-        assert!(shipped == printed, "run: cargo run -- schema {name} > schemas/{name}.json");
+        assert_current(&format!("schemas/{name}.json"), &format!("schema {name}"));
     }
 }

@@ -81,3 +81,15 @@ fn prune_cleans_up_hash_named_snapshots_without_an_operator() {
         namespace.try_sh("$DAVIT snapshots list --context other --message-format json", "").refuses("cluster-failed");
     assert!(text(&nowhere["message"]).contains("other"));
 }
+
+#[test]
+#[ignore = "needs the test programs; run tools/test"]
+fn only_a_terminal_shows_progress_and_it_gives_way_to_the_result() {
+    let operator = Operator::install("");
+    let result = format!("there are no snapshots in the namespace `{}`", operator.namespace.name);
+    let shown = operator.namespace.sh("script -qec '$DAVIT snapshots list' /dev/null");
+    let (progress, last) = shown.rsplit_once("\r\x1b[K").unwrap();
+    assert!(progress.contains("asking the cluster for snapshots …"), "{shown:?}");
+    assert_eq!(last.trim_end(), result);
+    assert_eq!(operator.namespace.sh("$DAVIT snapshots list 2>&1").trim_end(), result);
+}

@@ -26,6 +26,17 @@ pub fn tool(name: &str) -> PathBuf {
     given("DAVIT_TEST_TOOLS").join(name)
 }
 
+pub fn repository_file(path: &str) -> String {
+    std::fs::read_to_string(repository().join(path)).unwrap()
+}
+
+/// Asserts that a generated file is what davit prints for these arguments.
+#[track_caller]
+pub fn assert_current(path: &str, arguments: &str) {
+    let printed = Project::empty().davit(arguments).succeeds().stdout;
+    assert!(repository_file(path) == printed, "run: cargo run -- {arguments} > {path}");
+}
+
 pub fn repository() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
 }
