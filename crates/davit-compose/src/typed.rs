@@ -12,9 +12,9 @@ use crate::syntax::port::{self, PortError};
 use crate::syntax::size;
 
 pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Project {
-    let mut services: Vec<Service> =
-        take(&mut root, "services").into_iter().map(|(name, node)| service(name, node, report)).collect();
-    services.sort_by(|a, b| a.name.value.cmp(&b.name.value));
+    let mut services =
+        report.in_parallel(take(&mut root, "services"), |(name, node), report| service(name, node, report));
+    services.sort_by_cached_key(|service| service.name.value.clone());
     let mut resources = |section: &str| -> BTreeMap<Text, Resource> {
         take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
     };

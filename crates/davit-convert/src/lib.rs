@@ -99,7 +99,7 @@ fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: 
     let mut objects = build::objects(&plan, disk, report);
     (style.finish)(&plan, objects.list_mut(), report);
     objects.check_against_base(&plan.naming, report);
-    objects.list().iter().for_each(|object| davit_pods::ordinals::check(object, report));
+    report.in_parallel(objects.list(), davit_pods::ordinals::check);
     objects.check_unwritten_files(&plan, report);
     objects.exposes_secrets = exposure::check(&plan, objects.list(), report);
     objects.freeze(&plan, report);

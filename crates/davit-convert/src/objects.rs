@@ -1,6 +1,5 @@
 //! The objects made so far, of which no two have one name.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ops::Range;
 
@@ -8,6 +7,7 @@ use davit_blocks::Object;
 use davit_blocks::names::{NAME_LENGTH, legal_name};
 use davit_document::{Diagnostic, Report, Span, Text};
 use davit_pods::{Reference, ordinals, pins};
+use foldhash::HashMap;
 
 use crate::naming::Naming;
 use crate::plan::Plan;
@@ -37,6 +37,11 @@ impl Objects {
             report.add(warning.at(object.body.span, "").help("choose another name, or another namespace with `-n`"));
         }
         self.register(key(object.kind(), object.name()), object, report);
+    }
+
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.list.reserve(more);
+        self.positions.reserve(more);
     }
 
     pub(crate) fn append(&mut self, other: Objects, report: &mut Report) {

@@ -1,6 +1,6 @@
 //! Marks the parts of a Compose or block file that a message must not quote.
 
-use crate::{Node, Sources, Span, Value};
+use crate::{Node, Sources, Span, Text, Value};
 
 /// Keys under which people keep passwords.
 const SENSITIVE: [&str; 16] = [
@@ -77,12 +77,9 @@ pub fn is_secret_variable(name: &str, value: &str) -> bool {
 
 /// Whether something of this name tends to hold a secret.
 pub fn is_telltale(key: &str) -> bool {
-    let starts_with = |rest: &[u8], word: &str| {
-        rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
-    };
-    let is_initial =
-        |at: &usize| TELLTALES.iter().any(|word| word.as_bytes()[0] == key.as_bytes()[*at].to_ascii_lowercase());
-    (0..key.len()).filter(is_initial).any(|at| TELLTALES.iter().any(|word| starts_with(&key.as_bytes()[at..], word)))
+    let key = Text::from(key).to_ascii_lowercase();
+    let mut tails = (0..key.len()).map(|at| &key.as_bytes()[at..]);
+    tails.any(|tail| TELLTALES.iter().any(|word| tail.starts_with(word.as_bytes())))
 }
 
 /// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.
@@ -101,10 +98,9 @@ pub fn conceal_values(node: &Node, sources: &mut Sources) {
         Value::Null => {}
         Value::Text(text) if is_reference(text) => {}
         _ => {
-            let is_item = node.key_span == node.span;
-            let name = sources.written(node.span).split_once('=').map(|(name, _)| name);
-            let is_name =
-                |name: &&str| is_item && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.\"'".contains(c));
+            let item = (node.key_span == node.span).then(|| sources.written(node.span));
+            let name = item.and_then(|item| item.split_once('=')).map(|(name, _)| name);
+            let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_.\"'".contains(c));
             let shown = name.filter(is_name).filter(|_| !node.text().ends_with('=')).map_or(0, |name| name.len() + 1);
             let range = node.span.range();
             sources.conceal(Span::new(node.span.file, range.start + shown..range.end));

@@ -1,8 +1,9 @@
 //! Nodes to text.
 
+use compact_str::ToCompactString;
 use serde::{Serialize, Serializer};
 
-use crate::{Map, Node, Value, text};
+use crate::{Map, Node, Value};
 
 /// Appends one YAML document in which text stays text, also for Kubernetes' YAML 1.1 reader.
 pub fn to_yaml(node: &Node, out: &mut String) {
@@ -15,7 +16,11 @@ fn block(node: &Node, indent: usize, out: &mut String) {
         Value::Map(map) if !map.is_empty() => {
             for (number, (key, child)) in map.iter().enumerate() {
                 pad(if number > 0 { indent } else { 0 }, out);
-                one_line(key, out);
+                if is_plain(key) {
+                    out.push_str(key)
+                } else {
+                    quote(key, out)
+                }
                 let inner = if child.items().is_empty() { indent + 2 } else { indent };
                 if child.items().is_empty() && child.as_map().is_none_or(Map::is_empty) {
                     out.push_str(": ");
@@ -33,6 +38,10 @@ fn block(node: &Node, indent: usize, out: &mut String) {
                 block(item, indent + 2, out);
             }
         }
+        Value::Text(text) if is_plain(text) => {
+            out.push_str(text);
+            out.push('\n');
+        }
         Value::Text(text) if fits_literal_block(text) => {
             out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
             for line in text.lines() {
@@ -42,10 +51,10 @@ fn block(node: &Node, indent: usize, out: &mut String) {
             }
         }
         Value::Text(text) => {
-            one_line(text, out);
+            quote(text, out);
             out.push('\n');
         }
-        Value::Int(number) => out.push_str(&text!("{number}\n")),
+        Value::Int(number) => out.extend([&number.to_compact_string(), "\n"]),
         // JSON's spelling of these is YAML too.
         _ => {
             out.push_str(&node.to_json());
@@ -56,14 +65,15 @@ fn block(node: &Node, indent: usize, out: &mut String) {
 
 fn pad(width: usize, out: &mut String) {
     const SPACES: &str = "                                ";
-    (0..width / SPACES.len()).for_each(|_| out.push_str(SPACES));
-    out.push_str(&SPACES[..width % SPACES.len()]);
+    // A copy of a fixed length is much faster than one of just the right length.
+    let end = out.len() + width;
+    while out.len() < end {
+        out.push_str(SPACES);
+    }
+    out.truncate(end);
 }
 
-fn one_line(text: &str, out: &mut String) {
-    if is_plain(text) {
-        return out.push_str(text);
-    }
+fn quote(text: &str, out: &mut String) {
     out.push('"');
     for character in text.chars() {
         match character {

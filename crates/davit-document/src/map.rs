@@ -1,18 +1,10 @@
 //! A map that keeps the written order.
 
-use std::collections::HashMap;
-
+use crate::entries::Entries;
 use crate::{Node, Text, Value};
 
-/// Nearly all maps are smaller than this, and for those a scan beats hashing.
-const SCAN_LIMIT: usize = 24;
-
 #[derive(Clone, Debug, Default)]
-pub struct Map {
-    entries: Vec<(Text, Node)>,
-    #[expect(clippy::box_collection, reason = "keeps every node small")]
-    index: Option<Box<HashMap<Text, usize>>>,
-}
+pub struct Map(Entries);
 
 impl Map {
     pub fn new() -> Self {
@@ -21,8 +13,7 @@ impl Map {
 
     /// A map of one entry.
     pub fn of(key: &str, value: impl Into<Node>) -> Self {
-        let node = value.into();
-        Map { entries: if node.is_null() { Vec::new() } else { vec![(key.into(), node)] }, index: None }
+        Map::new().with(key, value)
     }
 
     /// Adds an entry, unless the value is null.
@@ -40,8 +31,12 @@ impl Map {
     /// Sets an entry, unless the value is null.
     pub fn set(&mut self, key: &str, value: impl Into<Node>) {
         let node = value.into();
-        if !node.is_null() {
-            self.insert(key.into(), node);
+        if node.is_null() {
+            return;
+        }
+        match self.get_mut(key) {
+            Some(existing) => *existing = node,
+            None => self.0.push(key.into(), node),
         }
     }
 
@@ -50,27 +45,17 @@ impl Map {
         if let Some(existing) = self.get_mut(&key) {
             return Some(std::mem::replace(existing, node));
         }
-        if let Some(index) = &mut self.index {
-            index.insert(key.clone(), self.entries.len());
-        }
-        // Most maps stay tiny, and spare room in them would double the memory of a project.
-        if self.entries.len() == self.entries.capacity() && self.entries.len() < 4 {
-            self.entries.reserve_exact(self.entries.len().max(1));
-        }
-        self.entries.push((key, node));
-        if self.index.is_none() && self.entries.len() > SCAN_LIMIT {
-            self.reindex();
-        }
+        self.0.push(key, node);
         None
     }
 
     /// The child under `key`, which starts as an empty map if it is absent or null.
     pub fn branch(&mut self, key: &str) -> &mut Node {
-        let position = self.position(key).unwrap_or_else(|| {
-            self.insert(key.into(), Node::default());
-            self.entries.len() - 1
+        let position = self.0.position(key).unwrap_or_else(|| {
+            self.0.push(key.into(), Node::default());
+            self.len() - 1
         });
-        let node = &mut self.entries[position].1;
+        let node = &mut self.0.list_mut()[position].1;
         if node.is_null() {
             node.value = Value::Map(Map::new());
         }
@@ -78,63 +63,52 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.position(key).map(|position| &self.entries[position].1)
+        self.0.position(key).map(|position| &self.0.list()[position].1)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        self.position(key).map(|position| &mut self.entries[position].1)
+        self.0.position(key).map(|position| &mut self.0.list_mut()[position].1)
     }
 
     pub fn contains(&self, key: &str) -> bool {
-        self.position(key).is_some()
+        self.0.position(key).is_some()
     }
 
     /// Takes time in proportion to the map's size; use [`Map::retain`] for many.
     pub fn remove(&mut self, key: &str) -> Option<Node> {
-        let (_, node) = self.entries.remove(self.position(key)?);
-        self.reindex();
+        let position = self.0.position(key)?;
+        let (_, node) = self.0.list_mut().remove(position);
+        self.0.reindex();
         Some(node)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut Node) -> bool) {
-        let before = self.entries.len();
-        self.entries.retain_mut(|(key, node)| keep(key, node));
-        if self.entries.len() != before {
-            self.reindex();
+        let before = self.len();
+        self.0.list_mut().retain_mut(|(key, node)| keep(key, node));
+        if self.len() != before {
+            self.0.reindex();
         }
     }
 
     pub fn sort(&mut self) {
-        self.entries.sort_by(|a, b| a.0.cmp(&b.0));
-        self.reindex();
+        self.0.list_mut().sort_by(|a, b| a.0.cmp(&b.0));
+        self.0.reindex();
     }
 
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.0.list().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.0.list().is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Node)> {
-        self.entries.iter().map(|(key, node)| (key.as_str(), node))
+        self.0.list().iter().map(|(key, node)| (key.as_str(), node))
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Node)> {
-        self.entries.iter_mut().map(|(key, node)| (key.as_str(), node))
-    }
-
-    fn position(&self, key: &str) -> Option<usize> {
-        match &self.index {
-            Some(index) => index.get(key).copied(),
-            None => self.entries.iter().position(|(candidate, _)| candidate.len() == key.len() && candidate == key),
-        }
-    }
-
-    fn reindex(&mut self) {
-        self.index = (self.entries.len() > SCAN_LIMIT)
-            .then(|| Box::new(self.entries.iter().enumerate().map(|(at, (key, _))| (key.clone(), at)).collect()));
+        self.0.list_mut().iter_mut().map(|(key, node)| (key.as_str(), node))
     }
 }
 
@@ -149,15 +123,15 @@ impl IntoIterator for Map {
     type Item = (Text, Node);
     type IntoIter = std::vec::IntoIter<(Text, Node)>;
 
-    fn into_iter(self) -> Self::IntoIter {
-        self.entries.into_iter()
+    fn into_iter(mut self) -> Self::IntoIter {
+        std::mem::take(self.0.list_mut()).into_iter()
     }
 }
 
 impl<K: Into<Text>, V: Into<Node>> Extend<(K, V)> for Map {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
         let entries = entries.into_iter();
-        self.entries.reserve_exact(entries.size_hint().0);
+        self.0.list_mut().reserve_exact(entries.size_hint().0);
         for (key, value) in entries {
             self.insert(key.into(), value.into());
         }
@@ -175,6 +149,25 @@ impl<K: Into<Text>, V: Into<Node>> FromIterator<(K, V)> for Map {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn keys_that_look_alike_stay_apart_at_every_size() {
+        let key = |n: i64| format!("a{n:02}z");
+        let mut map = Map::of("", -1_i64);
+        for size in 0..30 {
+            assert_eq!(map.insert(key(size).into(), size.into()), None);
+            for n in 0..30 {
+                assert_eq!(map.get(&key(n)).and_then(Node::as_int), (n <= size).then_some(n));
+            }
+        }
+        for removed in 0..30 {
+            assert_eq!(map.remove(&key(removed)), Some(removed.into()));
+            for n in 0..30 {
+                assert_eq!(map.get(&key(n)).and_then(Node::as_int), (n > removed).then_some(n));
+            }
+        }
+        assert_eq!(map.get("").and_then(Node::as_int), Some(-1));
+    }
 
     #[test]
     fn large_maps_find_their_keys_after_removal_and_sorting() {

@@ -1,8 +1,9 @@
 //! Diagnostics as text for people, and as JSON for programs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use foldhash::{HashMap, HashSet};
 use serde_json::json;
 
 use crate::diagnostic::Label;
@@ -51,8 +52,8 @@ impl Report {
 
 fn group_repeats(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
     let mut grouped: Vec<Diagnostic> = Vec::new();
-    let mut positions = HashMap::new();
-    let mut seen = HashSet::new();
+    let mut positions = HashMap::default();
+    let mut seen = HashSet::default();
     for diagnostic in diagnostics {
         let Diagnostic { severity, code, message, help, steps, .. } = diagnostic;
         let position = *positions.entry((severity, code, message, help, steps)).or_insert_with(|| {
@@ -107,7 +108,7 @@ fn snippet<'a>(
     let lines: HashSet<usize> = labels.iter().map(|(position, _)| position.line).collect();
     let (first, last) = (*lines.iter().min()?, *lines.iter().max()?);
     let mut text = String::new();
-    let mut starts = HashMap::new();
+    let mut starts = HashMap::default();
     for line in first..=last {
         if lines.contains(&line) {
             starts.insert(line, text.len());

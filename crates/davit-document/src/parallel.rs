@@ -1,38 +1,79 @@
-//! Spreads the work on a large project over the cores.
+//! Spreads the work on a large project over the cores. Results and messages keep the order of the items.
 
+use std::sync::OnceLock;
 use std::sync::mpsc::sync_channel;
+
+use rayon::prelude::*;
+
+use crate::Report;
 
 /// Fewer items are not worth a thread.
 const SHARE: usize = 256;
-/// Batches that a producer may be ahead of its consumer.
-const LEAD: usize = 8;
+/// Each thread has a heap of its own, and much of a run needs just one.
+const THREADS: usize = 4;
+/// Items that a producer hands over at once.
+const BATCH: usize = 1024;
+/// Batches that it may be ahead of its consumer.
+const LEAD: usize = 24;
 
-pub fn map_in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let threads = if items.len() > SHARE { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-    let mut shares = items.chunks(items.len().div_ceil(threads).max(SHARE));
-    let own = shares.next().unwrap_or_default();
-    std::thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().map(&work).collect::<Vec<R>>())).collect();
-        let mut results: Vec<R> = own.iter().map(&work).collect();
-        for other in others {
-            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
-    })
+pub fn map_in_parallel<T: Send, R: Send>(items: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let items = Vec::from_iter(items);
+    if items.len() <= SHARE { items.into_iter().map(work).collect() } else { each_in_parallel(items, work) }
 }
 
-/// Produces items on another thread while `consume` takes them, until it fails.
-pub(crate) fn in_pipeline<I: Iterator<Item: Send>, E>(
-    produce: impl FnOnce() -> I + Send,
-    consume: impl FnMut(I::Item) -> Result<(), E>,
-) -> Result<(), E> {
-    let (sender, batches) = sync_channel::<Vec<I::Item>>(LEAD);
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let mut items = produce().fuse();
-            let batches = std::iter::repeat_with(|| Vec::from_iter(items.by_ref().take(4 * SHARE)));
-            batches.take_while(|batch| !batch.is_empty()).try_for_each(|batch| sender.send(batch).ok())
+/// For items of which each is worth a thread.
+pub fn each_in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    if has_pool() { items.into_par_iter().map(&work).collect() } else { items.into_iter().map(work).collect() }
+}
+
+impl Report {
+    /// Like [`map_in_parallel`], for work that has messages. The report that it gets has no sources.
+    pub fn in_parallel<T: Send, R: Send>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T, &mut Report) -> R + Sync,
+    ) -> Vec<R> {
+        let outcomes = map_in_parallel(items, |item| {
+            let mut report = Report::default();
+            (work(item, &mut report), report.diagnostics)
         });
-        batches.into_iter().flatten().try_for_each(consume)
+        let keep_messages = |(result, mut diagnostics)| {
+            self.diagnostics.append(&mut diagnostics);
+            result
+        };
+        outcomes.into_iter().map(keep_messages).collect()
+    }
+}
+
+/// Gives the items to `consume`, on another thread if there is one, until it fails.
+pub(crate) fn in_pipeline<T: Send, E: Send>(
+    items: impl Iterator<Item = T>,
+    consume: impl FnMut(T) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let mut items = items.fuse();
+    // If all threads waited for a consumer, none would be left to be one.
+    if !has_pool() || rayon::current_thread_index() != Some(0) {
+        return items.try_for_each(consume);
+    }
+    let (sender, received) = sync_channel::<Vec<T>>(LEAD);
+    let batches = std::iter::repeat_with(|| {
+        let mut batch = Vec::with_capacity(BATCH);
+        batch.extend(items.by_ref().take(BATCH));
+        batch
+    });
+    let mut outcome = Ok(());
+    rayon::in_place_scope(|scope| {
+        scope.spawn(|_| outcome = received.into_iter().flatten().try_for_each(consume));
+        batches.take_while(|batch| !batch.is_empty()).try_for_each(move |batch| sender.send(batch).ok());
+    });
+    outcome
+}
+
+/// Starts the threads, once. The first caller is thread 0, which saves a thread and the memory that comes with one.
+fn has_pool() -> bool {
+    static STARTED: OnceLock<bool> = OnceLock::new();
+    *STARTED.get_or_init(|| {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREADS);
+        threads > 1 && rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global().is_ok()
     })
 }

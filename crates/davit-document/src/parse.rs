@@ -110,7 +110,7 @@ impl Builder {
             }
             Err(error) => Err(Failure::Syntax(*error)),
         };
-        if text.len() < WORTH_A_THREAD { events().try_for_each(take) } else { in_pipeline(events, take) }
+        if text.len() < WORTH_A_THREAD { events().try_for_each(take) } else { in_pipeline(events(), take) }
     }
 
     fn event(&mut self, event: Event, span: Span, repairs: &Repairs) -> Result<(), Failure> {

@@ -4,19 +4,33 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FileId(u32);
+pub struct FileId([u8; 3]);
 
-/// A range of bytes in a file.
+/// A range of bytes in a file. Packed, since every node has two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(Rust, packed)]
 pub struct Span {
     pub file: FileId,
     start: u32,
     end: u32,
 }
 
+impl FileId {
+    /// Counts from 1. The limit on files keeps the number within three bytes.
+    fn new(number: usize) -> Self {
+        let [.., high, middle, low] = number.to_be_bytes();
+        FileId([high, middle, low])
+    }
+
+    fn position(self) -> Option<usize> {
+        let [high, middle, low] = self.0;
+        (u32::from_be_bytes([0, high, middle, low]) as usize).checked_sub(1)
+    }
+}
+
 impl Span {
     /// The place of what davit made up itself.
-    pub const NOWHERE: Span = Span { file: FileId(0), start: 0, end: 0 };
+    pub const NOWHERE: Span = Span { file: FileId([0; 3]), start: 0, end: 0 };
 
     pub fn new(file: FileId, range: Range<usize>) -> Self {
         // The file size limit keeps offsets within 32 bits.
@@ -67,7 +81,7 @@ impl Sources {
             concealed: Vec::new(),
             mask: OnceCell::new(),
         });
-        FileId(self.files.len() as u32)
+        FileId::new(self.files.len())
     }
 
     pub fn count(&self) -> usize {
@@ -144,11 +158,11 @@ impl Sources {
     }
 
     fn file(&self, id: FileId) -> Option<&File> {
-        self.files.get((id.0 as usize).checked_sub(1)?)
+        self.files.get(id.position()?)
     }
 
     fn file_mut(&mut self, id: FileId) -> Option<&mut File> {
-        self.files.get_mut((id.0 as usize).checked_sub(1)?)
+        self.files.get_mut(id.position()?)
     }
 }
 

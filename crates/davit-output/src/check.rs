@@ -10,33 +10,34 @@ const OBJECT_BYTES: usize = 3 << 19;
 /// All annotations of an object, among which plain `kubectl apply` keeps a copy of the whole.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub(crate) fn check(manifests: &[Manifest], report: &mut Report) {
-    manifests.iter().for_each(|manifest| warn_of_control_characters(manifest, report));
+pub(crate) fn check(manifest: &Manifest, report: &mut Report) {
+    warn_of_control_characters(manifest, report);
     // JSON takes at most six bytes for one, so most objects need no closer look.
-    for Manifest { object, .. } in manifests.iter().filter(|manifest| manifest.yaml.len() * 6 > ANNOTATION_BYTES) {
-        let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
-        let annotations =
-            [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
-        let limit = if matches!(object.kind(), "ConfigMap" | "MutableMap" | "Secret") {
-            (data_bytes(object) > limits::DATA_BYTES).then_some("1 MiB")
-        } else {
-            (json.len() > OBJECT_BYTES).then_some("1.5 MiB")
-        };
-        // Go writes each of these as `\u003c` and the like.
-        let copy_bytes = json.len() + 5 * json.matches(['<', '>', '&']).count();
-        if let Some(limit) =
-            limit.or(annotations.iter().any(|bytes| *bytes > ANNOTATION_BYTES).then_some("256 KiB of annotations"))
-        {
-            let error =
-                Diagnostic::error("object-too-large", format!("the {name} is over Kubernetes' limit of {limit}"));
-            report.add(error.at(object.body.span, "").help("put large files in the image or on a volume"));
-        } else if copy_bytes + 1024 > ANNOTATION_BYTES {
-            let warning = Diagnostic::warning(
-                "needs-server-side-apply",
-                "plain `kubectl apply` cannot take an object over 256 KiB",
-            );
-            report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
-        }
+    if manifest.yaml.len() * 6 > ANNOTATION_BYTES {
+        check_size(manifest.object, report);
+    }
+}
+
+fn check_size(object: &Object, report: &mut Report) {
+    let (name, json) = (format!("{} `{}`", object.kind(), object.name()), object.body.to_json());
+    let annotations =
+        [&object.body, object.pod_template()].map(|owner| text_bytes(owner.dig(&["metadata", "annotations"])));
+    let limit = if matches!(object.kind(), "ConfigMap" | "MutableMap" | "Secret") {
+        (data_bytes(object) > limits::DATA_BYTES).then_some("1 MiB")
+    } else {
+        (json.len() > OBJECT_BYTES).then_some("1.5 MiB")
+    };
+    // Go writes each of these as `\u003c` and the like.
+    let copy_bytes = json.len() + 5 * json.matches(['<', '>', '&']).count();
+    if let Some(limit) =
+        limit.or(annotations.iter().any(|bytes| *bytes > ANNOTATION_BYTES).then_some("256 KiB of annotations"))
+    {
+        let error = Diagnostic::error("object-too-large", format!("the {name} is over Kubernetes' limit of {limit}"));
+        report.add(error.at(object.body.span, "").help("put large files in the image or on a volume"));
+    } else if copy_bytes + 1024 > ANNOTATION_BYTES {
+        let warning =
+            Diagnostic::warning("needs-server-side-apply", "plain `kubectl apply` cannot take an object over 256 KiB");
+        report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
     }
 }
 

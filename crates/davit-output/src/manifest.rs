@@ -2,7 +2,7 @@
 
 use davit_blocks::names::short_hash;
 use davit_blocks::{Object, OwnMark};
-use davit_document::{Report, Text, map_in_parallel, to_yaml};
+use davit_document::{Report, Text, to_yaml};
 
 /// What a pod needs comes before the pod, and a Job before those who wait for it.
 const APPLY_ORDER: [&str; 14] = [
@@ -88,23 +88,16 @@ impl Manifest<'_> {
 
 /// Checks the objects, and puts them in an order that `kubectl apply` can take.
 pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest<'a>> {
-    let texts = map_in_parallel(objects, |object| {
+    let mut manifests = report.in_parallel(objects.iter().enumerate(), |(position, object), report| {
         let mut yaml = String::with_capacity(512);
         to_yaml(&object.body, &mut yaml);
-        yaml
+        let manifest = Manifest { object, yaml, position };
+        crate::check::check(&manifest, report);
+        let rank = APPLY_ORDER.iter().position(|early| *early == object.kind()).unwrap_or(APPLY_ORDER.len());
+        ((rank, Text::from(object.kind()), Text::from(object.name())), manifest)
     });
-    let mut manifests: Vec<Manifest> = objects
-        .iter()
-        .zip(texts)
-        .enumerate()
-        .map(|(position, (object, yaml))| Manifest { object, yaml, position })
-        .collect();
-    manifests.sort_by_cached_key(|manifest| {
-        let (kind, name) = (manifest.object.kind(), manifest.object.name());
-        (APPLY_ORDER.iter().position(|early| *early == kind).unwrap_or(APPLY_ORDER.len()), kind, name)
-    });
-    crate::check::check(&manifests, report);
-    manifests
+    manifests.sort_by(|(a, _), (b, _)| a.cmp(b));
+    manifests.into_iter().map(|(_, manifest)| manifest).collect()
 }
 
 /// The pieces of one YAML stream.

@@ -1,11 +1,13 @@
 //! Freezing without a cluster: snapshots that are named after their content, or MutableMaps for the operator.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use compact_str::ToCompactString;
 use davit_blocks::names::hex;
 use davit_blocks::{KEEP, Object};
 use davit_document::{Diagnostic, Map, Node, Report, Text, map_in_parallel, text};
+use foldhash::HashMap;
 use sha2::{Digest, Sha256};
 
 use crate::marks::{FREEZE, HASH_OF, MAPS_VERSION, USES_MAPS, source_label};
@@ -46,8 +48,8 @@ pub enum Freeze {
 struct Source {
     position: usize,
     hash: Text,
-    as_map: bool,
-    as_snapshot: bool,
+    as_map: AtomicBool,
+    as_snapshot: AtomicBool,
 }
 
 /// By namespace.
@@ -85,48 +87,59 @@ pub fn freeze(
     }
     let mut sources = find_sources(objects);
     sources.retain(|(_, reference), source| !is_foreign(source.position, reference.holder));
-    let repoint = |(position, object): (usize, &mut Object)| repoint(object, &mut sources, mode).then_some(position);
-    let changed = objects.iter_mut().enumerate().filter_map(repoint).collect();
+    let repoint = |(position, object): (usize, &mut Object)| repoint(object, &sources, mode).then_some(position);
+    let changed = map_in_parallel(objects.iter_mut().enumerate(), repoint).into_iter().flatten().collect();
     let mentioned = mentioned_elsewhere(objects, &sources);
-    let mut sources: Vec<Source> = sources.into_values().filter(|source| source.as_map || source.as_snapshot).collect();
-    sources.sort_unstable_by_key(|source| source.position);
-    let mut further = Vec::new();
-    for source in &sources {
-        let object = &mut objects[source.position];
-        if mentioned.contains(object.name()) {
-            let note =
-                Diagnostic::note("plain-copy-kept", "something other than a pod names this, so a copy keeps the name");
-            report.add(note.at(object.body.span, format!("the {} `{}`", object.kind(), object.name())));
-            further.push(object.clone());
-        }
-        if source.as_map && source.as_snapshot {
-            further.push(object.clone());
-            further.last_mut().into_iter().for_each(|copy| make_snapshot(copy, &source.hash));
-        }
-        if source.as_map { make_map(object) } else { make_snapshot(object, &source.hash) }
-    }
-    objects.append(&mut further);
-    if sources.iter().any(|source| source.as_map) {
+    let mut by_position = vec![None; objects.len()];
+    sources.values().for_each(|source| by_position[source.position] = Some(source));
+    let found = objects.iter_mut().zip(by_position).filter_map(|(object, source)| Some((object, source?)));
+    let further = report.in_parallel(found, |(object, source), report| replace(object, source, &mentioned, report));
+    objects.extend(further.into_iter().flatten());
+    if sources.into_values().any(|source| source.as_map.into_inner()) {
         report.add(crate::operator_needed("MutableMaps work only where davit's operator runs"));
     }
     changed
 }
 
+/// Makes of `object` what its readers need, and returns the further copies that this takes.
+fn replace(object: &mut Object, source: &Source, mentioned: &BTreeSet<Text>, report: &mut Report) -> Vec<Object> {
+    let [as_map, as_snapshot] = [&source.as_map, &source.as_snapshot].map(|flag| flag.load(Ordering::Relaxed));
+    let mut further = Vec::new();
+    if (as_map || as_snapshot) && mentioned.contains(object.name()) {
+        let note =
+            Diagnostic::note("plain-copy-kept", "something other than a pod names this, so a copy keeps the name");
+        report.add(note.at(object.body.span, format!("the {} `{}`", object.kind(), object.name())));
+        further.push(object.clone());
+    }
+    if as_map && as_snapshot {
+        let mut copy = object.clone();
+        make_snapshot(&mut copy, &source.hash);
+        further.push(copy);
+    }
+    if as_map {
+        make_map(object);
+    } else if as_snapshot {
+        make_snapshot(object, &source.hash);
+    }
+    further
+}
+
 fn find_sources(objects: &[Object]) -> Sources {
-    let source = |&(position, object): &(usize, &Object)| {
+    let source = |(position, object): (usize, &Object)| {
         let reference = Reference::new(Holder::of(object.kind())?, object.name());
         // The cluster fills in a token, and anything with the label has made its own choice.
         let is_exempt = object.label(FREEZE).is_some()
             || object.is_volume_key()
             || object.body.get("apiVersion").text() != "v1"
             || object.body.get("type").text() == "kubernetes.io/service-account-token";
-        let source = Source { position, hash: content_hash(&object.body), as_map: false, as_snapshot: false };
+        let source =
+            Source { position, hash: content_hash(&object.body), as_map: false.into(), as_snapshot: false.into() };
         (!is_exempt).then(|| ((object.namespace().unwrap_or_default().into(), reference), source))
     };
-    map_in_parallel(&Vec::from_iter(objects.iter().enumerate()), source).into_iter().flatten().collect()
+    map_in_parallel(objects.iter().enumerate(), source).into_iter().flatten().collect()
 }
 
-fn repoint(object: &mut Object, sources: &mut Sources, mode: Freeze) -> bool {
+fn repoint(object: &mut Object, sources: &Sources, mode: Freeze) -> bool {
     if object.pod_template().is_null() {
         return false;
     }
@@ -136,12 +149,12 @@ fn repoint(object: &mut Object, sources: &mut Sources, mode: Freeze) -> bool {
     let mut snapshots_of = |references: BTreeSet<Reference>| {
         let mut snapshots = Pins::new();
         for reference in references {
-            let Some(source) = sources.get_mut(&(namespace.clone(), reference.clone())) else { continue };
+            let Some(source) = sources.get(&(namespace.clone(), reference.clone())) else { continue };
             if takes_maps && reference.holder == Holder::ConfigMap && can_be_map(&reference.name) {
-                source.as_map = true;
+                source.as_map.store(true, Ordering::Relaxed);
                 maps.insert(reference, source.hash.clone());
             } else {
-                source.as_snapshot = true;
+                source.as_snapshot.store(true, Ordering::Relaxed);
                 snapshots.insert(reference.clone(), snapshot_name(&reference.name, &source.hash));
             }
         }

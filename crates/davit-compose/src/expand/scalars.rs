@@ -121,6 +121,9 @@ impl Expansion<'_> {
     }
 
     fn pair_value(&mut self, key: &str, name: &str, node: &mut Node) {
+        if node.as_str().is_some_and(|text| !retype::is_timestamp(text)) {
+            return;
+        }
         let written = self.report.sources.written(node.span);
         let Some(text) = retype::to_text(node, written) else { return self.node(name, node, &Shape::Text) };
         if key == "environment" && text != written && text != node.text() {

@@ -1,14 +1,15 @@
-//! The order in which pods are built: dependencies first, and a large project on two threads.
+//! The order in which pods are built: dependencies first, and a large project on several threads.
 
 use davit_blocks::Library;
-use davit_document::Report;
+use davit_document::{Report, each_in_parallel};
 
 use super::Builder;
-use crate::objects::Objects;
-use crate::plan::{Plan, dependencies_first};
+use crate::plan::{Member, Plan, dependencies_first};
 
-/// Fewer pods are not worth a thread. The split never depends on the machine, so neither does the order of messages.
+/// Fewer pods are not worth a thread.
 const SHARE: usize = 100;
+/// The split never depends on the machine, so neither does the order of messages.
+const SHARES: usize = 16;
 
 /// The pods in rounds. Those of one round need nothing of each other.
 fn rounds(plan: &Plan) -> Vec<Vec<usize>> {
@@ -23,29 +24,33 @@ fn rounds(plan: &Plan) -> Vec<Vec<usize>> {
     rounds
 }
 
+/// Overrides need the one library, and a file that many mount is read and reported on once.
+fn stands_alone(member: &Member) -> bool {
+    member.get("x-davit").is_null() && member.service.secrets.is_empty() && member.service.configs.is_empty()
+}
+
 impl Builder<'_> {
     pub(super) fn all_pods(&mut self) {
         let (plan, disk, shared) = (self.plan, self.disk, self.shared);
         for mut own in rounds(plan) {
-            // Overrides need the one library.
-            let can_go = |pod: &mut usize| plan.members_of(*pod).all(|member| member.get("x-davit").is_null());
-            let start = (own.len() / 2).max(SHARE).min(own.len());
-            let handed: Vec<usize> = own.extract_if(start.., can_go).collect();
-            let build_handed = || {
+            let can_go = |pod: &mut usize| plan.members_of(*pod).all(stands_alone);
+            let handed: Vec<usize> = if own.len() > SHARE { own.extract_if(.., can_go).collect() } else { Vec::new() };
+            own.iter().for_each(|pod| self.pod(*pod));
+            if handed.is_empty() {
+                continue;
+            }
+            let build = |pods: &[usize]| {
                 let mut report = Report::default();
-                let library = Library::default();
-                let mut builder = Builder::new(plan, disk, shared, library, &mut report);
-                handed.iter().for_each(|pod| builder.pod(*pod));
+                let mut builder = Builder::new(plan, disk, shared, Library::default(), &mut report);
+                pods.iter().for_each(|pod| builder.pod(*pod));
                 (builder.objects, report.diagnostics)
             };
-            let (objects, mut diagnostics) = std::thread::scope(|scope| {
-                let other = (!handed.is_empty()).then(|| scope.spawn(build_handed));
-                own.iter().for_each(|pod| self.pod(*pod));
-                let outcome = other.map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                outcome.unwrap_or((Objects::default(), Vec::new()))
-            });
-            self.report.diagnostics.append(&mut diagnostics);
-            self.objects.append(objects, self.report);
+            let shares = each_in_parallel(handed.chunks(handed.len().div_ceil(SHARES)).collect(), build);
+            self.objects.reserve(shares.iter().map(|(objects, _)| objects.list().len()).sum());
+            for (objects, mut diagnostics) in shares {
+                self.report.diagnostics.append(&mut diagnostics);
+                self.objects.append(objects, self.report);
+            }
         }
     }
 }

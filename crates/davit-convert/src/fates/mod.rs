@@ -22,11 +22,15 @@ pub(crate) fn written<'n>(rows: &'static [Row], keys: &'n Node) -> Vec<(&'static
     let mut found = Vec::new();
     for (key, node) in keys.entries().filter(|(_, node)| node.key_span != Span::NOWHERE) {
         let first = rows.partition_point(|(path, ..)| *path < key);
-        for row in rows[first..].iter().take_while(|(path, ..)| path.split('.').next() == Some(key)) {
+        for row in rows[first..].iter().take_while(|(path, ..)| is_under(path, key)) {
             follow(node, row.0.split('.').skip(1), &mut |node| found.push((row, node)));
         }
     }
     found
+}
+
+fn is_under(path: &str, key: &str) -> bool {
+    path.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 fn follow<'n, 'p>(node: &'n Node, mut path: impl Iterator<Item = &'p str> + Clone, visit: &mut dyn FnMut(&'n Node)) {
@@ -44,10 +48,10 @@ fn follow<'n, 'p>(node: &'n Node, mut path: impl Iterator<Item = &'p str> + Clon
 
 pub(crate) fn report_left_out(plan: &Plan, report: &mut Report) {
     let project = plan.project;
-    for service in &project.services {
+    report.in_parallel(&project.services, |service, report| {
         let diagnostics = left_out(table::SERVICE, &service.keys);
         diagnostics.into_iter().for_each(|diagnostic| report.add(diagnostic.about(&service.name.value)));
-    }
+    });
     let resources = [&project.volumes, &project.networks, &project.secrets, &project.configs];
     for ((_, rows), resources) in SECTIONS[1..].iter().zip(resources) {
         resources

@@ -1,9 +1,8 @@
 //! Every name that a service answers to in Compose, and what it is in the cluster.
 
-use std::collections::HashMap;
-
 use davit_blocks::names::{LABEL_LENGTH, legal_name};
 use davit_document::{Node, Report, Span, Text, text};
+use foldhash::HashMap;
 
 use super::{Member, Plan};
 
@@ -26,7 +25,7 @@ pub(crate) struct Host {
 impl Hosts {
     pub(super) fn new(plan: &Plan, report: &mut Report) -> Self {
         let mut hosts = Hosts::default();
-        let mut taken: HashMap<Text, usize> = HashMap::new();
+        let mut taken: HashMap<Text, usize> = HashMap::default();
         for member in &plan.members {
             let (old, identity) = (member.key(), &member.identity);
             let host =

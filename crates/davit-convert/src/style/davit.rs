@@ -35,9 +35,9 @@ pub(super) const STYLE: Style = Style {
     reports_hosts_from: Certainty::Possible,
     escapes_commands: true,
     // Not `stringData`, from which a removed key would live on in the cluster.
-    secret: |texts| {
-        let encode = |(key, text): (Text, Node)| (key, Node::from(BASE64_STANDARD.encode(text.text())).at(text.span));
-        Map::of("data", texts.into_iter().map(encode).collect::<Map>())
+    secret: |mut texts| {
+        texts.iter_mut().for_each(|(_, text)| *text = Node::from(BASE64_STANDARD.encode(text.text())).at(text.span));
+        Map::of("data", texts)
     },
     hashes_variables: true,
     annotates_all: true,

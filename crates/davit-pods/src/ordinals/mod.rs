@@ -237,7 +237,9 @@ pub fn warn_of_misspellings(template: &Node, report: &mut Report) {
     for (key, node) in template.dig(&["metadata", "annotations"]).entries().filter(|(key, _)| split_key(key).is_none())
     {
         let name = key.split('_').next().unwrap_or(key);
-        if let Some(meant) = annotation_names().find(|meant| strsim::osa_distance(name, meant) <= 2) {
+        let is_near =
+            |meant: &&str| name.chars().count().abs_diff(meant.len()) <= 2 && strsim::osa_distance(name, meant) <= 2;
+        if let Some(meant) = annotation_names().find(is_near) {
             let warning = Diagnostic::warning("annotation-misspelt", format!("the annotation `{key}` has no effect"));
             report.add(warning.at(node.key_span, "").help(format!("did you mean `{meant}`?")));
         }

@@ -94,7 +94,7 @@ impl Run<'_> {
             self.report.add(warning.help("add `objects: [{render: KIND, use: BLOCK}]`"));
         }
         let mut objects = library.objects(args.namespace.as_deref(), self.report);
-        objects.iter().for_each(|object| davit_pods::ordinals::check(object, self.report));
+        self.report.in_parallel(&objects, davit_pods::ordinals::check);
         let is_foreign = |_, holder| holder == Holder::Secret && args.output.has_external_secrets();
         davit_pods::freeze(&mut objects, is_foreign, args.freeze.into(), self.report);
         let objects = objects.leak();

@@ -46,10 +46,10 @@ impl Run<'_> {
     }
 
     pub(super) fn write(&mut self, objects: &[Object], destination: &Destination) -> Option<()> {
-        let manifests = davit_output::manifests(objects, self.report);
+        let manifests = &*davit_output::manifests(objects, self.report).leak();
         self.verdict()?;
         if destination.folder.as_os_str().is_empty() {
-            let selected = destination.secrets.select(&manifests, self.report);
+            let selected = destination.secrets.select(manifests, self.report);
             match destination.format {
                 Format::Json => terminal::print_result([davit_output::to_json_list(&selected).as_str()], self.report),
                 _ => terminal::print_result(davit_output::to_stream(&selected), self.report),
@@ -57,7 +57,7 @@ impl Run<'_> {
             return Some(());
         }
         let (update, folder) =
-            (Update::prepare(&manifests, destination, &self.disk, self.report)?, self.disk.name(&destination.folder));
+            (Update::prepare(manifests, destination, &self.disk, self.report)?, self.disk.name(&destination.folder));
         let changes = match update.counts() {
             _ if destination.is_check => return self.check(&update, &folder),
             (0, 0) => "nothing changed".into(),

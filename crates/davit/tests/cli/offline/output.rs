@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use super::workloads::app;
-use crate::support::{Project, documents, repository, text};
+use crate::support::{Project, documents, lines, repository, text};
 
 fn file_names(project: &Project) -> Vec<String> {
     project.manifests().into_keys().collect()
@@ -147,8 +147,11 @@ fn the_projects_defaults_are_checked_and_yield_to_flags() {
 }
 
 #[test]
-fn a_project_large_enough_for_two_threads_gives_what_its_services_give_alone() {
-    let service = |n: usize| format!("  s{n}: {{image: a, volumes: [files:/f], configs: [c], depends_on: [db]}}\n");
+fn a_project_large_enough_for_threads_gives_what_its_services_give_alone() {
+    let service = |n: usize| {
+        let configs = if n.is_multiple_of(2) { "c" } else { "" };
+        format!("  s{n}: {{image: a, volumes: [files:/f], configs: [{configs}], depends_on: [db]}}\n")
+    };
     let project = |services: &str| {
         let rest = "volumes: {files: {labels: {davit.shared: true}}}\nconfigs: {c: {content: x}}";
         Project::new(&format!("services:\n  db: {{image: a, expose: [1]}}\n{services}{rest}"))
@@ -162,4 +165,20 @@ fn a_project_large_enough_for_two_threads_gives_what_its_services_give_alone() {
     assert!(project(&services).davit("explain").stdout.contains("objects: Service s99, Deployment s99\n"));
     project(&format!("{services}  z: {{image: a, depends_on: [db], environment: [A=b]}}\n  a: {{image: a, depends_on: [db], secrets: [z-env]}}\nsecrets: {{z-env: {{file: compose.yaml}}}}\n"))
         .refused("", "name-collision");
+}
+
+#[test]
+fn a_project_large_enough_for_threads_has_each_message_once_and_in_order() {
+    let service = |n: usize| {
+        let secrets = if n.is_multiple_of(2) { "key" } else { "" };
+        format!("  s{n:03}: {{image: a, cpuset: '0', environment: [A=b], secrets: [{secrets}]}}\n")
+    };
+    let services: String = (0..600).map(service).collect();
+    let all = Project::new(&format!("services:\n{services}secrets: {{key: {{external: true}}}}")).convert("");
+    let messages = all.run.messages();
+    let (of_secret, of_services): (Vec<_>, Vec<_>) =
+        messages.iter().partition(|message| message["code"] == "external-expected");
+    assert_eq!(of_secret.len(), 1);
+    assert_eq!(Vec::from_iter(of_services.into_iter().flat_map(lines)), Vec::from_iter(2..602));
+    assert_eq!(all.secret("s599-env", "A"), "b");
 }
