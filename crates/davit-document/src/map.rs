@@ -31,12 +31,8 @@ impl Map {
     /// Sets an entry, unless the value is null.
     pub fn set(&mut self, key: &str, value: impl Into<Node>) {
         let node = value.into();
-        if node.is_null() {
-            return;
-        }
-        match self.get_mut(key) {
-            Some(existing) => *existing = node,
-            None => self.0.push(key.into(), node),
+        if !node.is_null() {
+            self.insert(key.into(), node);
         }
     }
 

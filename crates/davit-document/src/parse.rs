@@ -95,12 +95,10 @@ struct Builder {
 impl Builder {
     fn run(&mut self, repairs: &Repairs) -> Result<(), Failure> {
         let (file, text) = (self.file, repairs.text());
-        let events = || {
-            let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
-            let in_file = move |place: granit_parser::Span| Span::new(file, place.byte_range().unwrap_or_default());
-            Parser::new_from_str_with_options(text, options)
-                .map(move |outcome| outcome.map(|(event, place)| (event, in_file(place))).map_err(Box::new))
-        };
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true, emit_comments: false };
+        let in_file = |place: granit_parser::Span| Span::new(file, place.byte_range().unwrap_or_default());
+        let mut events = Parser::new_from_str_with_options(text, options)
+            .map(|outcome| outcome.map(|(event, place)| (event, in_file(place))).map_err(Box::new));
         let take = |outcome: Result<_, Box<ScanError>>| match outcome {
             Ok((event, span)) => self.event(event, span, repairs),
             // Inside brackets, the scanner runs ahead and meets its own limit first.
@@ -110,7 +108,7 @@ impl Builder {
             }
             Err(error) => Err(Failure::Syntax(*error)),
         };
-        if text.len() < WORTH_A_THREAD { events().try_for_each(take) } else { in_pipeline(events(), take) }
+        if text.len() < WORTH_A_THREAD { events.try_for_each(take) } else { in_pipeline(events, take) }
     }
 
     fn event(&mut self, event: Event, span: Span, repairs: &Repairs) -> Result<(), Failure> {

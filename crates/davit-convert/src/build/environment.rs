@@ -47,16 +47,14 @@ impl Builder<'_> {
             }
         }
         let secret = text!("{}-env", member.identity.name);
-        let has_odd_names = !texts.iter().all(|(name, _)| is_data_key(name));
-        if has_odd_names {
+        if !texts.iter().all(|(name, _)| is_data_key(name)) {
             env.extend(texts.iter().map(|(name, _)| from_secret(name, &secret, &data_key(name))));
         } else if !texts.is_empty() {
             container.set("envFrom", vec![Map::of("secretRef", Map::of("name", &secret))]);
         }
         container.set("env", (!env.is_empty()).then_some(env));
         if !texts.is_empty() {
-            let key = |name: &Text| if has_odd_names { data_key(name) } else { name.clone() };
-            let texts: Map = texts.into_iter().map(|(name, value)| (key(name), value)).collect();
+            let texts: Map = texts.into_iter().map(|(name, value)| (data_key(name), value)).collect();
             self.add_secret(&secret, member, true, (self.plan.style.secret)(texts));
         }
     }

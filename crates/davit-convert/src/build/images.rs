@@ -25,8 +25,6 @@ const NOT_ROOT: [&str; 19] = [
 
 /// False for an image that davit does not know.
 pub(super) fn starts_without_root(image: &str) -> bool {
-    let path = image.replace([':', '@'], "/") + "/";
-    let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]).chain([path.as_str()]);
-    let starts_with = |tail: &str, name| tail.strip_prefix(name).is_some_and(|rest| rest.starts_with('/'));
-    path.ends_with("rootless/") || tails.any(|tail| NOT_ROOT.into_iter().any(|name| starts_with(tail, name)))
+    let path = format!("/{}/", image.replace([':', '@'], "/"));
+    path.ends_with("rootless/") || NOT_ROOT.iter().any(|name| path.contains(&format!("/{name}/")))
 }

@@ -46,6 +46,7 @@ impl Run<'_> {
     }
 
     pub(super) fn write(&mut self, objects: &[Object], destination: &Destination) -> Option<()> {
+        // The process ends soon, and freeing each text would only delay that.
         let manifests = &*davit_output::manifests(objects, self.report).leak();
         self.verdict()?;
         if destination.folder.as_os_str().is_empty() {
