@@ -10,6 +10,9 @@ SUBJECTS = [
     ("dependency edges", inputs.edges, 5000, CONVERT),
     ("volumes", inputs.volumes, 2000, CONVERT),
     ("maps", inputs.maps, 2000, [*CONVERT[:-1], "--freeze", "maps", "-f"]),
+    ("bound files of one service", inputs.file_binds, 500, [*CONVERT[:-1], "--binds", "carry", "-f"]),
+    ("override blocks of one service", inputs.overrides, 500, CONVERT),
+    ("`mountFolder` configs of one service", inputs.folder_configs, 500, CONVERT),
     ("pairs of blocks", inputs.blocks, 1000, ["render", "--set", "tag=v1"]),
 ]
 
@@ -18,6 +21,7 @@ def measure(runs: int) -> None:
     print_heading("Input", "Ten times as many", "Times the time", "Times the memory")
     for title, make, count, arguments in SUBJECTS:
         few, many = (Case(title, [DAVIT, *arguments, name]) for name in ("few.yaml", "many.yaml"))
-        run_in_turns([few, many], {"few.yaml": make(count), "many.yaml": make(count * 10)}, runs)
+        files = {"few.yaml": make(count), "many.yaml": make(count * 10), "small.txt": "text"}
+        run_in_turns([few, many], files, runs)
         cost = f"{many.median * 1000:,.0f} ms, {many.peak_mib:.0f} MiB"
         print_row(f"{count:,} {title}", cost, f"{many.median / few.median:.1f}", f"{many.peak_mib / few.peak_mib:.1f}")

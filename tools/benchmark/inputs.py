@@ -65,3 +65,22 @@ def volumes(count: int) -> str:
 
 def maps(count: int) -> str:
     return mounted(count, "configs", "vN", "{content: text}")
+
+
+def file_binds(count: int) -> str:
+    """One service that mounts one file at many paths."""
+    mounts = "".join(f"      - ./small.txt:/f{n}:ro\n" for n in range(count))
+    return f"services:\n  a:\n    image: a\n    volumes:\n{mounts}"
+
+
+def overrides(count: int) -> str:
+    blocks = "".join(
+        f"        - {{pod_labels: {{l{n}: x}}, containers: [{{env_literal: {{V{n}: x}}}}]}}\n" for n in range(count)
+    )
+    return f"services:\n  a:\n    image: a\n    x-davit:\n      workload:\n{blocks}"
+
+
+def folder_configs(count: int) -> str:
+    mounts = "".join(f"      - {{source: c{n}, target: /c{n}/file}}\n" for n in range(count))
+    configs = "".join(f"  c{n}: {{content: text, labels: {{davit.mountFolder: 'true'}}}}\n" for n in range(count))
+    return f"services:\n  a:\n    image: a\n    configs:\n{mounts}configs:\n{configs}"

@@ -1,5 +1,5 @@
 {{/*
-Made from crates/davit-blocks/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
+Made from crates/davit-object/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
 in crates/davit/tests/cli/helm/library_schema.rs. Do not edit.
 `[a+b]T` is a list whose items are told apart by `a` and `b`. A field whose type is "" is copied as it is.
 */}}

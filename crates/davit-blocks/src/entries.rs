@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits, quoted_list};
+use davit_document::{
+    Code, Diagnostic, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits, quoted_list,
+};
+use davit_object::{Object, Owner};
 
-use crate::library::wrong_type;
 use crate::references::Slot;
 use crate::render::{RENDERS, Render};
-use crate::{Library, Object, check};
+use crate::written::wrong_type;
+use crate::{Library, check};
 
 const KEYS: [&str; 3] = ["render", "slots", "use"];
 
@@ -33,22 +36,22 @@ impl Library {
         }
         self.entries = entries;
         for ((span, key), renders) in keys.unused.iter().filter(|((span, _), _)| !keys.used.contains(span)) {
-            let warning = Diagnostic::warning("unused-key", format!("no render of this block uses `{key}`"));
+            let warning = Diagnostic::warning(Code::UnusedKey, format!("no render of this block uses `{key}`"));
             let hint =
                 RENDERS.iter().filter(|render| renders.contains(render.name)).find_map(|render| render.hint(key));
             report.add(warning.at(*span, "").maybe_help(hint));
         }
         let mut places = HashMap::new();
         for object in &mut objects {
-            if object.namespace().is_none() && !object.is_cluster_wide() {
+            if object.namespace().is_none() && takes_namespace(object.kind()) {
                 object.body.branch("metadata").set("namespace", namespace);
             }
             check::check(object, self.allow_unknown_fields, report);
             let identity = [object.kind(), object.namespace().unwrap_or_default(), object.name()].map(Text::from);
             if let Some(first) = places.insert(identity, object.body.span).filter(|_| !object.name().is_empty()) {
                 let error = Diagnostic::error(
-                    "name-collision",
-                    format!("two objects are the {} `{}`", object.kind(), object.name()),
+                    Code::NameCollision,
+                    format!("there are two objects of the kind {} with the name `{}`", object.kind(), object.name()),
                 );
                 let help = if first == object.body.span { "build the name from `$(slot.name)`" } else { "rename one" };
                 report.add(error.also(first, "").at(object.body.span, "").help(help));
@@ -76,7 +79,7 @@ impl Library {
             }
             if objects.len() >= limits::OBJECTS {
                 let error = Diagnostic::error(
-                    "limit-exceeded",
+                    Code::LimitExceeded,
                     format!("there are more than the limit of {} objects", limits::OBJECTS),
                 );
                 report.add(error.at(entry.span, ""));
@@ -87,7 +90,7 @@ impl Library {
             for (key, node) in unused {
                 keys.unused.entry((node.key_span, key)).or_default().insert(render.name);
             }
-            objects.push(Object { body: body.at(entry.span), singleton: false });
+            objects.push(Object::recognize(body.at(entry.span), Owner::Block));
         }
         Some(())
     }
@@ -117,16 +120,22 @@ impl Library {
     }
 }
 
+/// Most cluster-wide kinds, custom ones too, show it in their names. The API server drops a namespace from the others.
+fn takes_namespace(kind: &str) -> bool {
+    !(kind.starts_with("Cluster") || kind.ends_with("Class") || matches!(kind, "Namespace" | "PersistentVolume"))
+}
+
 fn render_of(entry: &Node) -> Result<&'static Render, Box<Diagnostic>> {
     let names = || RENDERS.iter().map(|render| render.name);
     let written = entry.get("render");
     let error = if let Some((key, node)) = entry.entries().find(|(key, _)| !KEYS.contains(key)) {
         let help = key_hint(key, &KEYS);
-        Diagnostic::error("unknown-key", format!("an entry of `objects` has no key `{key}`"))
+        Diagnostic::error(Code::UnknownKey, format!("an entry of `objects` has no key `{key}`"))
             .at(node.key_span, "")
             .help(help)
     } else if written.is_null() || entry.get("use").is_null() {
-        Diagnostic::error("missing-key", "an entry of `objects` is `{render: KIND, use: BLOCK}`").at(entry.span, "")
+        Diagnostic::error(Code::MissingKey, "an entry of `objects` must be `{render: KIND, use: BLOCK}`")
+            .at(entry.span, "")
     } else if let Some(render) = RENDERS.iter().find(|render| render.name == written.text()) {
         return Ok(render);
     } else {
@@ -137,7 +146,7 @@ fn render_of(entry: &Node) -> Result<&'static Render, Box<Diagnostic>> {
         let help = by_kind
             .or(did_you_mean(written.text(), names()))
             .unwrap_or(format!("the renders are {}", quoted_list(names())));
-        Diagnostic::error("bad-value", "there is no such render").at(written.span, "").help(help)
+        Diagnostic::error(Code::BadValue, "there is no such render").at(written.span, "").help(help)
     };
     Err(Box::new(error))
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use davit_document::{Map, Node, parse_single};
+use davit_object::schema::Type;
 
 use crate::render::{CONTAINER_VOCABULARY, RENDERS};
-use crate::schema::Type;
 
 pub fn json_schema() -> Node {
     let mut schema = parse_single(include_str!("json_schema.yaml")).unwrap_or_default();

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits};
+use davit_document::{Code, Diagnostic, Disk, Map, Node, Report, Span, Text, Value, did_you_mean, key_hint, limits};
+use davit_object::merge::mark_finals;
 
-use crate::Inputs;
-use crate::merge::mark_finals;
 use crate::references::{Scope, Slot};
 use crate::render::weight_of_ranges;
+use crate::values::Inputs;
+use crate::written::wrong_type;
 
 const KEYS: [&str; 3] = ["blocks", "objects", "stash"];
 
@@ -43,7 +44,7 @@ impl Library {
         for (key, node) in document.entries().filter(|(key, _)| !KEYS.contains(key) && !key.starts_with("x-")) {
             let help = key_hint(key, &KEYS);
             report.add(
-                Diagnostic::error("unknown-key", format!("a block file has no key `{key}`"))
+                Diagnostic::error(Code::UnknownKey, format!("a block file has no key `{key}`"))
                     .at(node.key_span, "")
                     .help(help),
             );
@@ -51,10 +52,10 @@ impl Library {
         self.add(&mut document, report);
     }
 
-    /// Takes the keys `blocks`, `objects` and `stash` out of `holder`.
-    pub fn add(&mut self, holder: &mut Node, report: &mut Report) {
+    /// Takes the keys `blocks`, `objects` and `stash` out of `parent`.
+    pub fn add(&mut self, parent: &mut Node, report: &mut Report) {
         let mut take = |key: &str, is_list: bool| {
-            let mut node = holder.get_mut(key).map(std::mem::take).unwrap_or_default();
+            let mut node = parent.get_mut(key).map(std::mem::take).unwrap_or_default();
             if !node.is_null()
                 && (if is_list { !matches!(node.value, Value::List(_)) } else { node.as_map().is_none() })
             {
@@ -96,7 +97,7 @@ impl Library {
         self.room_for_copies = room.checked_sub(block.weight().saturating_add(weight_of_ranges(&block)));
         if self.room_for_copies.is_none() {
             let message = format!("the uses of blocks copy more than the limit of {} MiB", limits::COPIED_BYTES >> 20);
-            report.add(Diagnostic::error("limit-exceeded", message).at(used.span, ""));
+            report.add(Diagnostic::error(Code::LimitExceeded, message).at(used.span, ""));
             return None;
         }
         block.span = used.span;
@@ -123,7 +124,7 @@ impl Library {
                 return Err(Box::new(self.undefined(&chain, used_at)));
             } else if chain.len() > limits::CHAIN {
                 let message = format!("a block inherits deeper than the limit of {}", limits::CHAIN);
-                return Err(Box::new(Diagnostic::error("limit-exceeded", message).at(used_at, "")));
+                return Err(Box::new(Diagnostic::error(Code::LimitExceeded, message).at(used_at, "")));
             }
             match current.rsplit_once('.') {
                 Some((parent, _))
@@ -144,7 +145,7 @@ impl Library {
             _ => format!("the parent `{missing}` is not defined: {}", chain.join(" → ")),
         };
         let definitions = heirs.iter().filter_map(|heir| self.blocks.get(*heir)?.first());
-        let error = definitions.fold(Diagnostic::error("undefined-block", message), |error, heir| {
+        let error = definitions.fold(Diagnostic::error(Code::UndefinedBlock, message), |error, heir| {
             error.also(heir.key_span, "inherits from it")
         });
         error.at(used_at, "").maybe_help(did_you_mean(
@@ -152,9 +153,4 @@ impl Library {
             self.blocks.keys().map(Text::as_str).filter(|name| !heirs.contains(name)),
         ))
     }
-}
-
-pub(crate) fn wrong_type(what: &str, expected: &str, node: &Node) -> Diagnostic {
-    Diagnostic::error("wrong-type", format!("{what} must be {expected}, but is {}", node.describe()))
-        .at(node.span.or(node.key_span), "")
 }

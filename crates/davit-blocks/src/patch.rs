@@ -1,11 +1,13 @@
 //! Blocks as an override of an object that exists.
 
-use davit_document::{Diagnostic, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
+use std::collections::HashSet;
 
-use crate::merge::{find_deletions, merge, settle};
+use davit_document::{Code, Diagnostic, Node, Report, Span, Text, Value, did_you_mean, quoted_list};
+use davit_object::merge::{Layered, find_deletions};
+use davit_object::{Kind, Object};
+
 use crate::render::RENDERS;
-use crate::schema::Type;
-use crate::{Library, Object, check};
+use crate::{Library, check};
 
 const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
@@ -20,17 +22,19 @@ pub struct Patch {
 
 impl Library {
     /// None if `used` has an error.
-    pub fn patch(&mut self, used: &Node, kind: &str, report: &mut Report) -> Option<Patch> {
-        let render = RENDERS.iter().find(|render| render.kind == kind).or(RENDERS.last())?;
+    pub fn patch(&mut self, used: &Node, kind: Kind, report: &mut Report) -> Option<Patch> {
+        let render = RENDERS.iter().find(|render| render.kind == kind.name).or(RENDERS.last())?;
         let parts = if let Value::List(parts) = &used.value { &parts[..] } else { std::slice::from_ref(used) };
         let layer = |part: &Node| {
             let (mut body, unused) = render.partial(self.compose(part, None, report)?, report);
             for (key, node) in unused {
-                let error = Diagnostic::error("override-misses", format!("a {kind} has no use for `{key}`"));
+                let error =
+                    Diagnostic::error(Code::OverrideMisses, format!("`{key}` is not a field of a {}", kind.name));
                 report.add(error.at(node.key_span, "").also(used.key_span, "").maybe_help(render.hint(&key)));
             }
-            body.set("kind", kind);
-            Some(Object { body, singleton: false })
+            body.set("apiVersion", kind.api_version);
+            body.set("kind", kind.name);
+            Some(Object::from(body))
         };
         let layers = parts.iter().map(layer).collect::<Vec<_>>().into_iter().collect::<Option<_>>()?;
         Some(Patch { layers, span: used.key_span, allow_unknown_fields: self.allow_unknown_fields })
@@ -38,9 +42,9 @@ impl Library {
 }
 
 impl Patch {
-    /// What it states about one field of the pod.
-    pub fn pod_field(&self, key: &str) -> Option<&Node> {
-        self.layers.iter().rev().find_map(|layer| layer.pod_template().dig(&["spec", key]).present())
+    /// What it states about one field of the pod's `spec`.
+    pub fn pod_field(&self, path: &[&str]) -> Option<&Node> {
+        self.layers.iter().rev().find_map(|layer| layer.pod_template().get("spec").dig(path).present())
     }
 
     /// Turns the user's names of containers and volumes into the pod's. A container without a name is asked for as None.
@@ -53,7 +57,7 @@ impl Patch {
         for layer in &mut self.layers {
             let templates = layer.body.get_mut("spec").and_then(|spec| spec.get_mut("volumeClaimTemplates"));
             items(templates).filter_map(|template| template.get_mut("metadata")).for_each(rename_volume);
-            let Some(pod) = layer.pod_spec_mut() else { continue };
+            let Some(pod) = pod_spec(layer) else { continue };
             items(pod.get_mut("volumes")).for_each(rename_volume);
             for (_, list) in pod.entries_mut().filter(|(key, _)| CONTAINER_LISTS.contains(key)) {
                 for item in items(Some(list)) {
@@ -75,21 +79,22 @@ impl Patch {
     /// Leaves it to the caller to check the result.
     pub fn lay_over(self, object: &mut Object, report: &mut Report) {
         let original = object.clone();
-        let of = Type::of_kind(object.body.get("apiVersion").text(), object.kind());
-        let mut deletions = Vec::new();
+        let (mut layered, mut deletions) = (Layered::new(object), HashSet::new());
         for mut layer in self.layers {
-            aim(&mut layer, object);
-            let (before, stated) = (identity(object), identity(&layer));
+            aim(&mut layer, layered.object);
+            let (before, stated) = (identity(layered.object), identity(&layer));
+            let mut own_deletions = Vec::new();
+            find_deletions(&layer.body, &mut own_deletions);
+            let misses = layered.add(layer.body);
+            let object = &*layered.object;
             // A block that comes twice, as its own and as a parent, has deleted already.
-            let (repeated, mut misses) = (deletions.clone(), Vec::new());
-            find_deletions(&mut layer.body, &mut deletions);
-            merge(&mut object.body, layer.body, of, &mut misses);
-            settle(&mut object.body);
-            for span in misses.into_iter().filter(|span| *span != Span::NOWHERE && !repeated.contains(span)) {
-                let message = format!("the {} `{}` has no such thing to delete", object.kind(), object.name());
-                let error = Diagnostic::error("override-misses", message).at(span, "");
+            for span in misses.into_iter().filter(|span| *span != Span::NOWHERE && !deletions.contains(span)) {
+                let message =
+                    format!("this deletes something that the {} `{}` does not have", object.kind(), object.name());
+                let error = Diagnostic::error(Code::OverrideMisses, message).at(span, "");
                 report.add(error.help("`davit explain --object KIND/NAME` lists its fields; a variable of `environment` is not one of them"));
             }
+            deletions.extend(own_deletions);
             for (((what, before), (_, after)), (_, stated)) in before.into_iter().zip(identity(object)).zip(stated) {
                 if before != after {
                     let message = format!("an override cannot change the {what} of a {}", object.kind());
@@ -99,7 +104,7 @@ impl Patch {
                         "remove the key from this block"
                     };
                     report.add(
-                        Diagnostic::error("override-alters-identity", message)
+                        Diagnostic::error(Code::OverrideAltersIdentity, message)
                             .at(stated.key_span.or(self.span), "")
                             .help(help),
                     );
@@ -108,6 +113,10 @@ impl Patch {
         }
         report_strays(&original, object, report);
     }
+}
+
+fn pod_spec(layer: &mut Object) -> Option<&mut Node> {
+    layer.pod_template_mut()?.get_mut("spec")
 }
 
 fn items(list: Option<&mut Node>) -> impl Iterator<Item = &mut Node> {
@@ -140,7 +149,7 @@ fn aim(layer: &mut Object, object: &Object) {
             .iter()
             .any(|early| early.get("name") == item.get("name"))
     };
-    let Some(pod) = layer.pod_spec_mut() else { return };
+    let Some(pod) = pod_spec(layer) else { return };
     if let Some(Value::List(items)) =
         pod.get_mut("containers").filter(|list| list.tag.is_none()).map(|list| &mut list.value)
     {
@@ -162,7 +171,7 @@ fn report_strays(original: &Object, result: &Object, report: &mut Report) {
     for container in containers(result).filter(|container| container.get("image").is_null()) {
         let name = container.get("name");
         let error =
-            Diagnostic::error("override-misses", format!("`{}` has no container `{}`", result.name(), name.text()));
+            Diagnostic::error(Code::OverrideMisses, format!("`{}` has no container `{}`", result.name(), name.text()));
         let hint = did_you_mean(name.text(), known()).unwrap_or(format!("it has {}", quoted_list(known())));
         report.add(error.at(name.span.or(container.span), "").help(hint).help("to add one, give it an `image`"));
     }
@@ -175,8 +184,10 @@ fn report_strays(original: &Object, result: &Object, report: &mut Report) {
             .any(|claim| claim.dig(&["metadata", "name"]) == volume.get("name"))
     };
     for volume in result.pod_template().dig(&["spec", "volumes"]).items().iter().filter(is_claim) {
-        let error =
-            Diagnostic::error("override-misses", "this volume is a claim template, which goes before any of its name");
+        let error = Diagnostic::error(
+            Code::OverrideMisses,
+            "this has no effect, because the StatefulSet has a `volumeClaimTemplate` of the same name",
+        );
         report.add(error.at(volume.span, "").help("change it under `volumeClaimTemplates`, or in the Compose file"));
     }
     for rule in result
@@ -186,8 +197,8 @@ fn report_strays(original: &Object, result: &Object, report: &mut Report) {
         .iter()
         .filter(|rule| result.kind() == "Ingress" && rule.get("http").is_null())
     {
-        let error =
-            Diagnostic::error("override-misses", "the Ingress has no rule for this host").at(rule.get("host").span, "");
+        let error = Diagnostic::error(Code::OverrideMisses, "the Ingress has no rule for this host")
+            .at(rule.get("host").span, "");
         report.add(error.help("to change the host, change the label `davit.expose`; to add one, give it `rules_path`"));
     }
 }

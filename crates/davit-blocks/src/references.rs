@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, Node, Report, Span, Text, Value, did_you_mean, limits};
+use davit_document::{Code, Diagnostic, Node, Report, Span, Text, Value, did_you_mean, limits};
+use davit_object::merge::merge;
+use davit_object::schema::Type;
 
-use crate::merge::merge;
-use crate::render::scalar_text;
-use crate::schema::Type;
+use crate::written::scalar_text;
 
 pub(crate) const ROOTS: [&str; 3] = ["values.", "stash.", "slot."];
 
@@ -74,7 +74,7 @@ impl Scope {
             let value = self.look_up(path, span, slot, report)?;
             let Some(part) = scalar_text(&value, &report.sources) else {
                 let message = format!("`{path}` is {}, so it cannot be a part of a text", value.describe());
-                report.add(Diagnostic::error("wrong-type", message).at(span, "").also(value.span, ""));
+                report.add(Diagnostic::error(Code::WrongType, message).at(span, "").also(value.span, ""));
                 return None;
             };
             text += &part;
@@ -108,14 +108,14 @@ impl Scope {
                     return Some(value.clone());
                 }
                 Diagnostic::error(
-                    "limit-exceeded",
+                    Code::LimitExceeded,
                     format!("references expand to more than the limit of {} MiB", limits::EXPANSION_BYTES >> 20),
                 )
             }
             Err((depth, hint)) => {
                 let help = (keys[0] == "values")
                     .then(|| format!("give it with `--values FILE` or `--set {}=…`", keys[1..].join(".")));
-                Diagnostic::error("undefined-reference", format!("`{}` is not defined", keys[..depth + 2].join(".")))
+                Diagnostic::error(Code::UndefinedReference, format!("`{}` is not defined", keys[..depth + 2].join(".")))
                     .maybe_help(hint.or(help))
             }
         };
@@ -129,10 +129,10 @@ impl Scope {
         }
         let error = if let Some(start) = self.chain.iter().position(|(open, _)| open == name) {
             let names: Vec<&str> = self.chain[start..].iter().map(|(open, _)| open.as_str()).chain([name]).collect();
-            Diagnostic::error("cycle", format!("entries of the stash refer to each other: {}", names.join(" → ")))
+            Diagnostic::error(Code::Cycle, format!("entries of the stash refer to each other: {}", names.join(" → ")))
         } else if self.chain.len() >= limits::CHAIN {
             Diagnostic::error(
-                "limit-exceeded",
+                Code::LimitExceeded,
                 format!("references in the stash go deeper than the limit of {}", limits::CHAIN),
             )
         } else {
@@ -150,7 +150,7 @@ impl Scope {
         let (mut result, mut outcome) = (Node::default(), Some(()));
         for mut layer in layers {
             outcome = self.resolve(&mut layer, slot, report).and(outcome);
-            merge(&mut result, layer, Type::ANY, &mut Vec::new());
+            merge(&mut result, layer, Type::ANY);
         }
         outcome.map(|()| result)
     }

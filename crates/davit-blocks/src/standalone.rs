@@ -1,11 +1,11 @@
 //! Blocks in a form that means the same when it is written out and read again without its library.
 
 use davit_document::{Node, Report, Sources, Text, Value, text};
+use davit_object::merge::FINAL;
 
 use crate::Library;
-use crate::merge::FINAL;
 use crate::references::ROOTS;
-use crate::render::scalar_text;
+use crate::written::scalar_text;
 
 impl Library {
     /// One block for each part of `used`, with its parents and references worked in.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Disk, Map, Node, Report, Span, Value, limits};
+use davit_document::{Code, Diagnostic, Disk, Map, Node, Report, Span, Value, limits};
 
 /// What the command line says about blocks.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub fn read_file(path: &Path, disk: &Disk, report: &mut Report) -> Vec<Node> {
     let documents = disk.open(&path, Span::NOWHERE, report).and_then(|file| davit_document::parse(file, report));
     let mut documents: Vec<Node> = documents.into_iter().flatten().filter(|document| !document.is_null()).collect();
     for stray in documents.extract_if(.., |document| document.as_map().is_none()) {
-        let error = Diagnostic::error("wrong-type", format!("this file must be a map, but is {}", stray.describe()));
+        let error = Diagnostic::error(Code::WrongType, format!("this file must be a map, but is {}", stray.describe()));
         report.add(error.at(stray.span, ""));
     }
     documents
@@ -73,7 +73,7 @@ fn assigned(assignment: &str, report: &mut Report) -> Option<Node> {
     };
     let keys: Vec<&str> = path.split('.').collect();
     if keys.len() > limits::NESTING || keys.iter().any(|key| key.is_empty() || key.contains('[')) {
-        let error = Diagnostic::error("bad-value", "`--set` takes keys with dots between them").at(span, "");
+        let error = Diagnostic::error(Code::BadValue, "`--set` takes keys with dots between them").at(span, "");
         report.add(error.help("for a list, use a `--values` file"));
         return None;
     }

@@ -1,6 +1,6 @@
 //! Keys that YAML reads as something other than text, which Compose refuses wherever they stand.
 
-use davit_document::{Diagnostic, Node, Report};
+use davit_document::{Code, Diagnostic, Node, Report};
 
 use crate::syntax::retype;
 
@@ -8,7 +8,7 @@ pub(crate) fn check(node: &Node, report: &mut Report) {
     node.items().iter().for_each(|item| check(item, report));
     for (key, child) in node.entries() {
         if may_be_typed(key) && report.sources.written(child.key_span) == key && is_typed(key) {
-            let error = Diagnostic::error("wrong-type", "Compose reads this key as a number, boolean, date or null");
+            let error = Diagnostic::error(Code::WrongType, "Compose reads this key as a number, boolean, date or null");
             report.add(error.at(child.key_span, "").help("put it in quotes"));
         }
         check(child, report);

@@ -2,17 +2,19 @@
 
 use std::collections::HashSet;
 
-use davit_document::{Diagnostic, Located, Map, Node, Report, Span, Text, Value, text};
+use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span, Text, Value, text};
 
+use crate::Key;
 use crate::load::Scope;
 use crate::refused::Refused;
 use crate::schema::{FILE, Shape};
 
 /// Reports keys that are still empty or missing.
 pub(crate) fn check(root: &mut Node, refused: &mut Refused, report: &mut Report) {
-    if root.entries().all(|(key, _)| key == "version") && !report.has_errors() {
-        report
-            .add(Diagnostic::error("no-services", "the Compose file is empty").help("start the file with `services:`"));
+    if root.entries().all(|(key, _)| key == Key::Version) && !report.has_errors() {
+        report.add(
+            Diagnostic::error(Code::NoServices, "the Compose file is empty").help("start the file with `services:`"),
+        );
     }
     check_node("", root, &FILE, refused, report);
 }
@@ -27,17 +29,18 @@ fn check_node(owner: &str, node: &mut Node, shape: &Shape, refused: &mut Refused
                 let shape = shape.child(key);
                 let is_empty = child.is_null() && !matches!(shape, Shape::Nullable(_) | Shape::Command | Shape::Any);
                 if is_empty {
-                    let error = Diagnostic::error("wrong-type", format!("`{key}` has no value"));
+                    let error = Diagnostic::error(Code::WrongType, format!("`{key}` has no value"));
                     report.add(error.at(child.key_span, "").help("give it one, or remove the key"));
                     refused.note(child.key_span);
                 }
                 check_node(key, child, shape, refused, report);
                 !is_empty
             });
-            for field in shape.fields().iter().filter(|field| field.required && !map.contains(field.name)) {
+            for field in shape.fields().iter().filter(|field| field.required && !map.contains(field.key.name())) {
                 if !refused.any_in(node.span) {
-                    let error = Diagnostic::error("missing-key", format!("`{owner}` needs `{}` here", field.name));
-                    report.add(error.at(node.key_span, "").help(format!("add `{}`", field.name)));
+                    let error =
+                        Diagnostic::error(Code::MissingKey, format!("`{owner}` needs `{}` here", field.key.name()));
+                    report.add(error.at(node.key_span, "").help(format!("add `{}`", field.key.name())));
                 }
             }
         }
@@ -46,15 +49,15 @@ fn check_node(owner: &str, node: &mut Node, shape: &Shape, refused: &mut Refused
 }
 
 fn services(root: &mut Node) -> impl Iterator<Item = &mut Map> {
-    root.get_mut("services").into_iter().flat_map(Node::entries_mut).filter_map(|(_, service)| service.as_map_mut())
+    root.get_mut(Key::Services).into_iter().flat_map(Node::entries_mut).filter_map(|(_, service)| service.as_map_mut())
 }
 
 fn maps(list: Option<&mut Node>) -> impl Iterator<Item = &mut Map> {
     list.into_iter().flat_map(Node::items_mut).filter_map(Node::as_map_mut)
 }
 
-fn default(map: &mut Map, key: &str, value: impl Into<Node>) {
-    if map.get(key).is_none_or(Node::is_null) {
+fn default(map: &mut Map, key: impl AsRef<str>, value: impl Into<Node>) {
+    if map.get(&key).is_none_or(Node::is_null) {
         map.set(key, value);
     }
 }
@@ -62,9 +65,9 @@ fn default(map: &mut Map, key: &str, value: impl Into<Node>) {
 /// Fills in what depends on a project's own folder and variables.
 pub(crate) fn from_scope(root: &mut Node, scope: &Scope) {
     for service in services(root) {
-        inherit_values(service.get_mut("environment"), scope);
-        if let Some(build) = service.get_mut("build").and_then(Node::as_map_mut) {
-            default(build, "context", &*scope.folder.to_string_lossy());
+        inherit_values(service.get_mut(Key::Environment), scope);
+        if let Some(build) = service.get_mut(Key::Build).and_then(Node::as_map_mut) {
+            default(build, Key::Context, &*scope.folder.to_string_lossy());
         }
     }
 }
@@ -83,97 +86,103 @@ pub(crate) fn project(root: &mut Node, name: &str, scope: &Scope) {
         service_defaults(service, scope);
         implied_dependencies(service);
         uses_default_network |=
-            service.get("networks").and_then(Node::as_map).is_some_and(|networks| networks.contains("default"));
+            service.get(Key::Networks).and_then(Node::as_map).is_some_and(|networks| networks.contains("default"));
     }
     let Some(root) = root.as_map_mut() else { return };
-    root.set("name", name);
-    root.branch("services");
-    if let (true, Some(networks)) = (uses_default_network, root.branch("networks").as_map_mut()) {
+    root.set(Key::Name, name);
+    root.branch(Key::Services);
+    if let (true, Some(networks)) = (uses_default_network, root.branch(Key::Networks).as_map_mut()) {
         networks.branch("default");
     }
-    for section in ["networks", "volumes", "secrets", "configs"] {
+    for section in [Key::Networks, Key::Volumes, Key::Secrets, Key::Configs] {
         for (key, resource) in root.get_mut(section).into_iter().flat_map(Node::entries_mut) {
             if resource.is_null() {
                 resource.value = Value::Map(Map::new());
             }
-            let full_name = if resource.get("external").is_true() { key.into() } else { text!("{name}_{key}") };
-            resource.as_map_mut().into_iter().for_each(|resource| default(resource, "name", &full_name));
+            let full_name = if resource.get(Key::External).is_true() { key.into() } else { text!("{name}_{key}") };
+            resource.as_map_mut().into_iter().for_each(|resource| default(resource, Key::Name, &full_name));
         }
     }
 }
 
 fn service_defaults(service: &mut Map, scope: &Scope) {
-    if !service.contains("network_mode")
-        && !service.contains("provider")
-        && service.get("networks").is_none_or(Node::is_blank)
+    if !service.contains(Key::NetworkMode)
+        && !service.contains(Key::Provider)
+        && service.get(Key::Networks).is_none_or(Node::is_blank)
     {
-        service.set("networks", Map::from_iter([("default", Node::default())]));
+        service.set(Key::Networks, Map::from_iter([("default", Node::default())]));
     }
-    if let Some(build) = service.get_mut("build").and_then(Node::as_map_mut) {
-        if !build.contains("dockerfile_inline") {
-            default(build, "dockerfile", "Dockerfile");
+    if let Some(build) = service.get_mut(Key::Build).and_then(Node::as_map_mut) {
+        if !build.contains(Key::DockerfileInline) {
+            default(build, Key::Dockerfile, "Dockerfile");
         }
-        inherit_values(build.get_mut("args"), scope);
+        inherit_values(build.get_mut(Key::Args), scope);
         build
-            .get_mut("args")
+            .get_mut(Key::Args)
             .and_then(Node::as_map_mut)
             .into_iter()
             .for_each(|args| args.retain(|_, value| !value.is_null()));
     }
-    if let Some(policy) = service.get_mut("pull_policy").filter(|policy| policy.text() == "if_not_present") {
+    if let Some(policy) = service.get_mut(Key::PullPolicy).filter(|policy| policy.text() == "if_not_present") {
         policy.value = Value::Text("missing".into());
     }
-    if let Some(Value::List(servers)) = service.get_mut("dns").map(|dns| &mut dns.value) {
+    if let Some(Value::List(servers)) = service.get_mut(Key::Dns).map(|dns| &mut dns.value) {
         servers.retain(|server| !server.is_blank());
     }
-    let log_options = service.get_mut("logging").and_then(|logging| logging.get_mut("options"));
+    let log_options = service.get_mut(Key::Logging).and_then(|logging| logging.get_mut(Key::Options));
     for (_, option) in log_options.into_iter().flat_map(Node::entries_mut).filter(|(_, option)| option.is_null()) {
         option.value = Value::Text(Text::default());
     }
-    for port in maps(service.get_mut("ports")) {
-        default(port, "mode", "ingress");
-        default(port, "protocol", "tcp");
+    for port in maps(service.get_mut(Key::Ports)) {
+        default(port, Key::Mode, "ingress");
+        default(port, Key::Protocol, "tcp");
     }
-    for secret in maps(service.get_mut("secrets")) {
-        let target = secret.get("source").map(|source| text!("/run/secrets/{}", source.text()));
-        default(secret, "target", target);
+    for secret in maps(service.get_mut(Key::Secrets)) {
+        let target = secret.get(Key::Source).map(|source| text!("/run/secrets/{}", source.text()));
+        default(secret, Key::Target, target);
     }
-    for bind in maps(service.get_mut("volumes")).filter_map(|mount| mount.get_mut("bind")?.as_map_mut()) {
-        bind.retain(|key, value| !(key == "create_host_path" && value.is_true()));
+    for bind in maps(service.get_mut(Key::Volumes)).filter_map(|mount| mount.get_mut(Key::Bind)?.as_map_mut()) {
+        bind.retain(|key, value| !(key == Key::CreateHostPath && value.is_true()));
     }
-    for (_, dependency) in service.get_mut("depends_on").into_iter().flat_map(Node::entries_mut) {
-        dependency.as_map_mut().into_iter().for_each(|dependency| default(dependency, "required", true));
+    for (_, dependency) in service.get_mut(Key::DependsOn).into_iter().flat_map(Node::entries_mut) {
+        dependency.as_map_mut().into_iter().for_each(|dependency| default(dependency, Key::Required, true));
     }
-    let (image, scale) = (service.get("image").cloned(), service.get("scale").cloned());
-    maps(service.get_mut("pre_start")).for_each(|hook| default(hook, "image", image.clone()));
-    all_devices_by_default(service.get_mut("gpus"));
-    if let Some(deploy) = service.get_mut("deploy").and_then(Node::as_map_mut) {
-        default(deploy, "replicas", scale);
+    let (image, scale) = (service.get(Key::Image).cloned(), service.get(Key::Scale).cloned());
+    maps(service.get_mut(Key::PreStart)).for_each(|hook| default(hook, Key::Image, image.clone()));
+    all_devices_by_default(service.get_mut(Key::Gpus));
+    if let Some(deploy) = service.get_mut(Key::Deploy).and_then(Node::as_map_mut) {
+        default(deploy, Key::Replicas, scale);
         all_devices_by_default(
-            deploy.get_mut("resources").and_then(|resources| resources.get_mut("reservations")?.get_mut("devices")),
+            deploy
+                .get_mut(Key::Resources)
+                .and_then(|resources| resources.get_mut(Key::Reservations)?.get_mut(Key::Devices)),
         );
     }
 }
 
 fn all_devices_by_default(requests: Option<&mut Node>) {
     maps(requests)
-        .filter(|request| !request.contains("device_ids"))
-        .for_each(|request| default(request, "count", -1_i64));
+        .filter(|request| !request.contains(Key::DeviceIds))
+        .for_each(|request| default(request, Key::Count, -1_i64));
 }
 
 /// `links`, `volumes_from` and shared namespaces each mean `depends_on` too.
 fn implied_dependencies(service: &mut Map) {
-    let list = |key: &str| service.get(key).map(Node::items).unwrap_or_default().iter();
+    let list = |key: Key| service.get(key).map(Node::items).unwrap_or_default().iter();
     let first_part = |node: &Node| Text::from(node.text().split(':').next().unwrap_or_default());
-    let mut implied: Vec<(Text, bool, Span)> = list("links").map(|link| (first_part(link), true, link.span)).collect();
-    for node in ["network_mode", "ipc", "pid", "uts", "cgroup"].into_iter().filter_map(|key| service.get(key)) {
+    let mut implied: Vec<(Text, bool, Span)> =
+        list(Key::Links).map(|link| (first_part(link), true, link.span)).collect();
+    for node in
+        [Key::NetworkMode, Key::Ipc, Key::Pid, Key::Uts, Key::Cgroup].into_iter().filter_map(|key| service.get(key))
+    {
         implied.extend(node.text().strip_prefix("service:").map(|name| (name.into(), true, node.span)));
     }
-    let lenders = list("volumes_from").filter(|lender| !lender.text().starts_with("container:"));
-    implied.extend(lenders.map(|lender| (first_part(lender), false, lender.span)));
+    let sources = list(Key::VolumesFrom).filter(|source| !source.text().starts_with("container:"));
+    implied.extend(sources.map(|source| (first_part(source), false, source.span)));
     for (name, restart, span) in implied {
-        let dependency = Map::of("condition", "service_started").with("restart", restart).with("required", true);
-        if let Some(dependencies) = service.branch("depends_on").as_map_mut() {
+        let dependency =
+            Map::of(Key::Condition, "service_started").with(Key::Restart, restart).with(Key::Required, true);
+        if let Some(dependencies) = service.branch(Key::DependsOn).as_map_mut() {
             default(dependencies, &name, Node::from(dependency).at(span));
         }
     }
@@ -182,9 +191,9 @@ fn implied_dependencies(service: &mut Map) {
 /// Takes out the services that no active profile names.
 pub(crate) fn take_disabled(root: &mut Node, active: &[&str]) -> Map {
     let mut disabled = Map::new();
-    if let Some(services) = root.get_mut("services").and_then(Node::as_map_mut) {
+    if let Some(services) = root.get_mut(Key::Services).and_then(Node::as_map_mut) {
         services.retain(|name, service| {
-            let profiles = service.get("profiles").items();
+            let profiles = service.get(Key::Profiles).items();
             let enabled = profiles.is_empty()
                 || active.contains(&"*")
                 || profiles.iter().any(|profile| active.contains(&profile.text()));
@@ -198,16 +207,17 @@ pub(crate) fn take_disabled(root: &mut Node, active: &[&str]) -> Map {
 }
 
 /// What a service names in a top-level section, and where.
-pub(crate) fn references<'a>(service: &'a Node, section: &str) -> Vec<(&'a str, Span)> {
-    let source =
-        |item: &'a Node| Some((item.get("source").as_str().filter(|name| !name.is_empty())?, item.get("source").span));
+pub(crate) fn names_used<'a>(service: &'a Node, section: Key) -> Vec<(&'a str, Span)> {
+    let source = |item: &'a Node| {
+        Some((item.get(Key::Source).as_str().filter(|name| !name.is_empty())?, item.get(Key::Source).span))
+    };
     let own = service.get(section);
     match section {
-        "volumes" => {
-            own.items().iter().filter(|mount| mount.get("type").text() == "volume").filter_map(source).collect()
+        Key::Volumes => {
+            own.items().iter().filter(|mount| mount.get(Key::Type).text() == "volume").filter_map(source).collect()
         }
-        "secrets" | "configs" => {
-            own.items().iter().chain(service.dig(&["build", section]).items()).filter_map(source).collect()
+        Key::Secrets | Key::Configs => {
+            own.items().iter().chain(service.dig(&[Key::Build, section]).items()).filter_map(source).collect()
         }
         _ => own.entries().map(|(name, node)| (name, node.key_span)).collect(),
     }
@@ -216,15 +226,16 @@ pub(crate) fn references<'a>(service: &'a Node, section: &str) -> Vec<(&'a str, 
 /// Returns the names of the secrets and configs among them that the project itself defines.
 pub(crate) fn drop_unused(root: &mut Node) -> Vec<Located<Text>> {
     let mut files = Vec::new();
-    for section in ["networks", "volumes", "secrets", "configs", "models"] {
+    for section in [Key::Networks, Key::Volumes, Key::Secrets, Key::Configs, Key::Models] {
         let used: HashSet<Text> = root
-            .get("services")
+            .get(Key::Services)
             .entries()
-            .flat_map(|(_, service)| references(service, section))
+            .flat_map(|(_, service)| names_used(service, section))
             .map(|(name, _)| name.into())
             .collect();
         if let Some(resources) = root.get_mut(section).and_then(Node::as_map_mut) {
-            let is_own_file = |node: &Node| matches!(section, "secrets" | "configs") && node.get("external").is_blank();
+            let is_own_file =
+                |node: &Node| matches!(section, Key::Secrets | Key::Configs) && node.get(Key::External).is_blank();
             let dropped = resources.iter().filter(|(name, node)| !used.contains(*name) && is_own_file(node));
             files.extend(dropped.map(|(name, node)| Located { value: name.into(), span: node.key_span }));
             resources.retain(|name, _| used.contains(name));

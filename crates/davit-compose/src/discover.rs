@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Span, Text, quoted_list};
+use davit_document::{Code, Diagnostic, Span, Text, quoted_list};
 
 use crate::load::{Loader, Options, Scope};
 use crate::variables::Variables;
@@ -22,7 +22,7 @@ impl Loader<'_> {
         for (name, value) in options.reserved {
             if variables.insert((*name).into(), (*value).into()).is_some() {
                 let error = Diagnostic::error(
-                    "variable-reserved",
+                    Code::VariableReserved,
                     format!("the variable `{name}` is set, but davit defines it"),
                 );
                 self.report.add(error.help("unset it"));
@@ -114,7 +114,7 @@ impl Loader<'_> {
             |path: &PathBuf| environment.is_some() && environment_of(path, &STANDARD_STEMS) == environment;
         let found = found.or_else(|| self.disk.list(here).ok()?.into_iter().find(is_for_environment));
         if found.is_none() {
-            let error = Diagnostic::error("no-compose-file", "there is no Compose file in this folder or above it");
+            let error = Diagnostic::error(Code::NoComposeFile, "there is no Compose file in this folder or above it");
             self.report.add(error.help(format!("name one with `-f FILE`; davit looked for {}", quoted_list(NAMES))));
         }
         found
@@ -127,7 +127,7 @@ impl Loader<'_> {
         {
             let message = format!("`{used}` is used and {} is not, as in Compose", quoted_list(ignored));
             self.report
-                .add(Diagnostic::warning("several-compose-files", message).help("remove one, or choose with `-f`"));
+                .add(Diagnostic::warning(Code::SeveralComposeFiles, message).help("remove one, or choose with `-f`"));
         }
         found.first().map(|name| folder.join(name))
     }
@@ -152,8 +152,8 @@ impl Loader<'_> {
             if siblings.len() > 1 {
                 let names = quoted_list(siblings.iter().map(|path| self.disk.name(path)));
                 let error = Diagnostic::error(
-                    "environment-ambiguous",
-                    format!("several files are for `{environment}`: {names}"),
+                    Code::EnvironmentAmbiguous,
+                    format!("there are several files for the environment `{environment}`: {names}"),
                 );
                 self.report.add(error.help("keep one of them"));
             }
@@ -163,8 +163,10 @@ impl Loader<'_> {
         }
         if !matched {
             let known = if others.is_empty() { "none".into() } else { others.join(", ") };
-            let warning =
-                Diagnostic::warning("environment-unknown", format!("no file is for the environment `{environment}`"));
+            let warning = Diagnostic::warning(
+                Code::EnvironmentUnknown,
+                format!("there is no file for the environment `{environment}`"),
+            );
             self.report.add(
                 warning
                     .help(format!("environments with a file: {known}; add `compose.{environment}.yaml` for this one")),

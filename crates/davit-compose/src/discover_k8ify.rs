@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Span};
+use davit_document::{Code, Diagnostic, Span};
 
 use crate::load::{Loader, Options, Scope};
 use crate::variables::Variables;
@@ -49,8 +49,8 @@ impl Loader<'_> {
         let mut files = Vec::new();
         found.into_iter().for_each(|file| files.extend((!files.contains(&file)).then_some(file)));
         if files.is_empty() {
-            let error = Diagnostic::error("no-compose-file", "there is no Compose file in this folder");
-            self.report.add(error.help("name one with `-f FILE`; as k8ify does, davit looked in no folder above"));
+            let error = Diagnostic::error(Code::NoComposeFile, "there is no Compose file in this folder");
+            self.report.add(error.help("name one with `-f FILE`; like k8ify, davit does not look in parent folders"));
             return None;
         }
         self.warn_of_mistyped(environment, &files);
@@ -71,8 +71,10 @@ impl Loader<'_> {
         });
         let others: Vec<String> = others.map(|other| format!("`{}`", self.disk.name(&other))).collect();
         if !others.is_empty() {
-            let warning =
-                Diagnostic::warning("environment-unknown", format!("no file is for the environment `{environment}`"));
+            let warning = Diagnostic::warning(
+                Code::EnvironmentUnknown,
+                format!("there is no file for the environment `{environment}`"),
+            );
             self.report.add(warning.help(format!("there are {}", others.join(", "))));
         }
     }

@@ -1,5 +1,6 @@
 //! The rules that the small grammars keep for any text, for the targets in `fuzz/`.
 
+use crate::Key;
 use crate::syntax::interpolation::Interpolator;
 use crate::syntax::{command, dotenv, duration, mount, port, size};
 
@@ -31,7 +32,9 @@ pub fn command(text: &str) {
 pub fn port(text: &str) {
     for long in port::parse(text).into_iter().flatten() {
         assert!(
-            long.get("target").and_then(|target| target.as_int()).is_some_and(|target| (1..=65535).contains(&target))
+            long.get(Key::Target)
+                .and_then(|target| target.as_int())
+                .is_some_and(|target| (1..=65535).contains(&target))
         );
     }
     drop((mount::parse(text), size::parse(text)));

@@ -2,22 +2,23 @@
 
 use std::path::PathBuf;
 
-use davit_document::{Diagnostic, Map, Node, Span, limits};
+use davit_document::{Code, Diagnostic, Map, Node, Span, limits};
 
 use crate::load::{Loader, Scope};
 use crate::schema::{FILE, INCLUDE};
-use crate::{complete, merge};
+use crate::{Key, complete, merge};
 
-const SECTIONS: [&str; 6] = ["services", "volumes", "networks", "secrets", "configs", "models"];
+const SECTIONS: [Key; 6] = [Key::Services, Key::Volumes, Key::Networks, Key::Secrets, Key::Configs, Key::Models];
 
 impl Loader<'_> {
     /// Lays `document` over what it includes.
     pub(crate) fn include(&mut self, document: &mut Node, scope: &Scope) {
-        let Some(mut entries) = document.as_map_mut().and_then(|map| map.remove("include")) else { return };
+        let Some(mut entries) = document.as_map_mut().and_then(|map| map.remove(Key::Include)) else { return };
         let remote = |path: &Node| path.text().contains("://") || path.text().starts_with("git@");
-        let paths = |entry: &Node| [entry, entry.get("path")].into_iter().chain(entry.get("path").items()).any(remote);
+        let paths =
+            |entry: &Node| [entry, entry.get(Key::Path)].into_iter().chain(entry.get(Key::Path).items()).any(remote);
         if let Some(entry) = entries.items().iter().find(|entry| paths(entry)) {
-            let error = Diagnostic::error("remote-include", "davit uses no network, so it cannot include this");
+            let error = Diagnostic::error(Code::RemoteInclude, "davit uses no network, so it cannot include this");
             self.report.add(error.at(entry.span, "").help("download the file and include it by its path"));
             self.incomplete = true;
             return;
@@ -32,7 +33,7 @@ impl Loader<'_> {
         for entry in entries.items().iter().rev() {
             let mut project = self.included(entry, scope);
             if let Some(sections) = project.as_map_mut() {
-                sections.retain(|section, _| SECTIONS.contains(&section));
+                sections.retain(|section, _| SECTIONS.iter().any(|known| section == *known));
             }
             merge::merge(&mut merged, project, &FILE);
         }
@@ -41,30 +42,30 @@ impl Loader<'_> {
     }
 
     fn included(&mut self, entry: &Node, outer: &Scope) -> Node {
-        let paths = |key: &str| -> Vec<(PathBuf, Span)> {
+        let paths = |key: Key| -> Vec<(PathBuf, Span)> {
             entry.get(key).items().iter().map(|path| (path.text().into(), path.span)).collect()
         };
-        let files = paths("path");
+        let files = paths(Key::Path);
         let error = match files.first() {
-            None => Diagnostic::error("missing-key", "this `include` names no `path`").help("add `path: FILE`"),
+            None => Diagnostic::error(Code::MissingKey, "this `include` names no `path`").help("add `path: FILE`"),
             Some((first, _)) if self.including.contains(first) => {
                 let chain: Vec<_> = self.including.iter().chain([first]).map(|path| self.disk.name(path)).collect();
-                Diagnostic::error("cycle", format!("files include each other: {}", chain.join(" → ")))
+                Diagnostic::error(Code::Cycle, format!("files include each other: {}", chain.join(" → ")))
                     .help("remove one of these includes")
             }
             Some(_) if self.including.len() > limits::CHAIN => Diagnostic::error(
-                "limit-exceeded",
+                Code::LimitExceeded,
                 format!("`include` nests deeper than the limit of {}", limits::CHAIN),
             )
             .help("include the files from the first one"),
             Some(_) if self.incomplete => return Node::default(),
             Some((first, _)) => {
                 let folder = entry
-                    .get("project_directory")
+                    .get(Key::ProjectDirectory)
                     .as_str()
                     .map_or_else(|| first.parent().unwrap_or(first).into(), PathBuf::from);
                 let mut scope = Scope { folder, variables: outer.variables.clone() };
-                self.add_variables(&paths("env_file"), &scope.folder, &mut scope.variables);
+                self.add_variables(&paths(Key::EnvFile), &scope.folder, &mut scope.variables);
                 self.including.push(first.clone());
                 let documents = files.iter().flat_map(|(path, named_at)| self.read_named(path, *named_at)).collect();
                 let mut project = self.layers(documents, &scope);

@@ -44,15 +44,15 @@ fn value(node: &Node, shape: &Shape) -> Json {
 
 fn object(node: &Node, fields: &[Field]) -> Json {
     let entry = |field: &Field| {
-        let child = node.get(field.name);
+        let child = node.get(field.key.name());
         let json = match field.printed {
             Printed::Never => return None,
             Printed::UnlessBlank if child.is_blank() => return None,
             Printed::IfSet if child.is_null() => return None,
             Printed::Always if matches!(field.shape, Shape::Object(_)) => object(child, field.shape.fields()),
-            _ => oddity(field.name, value(child, &field.shape)),
+            _ => oddity(field.key.name(), value(child, &field.shape)),
         };
-        Some((field.name, json))
+        Some((field.key.name(), json))
     };
     fields.iter().filter_map(entry).collect()
 }

@@ -21,6 +21,7 @@ mod extends;
 pub mod fuzzing;
 mod include;
 mod json;
+mod key;
 mod load;
 mod merge;
 mod project;
@@ -31,6 +32,7 @@ mod syntax;
 mod typed;
 mod variables;
 
+pub use key::Key;
 pub use load::{Model, Options, load};
 pub use project::*;
 pub use schema::keys;

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Diagnostic, Disk, Located, Map, Node, Report, Span, Text, limits};
+use davit_document::{Code, Diagnostic, Disk, Located, Map, Node, Report, Span, Text, limits};
 
 use crate::expand::Expansion;
 use crate::refused::Refused;
 use crate::schema::{FILE, Shape};
 use crate::suggest::Suggester;
 use crate::variables::{Expander, Variables};
-use crate::{Project, bare_keys, complete, json, merge, typed};
+use crate::{Key, Project, bare_keys, complete, json, merge, typed};
 
 /// What the command line says about loading.
 #[derive(Default)]
@@ -116,8 +116,10 @@ impl Loader<'_> {
             return Vec::new();
         };
         if let Some(stray) = documents.iter().find(|document| document.as_map().is_none()) {
-            let error =
-                Diagnostic::error("wrong-type", format!("a Compose file is a map, but this is {}", stray.describe()));
+            let error = Diagnostic::error(
+                Code::WrongType,
+                format!("a Compose file must be a map, but this is {}", stray.describe()),
+            );
             self.report.add(
                 error
                     .at(stray.span, "")
@@ -146,7 +148,7 @@ impl Loader<'_> {
         if self.room_for_copies.is_none() {
             let limit = limits::COPIED_BYTES >> 20;
             let message = format!("`extends`, `include` and env files copy more than the limit of {limit} MiB");
-            let error = Diagnostic::error("limit-exceeded", message).at(named_at, "");
+            let error = Diagnostic::error(Code::LimitExceeded, message).at(named_at, "");
             self.report.add(error.help("make what many services share smaller"));
             self.incomplete = true;
         }
@@ -200,7 +202,7 @@ impl Loader<'_> {
         let variable = scope.variables.get("COMPOSE_PROJECT_NAME").map(Text::as_str);
         let given = options.project_name.as_deref().or(variable).filter(|name| !name.is_empty());
         let mut written =
-            documents.iter().rev().find_map(|document| document.get("name").present()).cloned().unwrap_or_default();
+            documents.iter().rev().find_map(|document| document.get(Key::Name).present()).cloned().unwrap_or_default();
         // Its faults are reported with those of the rest of the file.
         Expander::default().tree(&mut written, &scope.variables, &mut Refused::default(), &mut Report::default());
         let folder = scope.folder.file_name().unwrap_or_default().to_string_lossy();
@@ -211,7 +213,7 @@ impl Loader<'_> {
         };
         let name = normal_name(source);
         if name.is_empty() || given.is_some_and(|given| given != name) {
-            let error = Diagnostic::error("bad-project-name", format!("`{source}` cannot name a project"));
+            let error = Diagnostic::error(Code::BadProjectName, format!("`{source}` is not a valid project name"));
             let help = "give a name of lower-case letters, digits, `-` and `_`, with `-p NAME` or the key `name`";
             self.report.add(error.at(span, "").help(help));
         }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use davit_document::{Node, Tag, Text, Value, text};
 
+use crate::Key;
 use crate::schema::{Identity, Shape};
 
 /// Tags stay in the result, since those in a service that extends another also act on earlier files.
@@ -17,7 +18,7 @@ pub(crate) fn merge(base: &mut Node, over: Node, shape: &Shape) {
         (_, Value::Null) => {}
         (Value::Map(base), Value::Map(over)) => {
             for (key, node) in over {
-                if key == "logging" && base.get(&key).is_some_and(|base| drivers_differ(base, &node)) {
+                if key.as_str() == Key::Logging && base.get(&key).is_some_and(|base| drivers_differ(base, &node)) {
                     base.remove(&key);
                 }
                 match base.get_mut(&key) {
@@ -46,14 +47,14 @@ pub(crate) fn merge(base: &mut Node, over: Node, shape: &Shape) {
 
 fn over_subnet(earlier: &[Node], pool: Node, shape: &Shape) -> Node {
     let mut merged =
-        earlier.iter().find(|earlier| earlier.get("subnet") == pool.get("subnet")).cloned().unwrap_or_default();
+        earlier.iter().find(|earlier| earlier.get(Key::Subnet) == pool.get(Key::Subnet)).cloned().unwrap_or_default();
     merge(&mut merged, pool, shape);
     merged
 }
 
 /// One driver's options mean nothing to another.
 fn drivers_differ(base: &Node, over: &Node) -> bool {
-    matches!((base.get("driver").as_str(), over.get("driver").as_str()), (Some(base), Some(over)) if base != over)
+    matches!((base.get(Key::Driver).as_str(), over.get(Key::Driver).as_str()), (Some(base), Some(over)) if base != over)
 }
 
 /// Of items with one identity, keeps the last, in the position of the first.
@@ -72,16 +73,16 @@ pub(crate) fn keep_last_of_each(items: &mut Vec<Node>, identity: Identity) {
 }
 
 fn identify(item: &Node, identity: Identity) -> Text {
-    let or = |key: &str, default: &'static str| item.get(key).as_str().unwrap_or(default);
+    let or = |key: Key, default: &'static str| item.get(key).as_str().unwrap_or(default);
     match identity {
         Identity::Never | Identity::Unique | Identity::Subnet | Identity::Value => item.text().into(),
-        Identity::Key(key) => or(key, "").into(),
+        Identity::Field(key) => or(key, "").into(),
         Identity::Port => {
-            let target = item.get("target").as_int().unwrap_or_default();
-            text!("{}:{}:{target}/{}", or("host_ip", "0.0.0.0"), or("published", ""), or("protocol", "tcp"))
+            let target = item.get(Key::Target).as_int().unwrap_or_default();
+            text!("{}:{}:{target}/{}", or(Key::HostIp, "0.0.0.0"), or(Key::Published, ""), or(Key::Protocol, "tcp"))
         }
         Identity::Target(folder) => {
-            item.get("target").as_str().map_or_else(|| text!("{folder}{}", or("source", "")), Text::from)
+            item.get(Key::Target).as_str().map_or_else(|| text!("{folder}{}", or(Key::Source, "")), Text::from)
         }
     }
 }

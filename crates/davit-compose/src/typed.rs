@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use davit_document::{Diagnostic, Located, Map, Node, Report, Text, Value, clean_path, text};
+use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Text, Value, clean_path, text};
 
+use crate::Key;
 use crate::load::Scope;
 use crate::project::*;
 use crate::syntax::port::{self, PortError};
@@ -13,18 +14,18 @@ use crate::syntax::size;
 
 pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Project {
     let mut services =
-        report.in_parallel(take(&mut root, "services"), |(name, node), report| service(name, node, report));
+        Vec::from_iter(take(&mut root, Key::Services).into_iter().map(|(name, node)| service(name, node, report)));
     services.sort_by_cached_key(|service| service.name.value.clone());
-    let mut resources = |section: &str| -> BTreeMap<Text, Resource> {
+    let mut resources = |section: Key| -> BTreeMap<Text, Resource> {
         take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
     };
     Project {
         services,
-        volumes: resources("volumes"),
-        networks: resources("networks"),
-        secrets: resources("secrets"),
-        configs: resources("configs"),
-        name: root.get("name").text().into(),
+        volumes: resources(Key::Volumes),
+        networks: resources(Key::Networks),
+        secrets: resources(Key::Secrets),
+        configs: resources(Key::Configs),
+        name: root.get(Key::Name).text().into(),
         extensions: root
             .entries()
             .filter(|(key, _)| key.starts_with("x-"))
@@ -37,7 +38,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
     }
 }
 
-fn take(node: &mut Node, key: &str) -> Map {
+fn take(node: &mut Node, key: Key) -> Map {
     node.get_mut(key).and_then(Node::as_map_mut).map(std::mem::take).unwrap_or_default()
 }
 
@@ -58,7 +59,7 @@ fn labels(node: &Node) -> Vec<Label> {
         name: Located { value: name.into(), span: node.key_span },
         value: Located { value: node.text().into(), span: node.span },
     };
-    node.get("labels").entries().map(label).collect()
+    node.get(Key::Labels).entries().map(label).collect()
 }
 
 fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
@@ -66,50 +67,51 @@ fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
         name: Located { value: name, span: node.key_span },
         value: if let Value::Text(value) = node.value { Some(value) } else { None },
     };
-    let mut environment: Vec<Variable> = take(&mut node, "environment").into_iter().map(variable).collect();
+    let mut environment: Vec<Variable> = take(&mut node, Key::Environment).into_iter().map(variable).collect();
     environment.sort_by(|a, b| a.name.value.cmp(&b.name.value));
     // Compose leaves a value without a name, and the ports below, for the engine to refuse.
     if let Some(nameless) = environment.first().filter(|first| first.name.value.is_empty() && first.value.is_some()) {
-        let error = Diagnostic::error("bad-value", "this variable has no name");
+        let error = Diagnostic::error(Code::BadValue, "this variable has no name");
         report.add(error.at(nameless.name.span, "").help("write `NAME=value`"));
     }
     environment.retain(|variable| !variable.name.value.is_empty());
     let mut refuse = |node: &Node, error: PortError| {
-        report
-            .add(Diagnostic::error("bad-value", "this is not a valid port").at(node.span, "").help(error.to_string()));
+        report.add(
+            Diagnostic::error(Code::BadValue, "this is not a valid port").at(node.span, "").help(error.to_string()),
+        );
     };
-    let ports = node.get("ports").items().iter().filter(|node| !node.get("target").is_null());
+    let ports = node.get(Key::Ports).items().iter().filter(|node| !node.get(Key::Target).is_null());
     let ports = ports.filter_map(|node| published_port(node).map_err(|error| refuse(node, error)).ok()).collect();
     let exposed = |node: &Node| {
         let (ports, name) = port::ports_and_protocol(node.text()).map_err(|error| refuse(node, error)).ok()?;
         Some(Located { value: (ports, protocol(&name)), span: node.span })
     };
-    let replicas = node.dig(&["deploy", "replicas"]).present().unwrap_or(node.get("scale"));
-    let deployed = node.dig(&["deploy", "resources"]);
-    let files = |key: &str, folder: &str| node.get(key).items().iter().map(|item| file_mount(item, folder)).collect();
+    let replicas = node.dig(&[Key::Deploy, Key::Replicas]).present().unwrap_or(node.get(Key::Scale));
+    let deployed = node.dig(&[Key::Deploy, Key::Resources]);
+    let files = |key: Key, folder: &str| node.get(key).items().iter().map(|item| file_mount(item, folder)).collect();
     Service {
         name: Located { value: name, span: node.key_span },
-        image: located(node.get("image")),
-        entrypoint: words(node.get("entrypoint")),
-        command: words(node.get("command")),
+        image: located(node.get(Key::Image)),
+        entrypoint: words(node.get(Key::Entrypoint)),
+        command: words(node.get(Key::Command)),
         environment,
         labels: labels(&node),
         ports,
-        expose: node.get("expose").items().iter().filter_map(exposed).collect(),
+        expose: node.get(Key::Expose).items().iter().filter_map(exposed).collect(),
         mounts: node
-            .get("volumes")
+            .get(Key::Volumes)
             .items()
             .iter()
             .map(mount)
-            .chain(node.get("tmpfs").items().iter().map(tmpfs))
+            .chain(node.get(Key::Tmpfs).items().iter().map(tmpfs))
             .collect(),
-        secrets: files("secrets", "/run/secrets"),
-        configs: files("configs", "/"),
-        dependencies: node.get("depends_on").entries().map(dependency).collect(),
-        healthcheck: healthcheck(node.get("healthcheck")),
+        secrets: files(Key::Secrets, "/run/secrets"),
+        configs: files(Key::Configs, "/"),
+        dependencies: node.get(Key::DependsOn).entries().map(dependency).collect(),
+        healthcheck: healthcheck(node.get(Key::Healthcheck)),
         replicas: replicas.as_int().map(|value| Located { value, span: replicas.span }),
-        limits: resources(deployed.get("limits"), node.get("cpus"), node.get("mem_limit")),
-        reservations: resources(deployed.get("reservations"), &Node::default(), node.get("mem_reservation")),
+        limits: resources(deployed.get(Key::Limits), node.get(Key::Cpus), node.get(Key::MemLimit)),
+        reservations: resources(deployed.get(Key::Reservations), &Node::default(), node.get(Key::MemReservation)),
         keys: node,
     }
 }
@@ -125,36 +127,36 @@ fn protocol(name: &str) -> Protocol {
 fn published_port(node: &Node) -> Result<Port, PortError> {
     let (targets, name) = port::ports_and_protocol(&text!(
         "{}/{}",
-        node.get("target").as_int().unwrap_or_default(),
-        node.get("protocol").text()
+        node.get(Key::Target).as_int().unwrap_or_default(),
+        node.get(Key::Protocol).text()
     ))?;
-    let published = optional(node.get("published")).map(|ports| port::range(&ports)).transpose()?;
+    let published = optional(node.get(Key::Published)).map(|ports| port::range(&ports)).transpose()?;
     Ok(Port {
         target: *targets.start(),
         published: published.map(|ports| *ports.start()).filter(|port| *port > 0),
         protocol: protocol(&name),
-        name: optional(node.get("name")),
-        app_protocol: optional(node.get("app_protocol")),
-        local_only: node.get("host_ip").text().parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()),
+        name: optional(node.get(Key::Name)),
+        app_protocol: optional(node.get(Key::AppProtocol)),
+        local_only: node.get(Key::HostIp).text().parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback()),
         span: node.span,
     })
 }
 
 fn mount(node: &Node) -> Mount {
-    let kind = node.get("type").text();
-    let source = match (kind, optional(node.get("source"))) {
+    let kind = node.get(Key::Type).text();
+    let source = match (kind, optional(node.get(Key::Source))) {
         ("volume", Some(name)) => MountSource::Volume(name),
         ("volume", None) => MountSource::Anonymous,
         ("bind", Some(path)) => MountSource::Bind(clean_path(Path::new(&path))),
         ("image", Some(image)) => MountSource::Image(image),
-        ("tmpfs", _) => MountSource::Tmpfs { bytes: node.dig(&["tmpfs", "size"]).as_int() },
+        ("tmpfs", _) => MountSource::Tmpfs { bytes: node.dig(&[Key::Tmpfs, Key::Size]).as_int() },
         _ => MountSource::Other,
     };
     Mount {
         source,
-        target: in_container("/", node.get("target").text()),
-        read_only: node.get("read_only").is_true(),
-        subpath: optional(node.dig(&[kind, "subpath"])),
+        target: in_container("/", node.get(Key::Target).text()),
+        read_only: node.get(Key::ReadOnly).is_true(),
+        subpath: optional(node.dig(&[kind, Key::Subpath.name()])),
         span: node.span,
     }
 }
@@ -178,19 +180,19 @@ fn in_container(folder: &str, path: &str) -> Text {
 }
 
 fn file_mount(node: &Node, folder: &str) -> FileMount {
-    let source = node.get("source").text();
+    let source = node.get(Key::Source).text();
     FileMount {
         source: source.into(),
-        target: in_container(folder, optional(node.get("target")).as_deref().unwrap_or(source)),
-        mode: node.get("mode").as_int(),
-        uid: located(node.get("uid")),
-        gid: located(node.get("gid")),
+        target: in_container(folder, optional(node.get(Key::Target)).as_deref().unwrap_or(source)),
+        mode: node.get(Key::Mode).as_int(),
+        uid: located(node.get(Key::Uid)),
+        gid: located(node.get(Key::Gid)),
         span: node.span,
     }
 }
 
 fn dependency((name, node): (&str, &Node)) -> Dependency {
-    let condition = match node.get("condition").text() {
+    let condition = match node.get(Key::Condition).text() {
         "service_healthy" => Condition::Healthy,
         "service_completed_successfully" => Condition::Completed,
         _ => Condition::Started,
@@ -198,56 +200,56 @@ fn dependency((name, node): (&str, &Node)) -> Dependency {
     Dependency {
         service: Located { value: name.into(), span: node.key_span },
         condition,
-        required: node.get("required").is_true(),
+        required: node.get(Key::Required).is_true(),
     }
 }
 
 fn healthcheck(node: &Node) -> Option<Healthcheck> {
     let mut test =
-        node.present().filter(|node| !node.get("disable").is_true())?.get("test").items().iter().map(Node::text);
+        node.present().filter(|node| !node.get(Key::Disable).is_true())?.get(Key::Test).items().iter().map(Node::text);
     let command = match test.next() {
         Some("NONE") => return None,
         Some("CMD-SHELL") => ["/bin/sh", "-c"].into_iter().chain(test).map(Text::from).collect(),
         _ => test.map(Text::from).collect(),
     };
     // To the engine, zero means the default.
-    let positive = |key: &str| node.get(key).as_int().filter(|number| *number > 0);
-    let duration = |key: &str| positive(key).map(|nanoseconds| Duration::from_nanos(nanoseconds.unsigned_abs()));
+    let positive = |key: Key| node.get(key).as_int().filter(|number| *number > 0);
+    let duration = |key: Key| positive(key).map(|nanoseconds| Duration::from_nanos(nanoseconds.unsigned_abs()));
     Some(Healthcheck {
         command,
-        interval: duration("interval"),
-        timeout: duration("timeout"),
-        start_period: duration("start_period"),
-        start_interval: duration("start_interval"),
-        retries: positive("retries"),
+        interval: duration(Key::Interval),
+        timeout: duration(Key::Timeout),
+        start_period: duration(Key::StartPeriod),
+        start_interval: duration(Key::StartInterval),
+        retries: positive(Key::Retries),
         span: node.key_span,
     })
 }
 
 fn resources(deployed: &Node, cpus: &Node, memory: &Node) -> Resources {
-    let cpus = [deployed.get("cpus"), cpus].into_iter().find_map(|node| match node.value {
+    let cpus = [deployed.get(Key::Cpus), cpus].into_iter().find_map(|node| match node.value {
         Value::Float(value) if value > 0.0 => Some(Located { value, span: node.span }),
         _ => None,
     });
     let bytes = |node: &Node| node.as_int().filter(|bytes| *bytes > 0).map(|value| Located { value, span: node.span });
-    Resources { cpus, memory: bytes(deployed.get("memory")).or_else(|| bytes(memory)) }
+    Resources { cpus, memory: bytes(deployed.get(Key::Memory)).or_else(|| bytes(memory)) }
 }
 
 fn resource(node: Node, scope: &Scope) -> Resource {
-    let content = |key: &str, content: &dyn Fn(&str) -> Content| {
+    let content = |key: Key, content: &dyn Fn(&str) -> Content| {
         node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).span })
     };
     let variable = |name: &str| {
         scope.variables.get(name).map_or_else(|| Content::Unset(name.into()), |value| Content::Text(value.clone()))
     };
-    let name = located(node.get("name")).map(|name| Located { span: name.span.or(node.key_span), ..name });
+    let name = located(node.get(Key::Name)).map(|name| Located { span: name.span.or(node.key_span), ..name });
     Resource {
         span: node.key_span,
-        external: name.filter(|_| node.get("external").is_true()),
+        external: name.filter(|_| node.get(Key::External).is_true()),
         labels: labels(&node),
-        content: (content("file", &|path| Content::File(path.into())))
-            .or_else(|| content("content", &|text| Content::Text(text.into())))
-            .or_else(|| content("environment", &variable)),
+        content: (content(Key::File, &|path| Content::File(path.into())))
+            .or_else(|| content(Key::Content, &|text| Content::Text(text.into())))
+            .or_else(|| content(Key::Environment, &variable)),
         keys: node,
     }
 }

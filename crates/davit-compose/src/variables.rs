@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits};
+use davit_document::{Code, Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits};
 
 use crate::refused::Refused;
 use crate::syntax::dotenv::{self, Assigned};
@@ -46,7 +46,8 @@ impl Expander {
                 Ok(assignment) => assignment,
                 Err((error, at)) => {
                     let span = Span::new(file, at..text.ceil_char_boundary(at + 1));
-                    report.add(Diagnostic::error("env-file-syntax", error.to_string()).at(span, "").help(error.help()));
+                    report
+                        .add(Diagnostic::error(Code::EnvFileSyntax, error.to_string()).at(span, "").help(error.help()));
                     continue;
                 }
             };
@@ -79,7 +80,7 @@ impl Expander {
             let meant = is_whole || template.contains(&format!("${{{name}}}"));
             let label =
                 if meant { format!("`{name}` is not set") } else { "the name after a `$` here is not set".into() };
-            let warning = Diagnostic::warning("variable-unset", "a variable that is not set becomes empty text");
+            let warning = Diagnostic::warning(Code::VariableUnset, "a variable that is not set becomes empty text");
             report.add(warning.at(span, label).help(
                 "set it in the environment or in `.env`, give it a default with `${NAME:-default}`, or write `$$` for a `$`",
             ));
@@ -90,11 +91,11 @@ impl Expander {
         };
         let (code, help) = match error {
             InterpolationError::Malformed => {
-                ("bad-interpolation", "write `${NAME}` or `${NAME:-default}`, or `$$` for a `$`")
+                (Code::BadInterpolation, "write `${NAME}` or `${NAME:-default}`, or `$$` for a `$`")
             }
-            InterpolationError::Required { .. } => ("variable-required", "set it in the environment or in `.env`"),
-            InterpolationError::TooDeep => ("limit-exceeded", "move the inner defaults to `.env`"),
-            InterpolationError::TooLarge => ("limit-exceeded", "keep large values in files"),
+            InterpolationError::Required { .. } => (Code::VariableRequired, "set it in the environment or in `.env`"),
+            InterpolationError::TooDeep => (Code::LimitExceeded, "move the inner defaults to `.env`"),
+            InterpolationError::TooLarge => (Code::LimitExceeded, "keep large values in files"),
         };
         report.add(Diagnostic::error(code, error.to_string()).at(span, "").help(help));
         None

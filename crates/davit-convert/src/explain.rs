@@ -1,12 +1,13 @@
-//! Says what a project becomes, in words or as a diagram, and writes the reference page.
+//! Says what a project becomes, in words or as a diagram.
 
-use davit_blocks::quantity;
-use davit_compose::Condition;
+use std::collections::HashMap;
 
-use crate::fates;
-use crate::fates::table::SERVICE;
-use crate::objects::Objects;
-use crate::plan::{Access, Backing, FileStore, Kind, Member, Mount, Plan, Role, Volume};
+use davit_compose::{Condition, Key};
+use davit_object::{Object, quantity};
+
+use crate::key_support::{self, table};
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{Access, ContainerType, FileStore, Mount, Plan, Service, Volume, VolumeSource, WorkloadKind};
 
 #[derive(Clone, Copy)]
 pub enum ExplainFormat {
@@ -14,94 +15,112 @@ pub enum ExplainFormat {
     Mermaid,
 }
 
-pub(crate) fn write(plan: &Plan, objects: &Objects, format: ExplainFormat) -> String {
+/// `objects` are those that each pod was the first to need.
+pub(crate) fn write(plan: &Plan, objects: &[&[Object]], format: ExplainFormat) -> String {
+    let users = users(plan);
     let lines = match format {
         ExplainFormat::Text => {
-            let services = plan.members.iter().flat_map(|member| service(plan, member, objects));
-            let converted =
-                plan.converted.iter().map(|member| format!("service {} → what its converter prints\n", member.key()));
+            let services = plan.services.iter().flat_map(|service| self::service(plan, service, objects[service.pod]));
+            let converted = plan
+                .converted
+                .iter()
+                .map(|service| format!("service {} → what its converter prints\n", service.name()));
             services
                 .chain(converted)
-                .chain(plan.volumes.iter().flat_map(|(key, volume)| self::volume(plan, key, volume)))
+                .chain(plan.volumes.iter().flat_map(|(key, volume)| self::volume(plan, key, volume, &users)))
                 .collect()
         }
-        ExplainFormat::Mermaid => diagram(plan),
+        ExplainFormat::Mermaid => diagram(plan, &users),
     };
     format!("{}\n", lines.join("\n").trim_end())
 }
 
-fn becomes(plan: &Plan, member: &Member) -> String {
-    let (pod, lead) = (&plan.pods[member.pod], plan.lead(member.pod));
-    let workload = format!("{} {}", pod.kind.name(), lead.identity.name);
-    match member.role {
-        _ if member.id == lead.id => workload,
-        Role::Main => format!("a container in {workload}"),
-        Role::Sidecar { .. } => format!("a sidecar in {workload}"),
-        Role::Init => format!("an init container in {workload}"),
+fn becomes(plan: &Plan, service: &Service) -> String {
+    let (pod, parent) = (&plan.pods[service.pod], plan.parent(service.pod));
+    let workload = format!("{} {}", pod.kind.name(), parent.identity.name);
+    match service.container_type {
+        _ if service.id == parent.id => workload,
+        ContainerType::Main => format!("a container in {workload}"),
+        ContainerType::Sidecar { .. } => format!("a sidecar in {workload}"),
+        ContainerType::Init => format!("an init container in {workload}"),
     }
 }
 
-fn service(plan: &Plan, member: &Member, objects: &Objects) -> Vec<String> {
-    let mut lines = vec![format!("service {} → {}", member.key(), becomes(plan, member))];
-    if plan.lead(member.pod).id == member.id {
-        let made = objects.of_pod(member.pod).iter().map(|object| format!("{} {}", object.kind(), object.name()));
-        lines.push(format!("  because {}", plan.pods[member.pod].reason));
+fn service(plan: &Plan, service: &Service, objects: &[Object]) -> Vec<String> {
+    let mut lines = vec![format!("service {} → {}", service.name(), becomes(plan, service))];
+    if plan.parent(service.pod).id == service.id {
+        let made = objects.iter().map(|object| format!("{} {}", object.kind(), object.name()));
+        lines.push(format!("  because {}", plan.pods[service.pod].reason));
         lines.push(format!("  objects: {}", made.collect::<Vec<_>>().join(", ")));
     } else {
-        let cause = [("network_mode", member.get("network_mode")), ("volumes_from", member.get("volumes_from"))];
-        let key = cause.iter().find(|(_, node)| !node.is_null() && member.labels.get("partOf").is_none());
-        lines.push(format!("  because of its `{}`", key.map_or("davit.partOf", |(key, _)| key)));
+        let keys = [Key::NetworkMode, Key::VolumesFrom];
+        let key = keys.into_iter().find(|key| !service.get(*key).is_null() && !service.labels.has(Label::PartOf));
+        lines.push(format!("  because of its `{}`", key.map_or("davit.partOf", Key::name)));
     }
-    lines.push(format!("  host name: {}", member.identity.name));
-    for written in &member.service.mounts {
-        let mount = member.mounts.iter().find(|mount| mount.target == written.target);
-        lines.push(format!("  mount {}: {}", written.target, mount.map_or("left out".into(), backing)));
+    lines.push(format!("  host name: {}", service.identity.name));
+    let mounts: HashMap<&str, &Mount> = service.mounts.iter().map(|mount| (mount.target.as_str(), mount)).collect();
+    for written in &service.compose.mounts {
+        let mount = mounts.get(written.target.as_str()).copied();
+        lines.push(format!("  mount {}: {}", written.target, mount.map_or("left out".into(), source)));
     }
     let mut rows: Vec<_> =
-        fates::written(SERVICE, &member.service.keys, |_| true).into_iter().map(|(row, _)| row).collect();
+        key_support::written(table::SERVICE, &service.compose.keys, |_| true).into_iter().map(|(row, _)| row).collect();
     rows.sort_by_key(|(path, ..)| *path);
     rows.dedup_by_key(|(path, ..)| *path);
     let width = rows.iter().map(|(path, ..)| path.len()).max().unwrap_or(0);
-    lines.extend(rows.into_iter().map(|(path, fate, how)| format!("  {path:width$}  {:12}  {how}", fate.name())));
+    lines.extend(rows.into_iter().map(|(path, support, how)| format!("  {path:width$}  {:12}  {how}", support.name())));
     lines.push(String::new());
     lines
 }
 
-fn backing(mount: &Mount) -> String {
-    match &mount.backing {
-        Backing::Volume(key) => format!("the volume {key}"),
-        Backing::Scratch { .. } => "an emptyDir".into(),
-        Backing::Memory { .. } => "an emptyDir in memory".into(),
-        Backing::Files { store: FileStore::Config, .. } => "a ConfigMap".into(),
-        Backing::Files { store: FileStore::Secret, .. } => "a Secret".into(),
-        Backing::Files { store: FileStore::Copy, .. } => "a writable copy of a ConfigMap".into(),
-        Backing::Host(path) => format!("{} of the node", path.display()),
+fn source(mount: &Mount) -> String {
+    match &mount.source {
+        VolumeSource::Volume(key) => format!("the volume {key}"),
+        VolumeSource::Scratch { .. } => "an emptyDir".into(),
+        VolumeSource::Memory { .. } => "an emptyDir in memory".into(),
+        VolumeSource::Files { store: FileStore::Config, .. } => "a ConfigMap".into(),
+        VolumeSource::Files { store: FileStore::Secret, .. } => "a Secret".into(),
+        VolumeSource::Files { store: FileStore::Copy, .. } => "a writable copy of a ConfigMap".into(),
+        VolumeSource::Host(path) => format!("{} of the node", path.display()),
     }
 }
 
-fn users<'p, 'a>(plan: &'p Plan<'a>, key: &'p str) -> impl Iterator<Item = &'p Member<'a>> {
-    let mounts_it = move |mount: &Mount| matches!(&mount.backing, Backing::Volume(mounted) if mounted == key);
-    plan.members.iter().filter(move |member| member.mounts.iter().any(mounts_it))
+/// The services that mount each volume.
+type Users<'p> = HashMap<&'p str, Vec<&'p Service<'p>>>;
+
+fn users<'p>(plan: &'p Plan<'p>) -> Users<'p> {
+    let mut users = Users::new();
+    for service in &plan.services {
+        service.mounts.iter().filter_map(Mount::volume).for_each(|key| users.entry(key).or_default().push(service));
+    }
+    users.values_mut().for_each(|services| services.dedup_by_key(|service| service.id));
+    users
 }
 
-fn volume(plan: &Plan, key: &str, volume: &Volume) -> Vec<String> {
-    let Some(user) = users(plan, key).next() else { return Vec::new() };
+fn volume(plan: &Plan, key: &str, volume: &Volume, users: &Users) -> Vec<String> {
+    let Some(users @ [user, ..]) = users.get(key).map(Vec::as_slice) else { return Vec::new() };
     let (name, size) = (&volume.identity.name, quantity::from_bytes(volume.bytes()));
     let (claim, reason) = match (volume.access, plan.pods[user.pod].kind) {
-        (Access::External, _) => (format!("the existing claim {name}"), "it is external"),
-        (Access::Shared, _) => (format!("the claim {name} ({size}, ReadWriteMany)"), "it is labelled `shared`"),
-        (Access::Own, Kind::StatefulSet) => {
-            let first = format!("{}-{}-0", volume.identity.legal, plan.lead(user.pod).identity.name);
-            (format!("a claim for each replica, from {first} on ({size}, ReadWriteOnce)"), "it is not shared")
+        (Access::External, _) => (format!("the existing PersistentVolumeClaim {name}"), "it is external"),
+        (Access::Shared, _) => {
+            (format!("the PersistentVolumeClaim {name} ({size}, ReadWriteMany)"), "it is labelled `shared`")
         }
-        (Access::Own, _) => {
-            (format!("the claim {name} ({size}, ReadWriteOnce)"), "only a StatefulSet has claim templates")
+        (Access::Unshared, WorkloadKind::StatefulSet) => {
+            let first = format!("{}-{}-0", volume.identity.base_name, plan.parent(user.pod).identity.name);
+            (
+                format!("a PersistentVolumeClaim for each replica, from {first} on ({size}, ReadWriteOnce)"),
+                "it is not shared",
+            )
         }
+        (Access::Unshared, _) => (
+            format!("the PersistentVolumeClaim {name} ({size}, ReadWriteOnce)"),
+            "only a StatefulSet has claim templates",
+        ),
     };
     vec![
         format!("volume {key} → {claim}"),
         format!("  because {reason}"),
-        format!("  mounted by: {}", users(plan, key).map(Member::key).collect::<Vec<_>>().join(", ")),
+        format!("  mounted by: {}", users.iter().map(|user| user.name()).collect::<Vec<_>>().join(", ")),
         format!(
             "  its data: {}",
             volume.data_folder.map_or("at the root".into(), |folder| format!("in the folder `{folder}`"))
@@ -110,7 +129,7 @@ fn volume(plan: &Plan, key: &str, volume: &Volume) -> Vec<String> {
     ]
 }
 
-fn diagram(plan: &Plan) -> Vec<String> {
+fn diagram(plan: &Plan, users: &Users) -> Vec<String> {
     // Mermaid reads `#35;` as the character of that number, whatever it would mean otherwise.
     let text = |text: &str| -> String {
         text.chars()
@@ -118,11 +137,11 @@ fn diagram(plan: &Plan) -> Vec<String> {
             .collect()
     };
     let mut lines = vec!["flowchart LR".to_owned()];
-    for member in &plan.members {
-        lines.push(format!("  s{}[\"{}<br>{}\"]", member.id, text(member.key()), text(&becomes(plan, member))));
+    for service in &plan.services {
+        lines.push(format!("  s{}[\"{}<br>{}\"]", service.id, text(service.name()), text(&becomes(plan, service))));
     }
-    for member in &plan.members {
-        for (other, edge) in plan.dependencies(member) {
+    for service in &plan.services {
+        for (other, edge) in plan.dependencies(service) {
             let condition = match edge.condition {
                 Condition::Started => "started",
                 Condition::Healthy => "healthy",
@@ -130,7 +149,7 @@ fn diagram(plan: &Plan) -> Vec<String> {
             };
             lines.push(format!(
                 "  s{} {}|{condition}| s{}",
-                member.id,
+                service.id,
                 if edge.required { "-->" } else { "-.->" },
                 other.id
             ));
@@ -138,12 +157,14 @@ fn diagram(plan: &Plan) -> Vec<String> {
     }
     for (number, (key, volume)) in plan.volumes.iter().enumerate() {
         let sort = match volume.access {
-            Access::Own => "ReadWriteOnce",
+            Access::Unshared => "ReadWriteOnce",
             Access::Shared => "ReadWriteMany",
             Access::External => "external",
         };
         lines.push(format!("  v{number}[(\"{}<br>{sort}\")]", text(key)));
-        lines.extend(users(plan, key).map(|member| format!("  s{} --- v{number}", member.id)));
+        lines.extend(
+            users.get(key.as_str()).into_iter().flatten().map(|service| format!("  s{} --- v{number}", service.id)),
+        );
     }
     lines
 }

@@ -28,7 +28,7 @@ mod tests {
         assert_eq!(keys(&json_schema()), crate::options::PROJECT_KEYS);
         assert_eq!(
             keys(json_schema().dig(&["properties", "services", "additionalProperties"])),
-            crate::build::overrides::TARGETS
+            crate::build::OVERRIDE_TARGETS
         );
     }
 }

@@ -1,80 +1,63 @@
-//! A Compose [`Project`] to Kubernetes objects.
+//! A Compose [`Project`] to a [`Release`].
 //!
 //! ```text
-//! Project ─ Plan ┬ Member: a service with its labels, names and mounts
-//!                ├ Pod:    the members that run together, and their kind
-//!                ├ Volume: a claim and how it is shared
-//!                └ Hosts:  every name that a service answered to
+//! Project ─ images ─ Plan ┬ Service: a Compose service with its image, labels, names and mounts
+//!                         ├ Pod:     the services that run together, and their kind of workload
+//!                         ├ Volume:  a PersistentVolumeClaim and how it is shared
+//!                         └ Hosts:   every name that a service has under Compose
+//! Plan ─ build: each pod, then each workload ─ check ─ freeze ─ Release
 //! Style: the names and defaults, davit's or k8ify's
-//! Plan ─ for each Pod: Draft (a module per subject) ─ Objects
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 mod build;
 mod explain;
-mod exposure;
-mod fates;
 mod host_text;
+mod images;
 mod json_schema;
+mod key_support;
 mod labels;
 mod naming;
 mod objects;
 mod options;
+mod pages;
+mod plain_secrets;
 mod plan;
-mod reference;
-mod references;
+mod ports;
+mod release;
+mod rollout;
 mod silence;
 mod style;
+mod value_from;
 
-use davit_blocks::{Component, Object};
+use std::ops::Range;
+
 use davit_compose::Project;
-use davit_document::{Disk, Report, Text, map_in_parallel};
-
+use davit_document::{Disk, Report, Text};
+use davit_object::Release;
 pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Options, asks_for_k8ify};
-pub use reference::{keys_page, labels_page};
-pub use references::RESERVED_VARIABLES;
+pub use pages::{keys_page, labels_page};
 pub use style::k8ify_slug;
+pub use value_from::RESERVED_VARIABLES;
 
-use crate::objects::Objects;
 use crate::options::Settings;
 use crate::plan::Plan;
-use crate::style::Style;
 
 pub struct Conversion {
-    pub objects: Vec<Object>,
-    pub components: Vec<Component>,
+    pub release: Release,
     /// What the command line or the project chose.
     pub compat: Option<Compat>,
     pub helper_image: Text,
-    /// Whether a password is in an object that is no Secret.
+    /// Whether a password is in an object that is not a Secret.
     pub exposes_secrets: bool,
 }
 
-/// The objects of a project. They are of no use if the report has an error.
+/// The release is of no use if the report has an error.
 pub fn convert(project: &mut Project, options: &Options, disk: &Disk, report: &mut Report) -> Conversion {
-    let (plan, objects) = run(project, options, disk, report);
-    let component = |member: &plan::Member| Component {
-        key: member.key().into(),
-        name: member.identity.name.clone(),
-        container: plan.naming.container(&member.identity),
-        odd_variables: (member.service.environment.iter().map(|variable| &variable.name.value))
-            .filter(|name| !davit_blocks::names::is_data_key(name))
-            .cloned()
-            .collect(),
-        origin: member.identity.span,
-        pod_origin: plan.lead(member.pod).identity.span,
-    };
-    let components = map_in_parallel(&plan.members, component);
-    Conversion {
-        exposes_secrets: objects.exposes_secrets,
-        objects: objects.into_list(),
-        components,
-        compat: plan.settings.compat,
-        helper_image: plan.settings.helper_image,
-    }
+    from_plan(&plan(project, options, disk, report), disk, report).0
 }
 
 /// What each service, volume and key becomes, and why.
@@ -85,24 +68,35 @@ pub fn explain(
     disk: &Disk,
     report: &mut Report,
 ) -> String {
-    let (plan, objects) = run(project, options, disk, report);
-    explain::write(&plan, &objects, format)
+    let plan = plan(project, options, disk, report);
+    let (conversion, positions) = from_plan(&plan, disk, report);
+    let of_pods: Vec<_> = positions.into_iter().map(|range| &conversion.release.objects[range]).collect();
+    explain::write(&plan, &of_pods, format)
 }
 
-fn run<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: &mut Report) -> (Plan<'a>, Objects) {
+fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: &mut Report) -> Plan<'a> {
     let settings = Settings::new(project, options, report);
-    let style = Style::new(&settings);
+    let style = style::choose(&settings);
     (style.prepare)(project, &settings, report);
-    references::check_placement(project, report);
-    let plan = Plan::new(project, options, settings, style, disk, report);
-    fates::report_left_out(&plan, report);
-    let mut objects = build::objects(&plan, disk, report);
-    (style.finish)(&plan, objects.list_mut(), report);
+    value_from::check_placement(project, report);
+    key_support::report_left_out(project, report);
+    let images = images::resolve(project, &options.images);
+    Plan::new(project, &images, options, settings, style, disk, report)
+}
+
+/// Also gives the positions of the objects that each pod was the first to need.
+fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<Range<usize>>) {
+    let build::Built { objects, workloads, positions, freezer } = build::all(plan, disk, report);
     objects.check_against_base(&plan.naming, report);
-    report.in_parallel(objects.list(), davit_pods::ordinals::check);
-    objects.check_unwritten_files(&plan, report);
-    objects.exposes_secrets = exposure::check(&plan, objects.list(), report);
-    objects.freeze(&plan, report);
-    silence::silence(&plan, report);
-    (plan, objects)
+    objects.check_unwritten_files(plan.project, report);
+    let mut objects = objects.into_list();
+    (plan.style.finish)(&mut objects);
+    objects.iter().for_each(|object| davit_pods::ordinals::check(object, report));
+    let exposes_secrets = plain_secrets::check(plan.project, &objects, plan.options.is_for_git, report);
+    freezer.freeze(&mut objects, report);
+    silence::silence(plan, report);
+    let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
+    let Settings { compat, helper_image, .. } = &plan.settings;
+    let release = Release { objects, services };
+    (Conversion { release, compat: *compat, helper_image: helper_image.clone(), exposes_secrets }, positions)
 }

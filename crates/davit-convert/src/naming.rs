@@ -1,15 +1,17 @@
 //! The names, selectors and labels that identify objects. `docs/identity.md` has the rules; none may ever change.
 
-use davit_blocks::Object;
-use davit_document::{Map, Node, Span, Text};
+use davit_document::{Code, Diagnostic, Map, Node, Span, Text};
+use davit_object::{Kind, Object, Owner, Role};
 
-use crate::Options;
+use crate::options::Options;
 
-/// One way of naming. `slug` is None for a singleton.
-pub(crate) trait Scheme: Sync {
-    fn slug(&self, reference: Option<&str>) -> Option<Text>;
+/// One way of naming. `slug` is the suffix for the ref, and None for a singleton.
+pub(crate) trait Scheme {
+    fn slug(&self, git_ref: Option<&str>) -> Option<Text>;
+    /// A warning if other refs may get the same slug.
+    fn check_ref(&self, git_ref: &str) -> Option<Diagnostic>;
     /// The part of a name that is the same under every ref.
-    fn legal(&self, key: &str) -> Text;
+    fn base_name(&self, key: &str) -> Text;
     fn name(&self, key: &str, slug: Option<&Text>) -> Text;
     fn container(&self, service: &Identity) -> Text;
     fn selector(&self, key: &str, slug: Option<&Text>) -> Map;
@@ -20,18 +22,20 @@ pub(crate) trait Scheme: Sync {
 
 pub(crate) struct Naming {
     scheme: &'static dyn Scheme,
-    reference: Option<Text>,
+    git_ref: Option<Text>,
     slug: Option<Text>,
     namespace: Option<Text>,
 }
 
-/// What a service or volume is called in the cluster.
+/// What a service, volume, secret or config is called in the cluster.
 #[derive(Clone)]
 pub(crate) struct Identity {
+    pub(crate) owner: Owner,
     /// The same under every ref.
-    pub(crate) legal: Text,
+    pub(crate) base_name: Text,
     pub(crate) name: Text,
-    pub(crate) singleton: bool,
+    pub(crate) namespace: Option<Text>,
+    pub(crate) is_singleton: bool,
     pub(crate) labels: Map,
     pub(crate) span: Span,
 }
@@ -40,14 +44,18 @@ impl Naming {
     pub(crate) fn new(scheme: &'static dyn Scheme, options: &Options) -> Self {
         Naming {
             scheme,
-            reference: options.reference.as_deref().map(Text::from),
-            slug: scheme.slug(options.reference.as_deref()),
+            git_ref: options.git_ref.as_deref().map(Text::from),
+            slug: scheme.slug(options.git_ref.as_deref()),
             namespace: options.namespace.as_deref().map(Text::from),
         }
     }
 
-    pub(crate) fn slug(&self, singleton: bool) -> Option<&Text> {
-        self.slug.as_ref().filter(|_| !singleton)
+    pub(crate) fn check_ref(&self) -> Option<Diagnostic> {
+        self.scheme.check_ref(self.git_ref.as_ref()?)
+    }
+
+    pub(crate) fn slug(&self, is_singleton: bool) -> Option<&Text> {
+        self.slug.as_ref().filter(|_| !is_singleton)
     }
 
     /// Whether names have no suffix when there is no ref.
@@ -56,65 +64,83 @@ impl Naming {
     }
 
     /// The ref, if this is one of several copies.
-    pub(crate) fn preview(&self, singleton: bool) -> Option<&Text> {
-        self.reference.as_ref().filter(|_| !singleton)
+    pub(crate) fn git_ref(&self, is_singleton: bool) -> Option<&Text> {
+        self.git_ref.as_ref().filter(|_| !is_singleton)
     }
 
-    pub(crate) fn name(&self, key: &str, singleton: bool) -> Text {
-        self.scheme.name(key, self.slug(singleton))
+    pub(crate) fn name(&self, key: &str, is_singleton: bool) -> Text {
+        self.scheme.name(key, self.slug(is_singleton))
     }
 
-    /// For a secret or config.
-    pub(crate) fn resource(&self, key: &str, singleton: bool, span: Span) -> Identity {
-        let labels = self.scheme.labels(self.slug(singleton));
-        Identity { legal: self.scheme.legal(key), name: self.name(key, singleton), singleton, labels, span }
+    pub(crate) fn labels(&self, is_singleton: bool) -> Map {
+        self.scheme.labels(self.slug(is_singleton))
     }
 
-    pub(crate) fn volume(&self, key: &str, singleton: bool, span: Span) -> Identity {
-        self.scheme.volume(key, self.resource(key, singleton, span))
+    pub(crate) fn identity(&self, owner: Owner, key: &str, is_singleton: bool, span: Span) -> Identity {
+        Identity {
+            owner,
+            base_name: self.scheme.base_name(key),
+            name: self.name(key, is_singleton),
+            namespace: self.namespace.clone(),
+            is_singleton,
+            labels: self.labels(is_singleton),
+            span,
+        }
     }
 
-    pub(crate) fn service(&self, key: &str, singleton: bool, span: Span) -> Identity {
-        let identity = self.resource(key, singleton, span);
-        let mut labels = self.selector(key, singleton);
-        labels.extend(identity.labels);
-        Identity { labels, ..identity }
+    /// For a bind mount, `key` is its path and `name` what its PersistentVolumeClaim is named after.
+    pub(crate) fn volume(&self, key: &str, name: &str, is_singleton: bool, span: Span) -> Identity {
+        self.scheme.volume(name, self.identity(Owner::Volume(key.into()), name, is_singleton, span))
+    }
+
+    pub(crate) fn service(&self, key: &str, is_singleton: bool, span: Span) -> Identity {
+        let identity = self.identity(Owner::Service(key.into()), key, is_singleton, span);
+        Identity { labels: self.selector(key, is_singleton).with_all(identity.labels), ..identity }
     }
 
     pub(crate) fn container(&self, service: &Identity) -> Text {
         self.scheme.container(service)
     }
 
-    pub(crate) fn selector(&self, key: &str, singleton: bool) -> Map {
-        self.scheme.selector(key, self.slug(singleton))
+    pub(crate) fn selector(&self, key: &str, is_singleton: bool) -> Map {
+        self.scheme.selector(key, self.slug(is_singleton))
     }
 
-    pub(crate) fn namespace(&self) -> Option<&Text> {
-        self.namespace.as_ref()
-    }
-
-    /// An object that belongs to `owner`, with `fields` after its metadata.
-    pub(crate) fn object(&self, kind: &str, name: &str, owner: &Identity, annotations: Map, fields: Map) -> Object {
-        let metadata = Map::of("name", name)
-            .with("namespace", self.namespace())
-            .with_any("labels", owner.labels.clone())
-            .with_any("annotations", annotations);
-        let mut body = Map::of("apiVersion", api_version(kind)).with("kind", kind).with("metadata", metadata);
-        body.extend(fields);
-        Object { body: Node::from(body).at(owner.span), singleton: owner.singleton }
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
     }
 }
 
-fn api_version(kind: &str) -> &'static str {
-    match kind {
-        "Deployment" | "StatefulSet" | "DaemonSet" => "apps/v1",
-        "Job" | "CronJob" => "batch/v1",
-        "PodDisruptionBudget" => "policy/v1",
-        "NetworkPolicy" | "Ingress" => "networking.k8s.io/v1",
-        "Role" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
-        "HTTPRoute" => "gateway.networking.k8s.io/v1",
-        "ServiceMonitor" => "monitoring.coreos.com/v1",
-        "CiliumNetworkPolicy" => "cilium.io/v2",
-        _ => "v1",
+impl Identity {
+    /// An object of its own, with `fields` after the metadata.
+    pub(crate) fn object(&self, kind: Kind, name: &str, role: Role, fields: Map) -> Object {
+        self.annotated_object(kind, name, role, Map::new(), fields)
     }
+
+    pub(crate) fn annotated_object(&self, kind: Kind, name: &str, role: Role, annotations: Map, fields: Map) -> Object {
+        let metadata = Map::of("name", name)
+            .with("namespace", self.namespace.as_ref())
+            .with_any("labels", self.labels.clone())
+            .with_any("annotations", annotations);
+        let body = Map::of("apiVersion", kind.api_version).with("kind", kind.name).with("metadata", metadata);
+        let mut object = Object::new(Node::from(body.with_all(fields)).at(self.span), self.owner.clone(), role);
+        object.is_singleton = self.is_singleton;
+        object
+    }
+
+    /// For objects that messages should show at another place.
+    pub(crate) fn at(&self, span: Span) -> Identity {
+        Identity { span, ..self.clone() }
+    }
+
+    pub(crate) fn with_label(&self, key: &str, value: Option<&str>) -> Identity {
+        Identity { labels: self.labels.clone().with(key, value), ..self.clone() }
+    }
+}
+
+pub(crate) fn collision(name: &str, first: Span, second: Span) -> Diagnostic {
+    Diagnostic::error(Code::NameCollision, format!("two things would both be called `{name}` in Kubernetes"))
+        .also(first, "this one")
+        .at(second, "and this one")
+        .help("rename one of them; Kubernetes names have only lower-case letters, digits and `-`")
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use davit_blocks::names::is_image;
-use davit_compose::Project;
-use davit_document::{Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
+use davit_compose::{Key, Project};
+use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
+use davit_object::names::is_image;
 use davit_pods::Freeze;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
@@ -29,7 +29,7 @@ const TARGET_KEYS: &[&str] =
 #[derive(Default)]
 pub struct Options {
     pub environment: Option<String>,
-    pub reference: Option<String>,
+    pub git_ref: Option<String>,
     pub namespace: Option<String>,
     /// By service.
     pub images: BTreeMap<String, String>,
@@ -77,7 +77,7 @@ pub enum Converters {
 pub(crate) struct Settings {
     pub(crate) helper_image: Text,
     pub(crate) binds: Binds,
-    pub(crate) freeze: Freeze,
+    pub(crate) freeze: Option<Freeze>,
     pub(crate) rewrite_hosts: Option<bool>,
     pub(crate) network_policies: bool,
     pub(crate) compat: Option<Compat>,
@@ -103,8 +103,10 @@ impl Settings {
     pub(crate) fn new(project: &Project, options: &Options, report: &mut Report) -> Self {
         let names = || project.services.iter().map(|service| service.name.value.as_str());
         for wanted in options.images.keys().filter(|wanted| !names().any(|name| name == *wanted)) {
-            let error =
-                Diagnostic::error("undefined-service", format!("`--image` names `{wanted}`, which is no service"));
+            let error = Diagnostic::error(
+                Code::UndefinedService,
+                format!("`--image` names `{wanted}`, which is not a service"),
+            );
             report.add(error.maybe_help(did_you_mean(wanted, names())));
         }
         let target = Target::new(project, report);
@@ -120,9 +122,8 @@ impl Settings {
         let given = options.carry.iter().map(|key| Located { value: key.into(), span: Span::NOWHERE });
         let compat = options.compat.or(defaults.choice("compat", &[("none", Compat::None), ("k8ify", Compat::K8ify)]));
         let freeze = defaults.choice("freeze", &[("hash", Freeze::Hash), ("maps", Freeze::Maps), ("off", Freeze::Off)]);
-        let usual_freeze = if compat == Some(Compat::K8ify) { Freeze::Off } else { Freeze::Hash };
         Settings {
-            freeze: options.freeze.or(freeze).unwrap_or(usual_freeze),
+            freeze: options.freeze.or(freeze),
             helper_image: options
                 .helper_image
                 .as_deref()
@@ -139,8 +140,10 @@ impl Settings {
         }
     }
 
-    pub(crate) fn carries(&self, key: &str) -> bool {
-        self.carry.iter().any(|carried| carried.value == key) || (key == "networks" && self.network_policies)
+    /// Whether `--carry` names this key, or this path of keys.
+    pub(crate) fn carries(&self, path: &[Key]) -> bool {
+        self.carry.iter().any(|carried| carried.value.split('.').eq(path.iter().map(|key| key.name())))
+            || (path == [Key::Networks] && self.network_policies)
     }
 }
 
@@ -171,18 +174,19 @@ impl<'a> Section<'a> {
         project: &'a Project,
         name: &str,
         keys: &[&str],
-        unknown: fn(&'static str, String) -> Diagnostic,
+        unknown: fn(Code, String) -> Diagnostic,
         report: &'a mut Report,
     ) -> Self {
         let node = project.extensions.get(name);
         if !node.is_null() && node.as_map().is_none() {
-            let message = format!("`{name}` is a map, but this is {}", node.describe());
-            report.add(Diagnostic::error("wrong-type", message).at(node.span, ""));
+            let message = format!("`{name}` must be a map, but this is {}", node.describe());
+            report.add(Diagnostic::error(Code::WrongType, message).at(node.span, ""));
         }
         for (key, child) in node.entries().filter(|(key, _)| !keys.contains(key)) {
             let help = key_hint(key, keys);
-            report
-                .add(unknown("unknown-key", format!("`{name}` has no key `{key}`")).at(child.key_span, "").help(help));
+            report.add(
+                unknown(Code::UnknownKey, format!("`{name}` has no key `{key}`")).at(child.key_span, "").help(help),
+            );
         }
         Section { node, report }
     }
@@ -191,7 +195,7 @@ impl<'a> Section<'a> {
         let node = self.node.get(key).present()?;
         let value = parse(node);
         if value.is_none() {
-            self.report.add(Diagnostic::error("bad-value", format!("`{key}` must be {expected}")).at(node.span, ""));
+            self.report.add(Diagnostic::error(Code::BadValue, format!("`{key}` must be {expected}")).at(node.span, ""));
         }
         value
     }

@@ -1,60 +1,70 @@
 //! Marks the parts of a Compose or block file that a message must not quote.
 
-use crate::{Node, Sources, Span, Text, Value, map_in_parallel};
+use foldhash::HashSet;
+
+use crate::command_words::secret_words;
+use crate::telltale::{has_login, is_telltale};
+use crate::{Node, Sources, Span, Value};
 
 /// Keys under which people keep passwords.
-const SENSITIVE: [&str; 16] = [
-    "slots",
-    "args",
+const SENSITIVE: [&str; 12] = [
     "binaryData",
-    "command",
     "content",
     "data",
     "dockerfile_inline",
     "driver_opts",
-    "entrypoint",
     "environment",
     "headers",
     "options",
+    "slots",
     "stash",
     "stringData",
-    "test",
     "value",
 ];
-/// Words that make any other key or label sensitive.
-const TELLTALES: [&str; 9] = ["secret", "pass", "pwd", "token", "auth", "key", "credential", "converter", "env"];
+/// Keys that hold a command line, in which only some words may be secret.
+const COMMANDS: [&str; 4] = ["args", "command", "entrypoint", "test"];
 const SECTIONS: [&str; 6] = ["blocks", "services", "volumes", "networks", "secrets", "configs"];
 
 pub fn conceal_secrets(document: &Node, sources: &mut Sources) {
+    let mut search = Search::new(sources);
     for (key, node) in document.entries() {
-        let found = if SECTIONS.contains(&key) {
+        if SECTIONS.contains(&key) {
             // A service may well be called `auth`.
-            map_in_parallel(node.entries(), |(_, entry)| Search::run(sources, |search| search.node(entry))).concat()
+            node.entries().for_each(|(_, entry)| search.node(entry));
         } else {
-            Search::run(sources, |search| search.under(key, node))
-        };
-        found.into_iter().for_each(|span| sources.conceal(span));
+            search.under(key, node);
+        }
     }
+    search.finish().into_iter().for_each(|span| sources.conceal(span));
 }
 
 /// Conceals every value in `node`, but not its keys, nor the `NAME=` of an assignment.
 pub fn conceal_values(node: &Node, sources: &mut Sources) {
-    Search::run(sources, |search| search.values(node)).into_iter().for_each(|span| sources.conceal(span));
+    let mut search = Search::new(sources);
+    search.values(node);
+    search.finish().into_iter().for_each(|span| sources.conceal(span));
 }
 
 struct Search<'a> {
     sources: &'a Sources,
     found: Vec<Span>,
+    /// The values that stand under a name such as `DB_PASSWORD`. A command may repeat them.
+    passwords: HashSet<&'a str>,
+    commands: Vec<&'a Node>,
 }
 
-impl Search<'_> {
-    fn run(sources: &Sources, look: impl FnOnce(&mut Search)) -> Vec<Span> {
-        let mut search = Search { sources, found: Vec::new() };
-        look(&mut search);
-        search.found
+impl<'a> Search<'a> {
+    fn new(sources: &'a Sources) -> Self {
+        Search { sources, found: Vec::new(), passwords: HashSet::default(), commands: Vec::new() }
     }
 
-    fn node(&mut self, node: &Node) {
+    fn finish(mut self) -> Vec<Span> {
+        let words = self.commands.iter().flat_map(|command| secret_words(command, &self.passwords, self.sources));
+        self.found.extend(words);
+        self.found
+    }
+
+    fn node(&mut self, node: &'a Node) {
         let text = node.text();
         let has_secret_default = text.contains('$')
             && text.split("${").skip(1).any(|rest| rest.split_once('-').is_some_and(|(name, _)| is_telltale(name)));
@@ -70,15 +80,22 @@ impl Search<'_> {
         node.entries().for_each(|(key, child)| self.under(key, child));
     }
 
-    fn under(&mut self, key: &str, node: &Node) {
-        if SENSITIVE.contains(&key) || (key != "secrets" && key != "env_file" && is_telltale(key)) {
+    fn under(&mut self, key: &str, node: &'a Node) {
+        // The `args` of a build are variables.
+        let is_word = |item: &Node| item.children().next().is_none() && !(key == "args" && is_assignment(item.text()));
+        if COMMANDS.contains(&key) && node.as_map().is_none() && node.items().iter().all(is_word) {
+            self.commands.push(node);
+        } else if COMMANDS.contains(&key)
+            || SENSITIVE.contains(&key)
+            || (key != "secrets" && key != "env_file" && is_telltale(key))
+        {
             self.values(node);
         } else {
             self.node(node);
         }
     }
 
-    fn values(&mut self, node: &Node) {
+    fn values(&mut self, node: &'a Node) {
         match &node.value {
             Value::List(items) => items.iter().for_each(|item| self.values(item)),
             Value::Map(map) => {
@@ -87,12 +104,15 @@ impl Search<'_> {
                     if key.contains('=') || (key.contains(':') && child.is_null()) {
                         self.found.push(child.key_span);
                     }
+                    self.passwords.extend(child.as_str().filter(|_| is_telltale(key)));
                     self.values(child);
                 }
             }
             Value::Null => {}
             Value::Text(text) if is_reference(text) => {}
             _ => {
+                let assignment = node.text().split_once('=').filter(|(name, _)| is_telltale(name));
+                self.passwords.extend(assignment.map(|(_, value)| value));
                 let item = (node.key_span == node.span).then(|| self.sources.written(node.span));
                 let name = item.and_then(|item| item.split_once('=')).map(|(name, _)| name);
                 let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_.\"'".contains(c));
@@ -105,26 +125,8 @@ impl Search<'_> {
     }
 }
 
-fn has_login(text: &str) -> bool {
-    text.contains('@') && text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
-}
-
-/// Whether a variable looks as if it should stay out of a repository.
-pub fn is_secret_variable(name: &str, value: &str) -> bool {
-    const FURTHER: [&str; 7] = ["salt", "private", "dsn", "cert", "hook", "cookie", "licen"];
-    // `env` is a telltale for the keys that hold variables, not for `NODE_ENV`.
-    let is_telling = |text: &str| {
-        let text = text.to_ascii_lowercase().replace("env", "");
-        is_telltale(&text) || FURTHER.iter().any(|word| text.contains(word)) || text.split('_').any(|word| word == "pw")
-    };
-    is_telling(name) || has_login(value) || (value.contains('=') && is_telling(value))
-}
-
-/// Whether something of this name tends to hold a secret.
-pub fn is_telltale(key: &str) -> bool {
-    let key = Text::from(key).to_ascii_lowercase();
-    let mut tails = (0..key.len()).map(|at| &key.as_bytes()[at..]);
-    tails.any(|tail| TELLTALES.iter().any(|word| tail.starts_with(word.as_bytes())))
+fn is_assignment(text: &str) -> bool {
+    text.contains('=') && !text.starts_with('-')
 }
 
 /// `$(values.a)` only says where the secret is.

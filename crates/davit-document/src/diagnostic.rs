@@ -1,6 +1,6 @@
 //! What davit has to tell the user.
 
-use crate::{FileId, Sources, Span, Text};
+use crate::{Code, FileId, Sources, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Severity {
@@ -16,8 +16,8 @@ pub enum Severity {
 #[must_use]
 pub struct Diagnostic {
     pub severity: Severity,
-    /// Stable, and listed in `docs/messages.md`.
-    pub code: &'static str,
+
+    pub code: Code,
     /// The service that this is about, which may silence it.
     pub service: Option<Text>,
     pub(crate) message: String,
@@ -34,19 +34,19 @@ pub(crate) struct Label {
 }
 
 impl Diagnostic {
-    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Error, code, message.into())
     }
 
-    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, code, message.into())
     }
 
-    pub fn note(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn note(code: Code, message: impl Into<String>) -> Self {
         Self::new(Severity::Note, code, message.into())
     }
 
-    fn new(severity: Severity, code: &'static str, message: String) -> Self {
+    fn new(severity: Severity, code: Code, message: String) -> Self {
         Diagnostic { severity, code, service: None, message, labels: Vec::new(), help: Vec::new(), steps: Vec::new() }
     }
 
@@ -110,11 +110,22 @@ impl Diagnostic {
 pub struct Report {
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
+    /// How many of them the user has seen.
+    printed: usize,
 }
 
 impl Report {
     pub fn add(&mut self, diagnostic: Diagnostic) {
         self.diagnostics.push(diagnostic);
+    }
+
+    /// From now on, only later messages are turned into text.
+    pub fn mark_printed(&mut self) {
+        self.printed = self.diagnostics.len();
+    }
+
+    pub(crate) fn unprinted(&self) -> &[Diagnostic] {
+        self.diagnostics.get(self.printed..).unwrap_or_default()
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{Diagnostic, FileId, Report, Span, did_you_mean, limits};
+use crate::{Code, Diagnostic, FileId, Report, Span, did_you_mean, limits};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -134,7 +134,7 @@ impl Disk {
             ReadError::Folder => Some("name the files in it".into()),
             _ => None,
         };
-        Diagnostic::error("file-unreadable", format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)
+        Diagnostic::error(Code::FileUnreadable, format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)
     }
 
     fn similar(&self, path: &Path) -> Option<String> {

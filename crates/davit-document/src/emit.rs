@@ -64,13 +64,7 @@ fn block(node: &Node, indent: usize, out: &mut String) {
 }
 
 fn pad(width: usize, out: &mut String) {
-    const SPACES: &str = "                                ";
-    // A copy of a fixed length is much faster than one of just the right length.
-    let end = out.len() + width;
-    while out.len() < end {
-        out.push_str(SPACES);
-    }
-    out.truncate(end);
+    out.extend(std::iter::repeat_n(' ', width));
 }
 
 fn quote(text: &str, out: &mut String) {
@@ -99,15 +93,13 @@ fn is_plain(text: &str) -> bool {
         [first, ..] => first.is_ascii_alphabetic() || *first == b'/',
         [] => false,
     };
-    // Without a branch, so that many bytes are judged at once.
-    let is_simple = bytes.iter().fold(true, |so_far, byte| so_far & byte.is_ascii_graphic()) && !text.ends_with(':');
     let is_safe = |(at, byte): (usize, &u8)| match byte {
         b':' => bytes.get(at + 1).is_some_and(|next| *next != b' '),
         b' ' => bytes.get(at + 1).is_some_and(|next| *next != b'#'),
         _ => byte.is_ascii_graphic(),
     };
     let is_keyword = text.len() <= "false".len() && KEYWORDS.iter().any(|word| word.eq_ignore_ascii_case(text));
-    starts_well && !is_keyword && (is_simple || bytes.iter().enumerate().all(is_safe))
+    starts_well && !is_keyword && bytes.iter().enumerate().all(is_safe)
 }
 
 /// Leaves out text with white space at a line's end, which editors would strip.

@@ -8,34 +8,35 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod code;
+mod command_words;
 mod conceal;
 mod diagnostic;
 mod disk;
 mod emit;
-mod entries;
 mod from_json;
-mod halves;
 pub mod limits;
 mod map;
 mod message;
 mod node;
-mod parallel;
 mod parse;
 mod program;
 mod repair;
 mod scalar;
 mod shell;
 mod source;
+mod telltale;
 
+pub use code::Code;
 pub use compact_str::{CompactString as Text, format_compact as text};
-pub use conceal::{conceal_secrets, conceal_values, is_secret_variable, is_telltale};
+pub use conceal::{conceal_secrets, conceal_values};
 pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, key_hint, nearest, quoted_list};
 pub use disk::{Disk, ReadError, clean_path};
 pub use emit::to_yaml;
 pub use map::Map;
 pub use node::{Located, Node, Tag, Value};
-pub use parallel::{each_in_parallel, map_in_parallel};
 pub use parse::{parse, parse_apart, parse_single};
 pub use program::{Output, run_program};
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};
+pub use telltale::{is_secret_variable, is_telltale};

@@ -16,9 +16,9 @@ const PLACES_SHOWN: usize = 20;
 const QUOTED_BYTES: usize = 2000;
 
 impl Report {
-    /// Every message, with ANSI colours and the gravest last, where a terminal leaves it in view.
+    /// The messages that are still to be printed, with ANSI colours and the gravest last, where a terminal leaves it in view.
     pub fn to_human(&self) -> String {
-        let mut grouped = group_repeats(&self.diagnostics);
+        let mut grouped = group_repeats(self.unprinted());
         grouped.sort_by_key(|diagnostic| diagnostic.severity);
         grouped.iter().map(|diagnostic| render(diagnostic, &self.sources)).collect()
     }
@@ -37,7 +37,7 @@ impl Report {
                 .collect();
             let message = json!({
                 "severity": format!("{:?}", diagnostic.severity).to_lowercase(),
-                "code": diagnostic.code,
+                "code": diagnostic.code.name(),
                 "message": diagnostic.message,
                 "service": diagnostic.service.as_deref(),
                 "places": places,
@@ -46,7 +46,7 @@ impl Report {
             });
             format!("{message}\n")
         };
-        self.diagnostics.iter().map(line).collect()
+        self.unprinted().iter().map(line).collect()
     }
 }
 
@@ -84,7 +84,7 @@ fn render(diagnostic: &Diagnostic, sources: &Sources) -> String {
             position => by_file.entry(label.span.file).or_default().extend(position.map(|at| (at, label))),
         }
     }
-    let title = level.primary_title(&diagnostic.message).id(diagnostic.code);
+    let title = level.primary_title(&diagnostic.message).id(diagnostic.code.name());
     let snippets = by_file.iter().filter_map(|(file, labels)| snippet(sources, *file, labels));
     let mut text = Renderer::styled().render(&[Group::with_title(title).elements(snippets)]);
     text.extend(["\n", &unquoted]);

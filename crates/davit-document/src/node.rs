@@ -73,43 +73,43 @@ impl Node {
     }
 
     /// The child under `key`, or null, so that look-ups chain.
-    pub fn get(&self, key: &str) -> &Node {
+    pub fn get(&self, key: impl AsRef<str>) -> &Node {
         self.as_map().and_then(|map| map.get(key)).unwrap_or(&ABSENT)
     }
 
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+    pub fn get_mut(&mut self, key: impl AsRef<str>) -> Option<&mut Node> {
         self.as_map_mut()?.get_mut(key)
     }
 
     /// Like [`Node::get`], through several maps.
-    pub fn dig(&self, path: &[&str]) -> &Node {
+    pub fn dig(&self, path: &[impl AsRef<str>]) -> &Node {
         path.iter().fold(self, |node, key| node.get(key))
     }
 
-    pub fn dig_mut(&mut self, path: &[&str]) -> Option<&mut Node> {
+    pub fn dig_mut(&mut self, path: &[impl AsRef<str>]) -> Option<&mut Node> {
         path.iter().try_fold(self, |node, key| node.get_mut(key))
     }
 
     /// Takes an entry out of a map.
-    pub fn remove(&mut self, key: &str) -> Option<Node> {
+    pub fn remove(&mut self, key: impl AsRef<str>) -> Option<Node> {
         self.as_map_mut()?.remove(key)
     }
 
     /// Adds an item to the list under `key`, which starts as an empty one.
-    pub fn push(&mut self, key: &str, item: Node) {
-        match self.get_mut(key).map(|list| &mut list.value) {
+    pub fn push(&mut self, key: impl AsRef<str>, item: Node) {
+        match self.get_mut(&key).map(|list| &mut list.value) {
             Some(Value::List(items)) => items.push(item),
             _ => self.set(key, vec![item]),
         }
     }
 
     /// The child under `key`, which starts as an empty map. A value that is no map gives way to one.
-    pub fn branch(&mut self, key: &str) -> &mut Node {
+    pub fn branch(&mut self, key: impl AsRef<str>) -> &mut Node {
         self.make_map().branch(key)
     }
 
     /// Like [`Map::set`]. A value that is no map gives way to one.
-    pub fn set(&mut self, key: &str, value: impl Into<Node>) {
+    pub fn set(&mut self, key: impl AsRef<str>, value: impl Into<Node>) {
         self.make_map().set(key, value);
     }
 
@@ -167,6 +167,11 @@ impl Node {
 
     pub fn items_mut(&mut self) -> &mut [Node] {
         if let Value::List(items) = &mut self.value { items } else { &mut [] }
+    }
+
+    /// The items of a list, or the values of a map.
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        self.entries().map(|(_, child)| child).chain(self.items())
     }
 
     /// The entries of a map; none for any other value.

@@ -5,23 +5,15 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle};
 
-use crate::halves::parse_in_halves;
 use crate::repair::Repairs;
-use crate::{Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits, scalar};
+use crate::{Code, Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits, scalar};
 
 /// What `!!` stands for.
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
-/// Sizes of the files that are read in halves. A faulty one is read again, which must not delay its refusal for long.
-const WORTH_HALVING: Range<usize> = (64 << 10)..(8 << 20);
 
 /// The documents of a file, or nothing if it has an error, which is then in the report.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
     let text = report.sources.text(file);
-    if WORTH_HALVING.contains(&text.len())
-        && let Some(document) = parse_in_halves(file, text, text.len() / 2)
-    {
-        return Some(vec![document]);
-    }
     let mut repairs = Repairs::new(file, text);
     let (outcome, mut errors, lone_tags) = loop {
         let mut builder = Builder { file, ..Builder::default() };
@@ -41,7 +33,7 @@ pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
     report.diagnostics.append(&mut errors);
     for span in lone_tags {
         report.sources.conceal(span);
-        let warning = Diagnostic::warning("value-is-tag", "YAML reads this as a tag, so the value is empty");
+        let warning = Diagnostic::warning(Code::ValueIsTag, "YAML reads this as a tag, so the value is empty");
         report.add(warning.at(span, "").help("put a value that starts with `!` in quotes"));
     }
     documents
@@ -59,22 +51,6 @@ pub fn parse_apart(text: String) -> Option<Vec<Node>> {
 pub fn parse_single(text: &str) -> Option<Node> {
     let [document] = parse_apart(text.into())?.try_into().ok()?;
     Some(document)
-}
-
-pub(crate) struct Half {
-    pub(crate) root: Node,
-    pub(crate) copied_bytes: usize,
-    /// The end of the last thing that bears on what may follow it.
-    pub(crate) needed_until: usize,
-}
-
-/// None unless `text` is one document that needs no repair and no message.
-pub(crate) fn parse_half(file: FileId, text: &str) -> Option<Half> {
-    let mut builder = Builder { file, ..Builder::default() };
-    builder.run(&Repairs::new(file, text)).ok()?;
-    let Builder { documents, errors, lone_tags, copied_bytes, needed_until, .. } = builder;
-    let [root] = documents.try_into().ok()?;
-    (errors.is_empty() && lone_tags.is_empty()).then_some(Half { root, copied_bytes, needed_until })
 }
 
 enum Failure {
@@ -106,8 +82,6 @@ struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
     copied_bytes: usize,
-    /// The end of the last anchor, or of a map in the top two levels that has a `<<`.
-    needed_until: usize,
     /// Brackets and quotes, inside which indentation means nothing.
     free_indentation: Vec<Range<usize>>,
     /// Unknown tags without a value, such as a password that starts with `!`.
@@ -170,7 +144,7 @@ impl Builder {
         let value = match tag {
             _ if is_key => Value::Text(text.into()),
             Some(tag) => scalar::tagged(text, tag.suffix_in_namespace(STANDARD_TAGS).as_deref()).unwrap_or_else(|| {
-                let error = Diagnostic::error("yaml-syntax", "davit cannot read this value as its tag says");
+                let error = Diagnostic::error(Code::YamlSyntax, "davit cannot read this value as its tag says");
                 self.errors
                     .push(error.at(span, "").help("remove the tag; in place of `!!binary`, write the text itself"));
                 Value::Null
@@ -211,9 +185,6 @@ impl Builder {
         node.key_span = node.span;
         if let (Some(merged), Some(map)) = (merged, node.as_map_mut()) {
             self.merge_keys(map, merged);
-            if self.open.len() < 2 {
-                self.needed_until = end;
-            }
         }
         self.finish(node, anchor, weight)
     }
@@ -226,7 +197,7 @@ impl Builder {
             let Value::Map(parent) = parent.value else {
                 let message = format!("`<<` takes a map or a list of maps, but this is {}", parent.describe());
                 self.errors.push(
-                    Diagnostic::error("yaml-syntax", message)
+                    Diagnostic::error(Code::YamlSyntax, message)
                         .at(key_span, "")
                         .help("write `<<: *name` or `<<: [*a, *b]`"),
                 );
@@ -242,7 +213,7 @@ impl Builder {
 
     fn alias(&mut self, anchor: usize, span: Span) -> Result<(), Failure> {
         let Some(weight) = self.anchors.get(&anchor).map(|(_, weight)| *weight) else {
-            let error = Diagnostic::error("yaml-syntax", "this alias is inside the anchor that it refers to");
+            let error = Diagnostic::error(Code::YamlSyntax, "this alias is inside the anchor that it refers to");
             return Err(Failure::Limit(error.at(span, "").help("move it out of the anchor").into()));
         };
         self.check_depth(weight.depth, span)?;
@@ -255,7 +226,7 @@ impl Builder {
             return Ok(());
         }
         let message = format!("the file nests deeper than the limit of {} levels", limits::NESTING);
-        Err(Failure::Limit(Diagnostic::error("limit-exceeded", message).at(span, "").help("flatten it").into()))
+        Err(Failure::Limit(Diagnostic::error(Code::LimitExceeded, message).at(span, "").help("flatten it").into()))
     }
 
     fn charge(&mut self, weight: Weight, span: Span) -> Result<(), Failure> {
@@ -264,7 +235,7 @@ impl Builder {
             return Ok(());
         }
         let message = format!("aliases expand to more than the limit of {} MiB", limits::ALIAS_BYTES >> 20);
-        let error = Diagnostic::error("limit-exceeded", message).at(span, "");
+        let error = Diagnostic::error(Code::LimitExceeded, message).at(span, "");
         Err(Failure::Limit(error.help("use fewer aliases inside anchors").into()))
     }
 
@@ -272,7 +243,7 @@ impl Builder {
     fn finish(&mut self, mut node: Node, anchor: usize, weight: Weight) -> Result<(), Failure> {
         if anchor != 0 {
             self.charge(weight, node.span)?;
-            self.needed_until = node.span.range().end;
+
             self.anchors.insert(anchor, (node.clone(), weight));
         }
         let Some(parent) = self.open.last_mut() else {
@@ -292,7 +263,7 @@ impl Builder {
             _ => {
                 if node.as_str().is_none() {
                     let error =
-                        Diagnostic::error("yaml-syntax", format!("a key must be text, not {}", node.describe()));
+                        Diagnostic::error(Code::YamlSyntax, format!("a key must be text, not {}", node.describe()));
                     self.errors.push(error.at(node.span, "").help("quote a value that starts with `{` or `[`"));
                 }
                 parent.key = Some((node.text().into(), node.span));
@@ -303,7 +274,7 @@ impl Builder {
 }
 
 fn duplicate_key(key: &str, first: Span, second: Span) -> Diagnostic {
-    Diagnostic::error("duplicate-key", format!("`{key}` is set twice in one map"))
+    Diagnostic::error(Code::DuplicateKey, format!("`{key}` is set twice in one map"))
         .also(first, "first here")
         .at(second, "and again here")
         .help(if key == "<<" { "merge several maps with one list: `<<: [*a, *b]`" } else { "remove one of them" })
@@ -343,7 +314,7 @@ mod tests {
         let mut report = Report::default();
         let file = report.sources.add("test.yaml".into(), text.into());
         let documents = parse(file, &mut report);
-        let codes = report.diagnostics.iter().map(|diagnostic| diagnostic.code).collect();
+        let codes = report.diagnostics.iter().map(|diagnostic| diagnostic.code.name()).collect();
         documents.map(|documents| serde_json::to_string(&documents[0]).unwrap()).ok_or(codes)
     }
 
@@ -354,15 +325,6 @@ mod tests {
         assert_eq!(json("a:\n  b: \"x\n\ty\"\n").unwrap(), r#"{"a":{"b":"x y"}}"#);
         assert_eq!(json("a: \"x\"#é\nb: 1").unwrap(), r#"{"a":"x","b":1}"#);
         assert_eq!(json(r#"a: "\\' it\'s \'""#).unwrap(), r#"{"a":"\\' it's '"}"#);
-    }
-
-    #[test]
-    fn a_large_file_is_repaired_and_refused_as_a_small_one_is() {
-        let large = format!("s:\n  a: [{}]\n", "x, ".repeat(WORTH_HALVING.start));
-        assert!(json(&format!("{large}  b: [y]")).unwrap().ends_with(r#""x"],"b":["y"]}}"#));
-        assert!(json(&format!("{large}  b: [-]")).unwrap().ends_with(r#""x"],"b":["-"]}}"#));
-        assert_eq!(json(&format!("{large}  b: *c")), Err(vec!["yaml-syntax"]));
-        assert_eq!(json(&format!("{large}  a: 1")), Err(vec!["duplicate-key"]));
     }
 
     #[test]
@@ -381,7 +343,7 @@ mod tests {
         let levels: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
         assert_eq!(json(&format!("a0: &a0 x\n{levels}")), Err(vec!["limit-exceeded"]));
         assert_eq!(json(&("[".repeat(100) + &"]".repeat(100))), Err(vec!["limit-exceeded"]));
-        assert_eq!(json(&"[".repeat(WORTH_HALVING.start)), Err(vec!["limit-exceeded"]));
+        assert_eq!(json(&"[".repeat(1 << 16)), Err(vec!["limit-exceeded"]));
         assert_eq!(json("a: &a [*a]"), Err(vec!["yaml-syntax"]));
     }
 }

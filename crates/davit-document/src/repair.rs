@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, ScanError};
 
-use crate::{Diagnostic, FileId, Span};
+use crate::{Code, Diagnostic, FileId, Span};
 
 /// Each repair parses the file again. Past this many bytes, the user is shown the edit instead.
 const REPARSE_BYTES: usize = 16 << 20;
@@ -77,7 +77,7 @@ impl<'a> Repairs<'a> {
     /// The error for a tab that turned out to indent a block, where its width would be a guess.
     pub(crate) fn first_unjustified(&self, free_indentation: &[Range<usize>]) -> Option<Diagnostic> {
         let tab = self.tabs.iter().find(|tab| !free_indentation.iter().any(|range| range.contains(tab)))?;
-        let error = Diagnostic::error("yaml-syntax", "this line is indented with a tab");
+        let error = Diagnostic::error(Code::YamlSyntax, "this line is indented with a tab");
         Some(error.at(Span::new(self.file, *tab..tab + 1), "").help("indent with spaces"))
     }
 
@@ -103,7 +103,7 @@ impl<'a> Repairs<'a> {
         };
         let at = offset(error).min(self.text.len());
         let end = self.text.ceil_char_boundary(at + 1);
-        Diagnostic::error("yaml-syntax", format!("this is not valid YAML: {cause}"))
+        Diagnostic::error(Code::YamlSyntax, format!("this is not valid YAML: {cause}"))
             .at(Span::new(self.file, at..end), "")
             .help(help)
     }

@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
-use davit_blocks::Object;
+use davit_cluster::{Resource, Watched};
 use davit_document::{Text, text};
+use davit_object::Object;
 use davit_pods::marks::{FREEZE, SNAPSHOT_OF};
 use davit_pods::pins::{self, Pins};
-use davit_pods::{Holder, Reference, ordinals};
+use davit_pods::{ConfigKind, ConfigRef, ordinals};
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 use tokio::sync::Notify;
 
-use crate::api::{self, Watched, metadata};
 use crate::install::SPARED_NAMESPACES;
 use crate::kinds::{IMMUTABLE_MAP, Kind, MUTABLE_MAP, POD};
 use crate::snapshot::{self, SOURCE_VERSION, number, split_name};
@@ -44,7 +44,7 @@ pub(crate) struct Tables {
     /// The ConfigMaps and Secrets that the operator made, by holder.
     pub(crate) stamped: [Table<Stamped>; 2],
     /// In the order of [`Operator::workloads`].
-    pub(crate) workloads: Vec<Table<Demand>>,
+    pub(crate) workloads: Vec<Table<PendingPins>>,
 }
 
 #[derive(PartialEq)]
@@ -71,9 +71,9 @@ pub(crate) struct Stamped {
 
 /// What a workload may need from the controller.
 #[derive(PartialEq)]
-pub(crate) struct Demand {
+pub(crate) struct PendingPins {
     pub(crate) uid: Text,
-    pub(crate) unpinned: Vec<Reference>,
+    pub(crate) unpinned: Vec<ConfigRef>,
     pub(crate) offered: Pins,
     pub(crate) follows: bool,
 }
@@ -93,22 +93,22 @@ impl Cache {
 }
 
 impl Tables {
-    pub(crate) fn source(&self, namespace: &Text, reference: &Reference) -> Option<&Source> {
-        let key = (namespace.clone(), reference.name.clone());
-        let map = self.maps.get(&key).filter(|_| reference.holder == Holder::ConfigMap);
-        map.or_else(|| self.labelled[reference.holder as usize].get(&key))
+    pub(crate) fn source(&self, namespace: &Text, config: &ConfigRef) -> Option<&Source> {
+        let key = (namespace.clone(), config.name.clone());
+        let map = self.maps.get(&key).filter(|_| config.kind == ConfigKind::ConfigMap);
+        map.or_else(|| self.labelled[config.kind as usize].get(&key))
     }
 
-    pub(crate) fn is_snapshot(&self, namespace: &Text, reference: &Reference) -> bool {
-        self.stamped[reference.holder as usize].contains_key(&(namespace.clone(), reference.name.clone()))
+    pub(crate) fn is_snapshot(&self, namespace: &Text, config: &ConfigRef) -> bool {
+        self.stamped[config.kind as usize].contains_key(&(namespace.clone(), config.name.clone()))
     }
 
-    pub(crate) fn snapshots_of(&self, namespace: &Text, source: &Reference) -> impl Iterator<Item = (&Key, &Stamped)> {
-        named_after(&self.stamped[source.holder as usize], namespace, source).filter(|(_, stamped)| stamped.has_source)
+    pub(crate) fn snapshots_of(&self, namespace: &Text, source: &ConfigRef) -> impl Iterator<Item = (&Key, &Stamped)> {
+        named_after(&self.stamped[source.kind as usize], namespace, source).filter(|(_, stamped)| stamped.has_source)
     }
 
     /// The number and the source's version of each snapshot of a map, whole or not, the newest last.
-    pub(crate) fn history(&self, namespace: &Text, source: &Reference) -> Vec<(u64, Text)> {
+    pub(crate) fn history(&self, namespace: &Text, source: &ConfigRef) -> Vec<(u64, Text)> {
         let maps = named_after(&self.immutable_maps, namespace, source).map(|(key, map)| (key, &map.source_version));
         let stamped = self.snapshots_of(namespace, source).map(|(key, stamped)| (key, &stamped.source_version));
         let made = maps.filter(|(_, version)| !version.is_empty()).chain(stamped);
@@ -119,10 +119,10 @@ impl Tables {
     }
 
     /// The snapshot of this version of a source, if it is whole.
-    pub(crate) fn snapshot(&self, namespace: &Text, source: &Reference, version: &str) -> Option<Text> {
-        let is_it = |(key, stamped): &(&Key, &Stamped)| match source.holder {
-            Holder::Secret => stamped.source_version == version,
-            Holder::ConfigMap => (self.immutable_maps.get(key))
+    pub(crate) fn snapshot(&self, namespace: &Text, source: &ConfigRef, version: &str) -> Option<Text> {
+        let is_it = |(key, stamped): &(&Key, &Stamped)| match source.kind {
+            ConfigKind::Secret => stamped.source_version == version,
+            ConfigKind::ConfigMap => (self.immutable_maps.get(key))
                 .is_some_and(|map| map.source_version == version && map.stamped_uid == stamped.uid),
         };
         self.snapshots_of(namespace, source).find(is_it).map(|((_, name), _)| name.clone())
@@ -132,7 +132,7 @@ impl Tables {
 fn named_after<'t, T>(
     table: &'t Table<T>,
     namespace: &Text,
-    source: &Reference,
+    source: &ConfigRef,
 ) -> impl Iterator<Item = (&'t Key, &'t T)> {
     // `:` follows the digits.
     let [start, end] = ['0', ':'].map(|digit| (namespace.clone(), text!("{}-{digit}", source.name)));
@@ -144,7 +144,7 @@ fn named_after<'t, T>(
 pub(crate) fn start(operator: &Arc<Operator>) {
     let source = |object: &Object| {
         let source = Source { version: snapshot::version(object), is_reported: snapshot::is_reported(object) };
-        Some(source).filter(|_| !api::is_deleted(object))
+        Some(source).filter(|_| !object.is_deleted())
     };
     let source_version = |object: &Object| Text::from(pins::annotation(&object.body, SOURCE_VERSION));
     watch(operator, MUTABLE_MAP, String::new(), |tables| &mut tables.maps, source);
@@ -157,8 +157,8 @@ pub(crate) fn start(operator: &Arc<Operator>) {
             Some(ImmutableMap { source_version: source_version(map), stamped_uid: snapshot::stamped_uid(map).into() })
         },
     );
-    for holder in [Holder::ConfigMap].into_iter().chain(operator.has_secrets.then_some(Holder::Secret)) {
-        let (kind, at) = (Kind::of(holder), holder as usize);
+    for config_kind in [ConfigKind::ConfigMap].into_iter().chain(operator.has_secrets.then_some(ConfigKind::Secret)) {
+        let (kind, at) = (Kind::of(config_kind), config_kind as usize);
         watch(operator, kind, format!("{FREEZE}=true"), move |tables| &mut tables.labelled[at], source);
         watch(
             operator,
@@ -167,11 +167,7 @@ pub(crate) fn start(operator: &Arc<Operator>) {
             move |tables| &mut tables.stamped[at],
             move |object| {
                 let has_source = object.label(SNAPSHOT_OF) != Some("");
-                Some(Stamped {
-                    uid: metadata(object, "uid").into(),
-                    source_version: source_version(object),
-                    has_source,
-                })
+                Some(Stamped { uid: object.metadata("uid").into(), source_version: source_version(object), has_source })
             },
         );
     }
@@ -182,12 +178,12 @@ pub(crate) fn start(operator: &Arc<Operator>) {
             kind,
             String::new(),
             move |tables| &mut tables.workloads[at],
-            move |object| demand(kind, object),
+            move |object| pending_pins(kind, object),
         );
     }
 }
 
-fn demand(kind: Kind, object: &Object) -> Option<Demand> {
+fn pending_pins(kind: Kind, object: &Object) -> Option<PendingPins> {
     let status = object.body.get("status");
     let has_ended =
         matches!(status.get("phase").text(), "Succeeded" | "Failed") || !status.get("completionTime").is_null();
@@ -196,8 +192,8 @@ fn demand(kind: Kind, object: &Object) -> Option<Demand> {
         && workload::controller(object).is_some_and(|owner| owner.get("kind").text() == "StatefulSet");
     if has_ended
         || (workload::is_stamped(kind, object) && !is_stuck_replica)
-        || SPARED_NAMESPACES.contains(&metadata(object, "namespace"))
-        || api::is_deleted(object)
+        || SPARED_NAMESPACES.contains(&object.metadata("namespace"))
+        || object.is_deleted()
     {
         return None;
     }
@@ -205,8 +201,8 @@ fn demand(kind: Kind, object: &Object) -> Option<Demand> {
     let names = &pins::named(template) | &ordinals::names(object);
     let (unpinned, offered) =
         (Vec::from_iter(workload::unpinned(template, names)), workload::offered(kind, object, object));
-    (!unpinned.is_empty() || !offered.is_empty()).then(|| Demand {
-        uid: metadata(object, "uid").into(),
+    (!unpinned.is_empty() || !offered.is_empty()).then(|| PendingPins {
+        uid: object.metadata("uid").into(),
         unpinned,
         offered,
         follows: workload::follows(object),
@@ -224,13 +220,13 @@ fn watch<T: PartialEq + Send + 'static>(
     let mut is_awaited = !kind.name.is_empty();
     operator.cache.loading.fetch_add(is_awaited.into(), Ordering::AcqRel);
     let entry = move |watched: Watched| {
-        let object = api::of_kind(kind, watched.body);
-        ((metadata(&object, "namespace").into(), object.name().into()), summarise(&object))
+        let object = Resource::from(kind).object(watched.body);
+        ((object.metadata("namespace").into(), object.name().into()), summarise(&object))
     };
     let operator = Arc::clone(operator);
     tokio::spawn(async move {
         let (cache, mut events, mut listed) =
-            (&operator.cache, operator.api.watch(kind, &labels).boxed(), Table::new());
+            (&operator.cache, operator.api.watch(&kind.into(), &labels).boxed(), Table::new());
         while let Some(event) = events.next().await {
             let (key, value) = match event {
                 Ok(Event::Apply(object)) => entry(object),
@@ -253,11 +249,14 @@ fn watch<T: PartialEq + Send + 'static>(
                 Err(error) => {
                     match error {
                         watcher::Error::InitialListFailed(kube::Error::Api(status)) if status.code == 404 => {
-                            tracing::warn!(kind = kind.plural, "the cluster lacks this kind; see `davit install`");
+                            tracing::warn!(
+                                kind = kind.plural,
+                                "the cluster does not have this kind; see `davit install`"
+                            );
                         }
                         _ => tracing::warn!(
                             kind = kind.plural,
-                            error = api::root_cause(&error),
+                            error = davit_cluster::root_cause(&error),
                             "a watch was interrupted"
                         ),
                     }

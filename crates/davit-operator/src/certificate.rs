@@ -7,14 +7,14 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::Object;
+use davit_cluster::Api;
 use davit_document::{Map, Node};
+use davit_object::Object;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
-use crate::api::Api;
 use crate::kinds::{SECRET, WEBHOOKS};
 use crate::{Error, NAME};
 
@@ -77,7 +77,7 @@ fn load(secret: &Object) -> Result<CertifiedKey, Error> {
     let chain = CertificateDer::pem_slice_iter(field(secret, "tls.crt").as_bytes()).collect::<Result<_, _>>();
     // The parser's own message may quote the key.
     let key = PrivateKeyDer::from_pem_slice(field(secret, "tls.key").as_bytes())
-        .map_err(|_| problem("`tls.key` is no key"))?;
+        .map_err(|_| problem("`tls.key` does not hold a private key"))?;
     CertifiedKey::from_der(chain.map_err(problem)?, key, &provider()).map_err(problem)
 }
 
@@ -127,12 +127,12 @@ async fn renew(
     ];
     let data =
         Map::of("data", texts.into_iter().map(|(key, text)| (key, BASE64_STANDARD.encode(text))).collect::<Map>());
-    match secret {
+    Ok(match secret {
         Some(secret) => api.of(SECRET, namespace).update(&secret, data).await,
         None => {
             api.of(SECRET, namespace).create(Map::of("name", SECRET_NAME), data.with("type", "kubernetes.io/tls")).await
         }
-    }
+    }?)
 }
 
 /// A certificate and its key.
@@ -140,7 +140,7 @@ fn issue(host: &str, now: Duration) -> Result<(String, String), Error> {
     let (key, mut parameters) =
         (rcgen::KeyPair::generate().map_err(problem)?, rcgen::CertificateParams::new([host.into()]).map_err(problem)?);
     // Some verifiers look no further than the first trusted certificate of a name.
-    let name = format!("{NAME} {}", davit_blocks::names::short_hash(key.public_key_pem()));
+    let name = format!("{NAME} {}", davit_object::names::short_hash(key.public_key_pem()));
     parameters.distinguished_name.push(rcgen::DnType::CommonName, name);
     let now = rcgen::date_time_ymd(1970, 1, 1) + now;
     (parameters.not_before, parameters.not_after) = (now - CLOCK_SKEW, now + VALIDITY);

@@ -1,8 +1,8 @@
 //! The webhooks for any request, for the target in `fuzz/`.
 
+use davit_cluster::Api;
 use serde_json::Value;
 
-use crate::api::Api;
 use crate::cache::Cache;
 use crate::metrics::Metrics;
 use crate::webhook::{self, Hook};
@@ -13,7 +13,7 @@ pub fn admission(text: &str) {
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_time().build() else { return };
     runtime.block_on(async {
         // A cluster in which nothing exists.
-        let api = Api { client: kube::Client::new(axum::Router::new(), "default") };
+        let api = Api { client: kube::Client::new(axum::Router::new(), "default"), manager: crate::NAME };
         let (cache, metrics, workloads) = (Cache::default(), Metrics::new(), kinds::workloads(&[]));
         let operator = Operator { api, cache, metrics, workloads, has_secrets: true };
         for hook in Hook::ALL {

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use davit_blocks::names::{is_dns_label, is_dns_name};
-use davit_pods::Holder;
-use davit_pods::marks::MAPS_VERSION;
+use davit_cluster::Resource;
+use davit_object::kinds as table;
+use davit_object::names::{is_dns_label, is_dns_name};
+use davit_pods::ConfigKind;
 
+/// One from the table of kinds, or one that is added by configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Kind {
     pub(crate) api_version: &'static str,
@@ -17,50 +19,47 @@ pub(crate) struct Kind {
     pub(crate) template: &'static [&'static str],
 }
 
-const fn kind(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-    Kind { api_version, name, plural, template: &["spec", "template"] }
+const fn known(kind: davit_object::Kind) -> Kind {
+    let template = match kind.pod_template {
+        Some(path) => path,
+        None => table::USUAL_TEMPLATE,
+    };
+    Kind { api_version: kind.api_version, name: kind.name, plural: kind.plural, template }
 }
 
-pub(crate) const MUTABLE_MAP: Kind = kind(MAPS_VERSION, "MutableMap", "mutablemaps");
-pub(crate) const IMMUTABLE_MAP: Kind = kind(MAPS_VERSION, "ImmutableMap", "immutablemaps");
-pub(crate) const CONFIG_MAP: Kind = kind("v1", "ConfigMap", "configmaps");
-pub(crate) const SECRET: Kind = kind("v1", "Secret", "secrets");
-pub(crate) const EVENT: Kind = kind("v1", "Event", "events");
-pub(crate) const DEFINITION: Kind =
-    kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions");
-pub(crate) const WEBHOOKS: Kind =
-    kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations");
-
-pub(crate) const STATEFUL_SET: Kind = kind("apps/v1", "StatefulSet", "statefulsets");
-pub(crate) const REPLICA_SET: Kind = kind("apps/v1", "ReplicaSet", "replicasets");
-pub(crate) const JOB: Kind = kind("batch/v1", "Job", "jobs");
-pub(crate) const POD: Kind = Kind { template: &[], ..kind("v1", "Pod", "pods") };
+pub(crate) const MUTABLE_MAP: Kind = known(table::MUTABLE_MAP);
+pub(crate) const IMMUTABLE_MAP: Kind = known(table::IMMUTABLE_MAP);
+pub(crate) const CONFIG_MAP: Kind = known(table::CONFIG_MAP);
+pub(crate) const SECRET: Kind = known(table::SECRET);
+pub(crate) const EVENT: Kind = known(table::EVENT);
+pub(crate) const DEFINITION: Kind = known(table::CUSTOM_RESOURCE_DEFINITION);
+pub(crate) const WEBHOOKS: Kind = known(table::MUTATING_WEBHOOK_CONFIGURATION);
+pub(crate) const STATEFUL_SET: Kind = known(table::STATEFUL_SET);
+pub(crate) const REPLICA_SET: Kind = known(table::REPLICA_SET);
+pub(crate) const JOB: Kind = known(table::JOB);
+pub(crate) const POD: Kind = known(table::POD);
 
 /// Each comes before those that are made from it.
-const WORKLOADS: [Kind; 7] = [
-    kind("apps/v1", "Deployment", "deployments"),
-    STATEFUL_SET,
-    kind("apps/v1", "DaemonSet", "daemonsets"),
-    Kind { template: &["spec", "jobTemplate", "spec", "template"], ..kind("batch/v1", "CronJob", "cronjobs") },
-    REPLICA_SET,
-    JOB,
-    POD,
-];
+const WORKLOADS: [Kind; 7] =
+    [known(table::DEPLOYMENT), STATEFUL_SET, known(table::DAEMON_SET), known(table::CRON_JOB), REPLICA_SET, JOB, POD];
 
 /// These are never pinned, but keep the snapshots that they name.
-pub(crate) const OTHER_USERS: [Kind; 3] = [
-    Kind { template: &["template"], ..kind("v1", "PodTemplate", "podtemplates") },
-    kind("v1", "ReplicationController", "replicationcontrollers"),
-    Kind { template: &["data", "spec", "template"], ..kind("apps/v1", "ControllerRevision", "controllerrevisions") },
-];
+pub(crate) const OTHER_USERS: [Kind; 3] =
+    [known(table::POD_TEMPLATE), known(table::REPLICATION_CONTROLLER), known(table::CONTROLLER_REVISION)];
+
+impl From<Kind> for Resource {
+    fn from(kind: Kind) -> Self {
+        Resource { api_version: kind.api_version.into(), kind: kind.name.into(), plural: kind.plural.into() }
+    }
+}
 
 pub(crate) fn workloads(further: &[TemplateKind]) -> Vec<Kind> {
     further.iter().map(|kind| kind.0).chain(WORKLOADS).collect()
 }
 
 impl Kind {
-    pub(crate) fn of(holder: Holder) -> Kind {
-        if holder == Holder::Secret { SECRET } else { CONFIG_MAP }
+    pub(crate) fn of(config_kind: ConfigKind) -> Kind {
+        if config_kind == ConfigKind::Secret { SECRET } else { CONFIG_MAP }
     }
 
     pub(crate) fn group_and_version(self) -> (&'static str, &'static str) {
@@ -81,6 +80,7 @@ impl FromStr for TemplateKind {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // A kind from the command line is needed for as long as the process runs.
         let text: &'static str = text.to_owned().leak();
         let (resource, path) = text.split_once('=').unwrap_or((text, "spec.template"));
         let template: &[&str] = path.split('.').collect::<Vec<_>>().leak();

@@ -12,7 +12,6 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
-mod api;
 mod cache;
 mod certificate;
 mod control;
@@ -27,13 +26,12 @@ mod snapshot;
 mod webhook;
 mod workload;
 
-pub use api::Access;
+use davit_cluster::Api;
 pub use install::{Installation, NAMESPACE, Place};
 pub use kinds::TemplateKind;
 pub use run::{Settings, run};
 pub use snapshot::commands::{Listed, Snapshots};
 
-use crate::api::Api;
 use crate::cache::Cache;
 use crate::kinds::Kind;
 use crate::metrics::Metrics;
@@ -53,10 +51,8 @@ struct Operator {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot find the cluster: {0}")]
-    Connect(String),
-    #[error("cannot {verb} {object}: {cause}")]
-    Request { verb: &'static str, object: String, status: Option<u16>, cause: String },
+    #[error(transparent)]
+    Cluster(#[from] davit_cluster::Error),
     #[error("cannot make a snapshot of {0}: others keep taking its name")]
     Contended(String),
     #[error("cannot use the certificate: {0}")]
@@ -71,7 +67,7 @@ pub enum Error {
 
 impl Error {
     fn has_status(&self, code: u16) -> bool {
-        matches!(self, Error::Request { status, .. } if *status == Some(code))
+        matches!(self, Error::Cluster(error) if error.has_status(code))
     }
 
     /// Somebody else wrote first.

@@ -4,18 +4,18 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use davit_cluster::{Access, Api};
 use kube_lease_manager::LeaseManagerBuilder;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::api::Api;
 use crate::cache::{self, Cache};
 use crate::certificate::Served;
 use crate::metrics::Metrics;
 use crate::server::{self, TlsListener};
-use crate::{Access, Error, NAME, Operator, TemplateKind, control, kinds};
+use crate::{Error, NAME, Operator, TemplateKind, control, kinds};
 
 const LEASE_SECONDS: u64 = 15;
 /// How long before its end the holder renews the lease.
@@ -50,7 +50,8 @@ pub fn run(settings: Settings) -> Result<(), Error> {
 
 async fn serve(settings: Settings) -> Result<(), Error> {
     let signal = stop_signal().map_err(|error| Error::Start(error.to_string()))?;
-    let (api, workloads) = (Api::connect(&settings.access).await?, kinds::workloads(&settings.template_kinds));
+    let (api, workloads) =
+        (Api::connect(&settings.access, crate::NAME).await?, kinds::workloads(&settings.template_kinds));
     let operator = Operator {
         api,
         cache: Cache::default(),
@@ -134,7 +135,7 @@ async fn take_turns(operator: Arc<Operator>, namespace: String, stopping: watch:
     loop {
         let is_leader = *holds.borrow_and_update();
         if operator.metrics.leader.set(is_leader.into()) != i64::from(is_leader) {
-            tracing::info!(is_leader, "the lease changed hands");
+            tracing::info!(is_leader, "the Lease has a new holder");
         }
         tokio::select! {
             () = control::lead(&operator), if is_leader => {}

@@ -47,9 +47,10 @@ async fn admit(operator: Arc<Operator>, hook: Hook, body: Result<Bytes, BytesRej
                 if is_allowed { "allowed" } else { "refused" },
                 ([(header::CONTENT_TYPE, "application/json")], answer).into_response(),
             ),
-            None => {
-                ("malformed", (StatusCode::BAD_REQUEST, "this is no AdmissionReview with an object\n").into_response())
-            }
+            None => (
+                "malformed",
+                (StatusCode::BAD_REQUEST, "this is not an AdmissionReview with an object\n").into_response(),
+            ),
         },
         Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
             let message = format!("the request is over the limit of {} MiB\n", limits::ADMISSION_BYTES >> 20);

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use davit_blocks::Object;
-use davit_blocks::names::is_dns_name;
 use davit_document::Node;
+use davit_object::Object;
+use davit_object::names::is_dns_name;
 use davit_pods::marks::{FOLLOW, OFFERED};
 use davit_pods::pins::{self, Pins};
-use davit_pods::{Reference, ordinals};
+use davit_pods::{ConfigRef, ordinals};
 
-use crate::kinds::{Kind, REPLICA_SET};
+use crate::kinds::{Kind, REPLICA_SET, STATEFUL_SET};
 use crate::snapshot::number;
 
 /// Kubernetes mounts it in every pod.
@@ -31,24 +31,25 @@ pub(crate) fn is_stamped(kind: Kind, object: &Object) -> bool {
 }
 
 /// Those of `names` that could be a map's, rather than a pin that is in force.
-pub(crate) fn unpinned(template: &Node, mut names: BTreeSet<Reference>) -> BTreeSet<Reference> {
+pub(crate) fn unpinned(template: &Node, mut names: BTreeSet<ConfigRef>) -> BTreeSet<ConfigRef> {
     for (source, snapshot) in pins::in_force(template) {
-        names.remove(&Reference::new(source.holder, snapshot));
+        names.remove(&ConfigRef::new(source.kind, snapshot));
     }
-    names.retain(|reference| is_dns_name(&reference.name) && reference.name != CLUSTER_AUTHORITY);
+    names.retain(|config| is_dns_name(&config.name) && config.name != CLUSTER_AUTHORITY);
     names
 }
 
 /// Every ConfigMap and Secret that a pod made from it could need.
-pub(crate) fn needs(kind: Kind, object: &Object) -> BTreeSet<Reference> {
+pub(crate) fn needs(kind: Kind, object: &Object) -> BTreeSet<ConfigRef> {
     let template = template(kind, object);
     let mut names = pins::named(template);
     if ordinals::annotations(template).next().is_some() && !kind.is_fixed() {
         // A ControllerRevision holds a part of a StatefulSet.
         let mut set = Object::from(object.body.get("data").present().unwrap_or(&object.body).clone());
-        set.body.set("kind", "StatefulSet");
+        set.body.set("apiVersion", STATEFUL_SET.api_version);
+        set.body.set("kind", STATEFUL_SET.name);
         names.extend(ordinals::names(&set));
-        names.extend(pins::in_force(template).into_iter().map(|(source, pin)| Reference::new(source.holder, pin)));
+        names.extend(pins::in_force(template).into_iter().map(|(source, pin)| ConfigRef::new(source.kind, pin)));
     }
     names
 }
@@ -60,7 +61,7 @@ pub(crate) fn follows(object: &Object) -> bool {
 /// The pins that may move by themselves, each as the newest snapshot that it has had. `noted` has the annotation.
 pub(crate) fn offered(kind: Kind, object: &Object, noted: &Object) -> Pins {
     let noted = pins::parse(pins::annotation(&noted.body, OFFERED));
-    let offer = |(source, pin): (Reference, davit_document::Text)| {
+    let offer = |(source, pin): (ConfigRef, davit_document::Text)| {
         number(&pin)?;
         match noted.get(&source) {
             awaiting if !follows(object) => (awaiting == Some(&pin)).then_some((source, pin)),

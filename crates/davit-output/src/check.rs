@@ -1,20 +1,18 @@
 //! What the API server would refuse, found before anything is written.
 
-use davit_blocks::Object;
-use davit_document::{Diagnostic, Node, Report, limits};
-
-use crate::manifest::Manifest;
+use davit_document::{Code, Diagnostic, Node, Report, limits};
+use davit_object::Object;
 
 /// What etcd stores as one object.
 const OBJECT_BYTES: usize = 3 << 19;
 /// All annotations of an object, among which plain `kubectl apply` keeps a copy of the whole.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
-pub(crate) fn check(manifest: &Manifest, report: &mut Report) {
-    warn_of_control_characters(manifest, report);
+pub(crate) fn check(object: &Object, yaml: &str, report: &mut Report) {
+    warn_of_control_characters(object, yaml, report);
     // JSON takes at most six bytes for one, so most objects need no closer look.
-    if manifest.yaml.len() * 6 > ANNOTATION_BYTES {
-        check_size(manifest.object, report);
+    if yaml.len() * 6 > ANNOTATION_BYTES {
+        check_size(object, report);
     }
 }
 
@@ -32,24 +30,27 @@ fn check_size(object: &Object, report: &mut Report) {
     if let Some(limit) =
         limit.or(annotations.iter().any(|bytes| *bytes > ANNOTATION_BYTES).then_some("256 KiB of annotations"))
     {
-        let error = Diagnostic::error("object-too-large", format!("the {name} is over Kubernetes' limit of {limit}"));
+        let error = Diagnostic::error(Code::ObjectTooLarge, format!("the {name} is over Kubernetes' limit of {limit}"));
         report.add(error.at(object.body.span, "").help("put large files in the image or on a volume"));
     } else if copy_bytes + 1024 > ANNOTATION_BYTES {
         let warning =
-            Diagnostic::warning("needs-server-side-apply", "plain `kubectl apply` cannot take an object over 256 KiB");
+            Diagnostic::warning(Code::NeedsServerSideApply, "plain `kubectl apply` cannot take an object over 256 KiB");
         report.add(warning.at(object.body.span, name).help("use `kubectl apply --server-side`"));
     }
 }
 
 /// These tools pass objects through JSON, whose text their own YAML reader then refuses or changes.
-fn warn_of_control_characters(Manifest { object, yaml, .. }: &Manifest, report: &mut Report) {
-    if yaml.contains('\\')
-        && object.body.to_json().contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
-    {
-        let message = "Kustomize and server-side apply cannot carry a control character in this";
+fn warn_of_control_characters(object: &Object, yaml: &str, report: &mut Report) {
+    if yaml.contains('\\') && has_control_character(&object.body) {
+        let message = "this has a control character, which Kustomize and server-side apply refuse or change";
         let help = "use plain `kubectl apply` or Helm 4's `--server-side=false`, or put that text in a secret";
-        report.add(Diagnostic::warning("control-character", message).at(object.body.span, object.kind()).help(help));
+        report.add(Diagnostic::warning(Code::ControlCharacter, message).at(object.body.span, object.kind()).help(help));
     }
+}
+
+fn has_control_character(node: &Node) -> bool {
+    let has_one = |text: &str| text.contains(|c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'));
+    has_one(node.text()) || node.entries().any(|(key, _)| has_one(key)) || node.children().any(has_control_character)
 }
 
 fn text_bytes(map: &Node) -> usize {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use davit_blocks::{Object, leaves};
 use davit_document::Node;
+use davit_object::{Object, leaves};
 use similar::TextDiff;
 
 /// In these, all the pods of any StatefulSet differ.

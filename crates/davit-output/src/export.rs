@@ -1,7 +1,7 @@
 //! Manifests to the files of each format.
 
-use davit_blocks::{Object, OwnMark};
-use davit_document::{Diagnostic, Map, Node, Report, Sources, to_yaml};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Sources, to_yaml};
+use davit_object::{Object, OwnMark};
 
 use crate::Destination;
 use crate::chart::{self, Chart};
@@ -138,7 +138,8 @@ impl Secrets {
             format!("{}: {}", manifest.object.name(), Vec::from_iter(keys.map(|(key, _)| key)).join(", "))
         };
         if !secrets.is_empty() {
-            let note = Diagnostic::note("secrets-left-out", "the cluster must provide these Secrets, with these keys");
+            let note =
+                Diagnostic::note(Code::SecretsLeftOut, "the cluster must provide these Secrets, with these keys");
             report.add(secrets.iter().map(line).fold(note, Diagnostic::help));
         }
         others

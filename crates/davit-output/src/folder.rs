@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use davit_blocks::Object;
-use davit_document::{Diagnostic, Disk, Report, Span, Text, quoted_list};
+use davit_changes::Current;
+use davit_document::{Code, Diagnostic, Disk, Report, Span, Text, quoted_list};
+use davit_object::{Object, Role};
 
-use crate::changes::{self, Outputs};
 use crate::export::{self, Content, NewFile};
 use crate::manifest::{Manifest, Scope};
 use crate::previous::{OldFile, is_named_after, read_files, read_objects};
@@ -73,7 +73,7 @@ pub struct Update<'a> {
 }
 
 /// The previous output, as far as it has been gone through.
-struct Survey<'a> {
+struct PreviousOutput<'a> {
     destination: &'a Destination<'a>,
     disk: &'a Disk,
     report: &'a mut Report,
@@ -97,14 +97,19 @@ impl<'a> Update<'a> {
         let opened = lock.and_then(|lock| Ok((lock, read_files(destination, disk)?)));
         let (lock, files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
         let new_files = export::files(&selected, destination, &report.sources);
-        let mut survey = Survey { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
-        survey.check_k8ify()?;
-        let (writes, mut old) = survey.writes(new_files);
-        let stale = survey.stale();
-        if !survey.replaced.is_empty() || !survey.kept.is_empty() {
-            old.extend(&survey.replaced);
-            let new = manifests.iter().map(|manifest| manifest.object).collect();
-            changes::report(&Outputs { old, kept: survey.kept.iter().collect(), new }, destination, survey.report);
+        let mut output = PreviousOutput { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
+        output.check_k8ify()?;
+        let (writes, mut old) = output.writes(new_files);
+        let stale = output.stale();
+        if !output.replaced.is_empty() || !output.kept.is_empty() {
+            old.extend(&output.replaced);
+            let wanted: Vec<&Object> = manifests.iter().map(|manifest| manifest.object).collect();
+            let current = Current { objects: old, kept: output.kept.iter().collect(), claims: None };
+            davit_changes::compare(&current, &wanted).report(
+                destination.accept_changes,
+                destination.helper_image,
+                output.report,
+            );
         }
         let Destination { exposes_secrets, .. } = *destination;
         Some(Update { folder: folder.clone(), writes, stale, objects: selected.len(), exposes_secrets, _lock: lock })
@@ -133,7 +138,7 @@ impl<'a> Update<'a> {
     }
 }
 
-impl Survey<'_> {
+impl PreviousOutput<'_> {
     fn path(&self, name: &str) -> String {
         self.disk.name(&self.destination.folder.join(name))
     }
@@ -148,8 +153,8 @@ impl Survey<'_> {
             .map(|(name, _)| self.path(name));
         if let Some(path) = found.filter(|_| like_k8ify.is_none_or(|like_k8ify| !like_k8ify && !accept_changes)) {
             self.report.add(
-                Diagnostic::error("k8ify-manifests", format!("the output folder holds k8ify's manifests, such as `{path}`"))
-                    .help("davit's own names and claims differ: beside what k8ify deployed, they would start on empty volumes")
+                Diagnostic::error(Code::K8ifyManifests, format!("the output folder holds k8ify's manifests, such as `{path}`"))
+                    .help("davit's own names differ from k8ify's, so its pods would start on empty volumes beside the running ones")
                     .help("`--compat k8ify` takes the deployment over as it is")
                     .help("`--compat none` prints the steps to davit's names; after them, add `--accept-changes`"),
             );
@@ -170,7 +175,7 @@ impl Survey<'_> {
         for file in files {
             let (name, span) = (&file.name, file.objects.first().map_or(Span::NOWHERE, |object| object.body.span));
             if let Some(first) = names.insert(name.clone(), span) {
-                let error = Diagnostic::error("name-collision", format!("two objects would be written to `{name}`"));
+                let error = Diagnostic::error(Code::NameCollision, format!("two objects would be written to `{name}`"));
                 self.report.add(error.also(first, "").at(span, "").help("rename one"));
             }
             let replaced = match self.files.remove(name) {
@@ -208,7 +213,7 @@ impl Survey<'_> {
         for (name, old) in
             std::mem::take(&mut self.files).into_iter().filter(|(_, old)| destination.owns(old) && old.is_removable)
         {
-            let stays = |object: &Object| !is_named_after(&name, object) || object.is_volume_key();
+            let stays = |object: &Object| !is_named_after(&name, object) || object.role == Role::VolumeKey;
             match self.read(&name, &old) {
                 None => {}
                 Some(objects) if Content::of(&name) == Content::Object && objects.iter().any(stays) => {}
@@ -223,10 +228,12 @@ impl Survey<'_> {
             }
         }
         if !kept.is_empty() {
-            let message =
-                format!("this ref no longer has these singletons, which stay for the others: {}", quoted_list(kept));
+            let message = format!(
+                "this ref no longer has these singletons, but their files stay for the other refs: {}",
+                quoted_list(kept)
+            );
             self.report.add(
-                Diagnostic::note("singletons-kept", message)
+                Diagnostic::note(Code::SingletonsKept, message)
                     .help("once no ref needs them, delete the files and their objects"),
             );
         }
@@ -236,9 +243,11 @@ impl Survey<'_> {
     fn read(&mut self, name: &str, file: &OldFile) -> Option<Vec<Object>> {
         let objects = read_objects(name, &file.text);
         if objects.is_none() && !self.destination.accept_changes {
-            let message =
-                format!("`{}` no longer holds what was written, so davit cannot tell what changes", self.path(name));
-            let error = Diagnostic::error("previous-output-damaged", message);
+            let message = format!(
+                "`{}` has been damaged since davit wrote it, so davit cannot tell what changes",
+                self.path(name)
+            );
+            let error = Diagnostic::error(Code::PreviousOutputDamaged, message);
             self.report.add(error.help("restore the file, or pass `--accept-changes` to go on without comparing it"));
         }
         objects
@@ -246,7 +255,7 @@ impl Survey<'_> {
 }
 
 fn unwritable(folder: &str, error: &io::Error) -> Diagnostic {
-    Diagnostic::error("output-unwritable", format!("cannot write to `{folder}`: {error}"))
+    Diagnostic::error(Code::OutputUnwritable, format!("cannot write to `{folder}`: {error}"))
         .help("choose another folder with `-o`")
 }
 
@@ -261,5 +270,5 @@ fn in_the_way(file: &str, content: Content, scope: Option<Scope>) -> Diagnostic 
         }
         None => ("davit did not write it".into(), "move the file away, or choose another folder with `-o`"),
     };
-    Diagnostic::error("file-in-the-way", format!("`{file}` would be replaced, but {owner}")).help(help)
+    Diagnostic::error(Code::FileInTheWay, format!("`{file}` would be replaced, but {owner}")).help(help)
 }

@@ -2,12 +2,11 @@
 //!
 //! ```text
 //! Objects ─ Manifests ─ check ┬ to_stream, to_json_list
-//!                             └ the files of a Format ─ previous output ─ changes ─ Update ─ commit, or diff
+//!                             └ the files of a Format ─ previous output ─ ChangeSet ─ Update ─ commit, or diff
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
-mod changes;
 mod chart;
 mod check;
 mod diff;

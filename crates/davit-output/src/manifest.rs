@@ -1,28 +1,9 @@
 //! An object as a file: its name, its first line, and its turn to be applied.
 
-use std::collections::BTreeMap;
-
-use davit_blocks::names::short_hash;
-use davit_blocks::{Object, OwnMark};
 use davit_document::{Report, Text, to_yaml};
-
-/// What a pod needs comes before the pod, and a Job before those who wait for it.
-const APPLY_ORDER: [&str; 14] = [
-    "Namespace",
-    "CustomResourceDefinition",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "ServiceAccount",
-    "Role",
-    "RoleBinding",
-    "NetworkPolicy",
-    "Secret",
-    "ConfigMap",
-    "MutableMap",
-    "PersistentVolumeClaim",
-    "Service",
-    "Job",
-];
+use davit_object::kinds::apply_order;
+use davit_object::names::short_hash;
+use davit_object::{Object, OwnMark};
 
 /// A file's name has at most 255 bytes, and an object's alone may have 253.
 const NAME_IN_FILE: usize = 170;
@@ -83,28 +64,23 @@ pub struct Manifest<'a> {
 
 impl Manifest<'_> {
     pub(crate) fn file_text(&self, scope: &Scope) -> String {
-        let scope = if self.object.singleton { &Scope::Singleton } else { scope };
+        let scope = if self.object.is_singleton { &Scope::Singleton } else { scope };
         format!("{}\n{}", OwnMark::Yaml.line(scope), self.yaml)
     }
 }
 
 /// Checks the objects, and puts them in an order that `kubectl apply` can take.
 pub fn manifests<'a>(objects: &'a [Object], report: &mut Report) -> Vec<Manifest<'a>> {
-    let manifests = report.in_parallel(objects.iter().enumerate(), |(position, object), report| {
-        // Room for nearly any object, so that it need not grow; the copy that is kept has none to spare.
-        let mut yaml = String::with_capacity(4096);
+    let manifest = |(position, object): (usize, &'a Object)| {
+        let mut yaml = String::new();
         to_yaml(&object.body, &mut yaml);
-        let manifest = Manifest { object, yaml: yaml.as_str().into(), position };
-        crate::check::check(&manifest, report);
-        (object.kind(), object.name(), manifest)
-    });
-    // The objects of one kind come nearly in order, so they sort faster apart.
-    let mut by_kind: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    manifests.into_iter().for_each(|(kind, name, manifest)| by_kind.entry(kind).or_default().push((name, manifest)));
-    let mut by_kind = Vec::from_iter(by_kind);
-    by_kind.sort_by_key(|(kind, _)| APPLY_ORDER.iter().position(|early| early == kind).unwrap_or(APPLY_ORDER.len()));
-    by_kind.iter_mut().for_each(|(_, manifests)| manifests.sort_by_key(|(name, _)| *name));
-    by_kind.into_iter().flat_map(|(_, manifests)| manifests).map(|(_, manifest)| manifest).collect()
+        yaml.shrink_to_fit();
+        crate::check::check(object, &yaml, report);
+        Manifest { object, yaml, position }
+    };
+    let mut manifests: Vec<Manifest> = objects.iter().enumerate().map(manifest).collect();
+    manifests.sort_by_cached_key(|Manifest { object, .. }| (apply_order(object.kind()), object.kind(), object.name()));
+    manifests
 }
 
 /// The pieces of one YAML stream.

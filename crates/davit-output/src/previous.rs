@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::{fs, io};
 
-use davit_blocks::Object;
-use davit_document::{Disk, map_in_parallel, parse_single};
+use davit_document::{Disk, parse_single};
+use davit_object::Object;
+use davit_object::marks::{K8IFY_REF, K8IFY_SERVICE, K8IFY_VOLUME};
 
 use crate::export::Content;
 use crate::manifest::{Scope, file_name};
@@ -49,7 +50,7 @@ pub(crate) fn read_files(destination: &Destination, disk: &Disk) -> io::Result<B
             OldFile { is_k8ifys: k8ifys.is_some(), is_removable: own.is_some(), scope: own.or(k8ifys), text },
         )
     };
-    let mut files: BTreeMap<String, OldFile> = map_in_parallel(&found, read).into_iter().collect();
+    let mut files: BTreeMap<String, OldFile> = found.iter().map(read).collect();
     // k8ify empties the folder at each run. Once davit has written there, a file with k8ify's labels may be the user's.
     let is_taken_over = files.values().any(|file| file.is_removable);
     files.values_mut().for_each(|file| file.is_removable |= file.is_k8ifys && !is_taken_over);
@@ -59,9 +60,8 @@ pub(crate) fn read_files(destination: &Destination, disk: &Disk) -> io::Result<B
 fn k8ify_scope(name: &str, text: &str, destination: &Destination) -> Option<Scope> {
     let object =
         text.contains(" k8ify.").then(|| read_object(text)).flatten().filter(|object| is_named_after(name, object))?;
-    let label = |key: &str| object.body.dig(&["metadata", "labels", key]).as_str();
-    label("k8ify.service").or(label("k8ify.volume"))?;
-    Some(match label("k8ify.ref-slug") {
+    object.label(K8IFY_SERVICE).or(object.label(K8IFY_VOLUME))?;
+    Some(match object.label(K8IFY_REF) {
         None => Scope::Singleton,
         Some(slug) if slug == destination.k8ify_slug && destination.origin == Origin::Project => destination.scope(),
         Some(slug) => Scope::Ref(slug.into()),

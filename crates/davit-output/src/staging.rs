@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use davit_blocks::STAGING_FOLDER;
-use davit_document::map_in_parallel;
+use davit_object::STAGING_FOLDER;
 
 use crate::export::NewFile;
 
@@ -33,9 +32,7 @@ fn replace_through(staging: &Path, folder: &Path, writes: &[&NewFile], stale: &[
     }
     // Without their extension, so that nothing takes them for manifests.
     let staged = |file: &NewFile| staging.join(file.name.replace('/', "+") + ".new");
-    let written =
-        map_in_parallel(writes, |file| create(&staged(file), file.is_secret)?.write_all(file.text.as_bytes()));
-    written.into_iter().collect::<io::Result<()>>()?;
+    writes.iter().try_for_each(|file| create(&staged(file), file.is_secret)?.write_all(file.text.as_bytes()))?;
     let inner = |name: &str| name.rsplit_once('/').map(|(inner, _)| folder.join(inner));
     writes.iter().filter_map(|file| inner(&file.name)).try_for_each(fs::create_dir_all)?;
     writes.iter().try_for_each(|file| fs::rename(staged(file), folder.join(&file.name)))?;

@@ -44,10 +44,10 @@ fn secret_values(node: &mut Node, path: &str, is_secret: bool, visit: &mut impl 
     if is_secret && node.as_map().is_none() && !node.is_null() {
         return visit(path.into(), node);
     }
-    let holder = (node.get("kind").text() == "Secret").then(|| Text::from(node.dig(&["metadata", "name"]).text()));
+    let secret = (node.get("kind").text() == "Secret").then(|| Text::from(node.dig(&["metadata", "name"]).text()));
     for (key, child) in node.entries_mut() {
-        let is_data = holder.is_some() && matches!(key, "data" | "stringData");
-        secret_values(child, &format!("{}/{key}", holder.as_deref().unwrap_or(path)), is_secret || is_data, visit);
+        let is_data = secret.is_some() && matches!(key, "data" | "stringData");
+        secret_values(child, &format!("{}/{key}", secret.as_deref().unwrap_or(path)), is_secret || is_data, visit);
     }
     node.items_mut().iter_mut().for_each(|item| secret_values(item, path, is_secret, visit));
 }

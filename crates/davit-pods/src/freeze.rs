@@ -1,40 +1,40 @@
 //! Freezing without a cluster: snapshots that are named after their content, or MutableMaps for the operator.
 
-use std::collections::{BTreeSet, HashSet};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::BTreeSet;
 
-use compact_str::ToCompactString;
-use davit_blocks::names::hex;
-use davit_blocks::{KEEP, Object};
-use davit_document::{Diagnostic, Map, Node, Report, Text, map_in_parallel, text};
-use foldhash::HashMap;
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
+use davit_object::kinds::{self, JOB, Kind, MUTABLE_MAP, POD};
+use davit_object::marks::{HASH_OF, KEEP};
+use davit_object::names::hex;
+use davit_object::{Object, Owner, Role};
+use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
-use crate::marks::{FREEZE, HASH_OF, MAPS_VERSION, USES_MAPS, source_label};
+use crate::marks::{FREEZE, USES_MAPS, source_label};
 use crate::ordinals;
 use crate::pins::{self, Pins};
-use crate::sites::{Holder, Reference, rename};
+use crate::sites::{ConfigKind, ConfigRef, rename};
 
 const HASH_BYTES: usize = 5;
 /// Leaves room for the hash in a name of 253 characters.
 const STEM_LENGTH: usize = 242;
 /// Kinds in which no field can name a ConfigMap or a Secret, or only those of a pod template.
-const SILENT_KINDS: [&str; 15] = [
-    "ConfigMap",
-    "CronJob",
-    "DaemonSet",
-    "Deployment",
-    "HTTPRoute",
-    "HorizontalPodAutoscaler",
-    "Job",
-    "NetworkPolicy",
-    "PersistentVolumeClaim",
-    "Pod",
-    "PodDisruptionBudget",
-    "RoleBinding",
-    "Secret",
-    "Service",
-    "StatefulSet",
+const SILENT_KINDS: [Kind; 15] = [
+    kinds::CONFIG_MAP,
+    kinds::CRON_JOB,
+    kinds::DAEMON_SET,
+    kinds::DEPLOYMENT,
+    kinds::HTTP_ROUTE,
+    kinds::HORIZONTAL_POD_AUTOSCALER,
+    kinds::JOB,
+    kinds::NETWORK_POLICY,
+    kinds::PERSISTENT_VOLUME_CLAIM,
+    kinds::POD,
+    kinds::POD_DISRUPTION_BUDGET,
+    kinds::ROLE_BINDING,
+    kinds::SECRET,
+    kinds::SERVICE,
+    kinds::STATEFUL_SET,
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,16 +44,21 @@ pub enum Freeze {
     Off,
 }
 
-/// A ConfigMap or Secret of the output, and who reads it.
-struct Source {
-    position: usize,
-    hash: Text,
-    as_map: AtomicBool,
-    as_snapshot: AtomicBool,
+/// A ConfigMap or Secret in its namespace.
+type Key = (Text, ConfigRef);
+
+/// Knows the hash of each ConfigMap and Secret that can be frozen.
+pub struct Freezer {
+    mode: Freeze,
+    hashes: HashMap<Key, Text>,
 }
 
-/// By namespace.
-type Sources = HashMap<(Text, Reference), Source>;
+/// In which forms the pods read the ConfigMaps and Secrets.
+#[derive(Default)]
+struct Reads {
+    as_map: HashSet<Key>,
+    as_snapshot: HashSet<Key>,
+}
 
 /// Of a ConfigMap, a Secret or one of the operator's maps. Snapshots' names hang on it, so it never changes.
 /// An exported chart works out the same in its templates.
@@ -61,7 +66,7 @@ pub fn content_hash(object: &Node) -> Text {
     let data = object.get("spec").present().unwrap_or(object.get("data"));
     let mut digest = Sha256::new();
     let mut add = |text: &str| {
-        [&text.len().to_compact_string(), ":", text].into_iter().for_each(|part| digest.update(part));
+        [&text!("{}", text.len()), ":", text].into_iter().for_each(|part| digest.update(part));
     };
     add(object.get("type").text());
     for (field, map) in
@@ -74,104 +79,129 @@ pub fn content_hash(object: &Node) -> Text {
     hex(&digest.finalize()[..HASH_BYTES])
 }
 
-/// Freezes what the pods among `objects` read, but for those whose position and kind make them foreign.
-/// Objects keep their positions, and further ones come last. Returns the positions of the workloads that changed.
-pub fn freeze(
-    objects: &mut Vec<Object>,
-    is_foreign: impl Fn(usize, Holder) -> bool,
-    mode: Freeze,
-    report: &mut Report,
-) -> HashSet<usize> {
-    if mode == Freeze::Off {
-        return HashSet::new();
+impl Freezer {
+    /// With `has_external_secrets` the cluster provides the Secrets, so they keep their names.
+    pub fn new<'a>(objects: impl IntoIterator<Item = &'a Object>, mode: Freeze, has_external_secrets: bool) -> Self {
+        let entry = |object: &Object| {
+            let key =
+                key_of(object).filter(|(_, config)| config.kind != ConfigKind::Secret || !has_external_secrets)?;
+            Some((key, content_hash(&object.body)))
+        };
+        Freezer { mode, hashes: objects.into_iter().filter(|_| mode != Freeze::Off).filter_map(entry).collect() }
     }
-    let mut sources = find_sources(objects);
-    sources.retain(|(_, reference), source| !is_foreign(source.position, reference.holder));
-    let repoint = |(position, object): (usize, &mut Object)| repoint(object, &sources, mode).then_some(position);
-    let changed = map_in_parallel(objects.iter_mut().enumerate(), repoint).into_iter().flatten().collect();
-    let mentioned = mentioned_elsewhere(objects, &sources);
-    let mut by_position = vec![None; objects.len()];
-    sources.values().for_each(|source| by_position[source.position] = Some(source));
-    let found = objects.iter_mut().zip(by_position).filter_map(|(object, source)| Some((object, source?)));
-    let further = report.in_parallel(found, |(object, source), report| replace(object, source, &mentioned, report));
-    objects.extend(further.into_iter().flatten());
-    if sources.into_values().any(|source| source.as_map.into_inner()) {
-        report.add(crate::operator_needed("MutableMaps work only where davit's operator runs"));
-    }
-    changed
-}
 
-/// Makes of `object` what its readers need, and returns the further copies that this takes.
-fn replace(object: &mut Object, source: &Source, mentioned: &BTreeSet<Text>, report: &mut Report) -> Vec<Object> {
-    let [as_map, as_snapshot] = [&source.as_map, &source.as_snapshot].map(|flag| flag.load(Ordering::Relaxed));
-    let mut further = Vec::new();
-    if (as_map || as_snapshot) && mentioned.contains(object.name()) {
-        let note =
-            Diagnostic::note("plain-copy-kept", "something other than a pod names this, so a copy keeps the name");
-        report.add(note.at(object.body.span, format!("the {} `{}`", object.kind(), object.name())));
-        further.push(object.clone());
+    /// A workload as [`Freezer::freeze`] will leave it.
+    pub fn preview(&self, workload: &Object) -> Object {
+        let mut frozen = workload.clone();
+        self.repoint(&mut frozen, &mut Reads::default());
+        frozen
     }
-    if as_map && as_snapshot {
-        let mut copy = object.clone();
-        make_snapshot(&mut copy, &source.hash);
-        further.push(copy);
-    }
-    if as_map {
-        make_map(object);
-    } else if as_snapshot {
-        make_snapshot(object, &source.hash);
-    }
-    further
-}
 
-fn find_sources(objects: &[Object]) -> Sources {
-    let source = |(position, object): (usize, &Object)| {
-        let reference = Reference::new(Holder::of(object.kind())?, object.name());
-        // The cluster fills in a token, and anything with the label has made its own choice.
-        let is_exempt = object.label(FREEZE).is_some()
-            || object.is_volume_key()
-            || object.body.get("apiVersion").text() != "v1"
-            || object.body.get("type").text() == "kubernetes.io/service-account-token";
-        let source =
-            Source { position, hash: content_hash(&object.body), as_map: false.into(), as_snapshot: false.into() };
-        (!is_exempt).then(|| ((object.namespace().unwrap_or_default().into(), reference), source))
-    };
-    map_in_parallel(objects.iter().enumerate(), source).into_iter().flatten().collect()
-}
-
-fn repoint(object: &mut Object, sources: &Sources, mode: Freeze) -> bool {
-    if object.pod_template().is_null() {
-        return false;
-    }
-    // These cannot be pinned once they exist, so they must not depend on a map that may come after them.
-    let takes_maps = mode == Freeze::Maps && !matches!(object.kind(), "Job" | "Pod");
-    let (namespace, mut maps) = (Text::from(object.namespace().unwrap_or_default()), Pins::new());
-    let mut snapshots_of = |references: BTreeSet<Reference>| {
-        let mut snapshots = Pins::new();
-        for reference in references {
-            let Some(source) = sources.get(&(namespace.clone(), reference.clone())) else { continue };
-            if takes_maps && reference.holder == Holder::ConfigMap && can_be_map(&reference.name) {
-                source.as_map.store(true, Ordering::Relaxed);
-                maps.insert(reference, source.hash.clone());
-            } else {
-                source.as_snapshot.store(true, Ordering::Relaxed);
-                snapshots.insert(reference.clone(), snapshot_name(&reference.name, &source.hash));
-            }
+    /// Freezes what the pods among `objects` read. Objects keep their positions, and further ones come last.
+    pub fn freeze(&self, objects: &mut Vec<Object>, report: &mut Report) {
+        let mut reads = Reads::default();
+        objects.iter_mut().for_each(|object| self.repoint(object, &mut reads));
+        let mentioned = self.mentioned_elsewhere(objects);
+        let further: Vec<Object> =
+            objects.iter_mut().flat_map(|object| self.replace(object, &reads, &mentioned, report)).collect();
+        objects.extend(further);
+        if !reads.as_map.is_empty() {
+            report.add(crate::operator_needed("MutableMaps work only in a cluster that runs davit's operator"));
         }
-        snapshots
-    };
-    let snapshots = snapshots_of(pins::named(object.pod_template()));
-    let changed =
-        object.pod_template_mut().is_some_and(|template| rename(template, |name| snapshots.get(name).cloned()));
-    // Only now does a name that the template had as well show as a replica's own.
-    let of_replicas = snapshots_of(ordinals::names(object));
-    if let Some(template) = object.pod_template_mut().filter(|_| !of_replicas.is_empty()) {
-        pins::set_for_replicas(template, of_replicas);
     }
-    if !maps.is_empty() {
-        pins::annotate(&mut object.body, USES_MAPS, &pins::to_text(&maps));
+
+    fn repoint(&self, object: &mut Object, reads: &mut Reads) {
+        if self.hashes.is_empty() || object.pod_template().is_null() {
+            return;
+        }
+        // These cannot be pinned once they exist, so they must not depend on a map that may come after them.
+        let takes_maps = self.mode == Freeze::Maps && !object.is(JOB) && !object.is(POD);
+        let (namespace, mut maps) = (Text::from(object.namespace().unwrap_or_default()), Pins::new());
+        let mut snapshots_of = |configs: BTreeSet<ConfigRef>| {
+            let mut snapshots = Pins::new();
+            for config in configs {
+                let key = (namespace.clone(), config.clone());
+                let Some(hash) = self.hashes.get(&key) else { continue };
+                if takes_maps && config.kind == ConfigKind::ConfigMap && can_be_map(&config.name) {
+                    reads.as_map.insert(key);
+                    maps.insert(config, hash.clone());
+                } else {
+                    reads.as_snapshot.insert(key);
+                    snapshots.insert(config.clone(), text!("{}-{hash}", stem(&config.name)));
+                }
+            }
+            snapshots
+        };
+        let snapshots = snapshots_of(pins::named(object.pod_template()));
+        if let Some(template) = object.pod_template_mut() {
+            rename(template, |name| snapshots.get(name).cloned());
+        }
+        // Only now does a name that the template had as well show as a replica's own.
+        let of_replicas = snapshots_of(ordinals::names(object));
+        if let Some(template) = object.pod_template_mut().filter(|_| !of_replicas.is_empty()) {
+            pins::set_for_replicas(template, of_replicas);
+        }
+        if !maps.is_empty() {
+            pins::annotate(&mut object.body, USES_MAPS, &pins::to_text(&maps));
+        }
     }
-    changed
+
+    /// Makes of `object` what its readers need, and returns the further copies that this takes.
+    fn replace(
+        &self,
+        object: &mut Object,
+        reads: &Reads,
+        mentioned: &HashSet<Text>,
+        report: &mut Report,
+    ) -> Vec<Object> {
+        let mut further = Vec::new();
+        let Some((key, hash)) = key_of(object).and_then(|key| self.hashes.get_key_value(&key)) else { return further };
+        let (as_map, as_snapshot) = (reads.as_map.contains(key), reads.as_snapshot.contains(key));
+        if (as_map || as_snapshot) && mentioned.contains(object.name()) {
+            let message =
+                "an object that is not a pod refers to this by name, so davit also writes it without the hash";
+            let note = Diagnostic::note(Code::PlainCopyKept, message);
+            report.add(note.at(object.body.span, format!("{} `{}`", object.kind(), object.name())));
+            further.push(object.clone());
+        }
+        if as_map && as_snapshot {
+            let mut copy = object.clone();
+            make_snapshot(&mut copy, hash);
+            further.push(copy);
+        }
+        if as_map {
+            make_map(object);
+        } else if as_snapshot {
+            make_snapshot(object, hash);
+        }
+        further
+    }
+
+    /// davit cannot know every field of every kind, so any text that equals a name counts.
+    fn mentioned_elsewhere(&self, objects: &[Object]) -> HashSet<Text> {
+        fn search(node: &Node, names: &HashSet<&str>, found: &mut HashSet<Text>) {
+            found.extend(node.as_str().filter(|text| names.contains(text)).map(Text::from));
+            let children = node.entries().filter(|(key, _)| !matches!(*key, "metadata" | "backend" | "selector"));
+            children.map(|(_, child)| child).chain(node.items()).for_each(|child| search(child, names, found));
+        }
+        let names = self.hashes.keys().map(|(_, config)| config.name.as_str()).collect();
+        let mut found = HashSet::default();
+        for object in objects.iter().filter(|object| !SILENT_KINDS.iter().any(|kind| object.is(*kind))) {
+            search(&object.body, &names, &mut found);
+        }
+        found
+    }
+}
+
+/// None unless it is a ConfigMap or Secret that may be frozen.
+fn key_of(object: &Object) -> Option<Key> {
+    let kind = ConfigKind::of(object.kind()).filter(|kind| object.is(kind.kind()))?;
+    // The cluster fills in a token, and anything with the label has made its own choice.
+    let is_exempt = object.label(FREEZE).is_some()
+        || object.role == Role::VolumeKey
+        || matches!(object.owner, Owner::Converter(_))
+        || object.body.get("type").text() == "kubernetes.io/service-account-token";
+    (!is_exempt).then(|| (object.namespace().unwrap_or_default().into(), ConfigRef::new(kind, object.name())))
 }
 
 /// The operator refuses a name that could be a snapshot's.
@@ -180,33 +210,16 @@ fn can_be_map(name: &str) -> bool {
     name.len() <= STEM_LENGTH && !name.rsplit_once('-').is_some_and(|(_, end)| is_number(end))
 }
 
-/// davit cannot know every field of every kind, so any text that equals a source's name counts.
-fn mentioned_elsewhere(objects: &[Object], sources: &Sources) -> BTreeSet<Text> {
-    fn search(node: &Node, names: &foldhash::HashSet<&str>, found: &mut BTreeSet<Text>) {
-        found.extend(node.as_str().filter(|text| names.contains(text)).map(Text::from));
-        let children = node.entries().filter(|(key, _)| !matches!(*key, "metadata" | "backend" | "selector"));
-        children.map(|(_, child)| child).chain(node.items()).for_each(|child| search(child, names, found));
-    }
-    let names = sources.keys().map(|(_, source)| source.name.as_str()).collect();
-    let in_object = |object: &Object| {
-        let mut found = BTreeSet::new();
-        if !SILENT_KINDS.contains(&object.kind()) {
-            search(&object.body, &names, &mut found);
-        }
-        found
-    };
-    map_in_parallel(objects, in_object).into_iter().flatten().collect()
-}
-
-fn snapshot_name(name: &str, hash: &str) -> Text {
-    text!("{}-{hash}", name.get(..STEM_LENGTH).unwrap_or(name).trim_end_matches(['.', '-']))
+/// As much of a name as fits before a hash.
+fn stem(name: &str) -> &str {
+    name.get(..STEM_LENGTH).unwrap_or(name).trim_end_matches(['.', '-'])
 }
 
 pub fn make_snapshot(object: &mut Object, hash: &str) {
     let (name, span) = (Text::from(object.name()), object.body.span);
     let placed = |text: &str| Node::from(text).at(span);
+    object.set_hashed_name(stem(&name), hash);
     let metadata = object.body.branch("metadata");
-    metadata.set("name", placed(&snapshot_name(&name, hash)));
     metadata.branch("labels").set(HASH_OF, placed(&source_label(&name)));
     // Without the last, Argo CD would show each old snapshot as out of sync.
     for (key, value) in KEEP.iter().chain(&[("argocd.argoproj.io/compare-options", "IgnoreExtraneous")]) {
@@ -219,8 +232,8 @@ pub fn make_snapshot(object: &mut Object, hash: &str) {
 
 fn make_map(object: &mut Object) {
     let body = &mut object.body;
-    let map = Map::of("apiVersion", MAPS_VERSION)
-        .with("kind", "MutableMap")
+    let map = Map::of("apiVersion", MUTABLE_MAP.api_version)
+        .with("kind", MUTABLE_MAP.name)
         .with("metadata", body.remove("metadata"))
         .with("spec", body.remove("data").unwrap_or(Map::new().into()))
         .with("binaryData", body.remove("binaryData"));

@@ -1,7 +1,7 @@
-//! Where a pod refers to configuration, how those references are pinned, and how pods differ by ordinal.
+//! Where a pod refers to configuration, how those names are pinned, and how pods differ by ordinal.
 //!
 //! ```text
-//! pod template ─ sites ─ Reference ┬ freeze: a name from the content, offline
+//! pod template ─ sites ─ ConfigRef ┬ freeze: a name from the content, offline
 //!      │                           └ Pins:   the name of a snapshot, from the operator
 //!      └ annotations ─ Ordinals ─ one replica's Pod
 //! ```
@@ -14,11 +14,11 @@ pub mod ordinals;
 pub mod pins;
 mod sites;
 
-use davit_document::Diagnostic;
-
-pub use freeze::{Freeze, content_hash, freeze, make_snapshot};
-pub use sites::{Holder, Reference, references};
+use davit_document::{Code, Diagnostic};
+pub use freeze::{Freeze, Freezer, content_hash, make_snapshot};
+pub use sites::{ConfigKind, ConfigRef, config_refs};
 
 fn operator_needed(message: &str) -> Diagnostic {
-    Diagnostic::note("operator-needed", message).help("`davit install --image IMAGE | kubectl apply -f -` installs it")
+    Diagnostic::note(Code::OperatorNeeded, message)
+        .help("`davit install --image IMAGE | kubectl apply -f -` installs it")
 }

@@ -1,14 +1,10 @@
 //! The labels and annotations of freezing. Objects in users' clusters carry them, so none may change.
 
-use davit_blocks::names::{LABEL_LENGTH, is_label_value, legal_name};
 use davit_document::Text;
-
-pub const MAPS_VERSION: &str = "boos.mattmoor.io/v1alpha1";
+use davit_object::names::{LABEL_LENGTH, is_label_value, legal_name};
 
 /// A label: `true` has the operator snapshot a ConfigMap or Secret, and `false` keeps davit from freezing it.
 pub const FREEZE: &str = "davit.dev/freeze";
-/// The label of a snapshot that is named after its content.
-pub const HASH_OF: &str = "davit.dev/hash-of";
 /// The label of a snapshot that the operator made.
 pub const SNAPSHOT_OF: &str = "davit.dev/snapshot-of";
 

@@ -9,22 +9,22 @@ use davit_document::{Node, Text};
 
 use crate::marks::PINS;
 use crate::ordinals::record;
-use crate::sites::{Reference, references, rename};
+use crate::sites::{ConfigRef, config_refs, rename};
 
 /// For each name as the user wrote it, that of its snapshot.
-pub type Pins = BTreeMap<Reference, Text>;
+pub type Pins = BTreeMap<ConfigRef, Text>;
 
 /// From `configmap/foo=foo-00036,…`.
 pub fn parse(text: &str) -> Pins {
     let pin = |entry: &str| {
-        let (reference, snapshot) = entry.trim().split_once('=')?;
-        Some((Reference::parse(reference)?, snapshot.into()))
+        let (config, snapshot) = entry.trim().split_once('=')?;
+        Some((ConfigRef::parse(config)?, snapshot.into()))
     };
     text.split(',').filter_map(pin).collect()
 }
 
 pub fn to_text(pins: &Pins) -> String {
-    pins.iter().map(|(reference, snapshot)| format!("{reference}={snapshot}")).collect::<Vec<_>>().join(",")
+    pins.iter().map(|(config, snapshot)| format!("{config}={snapshot}")).collect::<Vec<_>>().join(",")
 }
 
 /// Sets an annotation of an object or a template. An empty value removes it.
@@ -41,13 +41,13 @@ pub fn annotation<'n>(owner: &'n Node, key: &str) -> &'n str {
 }
 
 /// The names in the template itself.
-pub fn named(template: &Node) -> BTreeSet<Reference> {
-    references(template).into_iter().map(|(reference, _)| reference).collect()
+pub fn named(template: &Node) -> BTreeSet<ConfigRef> {
+    config_refs(template).into_iter().map(|(config, _)| config).collect()
 }
 
 fn noted_in_force(template: &Node) -> Pins {
     let (mut pins, named) = (parse(annotation(template, PINS)), named(template));
-    pins.retain(|reference, snapshot| named.contains(&Reference::new(reference.holder, snapshot.clone())));
+    pins.retain(|config, snapshot| named.contains(&ConfigRef::new(config.kind, snapshot.clone())));
     pins
 }
 
@@ -61,8 +61,8 @@ pub fn in_force(template: &Node) -> Pins {
 /// Pins the names of the template itself.
 pub fn set(template: &mut Node, pins: &Pins) {
     let (mut noted, named) = (noted_in_force(template), named(template));
-    rename(template, |reference| pins.get(reference).cloned());
-    noted.extend(pins.clone().into_iter().filter(|(reference, _)| named.contains(reference)));
+    rename(template, |config| pins.get(config).cloned());
+    noted.extend(pins.clone().into_iter().filter(|(config, _)| named.contains(config)));
     annotate(template, PINS, &to_text(&noted));
 }
 
@@ -78,10 +78,10 @@ pub fn set_for_replicas(template: &mut Node, pins: Pins) {
 /// Moves pins that are in force to other snapshots.
 pub fn advance(template: &mut Node, newer: &Pins) {
     let noted = noted_in_force(template);
-    let freed = noted.iter().filter(|(reference, _)| newer.contains_key(reference));
+    let freed = noted.iter().filter(|(config, _)| newer.contains_key(config));
     let freed: Pins =
-        freed.map(|(source, pin)| (Reference::new(source.holder, pin.clone()), source.name.clone())).collect();
-    rename(template, |reference| freed.get(reference).cloned());
+        freed.map(|(source, pin)| (ConfigRef::new(source.kind, pin.clone()), source.name.clone())).collect();
+    rename(template, |config| freed.get(config).cloned());
     set(template, newer);
     let recorded = record::read(template);
     set_for_replicas(template, newer.clone().into_iter().filter(|(source, _)| recorded.contains_key(source)).collect());

@@ -2,23 +2,25 @@
 
 use std::fmt;
 
-use Holder::{ConfigMap, Secret};
+use ConfigKind::{ConfigMap, Secret};
 use davit_document::{Node, Span, Text, Value};
+use davit_object::kinds::{self, Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Holder {
+pub enum ConfigKind {
     ConfigMap,
     Secret,
 }
 
+/// A ConfigMap or Secret, as a pod names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Reference {
-    pub holder: Holder,
+pub struct ConfigRef {
+    pub kind: ConfigKind,
     pub name: Text,
 }
 
 /// A path leads through every item of each list on its way.
-type Site = (Holder, &'static [&'static str]);
+type Site = (ConfigKind, &'static [&'static str]);
 
 const IN_CONTAINER: &[Site] = &[
     (ConfigMap, &["env", "valueFrom", "configMapKeyRef", "name"]),
@@ -46,64 +48,64 @@ const IN_POD: [(&str, &[Site]); 5] = [
     ("imagePullSecrets", &[(Secret, &["name"])]),
 ];
 
-impl Holder {
-    pub fn kind(self) -> &'static str {
-        if self == Secret { "Secret" } else { "ConfigMap" }
+impl ConfigKind {
+    pub fn kind(self) -> Kind {
+        if self == Secret { kinds::SECRET } else { kinds::CONFIG_MAP }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.kind().name
     }
 
     /// From a kind, in any case.
-    pub fn of(kind: &str) -> Option<Holder> {
-        [ConfigMap, Secret].into_iter().find(|holder| holder.kind().eq_ignore_ascii_case(kind))
+    pub fn of(kind: &str) -> Option<ConfigKind> {
+        [ConfigMap, Secret].into_iter().find(|known| known.name().eq_ignore_ascii_case(kind))
     }
 }
 
-impl Reference {
-    pub fn new(holder: Holder, name: impl Into<Text>) -> Self {
-        Reference { holder, name: name.into() }
+impl ConfigRef {
+    pub fn new(kind: ConfigKind, name: impl Into<Text>) -> Self {
+        ConfigRef { kind, name: name.into() }
     }
 
     /// From `configmap/NAME` or `secret/NAME`.
     pub fn parse(text: &str) -> Option<Self> {
         let (kind, name) = text.split_once('/')?;
-        Some(Reference::new(Holder::of(kind)?, name))
+        Some(ConfigRef::new(ConfigKind::of(kind)?, name))
     }
 }
 
-impl fmt::Display for Reference {
+impl fmt::Display for ConfigRef {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}/{}", self.holder.kind().to_ascii_lowercase(), self.name)
+        write!(formatter, "{}/{}", self.kind.name().to_ascii_lowercase(), self.name)
     }
 }
 
-/// Each reference of a pod or its template, and where it was written.
-pub fn references(template: &Node) -> Vec<(Reference, Span)> {
+/// Each ConfigMap and Secret that a pod or its template names, and where it was written.
+pub fn config_refs(template: &Node) -> Vec<(ConfigRef, Span)> {
     let mut found = Vec::new();
     for (list, sites) in IN_POD {
         let Some(list) = template.dig(&["spec", list]).present() else { continue };
-        for (holder, path) in sites {
+        for (kind, path) in sites {
             visit(list, path, &mut |name| {
-                found.extend(name.as_str().map(|text| (Reference::new(*holder, text), name.span)));
+                found.extend(name.as_str().map(|text| (ConfigRef::new(*kind, text), name.span)));
             });
         }
     }
     found
 }
 
-/// Returns whether any name changed.
-pub(crate) fn rename(template: &mut Node, new_name: impl Fn(&Reference) -> Option<Text>) -> bool {
-    let mut changed = false;
+pub(crate) fn rename(template: &mut Node, new_name: impl Fn(&ConfigRef) -> Option<Text>) {
     for (list, sites) in IN_POD {
         let Some(list) = template.dig_mut(&["spec", list]) else { continue };
-        for (holder, path) in sites {
+        for (kind, path) in sites {
             visit_mut(list, path, &mut |name| {
-                if let Some(text) = name.as_str().and_then(|text| new_name(&Reference::new(*holder, text))) {
+                if let Some(text) = name.as_str().and_then(|text| new_name(&ConfigRef::new(*kind, text))) {
                     name.value = Value::Text(text);
-                    changed = true;
                 }
             });
         }
     }
-    changed
 }
 
 fn visit(node: &Node, path: &[&str], found: &mut impl FnMut(&Node)) {

@@ -58,7 +58,7 @@ impl Conversion {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
         davit_convert::Options {
             environment: self.load.environment(like_k8ify),
-            reference: self.git_ref.clone().filter(|name| !name.is_empty()),
+            git_ref: self.git_ref.clone().filter(|name| !name.is_empty()),
             namespace: self.namespace.clone(),
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),

@@ -1,12 +1,12 @@
 //! Fields and their types, by the schema.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::{Diagnostic, Node, Value, did_you_mean, quoted_list};
+use davit_document::{Code, Diagnostic, Node, Value, did_you_mean, quoted_list};
+use davit_object::quantity;
+use davit_object::schema::{Field, Shape, Type};
 
 use super::Checker;
-use crate::quantity;
 use crate::render::CONTAINER_VOCABULARY;
-use crate::schema::{Field, Shape, Type};
 
 impl Checker<'_> {
     /// `key` is the field that holds `node`.
@@ -17,7 +17,7 @@ impl Checker<'_> {
             | (Shape::Bool, Value::Bool(_))
             | (Shape::Int64, Value::Int(_)) => return,
             (Shape::IntOrText, Value::Text(text)) if text.parse::<i64>().is_ok() => {
-                return self.fail("wrong-type", node, format!("`{key}` takes a number without quotes"));
+                return self.fail(Code::WrongType, node, format!("`{key}` takes a number without quotes"));
             }
             (Shape::IntOrText, Value::Text(_)) | (Shape::Quantity, Value::Int(_) | Value::Float(_)) => return,
             (Shape::Int32 | Shape::IntOrText, Value::Int(number)) if i32::try_from(*number).is_ok() => return,
@@ -39,18 +39,20 @@ impl Checker<'_> {
             (Shape::Object(fields), Value::Map(_)) => return self.fields(node, of, fields),
             (Shape::Quantity, Value::Text(_)) => {
                 return self.fail(
-                    "bad-value",
+                    Code::BadValue,
                     node,
                     format!("`{key}` must be a quantity, such as `500m`, `2` or `1Gi`"),
                 );
             }
-            (Shape::Base64, Value::Text(_)) => return self.fail("bad-value", node, format!("`{key}` must be base64")),
+            (Shape::Base64, Value::Text(_)) => {
+                return self.fail(Code::BadValue, node, format!("`{key}` must be base64"));
+            }
             (Shape::Choice(choices), Value::Text(_)) => {
                 let choices = quoted_list(choices.split('|').filter(|choice| !choice.is_empty()));
-                return self.fail("bad-value", node, format!("`{key}` must be one of {choices}"));
+                return self.fail(Code::BadValue, node, format!("`{key}` must be one of {choices}"));
             }
             (Shape::Int32 | Shape::IntOrText, Value::Int(_)) => {
-                return self.fail("bad-value", node, format!("`{key}` must be below 2³¹"));
+                return self.fail(Code::BadValue, node, format!("`{key}` must be below 2³¹"));
             }
             (Shape::Text | Shape::Choice(_) | Shape::Base64, _) => "text",
             (Shape::Int32 | Shape::Int64, _) => "a whole number",
@@ -61,7 +63,7 @@ impl Checker<'_> {
             (Shape::Map(_) | Shape::Object(_), _) => "a map",
         };
         let error = Diagnostic::error(
-            "wrong-type",
+            Code::WrongType,
             format!("`{}` takes {expected}, but this is {}", key.trim_matches('`'), node.describe()),
         );
         let is_scalar = matches!(node.value, Value::Bool(_) | Value::Int(_) | Value::Float(_));
@@ -79,7 +81,7 @@ impl Checker<'_> {
             }
         }
         for field in fields.iter().filter(|field| field.required && node.get(field.name).is_null()) {
-            self.fail("missing-key", node, format!("a {} needs `{}`", of.name(), field.name));
+            self.fail(Code::MissingKey, node, format!("a {} needs `{}`", of.name(), field.name));
         }
     }
 
@@ -88,8 +90,8 @@ impl Checker<'_> {
         let vocabulary = CONTAINER_VOCABULARY.into_iter().filter(|known| of == Type::CONTAINER && *known != key);
         let hint = did_you_mean(key, fields.iter().map(|field| field.name).chain(vocabulary));
         let diagnostic = match self.allow_unknown_fields {
-            true => Diagnostic::note("unknown-field", message).maybe_help(hint),
-            false => Diagnostic::error("unknown-field", message)
+            true => Diagnostic::note(Code::UnknownField, message).maybe_help(hint),
+            false => Diagnostic::error(Code::UnknownField, message)
                 .help(hint.unwrap_or("if the cluster is newer than davit, pass `--allow-unknown-fields`".into())),
         };
         self.report.add(self.located(diagnostic, node.key_span));

@@ -5,10 +5,9 @@ mod network;
 mod pod;
 mod rules;
 
-use davit_document::{Diagnostic, Node, Report, Span, did_you_mean};
-
-use crate::Object;
-use crate::schema::{Type, kinds};
+use davit_document::{Code, Diagnostic, Node, Report, Span, did_you_mean};
+use davit_object::Object;
+use davit_object::schema::{Type, kinds};
 
 struct Checker<'a> {
     object: &'a Object,
@@ -38,7 +37,7 @@ impl Checker<'_> {
         let body = &self.object.body;
         let (api_version, kind) = (body.get("apiVersion").text(), self.object.kind());
         if api_version.is_empty() || kind.is_empty() || !kind.chars().all(|c| c.is_ascii_alphanumeric()) {
-            self.fail("missing-key", body, "an object needs an `apiVersion` and a `kind`");
+            self.fail(Code::MissingKey, body, "an object needs an `apiVersion` and a `kind`");
             return Type::ANY;
         }
         let of = Type::of_kind(api_version, kind);
@@ -46,7 +45,7 @@ impl Checker<'_> {
         if of == Type::ANY && of_version().next().is_some() && !self.allow_unknown_fields {
             let elsewhere =
                 kinds().filter(|(_, known)| *known == kind).map(|(version, _)| format!("it is in `{version}`")).max();
-            let error = Diagnostic::error("unknown-field", format!("`{api_version}` has no kind `{kind}`"));
+            let error = Diagnostic::error(Code::UnknownField, format!("`{api_version}` has no kind `{kind}`"));
             self.report
                 .add(error.at(body.get("kind").span, "").maybe_help(elsewhere.or(did_you_mean(kind, of_version()))));
         }
@@ -60,7 +59,7 @@ impl Checker<'_> {
         if span == object { diagnostic.at(span, "") } else { diagnostic.at(span, "").also(object, label) }
     }
 
-    fn fail(&mut self, code: &'static str, node: &Node, message: impl Into<String>) {
+    fn fail(&mut self, code: Code, node: &Node, message: impl Into<String>) {
         self.report.add(self.located(Diagnostic::error(code, message), node.span));
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use davit_document::{Diagnostic, Node};
+use davit_document::{Code, Diagnostic, Node};
+use davit_object::names::{NAME_LENGTH, is_data_key, is_dns_label, is_dns_name, is_label_value, is_metadata_key};
+use davit_object::schedule;
 
 use super::Checker;
-use crate::names::{NAME_LENGTH, is_data_key, is_dns_label, is_dns_name, is_label_value, is_metadata_key};
-use crate::schedule;
 
 impl Checker<'_> {
     pub(super) fn rules(&mut self, is_built_in: bool) {
@@ -30,7 +30,7 @@ impl Checker<'_> {
                 self.require(
                     schedule::is_schedule(spec.get("schedule").text()),
                     spec.get("schedule"),
-                    "this is no cron schedule such as `0 3 * * *`",
+                    "this is not a cron schedule such as `0 3 * * *`",
                 );
                 let zone = spec.get("timeZone");
                 self.require(
@@ -46,10 +46,18 @@ impl Checker<'_> {
             "PersistentVolumeClaim" => self.claim(&object.body),
             "ConfigMap" | "Secret" => self.data(),
             "HorizontalPodAutoscaler" if spec.get("minReplicas").as_int() > spec.get("maxReplicas").as_int() => {
-                self.conflict("the minimum is above the maximum", spec.get("maxReplicas"), spec.get("minReplicas"));
+                self.conflict(
+                    "`minReplicas` is larger than `maxReplicas`",
+                    spec.get("maxReplicas"),
+                    spec.get("minReplicas"),
+                );
             }
             "PodDisruptionBudget" if !spec.get("minAvailable").is_null() && !spec.get("maxUnavailable").is_null() => {
-                self.conflict("a budget has only one of these", spec.get("minAvailable"), spec.get("maxUnavailable"));
+                self.conflict(
+                    "a PodDisruptionBudget may have only one of these",
+                    spec.get("minAvailable"),
+                    spec.get("maxUnavailable"),
+                );
             }
             "Role" | "ClusterRole" | "ClusterRoleBinding" => self.access(),
             _ => {}
@@ -58,25 +66,26 @@ impl Checker<'_> {
 
     pub(super) fn require(&mut self, holds: bool, node: &Node, message: &str) {
         if !holds {
-            self.fail("bad-value", node, message);
+            self.fail(Code::BadValue, node, message);
         }
     }
 
     pub(super) fn needs_one_of(&mut self, node: &Node, keys: &[&str], message: &str) {
         if keys.iter().all(|key| node.get(key).is_blank()) {
-            self.fail("missing-key", node, message);
+            self.fail(Code::MissingKey, node, message);
         }
     }
 
     pub(super) fn conflict(&mut self, message: &str, first: &Node, second: &Node) {
-        self.report.add(self.located(Diagnostic::error("conflicting-keys", message).also(first.span, ""), second.span));
+        self.report
+            .add(self.located(Diagnostic::error(Code::ConflictingKeys, message).also(first.span, ""), second.span));
     }
 
     pub(super) fn unique<'n>(&mut self, what: &str, nodes: impl Iterator<Item = &'n Node>) {
         let mut seen = HashMap::new();
         for node in nodes.filter(|node| !node.is_null()) {
             if let Some(first) = seen.insert(node.text(), node.span) {
-                let error = Diagnostic::error("conflicting-keys", format!("two {what}")).also(first, "");
+                let error = Diagnostic::error(Code::ConflictingKeys, format!("two {what}")).also(first, "");
                 self.report.add(self.located(error, node.span));
             }
         }
@@ -87,11 +96,11 @@ impl Checker<'_> {
         let text = name.text();
         let (is_legal, rule) = match kind {
             _ if text.is_empty() => {
-                return self.fail("missing-key", &self.object.body, format!("a {kind} needs a `name`"));
+                return self.fail(Code::MissingKey, &self.object.body, format!("a {kind} needs a `name`"));
             }
             "Service" => (
                 is_dns_label(text) && text.starts_with(char::is_alphabetic),
-                "at most 63 lower-case letters, digits and `-`, from a letter on",
+                "at most 63 lower-case letters, digits and `-`, and must start with a letter",
             ),
             "CronJob" | "StatefulSet" => {
                 (is_dns_name(text) && text.len() <= NAME_LENGTH, "at most 52 lower-case letters, digits and `-`")
@@ -102,7 +111,7 @@ impl Checker<'_> {
             }
             _ => (is_dns_name(text), "lower-case letters, digits, `-` and `.`"),
         };
-        self.require(is_legal, name, &format!("the name of a {kind} has {rule}"));
+        self.require(is_legal, name, &format!("the name of a {kind} may have {rule}"));
     }
 
     fn metadata(&mut self, metadata: &Node) {
@@ -110,12 +119,15 @@ impl Checker<'_> {
         self.require(
             namespace.as_str().is_none_or(is_dns_label),
             namespace,
-            "a namespace has at most 63 lower-case letters, digits and `-`",
+            "the name of a namespace may have at most 63 lower-case letters, digits and `-`",
         );
         for (key, value) in metadata.get("labels").entries().chain(metadata.get("annotations").entries()) {
             if !is_metadata_key(key) {
                 self.report.add(
-                    self.located(Diagnostic::error("bad-value", "Kubernetes does not allow this key"), value.key_span),
+                    self.located(
+                        Diagnostic::error(Code::BadValue, "Kubernetes does not allow this key"),
+                        value.key_span,
+                    ),
                 );
             }
         }
@@ -123,7 +135,7 @@ impl Checker<'_> {
             self.require(
                 is_label_value(value.text()),
                 value,
-                "a label's value has at most 63 letters, digits, `-`, `_` and `.`",
+                "a label's value may have at most 63 letters, digits, `-`, `_` and `.`",
             );
         }
     }
@@ -137,9 +149,11 @@ impl Checker<'_> {
             "a workload needs a `selector` with at least one label",
         );
         for (key, wanted) in selector.get("matchLabels").entries().filter(|(key, wanted)| labels.get(key) != *wanted) {
-            let error =
-                Diagnostic::error("conflicting-keys", format!("the pods' label `{key}` must be the selector's"))
-                    .also(wanted.span, "");
+            let error = Diagnostic::error(
+                Code::ConflictingKeys,
+                format!("the pods' label `{key}` must have the same value as in the selector"),
+            )
+            .also(wanted.span, "");
             self.report.add(self.located(error, labels.get(key).span.or(labels.span)));
         }
         self.require(
@@ -153,7 +167,7 @@ impl Checker<'_> {
         self.require(
             number.as_int().is_none_or(|number| (1..=65535).contains(&number)),
             number,
-            "a port is from 1 to 65535",
+            "a port must be a number from 1 to 65535",
         );
     }
 
@@ -181,9 +195,9 @@ impl Checker<'_> {
         let spec = claim.get("spec");
         if spec.get("accessModes").is_blank() || spec.dig(&["resources", "requests", "storage"]).is_null() {
             self.fail(
-                "missing-key",
+                Code::MissingKey,
                 spec.present().unwrap_or(claim),
-                "a claim needs `accessModes` and `resources.requests.storage`",
+                "a PersistentVolumeClaim needs `accessModes` and `resources.requests.storage`",
             );
         }
     }
@@ -192,7 +206,8 @@ impl Checker<'_> {
         let body = &self.object.body;
         let entries = || ["data", "binaryData", "stringData"].into_iter().flat_map(|field| body.get(field).entries());
         for (_, value) in entries().filter(|(key, _)| !is_data_key(key)) {
-            let error = Diagnostic::error("bad-value", "a key of data has only letters, digits, `-`, `_` and `.`");
+            let error =
+                Diagnostic::error(Code::BadValue, "a key under `data` may have only letters, digits, `-`, `_` and `.`");
             self.report.add(self.located(error, value.key_span));
         }
         let needed: &[&str] = match body.get("type").text() {
@@ -201,7 +216,7 @@ impl Checker<'_> {
             _ => &[],
         };
         for wanted in needed.iter().filter(|wanted| entries().all(|(key, _)| key != **wanted)) {
-            self.fail("missing-key", body.get("data"), format!("a Secret of this type needs the key `{wanted}`"));
+            self.fail(Code::MissingKey, body.get("data"), format!("a Secret of this type needs the key `{wanted}`"));
         }
     }
 }

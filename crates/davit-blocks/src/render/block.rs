@@ -1,8 +1,8 @@
 //! Takes keys out of a block in the forms that renders need. What is taken keeps its place and its tag.
 
-use davit_document::{Diagnostic, Map, Node, Report, Sources, Tag, Text, Value, text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Tag, Text, Value, text};
 
-use crate::library::wrong_type;
+use crate::written::{scalar_text, wrong_type};
 
 pub(super) struct Block<'a> {
     pub(super) keys: Map,
@@ -11,19 +11,6 @@ pub(super) struct Block<'a> {
     /// The minor version of Kubernetes that it asks for.
     pub(super) minor: Option<u32>,
     pub(super) report: &'a mut Report,
-}
-
-/// A number keeps its spelling, so that `1.10` and `0440` stay what the user typed.
-pub(crate) fn scalar_text(node: &Node, sources: &Sources) -> Option<Text> {
-    let written = Some(sources.written(node.span))
-        .filter(|written| written.trim_start_matches(['+', '-', '.']).starts_with(|c: char| c.is_ascii_digit()));
-    match &node.value {
-        Value::Text(text) => Some(text.clone()),
-        Value::Bool(flag) => Some(text!("{flag}")),
-        Value::Int(number) => Some(written.map_or_else(|| text!("{number}"), Text::from)),
-        Value::Float(number) => Some(written.map_or_else(|| text!("{number}"), Text::from)),
-        _ => None,
-    }
 }
 
 /// Sets the field at `path`, unless `node` says nothing.
@@ -68,7 +55,10 @@ impl<'a> Block<'a> {
     pub(super) fn rename(&mut self, from: &str, to: &str) {
         let node = self.take(from);
         if let Some(other) = self.keys.get(to).filter(|other| !other.is_null() && !node.is_null() && **other != node) {
-            let error = Diagnostic::error("conflicting-keys", format!("`{from}` and `{to}` are one thing, but differ"));
+            let error = Diagnostic::error(
+                Code::ConflictingKeys,
+                format!("`{from}` and `{to}` are two names for the same field, but their values differ"),
+            );
             self.report.add(error.also(other.key_span, "").at(node.key_span, "").help("keep one of them"));
         }
         self.set(to, node);
@@ -78,7 +68,7 @@ impl<'a> Block<'a> {
     pub(super) fn overruled(&mut self, loser: &Node, winner: &str) {
         if !loser.is_null() {
             self.report.add(
-                Diagnostic::note("key-overruled", format!("this has no effect beside `{winner}`"))
+                Diagnostic::note(Code::KeyOverruled, format!("this has no effect, because `{winner}` is set too"))
                     .at(loser.key_span, ""),
             );
         }
@@ -94,7 +84,7 @@ impl<'a> Block<'a> {
             .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
         self.minor = digits.and_then(|digits| digits.parse().ok());
         if self.minor.is_none() && !version.is_null() {
-            let error = Diagnostic::error("bad-value", "`version` must be one of Kubernetes, such as `v1.34.0`");
+            let error = Diagnostic::error(Code::BadValue, "`version` must be a Kubernetes version, such as `v1.34.0`");
             self.report.add(error.at(version.span, ""));
         }
     }

@@ -1,6 +1,6 @@
 //! The keys of a container.
 
-use davit_document::{Diagnostic, Map, Node, Tag, Value, limits};
+use davit_document::{Code, Diagnostic, Map, Node, Tag, Value, limits};
 
 use super::block::{Block, default_field, key_is_name, shaped};
 
@@ -68,7 +68,7 @@ pub(super) fn range(port: &mut Block, key: &str) -> Option<i64> {
     let count = written.present()?.as_int().filter(|count| (1..=limits::SERVICE_PORTS as i64).contains(count));
     if count.is_none() {
         let message = format!("`{key}` must be a whole number from 1 to the limit of {}", limits::SERVICE_PORTS);
-        port.report.add(Diagnostic::error("bad-value", message).at(written.span, ""));
+        port.report.add(Diagnostic::error(Code::BadValue, message).at(written.span, ""));
     }
     count
 }
@@ -178,9 +178,11 @@ pub(super) fn refuse_rest(block: &mut Block, rest: &Node, known: &[&str]) {
     for (key, node) in rest.entries() {
         let help = davit_document::did_you_mean(key, known.iter().copied())
             .unwrap_or(format!("the keys here are {}", davit_document::quoted_list(known)));
-        block
-            .report
-            .add(Diagnostic::error("unknown-key", format!("`{key}` has no use here")).at(node.key_span, "").help(help));
+        block.report.add(
+            Diagnostic::error(Code::UnknownKey, format!("`{key}` is not allowed here"))
+                .at(node.key_span, "")
+                .help(help),
+        );
     }
 }
 

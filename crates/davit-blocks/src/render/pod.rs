@@ -1,11 +1,11 @@
 //! The keys of a pod, and of the workloads that run pods.
 
-use davit_document::{Diagnostic, Map, Node, Tag, Value};
+use davit_document::{Code, Diagnostic, Map, Node, Tag, Value};
+use davit_object::merge::merge;
+use davit_object::schema::Type;
 
 use super::block::{Block, key_is_name, put, shaped};
 use super::container::{container, refuse_rest};
-use crate::merge::merge;
-use crate::schema::Type;
 
 pub(super) const VOCABULARY: [&str; 6] =
     ["containers_dict", "init_containers", "init_containers_dict", "pod_annotations", "pod_labels", "volumes_dict"];
@@ -81,7 +81,7 @@ pub(super) fn cron_job(block: &mut Block, body: &mut Node) {
 pub(super) fn curl_test(block: &mut Block, body: &mut Node) {
     let (written, mut arguments) = (block.take("curl_options"), Vec::<Node>::new());
     if written.get("url").is_null() {
-        let error = Diagnostic::error("missing-key", "`curl_test` needs `curl_options.url`");
+        let error = Diagnostic::error(Code::MissingKey, "`curl_test` needs `curl_options.url`");
         block.report.add(error.at(written.key_span.or(body.dig(&["metadata", "name"]).span), ""));
     }
     let rest = block.within("`curl_options`", written.present().cloned().unwrap_or(Map::new().into()), |options| {
@@ -94,6 +94,6 @@ pub(super) fn curl_test(block: &mut Block, body: &mut Node) {
     let curl = Node::from(Map::of("name", "test").with("image", "curlimages/curl").with("args", arguments));
     // The block's own containers go over it, so that `test` can have another image.
     let (mut containers, own) = (Node::list([curl]), block.take("containers"));
-    merge(&mut containers, own, Type("core.v1.PodSpec").child("containers"), &mut Vec::new());
+    merge(&mut containers, own, Type("core.v1.PodSpec").child("containers"));
     block.set("containers", containers);
 }

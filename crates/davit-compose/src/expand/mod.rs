@@ -7,7 +7,7 @@ mod short;
 use std::collections::HashMap;
 use std::path::Path;
 
-use davit_document::{Diagnostic, Map, Node, Report, Tag, Text, Value, limits, nearest, quoted_list};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Tag, Text, Value, limits, nearest, quoted_list};
 
 use crate::merge;
 use crate::refused::Refused;
@@ -61,12 +61,12 @@ impl Expansion<'_> {
                     _ => (node.describe(), "change the value, or remove the key"),
                 };
                 davit_document::conceal_values(node, &mut self.report.sources);
-                Diagnostic::error("wrong-type", format!("`{key}` takes {expected}, but this is {found}")).help(help)
+                Diagnostic::error(Code::WrongType, format!("`{key}` takes {expected}, but this is {found}")).help(help)
             }
-            Fault::Invalid(fix) => Diagnostic::error("bad-value", format!("this is not valid in `{key}`")).help(fix),
+            Fault::Invalid(fix) => Diagnostic::error(Code::BadValue, format!("this is not valid in `{key}`")).help(fix),
             Fault::TooManyPorts => {
                 let message = format!("port ranges hold more than the limit of {} ports", limits::RANGE_PORTS);
-                Diagnostic::error("limit-exceeded", message).help("narrow the ranges")
+                Diagnostic::error(Code::LimitExceeded, message).help("narrow the ranges")
             }
         };
         self.refused.note(node.span);
@@ -96,7 +96,7 @@ impl Expansion<'_> {
                 let Value::List(items) = &mut node.value else { return Err(Fault::Expected("a list")) };
                 for item in items.iter_mut() {
                     if item.is_null() && item.tag.is_none() {
-                        let error = Diagnostic::error("wrong-type", format!("an item of `{key}` is empty"));
+                        let error = Diagnostic::error(Code::WrongType, format!("an item of `{key}` is empty"));
                         self.report.add(error.at(item.span, "").help("remove it, or put it in quotes"));
                     }
                     self.node(key, item, inner);
@@ -122,7 +122,7 @@ impl Expansion<'_> {
         let mut seen = HashMap::new();
         for item in items {
             if let Some(first) = seen.insert(item.text(), item.span) {
-                let error = Diagnostic::error("duplicate-item", format!("`{key}` lists one item twice"));
+                let error = Diagnostic::error(Code::DuplicateItem, format!("`{key}` lists one item twice"));
                 self.report
                     .add(error.also(first, "first here").at(item.span, "and again here").help("remove one of them"));
             }
@@ -134,7 +134,7 @@ impl Expansion<'_> {
         self.legacy_external(map);
         let mut unknown = Vec::new();
         for (key, child) in map.iter_mut() {
-            match fields.iter().find(|field| field.name == key) {
+            match fields.iter().find(|field| field.key.name() == key) {
                 Some(field) => self.node(key, child, &field.shape),
                 None if key.starts_with("x-") => {}
                 None => unknown.push(Text::from(key)),
@@ -147,24 +147,25 @@ impl Expansion<'_> {
     }
 
     fn unknown_keys(&mut self, owner: &str, map: &mut Map, unknown: &[Text], fields: &[Field]) {
-        let names = || fields.iter().map(|field| field.name);
+        let names = || fields.iter().map(|field| field.key.name());
         for key in unknown {
             let Some(slot) = map.get_mut(key) else { continue };
             let mut child = std::mem::replace(slot, Node { tag: Some(Tag::Reset), ..Node::default() });
-            let meant = nearest(key, names()).and_then(|name| fields.iter().find(|field| field.name == name));
+            let meant = nearest(key, names()).and_then(|name| fields.iter().find(|field| field.key.name() == name));
             let help = match meant {
-                Some(field) => format!("did you mean `{}`?", field.name),
+                Some(field) => format!("did you mean `{}`?", field.key.name()),
                 None if fields.len() <= 12 => format!("the keys here are {}", quoted_list(names())),
                 None => "check its indentation; a key of your own must start with `x-`".into(),
             };
             self.refused.note(child.key_span);
             davit_document::conceal_values(&child, &mut self.report.sources);
-            let error = Diagnostic::error("unknown-key", format!("Compose has no key `{key}` in {}", describe(owner)));
+            let error =
+                Diagnostic::error(Code::UnknownKey, format!("Compose has no key `{key}` in {}", describe(owner)));
             self.report.add(error.at(child.key_span, "").help(help));
             // Going on with what was meant spares the user a second error about its absence.
-            if let Some(field) = meant.filter(|field| !map.contains(field.name)) {
-                self.node(field.name, &mut child, &field.shape);
-                map.insert(field.name.into(), child);
+            if let Some(field) = meant.filter(|field| !map.contains(field.key.name())) {
+                self.node(field.key.name(), &mut child, &field.shape);
+                map.insert(field.key.name().into(), child);
             }
         }
     }

@@ -5,6 +5,7 @@ use std::path::Path;
 use davit_document::{Node, Text, Value, clean_path};
 
 use super::Expansion;
+use crate::Key;
 use crate::syntax::mount::is_windows_path;
 
 impl Expansion<'_> {
@@ -25,10 +26,10 @@ impl Expansion<'_> {
     }
 
     pub(super) fn mount_paths(&self, mount: &mut Node) {
-        if mount.get("type").text() == "bind" {
-            rewrite(mount.get_mut("source"), |source| self.absolute(source));
+        if mount.get(Key::Type).text() == "bind" {
+            rewrite(mount.get_mut(Key::Source), |source| self.absolute(source));
         }
-        rewrite(mount.get_mut("target"), |target| match &*clean_path(Path::new(target)).to_string_lossy() {
+        rewrite(mount.get_mut(Key::Target), |target| match &*clean_path(Path::new(target)).to_string_lossy() {
             "" => ".".into(),
             clean => clean.into(),
         });
@@ -36,15 +37,15 @@ impl Expansion<'_> {
 
     /// The paths of a file that the schema cannot tell from other text.
     pub(crate) fn other_paths(&self, document: &mut Node) {
-        for (_, service) in document.get_mut("services").into_iter().flat_map(Node::entries_mut) {
-            let contexts = service.get_mut("build").and_then(|build| build.get_mut("additional_contexts"));
+        for (_, service) in document.get_mut(Key::Services).into_iter().flat_map(Node::entries_mut) {
+            let contexts = service.get_mut(Key::Build).and_then(|build| build.get_mut(Key::AdditionalContexts));
             for (_, context) in contexts.into_iter().flat_map(Node::entries_mut) {
                 rewrite(Some(context), |context| self.context(context));
             }
         }
-        for (_, volume) in document.get_mut("volumes").into_iter().flat_map(Node::entries_mut) {
-            if volume.get("driver").text() == "local" && volume.dig(&["driver_opts", "o"]).text() == "bind" {
-                let device = volume.get_mut("driver_opts").and_then(|options| options.get_mut("device"));
+        for (_, volume) in document.get_mut(Key::Volumes).into_iter().flat_map(Node::entries_mut) {
+            if volume.get(Key::Driver).text() == "local" && volume.get(Key::DriverOpts).get("o").text() == "bind" {
+                let device = volume.get_mut(Key::DriverOpts).and_then(|options| options.get_mut("device"));
                 rewrite(device, |device| self.absolute(device));
             }
         }

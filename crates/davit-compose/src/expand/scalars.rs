@@ -1,8 +1,9 @@
 //! Single values, and the maps and lists of text made of them.
 
-use davit_document::{Diagnostic, Map, Node, Tag, Text, Value, did_you_mean, quoted_list};
+use davit_document::{Code, Diagnostic, Map, Node, Tag, Text, Value, did_you_mean, quoted_list};
 
 use super::{Expansion, Fault};
+use crate::Key;
 use crate::schema::{Identity, Shape, UNIQUE_TEXTS};
 use crate::syntax::{command, duration, retype, size};
 
@@ -73,14 +74,14 @@ impl Expansion<'_> {
         let split = command::split(text).map_err(|error| Fault::Invalid(error.to_string()))?;
         if let Some(operator) = split.cut_at {
             let warning = Diagnostic::warning(
-                "command-cut",
-                "Compose runs no shell, and drops a command's text after an operator",
+                Code::CommandCut,
+                "Compose does not run this command in a shell, and drops everything after a shell operator",
             );
             let help = "to use a shell, write the list `[sh, -c, \"…\"]`; to pass the character on, quote it";
-            self.report.add(warning.at(node.key_span, format!("cut at its first bare `{operator}`")).help(help));
+            self.report.add(warning.at(node.key_span, format!("cut at the first unquoted `{operator}`")).help(help));
         }
         if let Some(space) = split.false_space {
-            let note = Diagnostic::note("command-not-split", "Compose splits a command at plain spaces only");
+            let note = Diagnostic::note(Code::CommandNotSplit, "Compose splits a command at plain spaces only");
             let label = format!("has U+{:04X}, which looks like one", u32::from(space));
             self.report
                 .add(note.at(node.key_span, label).help("type a plain space there, or quote the word to keep it"));
@@ -132,10 +133,10 @@ impl Expansion<'_> {
         }
         let written = self.report.sources.written(node.span);
         let Some(text) = retype::to_text(node, written) else { return self.node(name, node, &Shape::Text) };
-        if key == "environment" && text != written && text != node.text() {
+        if key == Key::Environment && text != written && text != node.text() {
             let warning = Diagnostic::warning(
-                "value-retyped",
-                "Compose reads a bare value as a number, boolean or date, and passes on another spelling",
+                Code::ValueRetyped,
+                "Compose reads this unquoted value as a number, boolean or date, so the container gets it spelled differently",
             );
             self.report.add(
                 warning.at(node.key_span, format!("`{name}` changes")).help("quote the value to keep it as typed"),

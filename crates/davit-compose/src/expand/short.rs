@@ -1,24 +1,27 @@
 //! Short syntax to long.
 
-use davit_document::{Diagnostic, Map, Node, Tag, Text, Value, limits};
+use davit_document::{Code, Diagnostic, Map, Node, Tag, Text, Value, limits};
 
 use super::{Expansion, Fault};
+use crate::Key;
 use crate::schema::{EXTERNAL, Shape, Short, UNIQUE_TEXTS};
 use crate::syntax::{mount, port};
 
 impl Expansion<'_> {
     pub(super) fn short(&mut self, key: &str, node: &mut Node, short: Short, long: &Shape) -> Result<(), Fault> {
         let expanded: Option<Node> = match (short, &node.value) {
-            (Short::Key(name), Value::Text(text)) => Some(Map::of(name, text).into()),
+            (Short::OneKey(name), Value::Text(text)) => Some(Map::of(name, text).into()),
             (Short::Mount, Value::Text(text)) => {
                 Some(mount::parse(text).map_err(|error| Fault::Invalid(error.to_string()))?.into())
             }
             (Short::Device, Value::Text(text)) => Some(device(text)?.into()),
             (Short::Gpus, Value::Text(text)) if text == "all" => Some(Node::list([Map::new()])),
             (Short::Names, Value::List(_)) => Some(self.names(key, node, &Node::default())?),
-            (Short::DependsOn, Value::List(_)) => {
-                Some(self.names(key, node, &Map::of("condition", "service_started").with("required", true).into())?)
-            }
+            (Short::DependsOn, Value::List(_)) => Some(self.names(
+                key,
+                node,
+                &Map::of(Key::Condition, "service_started").with(Key::Required, true).into(),
+            )?),
             (Short::Ports, Value::List(items)) => Some(self.ports(items)),
             _ => None,
         };
@@ -34,18 +37,18 @@ impl Expansion<'_> {
 
     /// `external: {name: x}` is an old way to say `external: true` and `name: x`.
     pub(super) fn legacy_external(&mut self, resource: &mut Map) {
-        let Some(external) = resource.get_mut("external").filter(|external| external.as_map().is_some()) else {
+        let Some(external) = resource.get_mut(Key::External).filter(|external| external.as_map().is_some()) else {
             return;
         };
         self.node("external", external, &EXTERNAL);
-        let name = external.get("name").clone();
+        let name = external.get(Key::Name).clone();
         external.value = Value::Bool(true);
-        if let Some(other) = resource.get("name").filter(|other| !name.is_null() && **other != name) {
-            let error = Diagnostic::error("conflicting-keys", "`name` and `external.name` differ");
+        if let Some(other) = resource.get(Key::Name).filter(|other| !name.is_null() && **other != name) {
+            let error = Diagnostic::error(Code::ConflictingKeys, "`name` and `external.name` differ");
             self.report
                 .add(error.also(other.key_span, "").at(name.key_span, "").help("keep `name`, with `external: true`"));
         }
-        resource.set("name", name);
+        resource.set(Key::Name, name);
     }
 
     fn names(&mut self, key: &str, node: &mut Node, value: &Node) -> Result<Node, Fault> {
@@ -93,5 +96,5 @@ fn device(text: &str) -> Result<Map, Fault> {
         _ => return Err(Fault::Invalid("expected `SOURCE[:TARGET[:PERMISSIONS]]`".into())),
     };
     let target = if target.is_empty() { source } else { target };
-    Ok(Map::of("source", source).with("target", target).with("permissions", permissions))
+    Ok(Map::of(Key::Source, source).with(Key::Target, target).with(Key::Permissions, permissions))
 }

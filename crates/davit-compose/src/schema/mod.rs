@@ -1,5 +1,7 @@
 //! The Compose specification as a table: each key's shape, and how it merges and prints.
 
+use crate::Key;
+
 mod resources;
 mod service;
 
@@ -64,7 +66,7 @@ pub(crate) enum Identity {
     /// A later file's items replace the list, each laid over the earlier one of its subnet.
     Subnet,
     Value,
-    Key(&'static str),
+    Field(Key),
     Port,
     /// The target, which defaults to this folder and the source.
     Target(&'static str),
@@ -79,7 +81,7 @@ impl Identity {
 #[derive(Clone, Copy)]
 pub(crate) enum Short {
     /// Text stands for a map with this one key.
-    Key(&'static str),
+    OneKey(Key),
     /// A list of names stands for a map of nulls.
     Names,
     DependsOn,
@@ -98,21 +100,21 @@ pub(crate) enum Printed {
 }
 
 pub(crate) struct Field {
-    pub(crate) name: &'static str,
+    pub(crate) key: Key,
     pub(crate) shape: Shape,
     pub(crate) required: bool,
     pub(crate) printed: Printed,
 }
 
-const fn field(name: &'static str, shape: Shape) -> Field {
+const fn field(key: Key, shape: Shape) -> Field {
     let printed = match shape {
-        Shape::Object(_) | Shape::Nullable(_) | Shape::Short(Short::Key(_), _) | Shape::Duration | Shape::Mode => {
+        Shape::Object(_) | Shape::Nullable(_) | Shape::Short(Short::OneKey(_), _) | Shape::Duration | Shape::Mode => {
             Printed::IfSet
         }
         Shape::Command => Printed::Always,
         _ => Printed::UnlessBlank,
     };
-    Field { name, shape, required: false, printed }
+    Field { key, shape, required: false, printed }
 }
 
 impl Field {
@@ -134,7 +136,7 @@ const UNSIGNED: Shape = Shape::Within(0, u32::MAX as i64);
 const DRIVER_OPTIONS: Shape = Shape::Named(&Shape::Numeral);
 const ONE_OR_MORE: Shape = Shape::Several(&Shape::Text, Identity::Value);
 pub(crate) const LIMITS: Shape =
-    Shape::Object(&[field("hard", Shape::Int).required(), field("soft", Shape::Int).required()]);
+    Shape::Object(&[field(Key::Hard, Shape::Int).required(), field(Key::Soft, Shape::Int).required()]);
 
 impl Shape {
     /// The shape of the long syntax.
@@ -161,7 +163,7 @@ impl Shape {
             Shape::Hosts => &TEXTS,
             Shape::Ulimit => LIMITS.child(key),
             Shape::Object(fields) => {
-                fields.iter().find(|field| field.name == key).map_or(&Shape::Any, |field| &field.shape)
+                fields.iter().find(|field| key == field.key).map_or(&Shape::Any, |field| &field.shape)
             }
             _ => &Shape::Any,
         }
@@ -169,6 +171,6 @@ impl Shape {
 }
 
 /// Every key that the specification allows in an entry of `section`, such as `services` or `volumes`.
-pub fn keys(section: &str) -> Vec<&'static str> {
-    FILE.child(section).child("").fields().iter().map(|field| field.name).collect()
+pub fn keys(section: Key) -> impl Iterator<Item = Key> {
+    FILE.child(section.name()).child("").fields().iter().map(|field| field.key)
 }

@@ -2,97 +2,98 @@
 
 use super::Printed::{Always, IfSet, Never};
 use super::Shape::{self, *};
-use super::Short::Key;
+use super::Short::OneKey;
 use super::{DRIVER_OPTIONS, Identity, SERVICE, TEXTS, field};
+use crate::Key;
 
 pub(crate) const FILE: Shape = Object(&[
-    field("configs", Named(&CONFIG)),
-    field("include", Any).printed(Never),
-    field("models", Named(&MODEL)).printed(Never),
-    field("name", Text),
-    field("networks", Named(&Nullable(&NETWORK))),
-    field("secrets", Named(&SECRET)),
-    field("services", Named(&SERVICE)).printed(Always),
-    field("version", Text).printed(Never),
-    field("volumes", Named(&Nullable(&VOLUME))),
+    field(Key::Configs, Named(&CONFIG)),
+    field(Key::Include, Any).printed(Never),
+    field(Key::Models, Named(&MODEL)).printed(Never),
+    field(Key::Name, Text),
+    field(Key::Networks, Named(&Nullable(&NETWORK))),
+    field(Key::Secrets, Named(&SECRET)),
+    field(Key::Services, Named(&SERVICE)).printed(Always),
+    field(Key::Version, Text).printed(Never),
+    field(Key::Volumes, Named(&Nullable(&VOLUME))),
 ]);
 
 pub(crate) const INCLUDE: Shape = List(
     &Short(
-        Key("path"),
+        OneKey(Key::Path),
         &Object(&[
-            field("env_file", Several(&Path, Identity::Never)),
-            field("path", Several(&Path, Identity::Never)).required(),
-            field("project_directory", Path),
+            field(Key::EnvFile, Several(&Path, Identity::Never)),
+            field(Key::Path, Several(&Path, Identity::Never)).required(),
+            field(Key::ProjectDirectory, Path),
         ]),
     ),
     Identity::Never,
 );
 
-pub(crate) const EXTERNAL: Shape = Object(&[field("name", Text)]);
+pub(crate) const EXTERNAL: Shape = Object(&[field(Key::Name, Text)]);
 
 const NETWORK: Shape = Object(&[
-    field("attachable", Flag),
-    field("driver", Text),
-    field("driver_opts", DRIVER_OPTIONS),
-    field("enable_ipv4", Flag).printed(IfSet),
-    field("enable_ipv6", Flag).printed(IfSet),
-    field("external", Flag),
-    field("internal", Flag),
-    field("ipam", IPAM).printed(Always),
-    field("labels", Pairs),
-    field("name", Text),
+    field(Key::Attachable, Flag),
+    field(Key::Driver, Text),
+    field(Key::DriverOpts, DRIVER_OPTIONS),
+    field(Key::EnableIpv4, Flag).printed(IfSet),
+    field(Key::EnableIpv6, Flag).printed(IfSet),
+    field(Key::External, Flag),
+    field(Key::Internal, Flag),
+    field(Key::Ipam, IPAM).printed(Always),
+    field(Key::Labels, Pairs),
+    field(Key::Name, Text),
 ]);
 
 const IPAM: Shape = Object(&[
     field(
-        "config",
+        Key::Config,
         List(
             &Object(&[
-                field("aux_addresses", Pairs),
-                field("gateway", Text),
-                field("ip_range", Text),
-                field("subnet", Text),
+                field(Key::AuxAddresses, Pairs),
+                field(Key::Gateway, Text),
+                field(Key::IpRange, Text),
+                field(Key::Subnet, Text),
             ]),
             Identity::Subnet,
         ),
     ),
-    field("driver", Text),
-    field("options", Pairs),
+    field(Key::Driver, Text),
+    field(Key::Options, Pairs),
 ]);
 
 const VOLUME: Shape = Object(&[
-    field("driver", Text),
-    field("driver_opts", DRIVER_OPTIONS),
-    field("external", Flag),
-    field("labels", Pairs),
-    field("name", Text),
+    field(Key::Driver, Text),
+    field(Key::DriverOpts, DRIVER_OPTIONS),
+    field(Key::External, Flag),
+    field(Key::Labels, Pairs),
+    field(Key::Name, Text),
 ]);
 
 const SECRET: Shape = Object(&[
-    field("driver", Text),
-    field("driver_opts", DRIVER_OPTIONS),
-    field("environment", Text),
-    field("external", Flag),
-    field("file", Path),
-    field("labels", Pairs),
-    field("name", Text),
-    field("template_driver", Text),
+    field(Key::Driver, Text),
+    field(Key::DriverOpts, DRIVER_OPTIONS),
+    field(Key::Environment, Text),
+    field(Key::External, Flag),
+    field(Key::File, Path),
+    field(Key::Labels, Pairs),
+    field(Key::Name, Text),
+    field(Key::TemplateDriver, Text),
 ]);
 
 const CONFIG: Shape = Object(&[
-    field("content", Text),
-    field("environment", Text),
-    field("external", Flag),
-    field("file", Path),
-    field("labels", Pairs),
-    field("name", Text),
-    field("template_driver", Text),
+    field(Key::Content, Text),
+    field(Key::Environment, Text),
+    field(Key::External, Flag),
+    field(Key::File, Path),
+    field(Key::Labels, Pairs),
+    field(Key::Name, Text),
+    field(Key::TemplateDriver, Text),
 ]);
 
 const MODEL: Shape = Object(&[
-    field("context_size", Int),
-    field("model", Text).required(),
-    field("name", Text),
-    field("runtime_flags", TEXTS),
+    field(Key::ContextSize, Int),
+    field(Key::Model, Text).required(),
+    field(Key::Name, Text),
+    field(Key::RuntimeFlags, TEXTS),
 ]);

@@ -4,11 +4,11 @@ use davit_document::limits;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum InterpolationError {
-    #[error("a `${{` here does not start a valid variable reference")]
+    #[error("a `${{` here is not followed by a valid variable name and `}}`")]
     Malformed,
     #[error("the variable `{name}` is required{}{reason}", if reason.is_empty() { "" } else { ": " })]
     Required { name: String, reason: String },
-    #[error("variable references nest deeper than the limit of {} levels", limits::NESTING)]
+    #[error("variables nest deeper than the limit of {} levels", limits::NESTING)]
     TooDeep,
     #[error("variables expand to more than the limit of {} MiB", limits::EXPANSION_BYTES >> 20)]
     TooLarge,

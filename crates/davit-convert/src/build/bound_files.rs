@@ -2,148 +2,146 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_blocks::OwnMark;
-use davit_blocks::names::{LABEL_LENGTH, data_key, legal_name};
-use davit_document::{Map, Node, ReadError, Text, limits, text};
-use davit_pods::Holder;
+use davit_document::{Code, Disk, Map, Node, ReadError, Report, Text, limits, text};
+use davit_object::names::{LABEL_LENGTH, data_key, legal_name};
+use davit_object::{OwnMark, Role, STAGING_FOLDER};
+use davit_pods::ConfigKind;
 
-use super::Builder;
-use super::files::{holder_fields, not_reloaded, volume_source};
-use super::freezing::holder_identity;
-use crate::plan::{FileStore, Member, Mount, ask};
+use super::files::{self, data_fields, live_if, not_reloaded, volume_source};
+use super::helper::helper;
+use super::host_names::Rewriter;
+use super::inputs::PodInputs;
+use super::security::numeric_user;
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{FileStore, Mount, Plan, Service, ask};
 
-/// Why a folder cannot be carried.
-type Obstacle = String;
-
-impl Builder<'_> {
-    /// The name of the pod's volume, and the path of the file in it if the bind is one.
-    pub(super) fn bound_files(
-        &mut self,
-        member: &Member,
-        mount: &Mount,
-        source: &Path,
-        store: FileStore,
-    ) -> Option<(Text, Option<Text>)> {
-        let is_file = self.disk.is_file(source);
-        let base = if is_file { source.parent()? } else { source };
-        let paths = self.files_in(source);
-        let paths = paths
-            .map_err(|cause| self.report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, "")))
-            .ok()?;
-        let holder = if store == FileStore::Secret { Holder::Secret } else { Holder::ConfigMap };
-        let label = format!("bind.{}.freeze", mount.target);
-        let (is_live, is_copy) =
-            (member.labels.flag(&label) == Some(false), store == FileStore::Copy || has_mount_inside(member, mount));
-        if is_live && (is_file || is_copy) {
-            let help = "only a folder is kept up to date, and only one that is neither copied nor has a mount inside";
-            self.report.add(not_reloaded(member).at(member.labels.span(&label), "").help(help));
-        }
-        let (mut files, mut items) = (Vec::new(), Vec::new());
-        for path in &paths {
-            let (bytes, executable) = self.read_file(path, mount.span)?;
-            let name = format!("`{}`", self.disk.name(path));
-            let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            if holder == Holder::ConfigMap && looks_secret(&inner, &bytes) {
-                let warning =
-                    member.warning("secret-in-config", "this seems to hold a secret, but becomes a ConfigMap");
-                self.report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
-            }
-            let bytes = self.translate_file(&member.into(), holder, bytes, &name, mount.span);
-            if self.hashes_file(holder, is_live) {
-                self.draft.depends_on_content(&bytes);
-            }
-            items.push(
-                Map::of("key", data_key(&inner))
-                    .with("path", inner.as_str())
-                    .with("mode", executable.then_some(0o755_i64)),
-            );
-            files.push((data_key(&inner), bytes));
-        }
-        let file =
-            items.first().filter(|_| is_file).and_then(|item| item.get("path")).map(|path| Text::from(path.text()));
-        let object = text!("{}-{}", member.identity.name, legal_name(&mount.target, LABEL_LENGTH));
-        let owner = crate::naming::Identity { span: mount.span, ..holder_identity(&member.identity, is_live) };
-        self.add(holder.kind(), &object, &owner, holder_fields(holder, files));
-        let purpose = text!("{}{}", member.key(), mount.target);
-        let volume = self.draft.volume(&purpose, volume_source(holder, &object, items));
-        if is_copy {
-            return Some((self.writable_copy(member, &volume, holder), file));
-        }
-        if !mount.read_only {
-            self.report.add(
-                (member.warning("bind-read-only", "this bind is writable in Compose, but read-only in the cluster").at(mount.span, ""))
-                    .help("if the container only reads it, add `:ro`; if it keeps data there, mount a named volume at its folder")
-                    .help("the label `davit.bind.TARGET: copy` lets it write, but each new pod starts afresh"),
-            );
-        }
-        Some((volume, file))
-    }
-
-    /// Every file at or under `source`, sorted.
-    fn files_in(&self, source: &Path) -> Result<Vec<PathBuf>, Obstacle> {
-        let refuse = |path: &Path, cause: &str| format!("`{}` {cause}", self.disk.name(path));
-        let (mut files, mut bytes, mut pending) = (Vec::new(), 0, vec![source.to_owned()]);
-        for _ in 0..limits::BOUND_FILES {
-            let Some(path) = pending.pop() else { return Ok(files) };
-            if path != source && self.is_left_out(&path) {
-                continue;
-            }
-            let unreadable = |error| refuse(&path, &format!("cannot be read: {}", ReadError::from(error)));
-            let metadata = self.disk.metadata(&path).map_err(unreadable)?;
-            if self.disk.leads_out_of(&path, &self.plan.project.folder) {
-                return Err(refuse(&path, "is a link that leads out of the project folder"));
-            } else if path.file_name().is_some_and(|name| name.to_str().is_none_or(|name| name.starts_with(".."))) {
-                return Err(refuse(&path, "has a name that Kubernetes does not allow in a volume"));
-            } else if metadata.is_dir() {
-                pending.extend(self.disk.list(&path).map_err(unreadable)?.into_iter().rev());
-                continue;
-            }
-            bytes += metadata.len();
-            if bytes > limits::DATA_BYTES as u64 {
-                return Err(refuse(
-                    source,
-                    "is larger than the 1 MiB that a ConfigMap holds; build it into the image, or decide",
-                ));
-            }
-            files.push(path);
-        }
-        Err(refuse(source, &format!("has more than the limit of {} files and folders", limits::BOUND_FILES)))
-    }
-
-    /// davit's own output would grow with each run, and bring its Secrets along.
-    fn is_left_out(&self, path: &Path) -> bool {
-        let is_manifest = || {
-            !self.disk.leads_out_of(path, &self.plan.project.folder)
-                && self
-                    .disk
-                    .read(path)
-                    .is_ok_and(|bytes| str::from_utf8(&bytes).ok().and_then(OwnMark::scope).is_some())
-        };
-        path.ends_with(".git")
-            || path.ends_with(davit_blocks::STAGING_FOLDER)
-            || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())
-    }
-
-    fn writable_copy(&mut self, member: &Member, original: &str, holder: Holder) -> Text {
-        // The image's user is unknown, so all may write. MySQL, though, passes over such a file of its own.
-        const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; find /to -name '*.cnf' -exec chmod go-w {} +; true"#;
-        let copy = self.draft.volume(
-            &text!("{original}-copy"),
-            Map::of("emptyDir", Map::of("medium", (holder == Holder::Secret).then_some("Memory"))),
-        );
-        let mounts =
-            [(original, "/from"), (&copy, "/to")].map(|(name, path)| Map::of("name", name).with("mountPath", path));
-        let container = self.helper(&text!("copy-{original}"), COPY, &[], super::security::numeric_user(member));
-        self.draft.preparations.push(container.with("volumeMounts", Node::list(mounts)).into());
-        copy
-    }
+pub(super) struct Bind<'p> {
+    pub(super) service: &'p Service<'p>,
+    pub(super) mount: &'p Mount,
+    pub(super) source: &'p Path,
+    pub(super) store: FileStore,
+    /// Whether the container gets a copy that it may write to.
+    pub(super) is_copy: bool,
 }
 
-/// The runtime can make no mount point in a read-only volume, so such a folder has to be a copy.
-pub(super) fn has_mount_inside(member: &Member, mount: &Mount) -> bool {
-    let files = member.service.secrets.iter().chain(&member.service.configs).map(|other| &other.target);
-    let mut targets = member.mounts.iter().map(|other| &other.target).chain(files);
-    targets.any(|target| *target != mount.target && Path::new(target).starts_with(&mount.target))
+/// The name of the pod's volume, and the path of the file in it if the bind mount is one file.
+pub(super) fn volume(
+    plan: &Plan,
+    disk: &Disk,
+    bind: &Bind,
+    inputs: &mut PodInputs,
+    rewriter: &mut Rewriter,
+    report: &mut Report,
+) -> Option<(Text, Option<Text>)> {
+    let Bind { service, mount, source, store, is_copy } = *bind;
+    let is_file = disk.is_file(source);
+    let base = if is_file { source.parent()? } else { source };
+    let refuse = |cause: String| report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, ""));
+    let paths = files_in(disk, source, &plan.project.folder).map_err(refuse).ok()?;
+    let kind = if store == FileStore::Secret { ConfigKind::Secret } else { ConfigKind::ConfigMap };
+    let freeze = (Label::BindFreeze, mount.target.as_str());
+    let is_live = service.labels.is_off(freeze);
+    if is_live && (is_file || is_copy) {
+        let help = "only a folder is kept up to date, and only one that is neither copied nor has a mount inside";
+        report.add(not_reloaded(service).at(service.labels.span(freeze), "").help(help));
+    }
+    let (mut contents, mut items) = (Vec::new(), Vec::new());
+    for path in &paths {
+        let (bytes, is_executable) = files::read_file(disk, path, mount.span, report)?;
+        let name = format!("`{}`", disk.name(path));
+        let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        if kind == ConfigKind::ConfigMap && looks_secret(&inner, &bytes) {
+            let warning =
+                service.warning(Code::SecretInConfig, "this file seems to hold a secret, but becomes a ConfigMap");
+            report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
+        }
+        let bytes = files::translate(rewriter, &service.into(), kind, bytes, &name, mount.span, report);
+        if files::is_hashed(plan, kind, is_live) {
+            inputs.config_hash.add(&bytes);
+        }
+        items.push(
+            Map::of("key", data_key(&inner))
+                .with("path", inner.as_str())
+                .with("mode", is_executable.then_some(0o755_i64)),
+        );
+        contents.push((data_key(&inner), bytes));
+    }
+    let file = items.first().filter(|_| is_file).and_then(|item| item.get("path")).map(|path| Text::from(path.text()));
+    let object = text!("{}-{}", service.identity.name, legal_name(&mount.target, LABEL_LENGTH));
+    let identity = live_if(&service.identity.at(mount.span), is_live);
+    inputs.objects.push(identity.object(kind.kind(), &object, Role::Other, data_fields(kind, contents)));
+    let volume = inputs.volumes.add(&text!("{}{}", service.name(), mount.target), volume_source(kind, &object, items));
+    if is_copy {
+        return Some((writable_copy(plan, service, &volume, kind, inputs), file));
+    }
+    if !mount.read_only {
+        report.add(
+            (service.warning(
+                Code::BindReadOnly,
+                "this bind mount is writable under Compose, but read-only in the cluster",
+            ))
+            .at(mount.span, "")
+            .help(
+                "if the container only reads it, add `:ro`; if it keeps data there, mount a named volume at its folder",
+            )
+            .help("the label `davit.bind.TARGET: copy` lets it write, but each new pod starts with a fresh copy"),
+        );
+    }
+    Some((volume, file))
+}
+
+/// Every file at or under `source`, sorted, or else why they cannot be carried.
+fn files_in(disk: &Disk, source: &Path, project: &Path) -> Result<Vec<PathBuf>, String> {
+    let refuse = |path: &Path, cause: &str| format!("`{}` {cause}", disk.name(path));
+    let (mut files, mut bytes, mut pending) = (Vec::new(), 0, vec![source.to_owned()]);
+    for _ in 0..limits::BOUND_FILES {
+        let Some(path) = pending.pop() else { return Ok(files) };
+        if path != source && is_left_out(disk, &path, project) {
+            continue;
+        }
+        let unreadable = |error| refuse(&path, &format!("cannot be read: {}", ReadError::from(error)));
+        let metadata = disk.metadata(&path).map_err(unreadable)?;
+        if disk.leads_out_of(&path, project) {
+            return Err(refuse(&path, "is a link that leads out of the project folder"));
+        } else if path.file_name().is_some_and(|name| name.to_str().is_none_or(|name| name.starts_with(".."))) {
+            return Err(refuse(&path, "has a name that Kubernetes does not allow in a volume"));
+        } else if metadata.is_dir() {
+            pending.extend(disk.list(&path).map_err(unreadable)?.into_iter().rev());
+            continue;
+        }
+        bytes += metadata.len();
+        if bytes > limits::DATA_BYTES as u64 {
+            return Err(refuse(
+                source,
+                "is larger than the 1 MiB that a ConfigMap holds; you could build it into the image",
+            ));
+        }
+        files.push(path);
+    }
+    Err(refuse(source, &format!("has more than the limit of {} files and folders", limits::BOUND_FILES)))
+}
+
+/// davit's own output would grow with each run, and bring its Secrets along.
+fn is_left_out(disk: &Disk, path: &Path, project: &Path) -> bool {
+    let is_manifest = || {
+        !disk.leads_out_of(path, project)
+            && disk.read(path).is_ok_and(|bytes| str::from_utf8(&bytes).ok().and_then(OwnMark::scope).is_some())
+    };
+    path.ends_with(".git")
+        || path.ends_with(STAGING_FOLDER)
+        || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())
+}
+
+fn writable_copy(plan: &Plan, service: &Service, original: &str, kind: ConfigKind, inputs: &mut PodInputs) -> Text {
+    // The image's user is unknown, so all may write. MySQL, though, passes over such a file of its own.
+    const COPY: &str = r#"cd /from && for f in * .[!.]*; do [ ! -e "$f" ] || cp -RL "$f" /to/ || exit; done; chmod -R a+w /to/* /to/.[!.]* 2>/dev/null; find /to -name '*.cnf' -exec chmod go-w {} +; true"#;
+    let source = Map::of("emptyDir", Map::of("medium", (kind == ConfigKind::Secret).then_some("Memory")));
+    let copy = inputs.volumes.add(&text!("{original}-copy"), source);
+    let mounts =
+        [(original, "/from"), (&copy, "/to")].map(|(name, path)| Map::of("name", name).with("mountPath", path));
+    let container = helper(plan, &text!("copy-{original}"), COPY, &[], numeric_user(service));
+    inputs.preparations.push(container.with("volumeMounts", Node::list(mounts)).into());
+    copy
 }
 
 fn looks_secret(path: &str, bytes: &[u8]) -> bool {

@@ -1,63 +1,58 @@
 //! The Secrets with which APPUiO Cloud opens its encrypted volumes.
 
-use davit_document::{Diagnostic, Map, Text, text};
+use davit_document::{Code, Diagnostic, Map, Report, text};
+use davit_object::kinds::SECRET;
+use davit_object::marks::VOLUME_KEY_SUFFIX;
+use davit_object::{Object, Role};
 
-use super::Builder;
+use crate::labels::VolumeLabel::StorageClass;
 use crate::naming::Identity;
-use crate::plan::Volume;
+use crate::plan::{Plan, Volume};
 
 /// Past this many replicas, keys are looked for only while there are any.
 const REPLICAS_CHECKED: i64 = 100;
 
-impl Builder<'_> {
-    /// `replicas` is set for a claim template, whose claims are `claim` and a number.
-    pub(super) fn luks_keys(&mut self, volume: &Volume, claim: &str, owner: &Identity, replicas: Option<i64>) {
-        let class = volume.labels.text("storageClass").map(Text::as_str);
-        if !self.plan.settings.target.needs_luks_keys || !matches!(class, Some("ssd-encrypted" | "bulk-encrypted")) {
-            return;
-        }
-        for ordinal in 0.. {
-            let name = if replicas.is_some() { text!("{claim}-{ordinal}-luks-key") } else { text!("{claim}-luks-key") };
-            let suffix = self.plan.options.environment.as_ref().map(|environment| format!("_{environment}"));
-            let variable = name.replace('-', "_") + &suffix.unwrap_or_default();
-            let mut variables = self.plan.project.variables.iter();
-            let key = variables.find(|(known, value)| known.eq_ignore_ascii_case(&variable) && !value.is_empty());
-            let is_needed = ordinal < replicas.unwrap_or(1).clamp(1, REPLICAS_CHECKED);
-            match key {
-                Some((_, key)) => {
-                    // Without its key a claim is as good as deleted, so the key is kept as the claim is.
-                    let annotations = Map::from_iter(self.plan.style.claim_annotations.iter().copied());
-                    let labels =
-                        owner.labels.clone().with("davit.dev/keep", (!annotations.is_empty()).then_some("true"));
-                    let fields = (self.plan.style.secret)(Map::of("luksKey", key));
-                    let object = self.plan.naming.object(
-                        "Secret",
-                        &name,
-                        &Identity { labels, span: volume.identity.span, ..owner.clone() },
-                        annotations,
-                        fields,
-                    );
-                    self.objects.add(object, self.report);
-                }
-                None if !is_needed => return,
+/// `replicas` is set for a claim template, whose PersistentVolumeClaims are `claim` and a number.
+pub(super) fn keys(
+    plan: &Plan,
+    volume: &Volume,
+    claim: &str,
+    user: &Identity,
+    replicas: Option<i64>,
+    report: &mut Report,
+) -> Vec<Object> {
+    let is_encrypted = matches!(volume.labels.text(StorageClass), Some("ssd-encrypted" | "bulk-encrypted"));
+    let mut secrets = Vec::new();
+    if !plan.settings.target.needs_luks_keys || !is_encrypted {
+        return secrets;
+    }
+    for ordinal in 0..replicas.map_or(1, |_| i64::MAX) {
+        let name = replicas.map_or(claim.into(), |_| text!("{claim}-{ordinal}")) + VOLUME_KEY_SUFFIX;
+        let suffix = plan.options.environment.as_ref().map(|environment| format!("_{environment}"));
+        let variable = name.replace('-', "_") + &suffix.unwrap_or_default();
+        let mut variables = plan.project.variables.iter();
+        match variables.find(|(known, value)| known.eq_ignore_ascii_case(&variable) && !value.is_empty()) {
+            Some((_, key)) => secrets.push(secret(plan, volume, &name, user, key)),
+            None if ordinal >= replicas.unwrap_or(1).clamp(1, REPLICAS_CHECKED) => break,
+            None => {
+                let message = format!("the key of an encrypted volume comes from `{variable}`, which is not set");
                 // k8ify made only the first, so the others may have been made by hand.
-                None => {
-                    let message = format!("the key of an encrypted volume comes from `{variable}`, which is not set");
-                    let diagnostic = if ordinal == 0 {
-                        Diagnostic::error("variable-required", message)
-                    } else {
-                        Diagnostic::warning("variable-unset", message)
-                    };
-                    self.report.add(
-                        diagnostic
-                            .at(volume.labels.span("storageClass"), "")
-                            .help("set it in the shell or in a `--shell-env-file`"),
-                    );
-                }
-            }
-            if replicas.is_none() {
-                return;
+                let diagnostic = match ordinal {
+                    0 => Diagnostic::error(Code::VariableRequired, message),
+                    _ => Diagnostic::warning(Code::VariableUnset, message),
+                };
+                let help = "set it in the shell or in a `--shell-env-file`";
+                report.add(diagnostic.at(volume.labels.span(StorageClass), "").help(help));
             }
         }
     }
+    secrets
+}
+
+/// Without its key the data is lost, so the key is kept as the PersistentVolumeClaim is.
+fn secret(plan: &Plan, volume: &Volume, name: &str, user: &Identity, key: &str) -> Object {
+    let annotations = Map::from_iter(plan.style.claim_annotations.iter().copied());
+    let labelled = user.with_label("davit.dev/keep", (!annotations.is_empty()).then_some("true"));
+    let identity = Identity { owner: volume.identity.owner.clone(), span: volume.identity.span, ..labelled };
+    identity.annotated_object(SECRET, name, Role::VolumeKey, annotations, (plan.style.secret)(Map::of("luksKey", key)))
 }

@@ -1,93 +1,92 @@
-//! `environment` and `env_file` to a Secret, and references to `valueFrom`.
+//! `environment` and `env_file` to a Secret, and an image's login to another.
 
-use davit_blocks::names::{data_key, is_data_key};
-use davit_document::{Diagnostic, Map, Node, Text, text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
+use davit_object::kinds::SECRET;
+use davit_object::names::{data_key, is_data_key};
+use davit_object::{Object, Role};
 use davit_pods::Freeze;
 
-use super::Builder;
-use super::freezing::holder_identity;
-use super::host_names::Site;
+use super::files::live_if;
+use super::host_names::Rewriter;
+use super::inputs::PodInputs;
 use super::metadata::labelled_annotations;
-use crate::plan::Member;
-use crate::references::value_from;
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{Plan, Service};
+use crate::value_from::value_from;
 
-impl Builder<'_> {
-    pub(super) fn environment(&mut self, member: &Member, container: &mut Map) {
-        let is_plain = member.labels.flag("freeze") == Some(false);
-        // A Job is named after its hash, so there it must cover all that can change.
-        let is_hashed = !self.plan.options.has_external_secrets
-            && (is_plain || self.plan.settings.freeze == Freeze::Off)
-            && (self.plan.style.hashes_variables || self.plan.pods[member.pod].kind.ends());
-        let variables = &member.service.environment;
-        let (mut texts, mut env) = (Vec::with_capacity(variables.len()), Vec::new());
-        for variable in variables {
-            let (name, span) = (&variable.name.value, variable.name.span);
-            if name.contains(|c: char| c == '=' || !(' '..='~').contains(&c)) {
-                let error = Diagnostic::error("bad-value", "Kubernetes does not allow this name for a variable");
-                self.report.add(error.at(span, "").help("use printable ASCII without `=`"));
-                continue;
-            }
-            let Some(value) = &variable.value else {
-                let note = member.note("variable-left-out", "a variable without a value is left out, as in Compose");
-                self.report.add(note.at(span, "").help("set it in the shell or in `.env` when you convert"));
-                continue;
-            };
-            match value_from(value, span) {
-                Some(Ok(source)) => env.push(Node::from(Map::of("name", name).with("valueFrom", source)).at(span)),
-                Some(Err(diagnostic)) => self.report.add(diagnostic.about(member.key())),
-                None => {
-                    let translated = self.translate(&member.into(), value, Site::Variable, name, span);
-                    let value = translated.map_or_else(|| value.clone(), Text::from);
-                    if is_hashed {
-                        self.draft.depends_on_content(name);
-                        self.draft.depends_on_content(&value);
-                    }
-                    texts.push((name, Node::from(value).at(span)));
+/// The fields `envFrom` and `env`.
+pub(super) fn fields(
+    plan: &Plan,
+    service: &Service,
+    inputs: &mut PodInputs,
+    rewriter: &mut Rewriter,
+    report: &mut Report,
+) -> Map {
+    // A Job is named after its hash, so there it must cover all that can change.
+    let is_hashed = !plan.options.has_external_secrets
+        && (service.labels.is_off(Label::Freeze) || plan.freeze() == Freeze::Off)
+        && (plan.style.hashes_variables || plan.kind(service).ends());
+    let (mut texts, mut env) = (Vec::new(), Vec::new());
+    for variable in &service.compose.environment {
+        let (name, span) = (&variable.name.value, variable.name.span);
+        if name.contains(|c: char| c == '=' || !(' '..='~').contains(&c)) {
+            let error = Diagnostic::error(Code::BadValue, "Kubernetes does not allow this name for a variable");
+            report.add(error.at(span, "").help("use printable ASCII without `=`"));
+            continue;
+        }
+        let Some(value) = &variable.value else {
+            let note = service.note(Code::VariableLeftOut, "a variable without a value is left out, as in Compose");
+            report.add(note.at(span, "").help("set it in the shell or in `.env` when you convert"));
+            continue;
+        };
+        match value_from(value, span) {
+            Some(Ok(source)) => env.push(Node::from(Map::of("name", name).with("valueFrom", source)).at(span)),
+            Some(Err(diagnostic)) => report.add(diagnostic.about(service.name())),
+            None => {
+                let value = rewriter.variable(service, name, value, span, report);
+                if is_hashed {
+                    inputs.config_hash.add(name);
+                    inputs.config_hash.add(&value);
                 }
+                texts.push((name, Node::from(value).at(span)));
             }
         }
-        let secret = text!("{}-env", member.identity.name);
-        if !texts.iter().all(|(name, _)| is_data_key(name)) {
-            env.extend(texts.iter().map(|(name, _)| from_secret(name, &secret, &data_key(name))));
-        } else if !texts.is_empty() {
-            container.set("envFrom", vec![Map::of("secretRef", Map::of("name", &secret))]);
-        }
-        container.set("env", (!env.is_empty()).then_some(env));
-        if !texts.is_empty() {
-            let texts: Map = texts.into_iter().map(|(name, value)| (data_key(name), value)).collect();
-            self.add_secret(&secret, member, true, (self.plan.style.secret)(texts));
-        }
     }
+    let name = text!("{}-env", service.identity.name);
+    let mut fields = Map::new();
+    if !texts.iter().all(|(variable, _)| is_data_key(variable)) {
+        env.extend(texts.iter().map(|(variable, _)| from_secret(variable, &name, &data_key(variable))));
+    } else if !texts.is_empty() {
+        fields.set("envFrom", vec![Map::of("secretRef", Map::of("name", &name))]);
+    }
+    if !texts.is_empty() {
+        let texts: Map = texts.into_iter().map(|(variable, value)| (data_key(variable), value)).collect();
+        inputs.objects.push(secret(service, &name, Role::Environment, true, (plan.style.secret)(texts)));
+    }
+    fields.with_any("env", env)
+}
 
-    fn add_secret(&mut self, name: &str, member: &Member, is_annotated: bool, fields: Map) {
-        let annotations = if is_annotated { labelled_annotations(&member.labels, "Secret") } else { Map::new() };
-        let owner = holder_identity(&member.identity, member.labels.flag("freeze") == Some(false));
-        self.objects.add(self.plan.naming.object("Secret", name, &owner, annotations, fields), self.report);
-    }
-
-    pub(super) fn pull_secrets(&mut self, pod: usize) {
-        let mut names = Vec::new();
-        for member in self.plan.lead_first(pod) {
-            if let Some(login) = member.labels.get("imagePullSecret") {
-                let name = text!("{}-image-pull-secret", member.identity.name);
-                let fields = (self.plan.style.secret)(Map::of(".dockerconfigjson", &login.value))
-                    .with("type", "kubernetes.io/dockerconfigjson");
-                self.add_secret(&name, member, self.plan.style.annotates_all, fields);
-                names.push(name);
-            }
-            names.extend(
-                member
-                    .labels
-                    .text("imagePullSecretName")
-                    .filter(|name| !name.is_empty() && !names.contains(name))
-                    .cloned(),
-            );
+/// The pod's `imagePullSecrets`, and those of them that davit makes.
+pub(super) fn pull_secrets(plan: &Plan, pod: usize) -> (Node, Vec<Object>) {
+    let (mut names, mut secrets) = (Vec::<Text>::new(), Vec::new());
+    for service in plan.parent_first(pod) {
+        if let Some(login) = service.labels.text(Label::ImagePullSecret) {
+            let name = text!("{}-image-pull-secret", service.identity.name);
+            let fields =
+                (plan.style.secret)(Map::of(".dockerconfigjson", login)).with("type", "kubernetes.io/dockerconfigjson");
+            secrets.push(secret(service, &name, Role::Other, plan.style.annotates_all, fields));
+            names.push(name);
         }
-        self.draft.spec.set(
-            "imagePullSecrets",
-            (!names.is_empty()).then(|| Node::list(names.into_iter().map(|name| Map::of("name", name)))),
-        );
+        let existing = service.labels.text(Label::ImagePullSecretName).map(Text::from);
+        names.extend(existing.filter(|name| !name.is_empty() && !names.contains(name)));
     }
+    (Node::list(names.into_iter().map(|name| Map::of("name", name))), secrets)
+}
+
+fn secret(service: &Service, name: &str, role: Role, is_annotated: bool, fields: Map) -> Object {
+    let annotations = if is_annotated { labelled_annotations(service, SECRET.name) } else { Map::new() };
+    let identity = live_if(&service.identity, service.labels.is_off(Label::Freeze));
+    identity.annotated_object(SECRET, name, role, annotations, fields)
 }
 
 fn from_secret(variable: &Text, secret: &str, key: &str) -> Node {

@@ -2,128 +2,146 @@
 
 use std::time::Duration;
 
-use davit_compose::{Healthcheck, Protocol};
-use davit_document::{Diagnostic, Located, Map, Node, Span, Text};
+use davit_compose::{Healthcheck, Key, Protocol};
+use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span};
 
-use super::Builder;
-use super::container::kubelet_escaped;
-use super::network::declared_ports;
-use crate::labels::Labels;
-use crate::plan::{Member, Role};
+use super::helper::kubelet_escaped;
+use super::host_names::Rewriter;
+use crate::labels::{Labels, ServiceLabel as Label, Topic};
+use crate::plan::{ContainerType, Plan, Service};
+use crate::ports::declared_ports;
+use crate::rollout::seconds;
 
-const TIMINGS: [&str; 5] =
-    ["initialDelaySeconds", "periodSeconds", "timeoutSeconds", "successThreshold", "failureThreshold"];
+const TIMINGS: [(&str, Label); 5] = [
+    ("initialDelaySeconds", Label::ProbeInitialDelay),
+    ("periodSeconds", Label::ProbePeriod),
+    ("timeoutSeconds", Label::ProbeTimeout),
+    ("successThreshold", Label::ProbeSuccessThreshold),
+    ("failureThreshold", Label::ProbeFailureThreshold),
+];
 
-fn healthcheck<'a>(member: &Member<'a>) -> Option<&'a Healthcheck> {
-    member.service.healthcheck.as_ref().filter(|check| !check.command.is_empty())
+#[derive(Clone, Copy, PartialEq)]
+enum Probe {
+    Readiness,
+    Liveness,
+    Startup,
 }
 
-/// The labels of a probe, if it is on.
-fn settings(member: &Member, probe: &str) -> Option<Labels> {
-    let mut labels = member.labels.subset(&format!("{probe}."));
-    if probe == "startup" {
-        labels.fill_from(member.labels.subset("liveness."));
+impl Probe {
+    fn name(self) -> &'static str {
+        match self {
+            Probe::Readiness => "readiness",
+            Probe::Liveness => "liveness",
+            Probe::Startup => "startup",
+        }
     }
-    let by_default = !labels.is_empty() || (probe == "readiness" && healthcheck(member).is_some());
-    (labels.flag("enabled").unwrap_or(by_default) && member.role != Role::Init).then_some(labels)
 }
 
-pub(super) fn has_readiness(member: &Member) -> bool {
-    settings(member, "readiness").is_some()
+fn healthcheck<'a>(service: &Service<'a>) -> Option<&'a Healthcheck> {
+    service.compose.healthcheck.as_ref().filter(|check| !check.command.is_empty())
 }
 
-pub(super) fn seconds(duration: Duration) -> i64 {
-    (duration.as_secs_f64().ceil() as i64).min(i32::MAX.into())
+/// The labels of a probe without their argument, if it is on.
+fn settings(service: &Service, probe: Probe) -> Option<Labels<Label>> {
+    let mut labels = Labels::default();
+    for source in [probe].into_iter().chain((probe == Probe::Startup).then_some(Probe::Liveness)) {
+        let own = service.labels.about(Topic::Probe).filter(|(_, argument, _)| *argument == source.name());
+        own.for_each(|(label, _, setting)| labels.fill(label, Some(setting)));
+    }
+    let by_default = labels.iter().next().is_some() || (probe == Probe::Readiness && healthcheck(service).is_some());
+    let is_on = labels.flag(Label::ProbeEnabled).unwrap_or(by_default);
+    (is_on && service.container_type != ContainerType::Init).then_some(labels)
 }
 
-impl Builder<'_> {
-    pub(super) fn probes(&mut self, member: &Member, container: &mut Map) {
-        if member.service.healthcheck.is_some() && healthcheck(member).is_none() {
-            let help = "Kubernetes does not run an image's HEALTHCHECK; write it under `test`";
-            self.report.add(member.not_carried(member.get("healthcheck"), "a `healthcheck` without a `test`", help));
-        }
-        healthcheck(member).into_iter().for_each(|check| self.warn_of_differences(member, check));
-        let test = healthcheck(member).map(|check| {
-            let words: Vec<_> =
-                check.command.iter().map(|word| Located { value: word.clone(), span: check.span }).collect();
-            let words = self.words(member, "the health check", words.iter());
-            Node::list(words.iter().map(|word| kubelet_escaped(&word.value)))
-                .at(member.get("healthcheck").get("test").span)
-        });
-        for (probe, field) in
-            [("readiness", "readinessProbe"), ("liveness", "livenessProbe"), ("startup", "startupProbe")]
-        {
-            let Some(labels) = settings(member, probe) else { continue };
-            let Some(mut fields) = self.action(member, &labels, test.as_ref()) else { continue };
-            fields.extend(timing(healthcheck(member), probe));
-            TIMINGS.into_iter().for_each(|key| fields.set(key, Node::from(labels.number(key)).at(labels.span(key))));
-            // To Kubernetes, zero means its default.
-            fields.retain(|_, value| value.as_int() != Some(0));
-            if probe != "readiness" && labels.number("successThreshold").is_some_and(|count| count > 1) {
-                let error =
-                    Diagnostic::error("bad-label", "only a readiness probe may have a `successThreshold` above 1");
-                self.report.add(error.at(labels.span("successThreshold"), ""));
-            }
-            container.set(field, fields);
-        }
-        // The kubelet starts the next container once this probe passes. It must never give up, as Compose would not.
-        if let (Role::Sidecar { awaited: true }, Some(readiness)) =
-            (member.role, container.get("readinessProbe").and_then(Node::as_map))
-            && !container.contains("startupProbe")
-        {
-            let gate = readiness.clone().with("periodSeconds", 2_i64).with("successThreshold", 1_i64);
-            container.set("startupProbe", gate.with("failureThreshold", i64::from(i32::MAX)));
-        }
-    }
+pub(super) fn has_readiness(service: &Service) -> bool {
+    settings(service, Probe::Readiness).is_some()
+}
 
-    fn warn_of_differences(&mut self, member: &Member, check: &Healthcheck) {
-        let written = member.get("healthcheck");
-        if check.start_period.is_some() && check.interval.is_some_and(|interval| seconds(interval) > 60) {
-            let how = "a probe keeps one pace, so the pod may wait this long to be ready, even in its `start_period`";
-            self.report.add(member.approximated(written.get("interval"), how));
-        }
-        if self.plan.members_of(member.pod).filter(|mate| mate.role != Role::Init).count() > 1 && has_readiness(member)
-        {
-            let note = member.note(
-                "pod-shares-health",
-                "while this container is unhealthy, no name leads to any container of its pod",
-            );
-            self.report.add(
-                note.at(written.key_span, "").help("the label `davit.readiness.enabled: \"false\"` drops the check"),
-            );
-        }
+pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, report: &mut Report) -> Map {
+    if service.compose.healthcheck.is_some() && healthcheck(service).is_none() {
+        let help = "Kubernetes does not run an image's HEALTHCHECK; write it under `test`";
+        report.add(service.not_carried(service.get(Key::Healthcheck), "a `healthcheck` without a `test`", help));
     }
+    let test = healthcheck(service).map(|check| {
+        warn_of_differences(plan, service, check, report);
+        let words: Vec<_> =
+            check.command.iter().map(|word| Located { value: word.clone(), span: check.span }).collect();
+        let words = rewriter.command(service, "the health check", words.iter(), report);
+        Node::list(words.iter().map(|word| kubelet_escaped(&word.value)))
+            .at(service.get(Key::Healthcheck).get(Key::Test).span)
+    });
+    let mut probes = Map::new();
+    for probe in [Probe::Readiness, Probe::Liveness, Probe::Startup] {
+        let Some(labels) = settings(service, probe) else { continue };
+        let Some(action) = action(service, &labels, test.as_ref(), report) else { continue };
+        let mut fields = action.with_all(timing(healthcheck(service), probe));
+        TIMINGS
+            .into_iter()
+            .for_each(|(field, label)| fields.set(field, Node::from(labels.number(label)).at(labels.span(label))));
+        // To Kubernetes, zero means its default.
+        fields.retain(|_, value| value.as_int() != Some(0));
+        if probe != Probe::Readiness && labels.number(Label::ProbeSuccessThreshold).is_some_and(|count| count > 1) {
+            let error =
+                Diagnostic::error(Code::BadLabel, "only a readiness probe may have a `successThreshold` above 1");
+            report.add(error.at(labels.span(Label::ProbeSuccessThreshold), ""));
+        }
+        probes.set(format!("{}Probe", probe.name()), fields);
+    }
+    // The kubelet starts the next container once this probe passes. It must never give up, as Compose would not.
+    if let (ContainerType::Sidecar { awaited: true }, Some(readiness)) =
+        (service.container_type, probes.get("readinessProbe").and_then(Node::as_map))
+        && !probes.contains("startupProbe")
+    {
+        let gate = readiness.clone().with("periodSeconds", 2_i64).with("successThreshold", 1_i64);
+        probes.set("startupProbe", gate.with("failureThreshold", i64::from(i32::MAX)));
+    }
+    probes
+}
 
-    fn action(&mut self, member: &Member, labels: &Labels, test: Option<&Node>) -> Option<Map> {
-        let path = labels.text("path").filter(|path| !path.is_empty());
-        if let (None, None, Some(test)) = (path, labels.get("port"), test) {
-            return Some(Map::of("exec", Map::of("command", test.clone())));
-        }
-        let first = || Some(declared_ports(member).find(|port| port.protocol == Protocol::Tcp)?.number.into());
-        let Some(port) = labels.number("port").or_else(first) else {
-            let place = labels.under("").next().map_or(Span::NOWHERE, |(_, setting)| setting.span);
-            let warning =
-                member.warning("label-ignored", format!("`{}` has nothing to probe", member.key())).at(place, "");
-            self.report
-                .add(warning.help("give it a `healthcheck`, a TCP port, or a label such as `davit.liveness.port`"));
-            return None;
-        };
-        let scheme = labels.text("scheme").map_or("HTTP".into(), Text::to_ascii_uppercase);
-        Some(match path {
-            Some(path) => Map::of("httpGet", Map::of("path", path).with("port", port).with("scheme", scheme)),
-            None => Map::of("tcpSocket", Map::of("port", port)),
-        })
+fn warn_of_differences(plan: &Plan, service: &Service, check: &Healthcheck, report: &mut Report) {
+    let written = service.get(Key::Healthcheck);
+    if check.start_period.is_some() && check.interval.is_some_and(|interval| seconds(interval) > 60) {
+        let how = "a probe uses this interval during `start_period` too, so the pod may take this long to become ready";
+        report.add(service.approximated(written.get(Key::Interval), how));
     }
+    let running = plan.services_of(service.pod).filter(|other| other.container_type != ContainerType::Init);
+    if running.count() > 1 && has_readiness(service) {
+        let message =
+            "while this container is unhealthy, the other containers of its pod cannot be reached by name either";
+        let note = service.note(Code::PodSharesHealth, message).at(written.key_span, "");
+        report.add(note.help("the label `davit.readiness.enabled: \"false\"` turns the check off"));
+    }
+}
+
+fn action(service: &Service, labels: &Labels<Label>, test: Option<&Node>, report: &mut Report) -> Option<Map> {
+    let path = labels.text(Label::ProbePath).filter(|path| !path.is_empty());
+    if let (None, None, Some(test)) = (path, labels.get(Label::ProbePort), test) {
+        return Some(Map::of("exec", Map::of("command", test.clone())));
+    }
+    let first = || Some(declared_ports(service.compose).find(|port| port.protocol == Protocol::Tcp)?.number.into());
+    let Some(port) = labels.number(Label::ProbePort).or_else(first) else {
+        let place = labels.iter().next().map_or(Span::NOWHERE, |(.., setting)| setting.span);
+        let warning = service.warning(Code::LabelIgnored, format!("service `{}` has nothing to probe", service.name()));
+        report.add(
+            warning.at(place, "").help("give it a `healthcheck`, a TCP port, or a label such as `davit.liveness.port`"),
+        );
+        return None;
+    };
+    let scheme = labels.text(Label::ProbeScheme).unwrap_or("HTTP").to_ascii_uppercase();
+    Some(match path {
+        Some(path) => Map::of("httpGet", Map::of("path", path).with("port", port).with("scheme", scheme)),
+        None => Map::of("tcpSocket", Map::of("port", port)),
+    })
 }
 
 /// The health check's timing with Docker's defaults, or else a patient one.
-fn timing(check: Option<&Healthcheck>, probe: &str) -> Map {
+fn timing(check: Option<&Healthcheck>, probe: Probe) -> Map {
     let or_docker = |duration: Option<Duration>| duration.map_or(30, seconds);
     let (mut period, timeout, mut failures) = match check {
         Some(check) => (or_docker(check.interval), or_docker(check.timeout), check.retries.unwrap_or(3)),
         None => (10, 5, 3),
     };
-    if probe == "startup" {
+    if probe == Probe::Startup {
         let grace = check.and_then(|check| check.start_period).map_or(0, seconds).max(300);
         period = check.and_then(|check| check.start_interval).map_or(5, seconds);
         failures = failures.saturating_add((grace + period - 1) / period);

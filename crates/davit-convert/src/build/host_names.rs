@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use davit_document::{Diagnostic, Node, Span};
+use davit_compose::Key;
+use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text};
 
-use super::Builder;
-use super::network::{declared_ports, is_headless};
-use crate::host_text::{self, Certainty};
-use crate::plan::{Host, Member};
+use crate::host_text::{self, Certainty, announces_host, announces_user};
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{Host, Plan, Service};
+use crate::ports::{declared_ports, is_headless};
 
 /// A variable with one of these in its name holds a host only in a URL.
 const NO_HOSTS: [&str; 11] =
@@ -16,6 +17,28 @@ const NO_HOSTS: [&str; 11] =
 /// Unless its name ends in one of these words, as `TOKEN_ADDR` does.
 const ADDRESSES: [&str; 10] =
     ["ADDR", "ADDRESS", "ENDPOINT", "HOST", "HOSTS", "SERVER", "SERVERS", "SERVICE", "URI", "URL"];
+
+/// The services that a pod's settings name, and how surely as a host.
+#[derive(Clone, Default)]
+pub(super) struct Connections(BTreeMap<usize, Certainty>);
+
+impl Connections {
+    fn add(&mut self, service: usize, certainty: Certainty) {
+        let known = self.0.entry(service).or_insert(certainty);
+        *known = certainty.max(*known);
+    }
+
+    /// Those that are named at least so surely.
+    pub(super) fn services(&self, least: Certainty) -> impl Iterator<Item = usize> {
+        self.0.iter().filter(move |(_, certainty)| **certainty >= least).map(|(service, _)| *service)
+    }
+}
+
+/// Rewrites the texts of one pod, and notes what they connect to.
+pub(super) struct Rewriter<'p> {
+    plan: &'p Plan<'p>,
+    pub(super) connections: Connections,
+}
 
 /// Where a text stands.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,20 +56,20 @@ pub(super) enum Site {
 /// Who reads a text.
 pub(super) struct Reader<'a> {
     pub(super) service: &'a str,
-    pub(super) singleton: bool,
+    pub(super) is_singleton: bool,
     pub(super) rewrites: bool,
     /// Its `extra_hosts`, which go before DNS.
     pub(super) pinned: &'a Node,
 }
 
-impl<'a> From<&Member<'a>> for Reader<'a> {
-    fn from(member: &Member<'a>) -> Self {
-        let rewrites = member.labels.flag("rewriteHosts") != Some(false);
+impl<'a> From<&Service<'a>> for Reader<'a> {
+    fn from(service: &Service<'a>) -> Self {
+        let rewrites = !service.labels.is_off(Label::RewriteHosts);
         Reader {
-            service: member.key(),
-            singleton: member.identity.singleton,
+            service: service.name(),
+            is_singleton: service.is_singleton(),
             rewrites,
-            pinned: member.get("extra_hosts"),
+            pinned: service.get(Key::ExtraHosts),
         }
     }
 }
@@ -59,7 +82,49 @@ enum Outcome {
     OfNoRef,
 }
 
-impl<'p> Builder<'p> {
+impl<'p> Rewriter<'p> {
+    pub(super) fn new(plan: &'p Plan<'p>) -> Self {
+        Rewriter { plan, connections: Connections::default() }
+    }
+
+    /// Takes over what a file that several pods share connects to.
+    pub(super) fn include(&mut self, other: &Connections) {
+        other.0.iter().for_each(|(service, certainty)| self.connections.add(*service, *certainty));
+    }
+
+    pub(super) fn variable(
+        &mut self,
+        service: &Service,
+        name: &str,
+        value: &str,
+        span: Span,
+        report: &mut Report,
+    ) -> Text {
+        self.translate(&service.into(), value, Site::Variable, name, span, report)
+            .map_or_else(|| value.into(), Text::from)
+    }
+
+    /// A command line. `what` says in a message which one it is.
+    pub(super) fn command<'w>(
+        &mut self,
+        service: &Service,
+        what: &str,
+        words: impl Iterator<Item = &'w Located<Text>>,
+        report: &mut Report,
+    ) -> Vec<Located<Text>> {
+        let mut previous: Option<&str> = None;
+        let translate = |word: &'w Located<Text>| {
+            let site = match previous.replace(&word.value) {
+                None => Site::OtherName,
+                Some(option) if announces_user(option) => Site::OtherName,
+                Some(option) => Site::Argument { announced: announces_host(option) },
+            };
+            let translated = self.translate(&service.into(), &word.value, site, what, word.span, report);
+            Located { value: translated.map_or_else(|| word.value.clone(), Text::from), span: word.span }
+        };
+        words.map(translate).collect()
+    }
+
     /// `text` with the cluster's host names, if any differ. `name` says in a message what the text is.
     pub(super) fn translate(
         &mut self,
@@ -68,6 +133,7 @@ impl<'p> Builder<'p> {
         site: Site,
         name: &str,
         span: Span,
+        report: &mut Report,
     ) -> Option<String> {
         let plan = self.plan;
         let (mut translated, mut copied) = (String::new(), 0);
@@ -78,12 +144,12 @@ impl<'p> Builder<'p> {
                 continue;
             }
             if let Some(port) = host_text::port(&text[word.end..]).filter(|_| certainty == Certainty::Certain) {
-                self.check_exposed(reader, &plan.members[host.member], port, span);
+                check_exposed(reader, &plan.services[host.service], port, span, report);
             }
-            self.draft.dial(host.member, certainty);
-            let new = if reader.singleton { &host.base } else { &host.new };
-            if reader.singleton && host.base != host.new && certainty > Certainty::Possible {
-                outcomes.insert((Outcome::OfNoRef, &host.old), new);
+            self.connections.add(host.service, certainty);
+            let new = if reader.is_singleton { &host.base } else { &host.new };
+            if reader.is_singleton && host.base != host.new && certainty > Certainty::Possible {
+                outcomes.insert((Outcome::OfNoRef, &host.old), (host, new));
             }
             if new.eq_ignore_ascii_case(&host.old) {
                 continue;
@@ -95,17 +161,19 @@ impl<'p> Builder<'p> {
                 translated += &text[copied..word.start];
                 translated += new;
                 copied = word.end;
-                outcomes.insert((Outcome::Rewritten, &host.old), new);
+                outcomes.insert((Outcome::Rewritten, &host.old), (host, new));
             } else if certainty >= plan.style.reports_hosts_from {
-                outcomes.insert((Outcome::Left, &host.old), new);
+                outcomes.insert((Outcome::Left, &host.old), (host, new));
             }
         }
-        for ((outcome, old), new) in outcomes {
+        for ((outcome, old), (host, new)) in outcomes {
             // Even one word of a secret is too much for a message.
             let change =
                 if site == Site::SecretFile { "a service's name".into() } else { format!("`{old}`, now `{new}`") };
             let subject = if site == Site::Variable { format!("`{name}`") } else { name.into() };
-            self.report.add(message(outcome).at(span, format!("{subject} holds {change}")).about(reader.service));
+            report.add(
+                message(outcome, reader, host).at(span, format!("{subject} holds {change}")).about(reader.service),
+            );
         }
         (copied > 0).then(|| translated + &text[copied..])
     }
@@ -118,24 +186,13 @@ impl<'p> Builder<'p> {
         }
     }
 
-    fn check_exposed(&mut self, reader: &Reader, target: &Member, port: u16, span: Span) {
-        if !is_headless(target) && !declared_ports(target).any(|declared| declared.number == port) {
-            let warning =
-                Diagnostic::warning("port-not-exposed", "this dials a port that will not answer").about(reader.service);
-            let warning = warning
-                .at(span, "")
-                .also(target.get("expose").key_span, format!("`{}` answers on these alone", target.key()));
-            self.report.add(warning.help("add the port to `expose`"));
-        }
-    }
-
     fn certainty(&self, host: &Host, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<Certainty> {
         let is_whole = word.len() == text.trim().len();
         let variable = if site == Site::Variable { name.to_ascii_uppercase() } else { String::new() };
         if is_whole && (variable.ends_with("HOST") || variable.ends_with("_HOSTNAME")) {
             return Some(Certainty::Certain);
         }
-        let declared = self.plan.members[host.member].service;
+        let declared = self.plan.services[host.service].compose;
         let is_known_port = |port| {
             declared.ports.iter().any(|known| known.target == port)
                 || declared.expose.iter().any(|known| known.value.0.contains(&port))
@@ -156,35 +213,38 @@ impl<'p> Builder<'p> {
         }
     }
 
-    /// A dependency that no setting names is probably named in the image, where davit cannot look.
-    pub(super) fn warn_of_unseen_names(&mut self, pod: usize) {
-        let plan = self.plan;
-        for member in plan.members_of(pod).filter(|member| !member.identity.singleton) {
-            for (other, edge) in plan.dependencies(member) {
-                let is_renamed = !other.identity.name.eq_ignore_ascii_case(other.key());
-                if is_renamed
-                    && other.pod != pod
-                    && !plan.pods[other.pod].kind.ends()
-                    && !self.draft.dialled.contains_key(&other.id)
+    /// Warns of each renamed dependency that no setting names. It is probably named in the image, where davit cannot look.
+    pub(super) fn finish(self, pod: usize, report: &mut Report) -> Connections {
+        let Rewriter { plan, connections } = self;
+        for service in plan.services_of(pod).filter(|service| !service.is_singleton()) {
+            for (other, edge) in plan.dependencies(service) {
+                let is_renamed = !other.identity.name.eq_ignore_ascii_case(other.name());
+                if is_renamed && other.pod != pod && !plan.kind(other).ends() && !connections.0.contains_key(&other.id)
                 {
-                    self.report.add(
-                        (member.warning(
-                            "host-in-image",
-                            "no setting names this dependency, so the image may still dial its old name",
-                        ))
-                        .at(edge.service.span, format!("is now `{}`", other.identity.name))
-                        .help("pass the host in a variable; for a preview, a namespace of its own needs no new names"),
-                    );
+                    let message = "this dependency has a new host name, but no setting names it, so the image may still connect to the old name";
+                    report.add(
+(service.warning(Code::HostInImage, message))
+.at(edge.service.span, format!("is now `{}`", other.identity.name))
+.help("pass the host in a variable, or give the preview a namespace of its own, where no name changes"),
+);
                 }
             }
         }
+        connections
     }
 }
 
-impl super::Draft {
-    pub(super) fn dial(&mut self, member: usize, certainty: Certainty) {
-        let known = self.dialled.entry(member).or_insert(certainty);
-        *known = certainty.max(*known);
+fn check_exposed(reader: &Reader, target: &Service, port: u16, span: Span, report: &mut Report) {
+    if !is_headless(target.compose) && !declared_ports(target.compose).any(|declared| declared.number == port) {
+        let message =
+            format!("service `{}` connects to a port of `{}` that will not answer", reader.service, target.name());
+        report.add(
+            Diagnostic::warning(Code::PortNotExposed, message)
+                .about(reader.service)
+                .at(span, "")
+                .also(target.get(Key::Expose).key_span, "only these ports answer")
+                .help("add the port to `expose`"),
+        );
     }
 }
 
@@ -197,13 +257,18 @@ fn names_upstream(text: &str, name: &str) -> bool {
     })
 }
 
-fn message(outcome: Outcome) -> Diagnostic {
+fn message(outcome: Outcome, reader: &Reader, host: &Host) -> Diagnostic {
     match outcome {
-        Outcome::Rewritten => Diagnostic::note("host-rewritten", "a changed host name was rewritten")
+        Outcome::Rewritten => Diagnostic::note(Code::HostRewritten, "davit has rewritten host names that changed")
             .help("`--keep-hosts`, or the label `davit.rewriteHosts: \"false\"`, leaves them as they are"),
-        Outcome::Left => Diagnostic::warning("host-not-rewritten", "this still holds a host name that has changed")
-            .help("if it is dialled, it reaches nothing or another deployment: write it as a URL, as `name:port`, or as the whole of a `*_HOST` variable"),
-        Outcome::OfNoRef => Diagnostic::warning("singleton-dials-ref", "a singleton dials the copy of a service that has no ref")
-            .help("make that service a singleton too, or deploy the project once without a ref"),
+        Outcome::Left => Diagnostic::warning(Code::HostNotRewritten, "this still holds a host name that has changed")
+            .help("a connection to it would fail, or reach another deployment")
+            .help("davit rewrites a host name in a URL, in `name:port`, and as the whole value of a `*_HOST` variable"),
+        Outcome::OfNoRef => {
+            let Host { base, new, .. } = host;
+            let message = format!("singleton `{}` connects to `{base}`, not to the preview's `{new}`", reader.service);
+            Diagnostic::warning(Code::SingletonDialsRef, message)
+                .help("make that service a singleton too, or deploy the project once without a ref")
+        }
     }
 }

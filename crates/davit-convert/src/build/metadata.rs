@@ -1,112 +1,106 @@
 //! Annotations: Compose's own `labels` and `annotations`, and those that davit's labels ask for.
 
-use davit_blocks::names::is_metadata_key;
-use davit_document::{Map, Node, did_you_mean};
+use davit_compose::Key;
+use davit_document::{Code, Map, Node, Report, did_you_mean};
+use davit_object::kinds::{self, Kind};
+use davit_object::names::is_metadata_key;
+use davit_object::{Object, Role};
 
-use super::Builder;
-use crate::labels::{Labels, is_setting};
-use crate::plan::Member;
+use crate::labels::{Label as _, ServiceLabel as Label, Topic, is_setting};
+use crate::plan::{Plan, Service};
 
 /// Programs that find their work by asking Docker for labels.
 const LABEL_READERS: [&str; 2] = ["traefik.", "caddy"];
 
-const ANNOTATED_KINDS: [&str; 11] = [
-    "CronJob",
-    "DaemonSet",
-    "Deployment",
-    "HTTPRoute",
-    "Ingress",
-    "Job",
-    "Pod",
-    "PodDisruptionBudget",
-    "Secret",
-    "Service",
-    "StatefulSet",
+const ANNOTATED_KINDS: [Kind; 11] = [
+    kinds::CRON_JOB,
+    kinds::DAEMON_SET,
+    kinds::DEPLOYMENT,
+    kinds::HTTP_ROUTE,
+    kinds::INGRESS,
+    kinds::JOB,
+    kinds::POD,
+    kinds::POD_DISRUPTION_BUDGET,
+    kinds::SECRET,
+    kinds::SERVICE,
+    kinds::STATEFUL_SET,
 ];
 
-pub(super) fn labelled_annotations(labels: &Labels, kind: &str) -> Map {
-    if labels.is_empty() {
-        return Map::new();
-    }
-    let of_kind = format!("{kind}.annotations.");
-    let settings = labels.under("annotations.").chain(labels.under(&of_kind));
-    settings.map(|(key, setting)| (key, Node::from(&setting.value).at(setting.span))).collect()
+/// What a service's labels ask for on objects of this kind.
+pub(super) fn labelled_annotations(service: &Service, kind: &str) -> Map {
+    let of_kind = service.labels.each(Label::KindAnnotation);
+    let of_kind =
+        of_kind.filter_map(|(argument, setting)| Some((argument.strip_prefix(kind)?.strip_prefix('.')?, setting)));
+    service.labels.each(Label::Annotation).chain(of_kind).map(|(key, setting)| (key, setting.to_node())).collect()
 }
 
-impl Builder<'_> {
-    /// The labels that are about the whole pod, which only its lead may set.
-    pub(super) fn pod_labels(&mut self, pod: usize) {
-        let (plan, lead) = (self.plan, self.plan.lead(pod));
-        self.draft
-            .spec
-            .set("serviceAccountName", lead.labels.text("serviceAccountName").filter(|name| !name.is_empty()));
-        self.draft.spec.set("serviceAccountName", self.overridden_account());
-        self.draft.annotations.extend(labelled_annotations(&lead.labels, "Pod"));
-        let (modified, time) = &plan.options.modified_images;
-        let is_modified = |image: &str| {
-            modified.iter().any(|name| image == name || image.ends_with(&format!("/{}", name.trim_start_matches('/'))))
-        };
-        if !modified.is_empty() && plan.members_of(pod).any(|member| is_modified(&self.image_name(member))) {
-            self.draft.annotations.set("k8ify.restart-trigger", time.to_string());
-        }
-        for (member, (key, setting)) in
-            plan.members_of(pod).flat_map(|member| member.labels.under("").map(move |label| (member, label)))
-        {
-            let kind = key
-                .split_once(".annotations.")
-                .map(|(kind, _)| kind)
-                .filter(|kind| !kind.contains('.') && kind.starts_with(char::is_uppercase));
-            let is_of_pod = kind.is_some_and(|kind| !matches!(kind, "Secret" | "Service"))
-                || matches!(
-                    key,
-                    "serviceAccountName" | "enableServiceLinks" | "claimOrder" | "partOrder" | "servicePerReplica"
-                )
-                || (key.starts_with("exposePlain") && plan.style.services == crate::style::Services::Published);
-            if let Some(kind) = kind.filter(|kind| !ANNOTATED_KINDS.contains(kind)) {
-                let warning =
-                    member.warning("label-ignored", format!("davit annotates no `{kind}`")).at(setting.span, "");
-                self.report.add(warning.maybe_help(did_you_mean(kind, ANNOTATED_KINDS)));
-            } else if is_of_pod && lead.labels.text(key) != Some(&setting.value) {
-                self.report.add(
-                    member
-                        .warning("label-ignored", "this label counts only on the parent of a part")
-                        .at(setting.span, ""),
-                );
-            }
-        }
-    }
+/// An object of a service, with those annotations.
+pub(super) fn annotated(service: &Service, kind: Kind, name: &str, role: Role, fields: Map) -> Object {
+    service.identity.annotated_object(kind, name, role, labelled_annotations(service, kind.name), fields)
+}
 
-    /// A Compose label is free text, which in Kubernetes only an annotation can hold.
-    pub(super) fn pod_metadata(&mut self, member: &Member) {
-        let labels = member
-            .service
-            .labels
-            .iter()
-            .filter(|label| !is_setting(label) && !label.name.value.starts_with("kompose."));
-        let labels: Map = labels
-            .map(|label| (label.name.value.clone(), Node { key_span: label.name.span, ..Node::from(&label.value) }))
-            .collect();
-        if let Some((_, label)) =
-            labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))
-        {
-            let help = "a proxy cannot ask Docker for labels in a cluster; label the service `davit.expose: HOST`";
-            self.report.add(member.not_carried(label, "routing by label", help));
-        }
-        let annotations = self.annotations(member, labels.iter().chain(member.get("annotations").entries()));
-        self.draft.annotations.extend(annotations);
-    }
+pub(super) fn pod_annotations(plan: &Plan, pod: usize, report: &mut Report) -> Map {
+    plan.services_of(pod).for_each(|service| warn_of_ignored_labels(plan, service, report));
+    let (modified, time) = &plan.options.modified_images;
+    let is_modified = |image: &str| {
+        modified.iter().any(|name| image == name || image.ends_with(&format!("/{}", name.trim_start_matches('/'))))
+    };
+    let has_modified_image = plan.services_of(pod).any(|service| is_modified(&service.image.name));
+    Map::from_iter(plan.parent_last(pod).flat_map(|service| of_compose(service, report)))
+        .with_all(labelled_annotations(plan.parent(pod), kinds::POD.name))
+        .with("k8ify.restart-trigger", has_modified_image.then(|| time.to_string()))
+}
 
-    pub(super) fn annotations<'n>(
-        &mut self,
-        member: &Member,
-        entries: impl Iterator<Item = (&'n str, &'n Node)>,
-    ) -> Map {
-        let (legal, illegal): (Vec<_>, Vec<_>) = entries.partition(|(key, _)| is_metadata_key(key));
-        for (_, node) in illegal {
-            let help =
-                "an annotation's name has at most 63 letters, digits, `-`, `_` and `.`, after an optional `domain/`";
-            self.report.add(member.not_carried(node, "a label or annotation with this name", help));
+/// Only the parent may set the labels that are about the whole pod.
+fn warn_of_ignored_labels(plan: &Plan, service: &Service, report: &mut Report) {
+    let known_kinds = ANNOTATED_KINDS.map(|kind| kind.name);
+    for (label, argument, setting) in service.labels.iter() {
+        let kind = argument.split('.').next().filter(|_| label == Label::KindAnnotation);
+        let is_of_pod = kind.is_some_and(|kind| !matches!(kind, "Secret" | "Service"))
+            || matches!(
+                label,
+                Label::ServiceAccountName
+                    | Label::EnableServiceLinks
+                    | Label::ClaimOrder
+                    | Label::PartOrder
+                    | Label::ServicePerReplica
+            )
+            || (label.spec().topic == Topic::Plain && !plan.style.parts_open_ports);
+        if let Some(kind) = kind.filter(|kind| !known_kinds.contains(kind)) {
+            let warning =
+                service.warning(Code::LabelIgnored, format!("davit does not annotate objects of the kind `{kind}`"));
+            report.add(warning.at(setting.span, "").maybe_help(did_you_mean(kind, known_kinds)));
+        } else if is_of_pod && plan.parent(service.pod).labels.text((label, argument)) != Some(&setting.value) {
+            let warning =
+                service.warning(Code::LabelIgnored, "this label has no effect on a part; set it on the parent");
+            report.add(warning.at(setting.span, ""));
         }
-        legal.into_iter().map(|(key, node)| (key, node.clone())).collect()
     }
+}
+
+/// A Compose label is free text, which in Kubernetes only an annotation can hold.
+fn of_compose(service: &Service, report: &mut Report) -> Map {
+    let labels: Map = (service.compose.labels.iter())
+        .filter(|label| !is_setting(label) && !label.name.value.starts_with("kompose."))
+        .map(|label| (label.name.value.clone(), Node { key_span: label.name.span, ..Node::from(&label.value) }))
+        .collect();
+    if let Some((_, label)) = labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))
+    {
+        let help = "a proxy cannot ask Docker for labels in a cluster; label the service `davit.expose: HOST`";
+        report.add(service.not_carried(label, "routing by label", help));
+    }
+    legal_annotations(service, labels.iter().chain(service.get(Key::Annotations).entries()), report)
+}
+
+pub(super) fn legal_annotations<'n>(
+    service: &Service,
+    entries: impl Iterator<Item = (&'n str, &'n Node)>,
+    report: &mut Report,
+) -> Map {
+    let (legal, illegal): (Vec<_>, Vec<_>) = entries.partition(|(key, _)| is_metadata_key(key));
+    for (_, node) in illegal {
+        let help = "an annotation's name has at most 63 letters, digits, `-`, `_` and `.`, after an optional `domain/`";
+        report.add(service.not_carried(node, "a label or annotation with this name", help));
+    }
+    legal.into_iter().map(|(key, node)| (key, node.clone())).collect()
 }

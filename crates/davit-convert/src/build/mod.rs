@@ -1,194 +1,103 @@
-//! A [`Plan`] to objects. Each module adds its subject to the pod that is being drafted.
+//! A [`Plan`] to objects, in two passes.
+//!
+//! The first drafts each pod, with the ConfigMaps and Secrets that it reads. The second makes each pod's workload,
+//! dependencies first. A Job's name is a hash that covers the names of its snapshots and of the Jobs that it waits
+//! for, so it can be worked out only then.
 
 mod bound_files;
+mod claims;
 mod container;
 mod converter;
 mod dns;
 mod encryption;
 mod environment;
 mod files;
-mod freezing;
 mod health;
 mod helper;
 mod hooks;
 mod host_names;
-mod images;
+mod inputs;
 mod metadata;
 mod monitor;
+mod mounts;
 mod network;
 mod order;
-mod outlets;
-pub(crate) mod overrides;
+mod overrides;
 mod placement;
+mod plain_services;
+mod pod;
 mod policies;
+mod published;
+mod published_port;
 mod replicas;
 mod resources;
 mod routes;
-mod schedule;
 mod security;
-mod storage;
 mod workload;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::ops::Range;
 
-use davit_blocks::names::{LABEL_LENGTH, is_dns_label, legal_name, short_hash};
-use davit_blocks::{Library, Patch};
-use davit_document::{Disk, Map, Node, Report, Text, text};
-use sha2::{Digest, Sha256};
+use davit_document::{Disk, Report};
+use davit_object::ObjectId;
+use davit_pods::Freezer;
 
-pub(crate) use self::freezing::freeze;
-pub(crate) use self::network::listed_ports;
-pub(crate) use self::workload::rolling_update;
-use crate::host_text::Certainty;
-use crate::naming::Identity;
+use self::files::Files;
+use self::order::Dependency;
+#[cfg(test)]
+pub(crate) use self::overrides::TARGETS as OVERRIDE_TARGETS;
+use self::pod::PodDraft;
 use crate::objects::Objects;
-use crate::plan::{Member, Plan, Role};
+use crate::plan::{Plan, dependencies_first};
 
-struct Builder<'p> {
-    plan: &'p Plan<'p>,
-    disk: &'p Disk,
-    report: &'p mut Report,
-    objects: Objects,
-    library: Library,
-    shared: &'p Shared,
-    shared_files: HashMap<(&'static str, &'p str, bool), Option<files::SharedFile>>,
-    draft: Draft,
+pub(crate) struct Built {
+    pub(crate) objects: Objects,
+    /// By pod.
+    pub(crate) workloads: Vec<ObjectId>,
+    /// By pod: the positions of the objects that it was the first to need.
+    pub(crate) positions: Vec<Range<usize>>,
+    pub(crate) freezer: Freezer,
 }
 
-/// What every pod may need to know of the others.
-struct Shared {
-    /// By pod. Dependencies are built first, so that their dependents know what to wait for.
-    built: Vec<OnceLock<order::Built>>,
-    /// The pods that a one-off service starts after, without waiting for their health.
-    set_up_by_job: HashSet<usize>,
-    /// The `extra_hosts` of all who mount a secret or config, by its kind of object and its name.
-    pinned_for_files: HashMap<(&'static str, Text), Node>,
+pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
+    let (mut library, mut files) = (overrides::library(plan, disk, report), Files::new(plan, disk));
+    let set_up_by_job = order::set_up_by_job(plan);
+    let draft = |pod| pod::draft(plan, pod, set_up_by_job.contains(&pod), &mut files, &mut library, report);
+    let drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
+    let declared = overrides::declared_objects(plan, &mut library, disk, report);
+
+    let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
+    let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets);
+    let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
+    for mut draft in drafts {
+        let (pod, lists_unready, start) = (draft.pod, draft.lists_unready, objects.len());
+        let waits = order::waits(plan, pod, &finished, report);
+        waits.add_to(plan, &mut draft);
+        let (mut own, workload) = workload::build(plan, draft, &mut library, &freezer, report);
+        overrides::override_network(plan, pod, &mut own, &mut library, report);
+        let id = workload.id();
+        finished.insert(pod, Dependency::new(&workload, waits, lists_unready));
+        own.into_iter().chain([workload]).for_each(|object| objects.add(object, report));
+        made.push((pod, id, start..objects.len()));
+    }
+    for service in &plan.converted {
+        converter::objects(plan, service, report).into_iter().for_each(|object| objects.add(object, report));
+    }
+    declared.into_iter().for_each(|object| objects.add(object, report));
+
+    made.sort_by_key(|(pod, ..)| *pod);
+    let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();
+    Built { objects, workloads, positions, freezer }
 }
 
-/// What the modules gather for one pod.
-#[derive(Default)]
-struct Draft {
-    spec: Map,
-    security: Map,
-    labels: Map,
-    annotations: Map,
-    /// Init containers that prepare volumes.
-    preparations: Vec<Node>,
-    volumes: Map,
-    claim_templates: BTreeMap<Text, Node>,
-    /// Of what the pod reads from ConfigMaps and Secrets that are not frozen.
-    configuration: Option<Sha256>,
-    /// The overrides of the workload, in their order.
-    patches: Vec<Patch>,
-    /// Container ports and their protocols that something outside the project dials.
-    open_ports: BTreeSet<(u16, &'static str)>,
-    /// The members whose names the pod's settings hold.
-    dialled: HashMap<usize, Certainty>,
-}
-
-pub(crate) fn objects(plan: &Plan, disk: &Disk, report: &mut Report) -> Objects {
-    let library = overrides::library(plan, plan.naming.slug(false).map(Text::as_str), disk, report);
-    let shared = Shared {
-        built: plan.pods.iter().map(|_| OnceLock::new()).collect(),
-        set_up_by_job: order::set_up_by_job(plan),
-        pinned_for_files: files::pinned_hosts(plan),
-    };
-    let mut builder = Builder::new(plan, disk, &shared, library, report);
-    builder.all_pods();
-    builder.objects.start_pod(plan.pods.len());
-    let start = builder.objects.list().len();
-    plan.converted.iter().for_each(|member| builder.converter(member));
-    builder.objects.of_converters = start..builder.objects.list().len();
-    builder.further_objects();
-    builder.objects
-}
-
-impl<'p> Builder<'p> {
-    fn new(plan: &'p Plan<'p>, disk: &'p Disk, shared: &'p Shared, library: Library, report: &'p mut Report) -> Self {
-        let (objects, shared_files, draft) = Default::default();
-        Builder { plan, disk, report, objects, library, shared, shared_files, draft }
+/// The pods that need no other, then those that need only these, and so on. An exported chart has this order.
+fn build_order(plan: &Plan) -> Vec<usize> {
+    let needs = |pod| plan.services_of(pod).flat_map(|service| plan.dependencies(service)).map(|(other, _)| other.pod);
+    let mut order = dependencies_first(plan.pods.len(), |pod| needs(pod).collect());
+    let mut depths: Vec<Option<usize>> = vec![None; plan.pods.len()];
+    for &pod in &order {
+        depths[pod] = Some(needs(pod).filter_map(|other| depths[other]).max().map_or(0, |deepest| deepest + 1));
     }
-
-    fn pod(&mut self, pod: usize) {
-        let plan = self.plan;
-        let lead = plan.lead(pod);
-        self.draft = Draft::default();
-        self.objects.start_pod(pod);
-        let start = self.objects.list().len();
-        self.read_workload_overrides(pod);
-        self.claims(pod);
-        let (mut early, mut main) = (Vec::new(), Vec::new());
-        for member in plan.members_of(pod) {
-            let container = self.container(member);
-            early.extend(self.pre_start(member, &container));
-            let container = Node::from(container).at(member.identity.span);
-            match member.role {
-                Role::Main if member.id == lead.id => main.insert(0, container),
-                Role::Main => main.push(container),
-                Role::Sidecar { .. } | Role::Init => early.push(container),
-            }
-        }
-        // The lead goes last, so that its word counts.
-        for member in plan.members_of(pod).filter(|member| member.id != lead.id).chain([lead]) {
-            self.pod_security(member);
-            self.name_resolution(member);
-            self.pod_metadata(member);
-        }
-        self.pod_labels(pod);
-        self.pull_secrets(pod);
-        self.placement(lead);
-        self.services(pod);
-        self.publish(pod);
-        self.network_policy(pod);
-        self.warn_of_unseen_names(pod);
-        let waits = self.waits(pod);
-        let mut init = self.waiting_containers(lead, &waits);
-        init.append(&mut self.draft.preparations);
-        init.append(&mut early);
-        let (workload, runs) = self.workload(pod, init, main);
-        self.override_network(pod, start);
-        self.shared.built[pod].get_or_init(|| order::Built {
-            workload,
-            runs,
-            waits,
-            lists_unready: self.is_needed_unready(pod),
-        });
-    }
-
-    fn add(&mut self, kind: &str, name: &str, owner: &Identity, fields: Map) {
-        self.objects.add(self.plan.naming.object(kind, name, owner, Map::new(), fields), self.report);
-    }
-
-    /// With the annotations that the service's labels ask for.
-    fn add_annotated(&mut self, kind: &str, name: &str, owner: &Member, fields: Map) {
-        let annotations = metadata::labelled_annotations(&owner.labels, kind);
-        self.objects.add(self.plan.naming.object(kind, name, &owner.identity, annotations, fields), self.report);
-    }
-
-    fn selector(&self, member: &Member) -> Map {
-        let lead = self.plan.lead(member.pod);
-        self.plan.naming.selector(lead.key(), lead.identity.singleton)
-    }
-}
-
-impl Draft {
-    /// Adds a volume to the pod, once, and returns its name. `purpose` tells apart two that would have one name.
-    fn volume(&mut self, purpose: &str, source: Map) -> Text {
-        let source = Node::from(source);
-        let mut name = if is_dns_label(purpose) { purpose.into() } else { legal_name(purpose, LABEL_LENGTH) };
-        while self.claim_templates.contains_key(&name) || self.volumes.get(&name).is_some_and(|other| *other != source)
-        {
-            name = legal_name(&text!("{name}-{}", short_hash(purpose)), LABEL_LENGTH);
-        }
-        self.volumes.insert(name.clone(), source);
-        name
-    }
-
-    /// Makes a change of these bytes roll the pods.
-    fn depends_on_content(&mut self, bytes: impl AsRef<[u8]>) {
-        let digest = self.configuration.get_or_insert_default();
-        digest.update((bytes.as_ref().len() as u64).to_be_bytes());
-        digest.update(bytes);
-    }
+    order.sort_by_key(|pod| depths[*pod]);
+    order
 }

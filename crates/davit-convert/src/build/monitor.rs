@@ -1,109 +1,111 @@
 //! The `prometheus.serviceMonitor` labels to a ServiceMonitor.
 
-use davit_document::{Diagnostic, Map, Node, Text, text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, text};
+use davit_object::kinds::{SECRET, SERVICE, SERVICE_MONITOR};
+use davit_object::{Object, Role};
 
-use super::Builder;
-use super::outlets::{Outlet, no_such_port};
-use crate::labels::Labels;
-use crate::naming::Identity;
-use crate::plan::Member;
-use crate::style::Services;
+use super::published_port::{PublishedPort, no_such_port};
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{Plan, Service};
 
-const MONITOR: &str = "prometheus.serviceMonitor";
+const METRICS: &str = "davit.dev/metrics";
 
-impl Builder<'_> {
-    pub(super) fn monitor(&mut self, lead: &Member, outlets: &[Outlet]) {
-        let (mut endpoints, mut scraped) = (Vec::new(), Vec::<&Outlet>::new());
-        for member in self.plan.lead_first(lead.pod).filter(|member| member.labels.is_on(MONITOR)) {
-            let labels = member.labels.subset(&format!("{MONITOR}."));
-            let place = member.labels.span(MONITOR);
-            let reach = || outlets.iter().filter(|outlet| member.id == lead.id || outlet.member.id == member.id);
-            let wanted = given(&labels, "endpoint.name");
-            let named = reach().find(|outlet| Some(&outlet.name) == wanted);
-            if !lead.labels.is_on(MONITOR) {
-                self.report
-                    .add(member.warning("label-ignored", "a part is monitored only if its parent is").at(place, ""));
-            } else if let Some(outlet) = named.or(reach().next()) {
-                if wanted.is_some() && named.is_none() {
-                    self.report
-                        .add(no_such_port(member, reach(), labels.span("endpoint.name")).help("the first is scraped"));
-                }
-                endpoints.push(self.endpoint(lead, &labels, outlet));
-                scraped.extend(Some(outlet).filter(|_| !scraped.iter().any(|known| known.name == outlet.name)));
-            } else {
-                self.report.add(no_such_port(member, reach(), place));
-            }
-        }
-        if endpoints.is_empty() {
-            return;
-        }
-        scraped.iter().for_each(|outlet| self.open_to_world(lead, outlet, false));
-        let mut selector = self.selector(lead);
-        // Every Service that the selector matched would be scraped.
-        if self.plan.style.services == Services::ByPurpose {
-            let spec = Map::of("clusterIP", "None")
-                .with("selector", selector.clone())
-                .with("ports", Node::list(scraped.iter().map(|outlet| outlet.service_port())));
-            selector.set("davit.dev/metrics", "true");
-            let owner = Identity {
-                labels: lead.identity.labels.clone().with("davit.dev/metrics", "true"),
-                ..lead.identity.clone()
-            };
-            self.add("Service", &text!("{}-metrics", lead.identity.name), &owner, Map::of("spec", spec));
-        }
-        let spec = Map::of("selector", Map::of("matchLabels", selector))
-            .with("namespaceSelector", Map::new())
-            .with("endpoints", endpoints);
-        self.add("ServiceMonitor", &lead.identity.name, &lead.identity, Map::of("spec", spec));
-    }
-
-    fn endpoint(&mut self, lead: &Member, labels: &Labels, outlet: &Outlet) -> Map {
-        let or_default = |key: &str, default: &str| given(labels, key).cloned().unwrap_or(default.into());
-        let secret = text!("{}-servicemonitor-{}", lead.identity.name, outlet.name);
-        let mut texts = Map::new();
-        let mut store = |label: &str, key: &str| {
-            texts.set(key, given(labels, &format!("endpoint.{label}"))?);
-            Some(Map::of("name", &secret).with("key", key))
-        };
-        let mut endpoint = Map::of("port", &outlet.name)
-            .with("interval", or_default("interval", "30s"))
-            .with("path", or_default("path", "/actuator/metrics"))
-            .with("scheme", or_default("scheme", "http"));
-        let mut refuse = |key: &str, message: &str| {
-            self.report.add(Diagnostic::error("bad-label", message).at(labels.span(key), ""))
-        };
-        if labels.is_on("endpoint.basicAuth") {
-            match (store("basicAuth.username", "username"), store("basicAuth.password", "password")) {
-                (Some(username), Some(password)) => {
-                    endpoint.set("basicAuth", Map::of("username", username).with("password", password))
-                }
-                _ => refuse(
-                    "endpoint.basicAuth",
-                    "basic auth needs the labels `basicAuth.username` and `basicAuth.password`",
-                ),
-            }
-        }
-        if labels.is_on("endpoint.tlsConfig") {
-            if !or_default("scheme", "http").eq_ignore_ascii_case("https") {
-                refuse("endpoint.tlsConfig", "TLS needs the label `prometheus.serviceMonitor.scheme: https`");
-            }
-            let mut tls = Map::of("ca", store("tlsConfig.ca", "ca").map(|key| Map::of("secret", key)))
-                .with("cert", store("tlsConfig.cert", "cert").map(|key| Map::of("secret", key)))
-                .with("keySecret", store("tlsConfig.keySecretValue", "key"))
-                .with("insecureSkipVerify", labels.flag("endpoint.tlsConfig.insecureSkipVerify"));
-            for key in ["serverName", "minVersion", "maxVersion"] {
-                tls.set(key, given(labels, &format!("endpoint.tlsConfig.{key}")));
-            }
-            endpoint.set("tlsConfig", tls);
-        }
+pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], report: &mut Report) -> Vec<Object> {
+    let (mut objects, mut endpoints, mut scraped) = (Vec::new(), Vec::new(), Vec::new());
+    for service in plan.parent_first(parent.pod).filter(|service| service.labels.is_on(Label::Monitor)) {
+        let Some(position) = scraped_port(plan, service, ports, report) else { continue };
+        let secret = text!("{}-servicemonitor-{}", parent.identity.name, ports[position].name);
+        let (endpoint, texts) = endpoint(service, &ports[position], &secret, report);
         if !texts.is_empty() {
-            self.add("Secret", &secret, &lead.identity, (self.plan.style.secret)(texts));
+            objects.push(parent.identity.object(SECRET, &secret, Role::Other, (plan.style.secret)(texts)));
         }
-        endpoint
+        endpoints.push(endpoint);
+        scraped.extend(Some(position).filter(|position| !scraped.contains(position)));
+        ports[position].is_open = true;
     }
+    if endpoints.is_empty() {
+        return objects;
+    }
+    let mut selector = plan.selector(parent);
+    // Every Service that the selector matched would be scraped.
+    if plan.style.has_peer_services {
+        let spec = Map::of("clusterIP", "None")
+            .with("selector", selector.clone())
+            .with("ports", Node::list(scraped.iter().map(|position| ports[*position].service_port())));
+        selector.set(METRICS, "true");
+        let (identity, name) =
+            (parent.identity.with_label(METRICS, Some("true")), text!("{}-metrics", parent.identity.name));
+        objects.push(identity.object(SERVICE, &name, Role::Other, Map::of("spec", spec)));
+    }
+    let spec = Map::of("selector", Map::of("matchLabels", selector))
+        .with("namespaceSelector", Map::new())
+        .with("endpoints", endpoints);
+    objects.push(parent.identity.object(SERVICE_MONITOR, &parent.identity.name, Role::Other, Map::of("spec", spec)));
+    objects
+}
+
+fn scraped_port(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &mut Report) -> Option<usize> {
+    let place = service.labels.span(Label::Monitor);
+    if !plan.parent(service.pod).labels.is_on(Label::Monitor) {
+        report.add(service.warning(Code::LabelIgnored, "a part is monitored only if its parent is").at(place, ""));
+        return None;
+    }
+    let reach = || ports.iter().enumerate().filter(|(_, port)| port.is_in_reach_of(plan, service));
+    let Some(first) = reach().next() else {
+        report.add(no_such_port(service, [].into_iter(), place));
+        return None;
+    };
+    let named = given(service, Label::MonitorPort).map(|wanted| reach().find(|(_, port)| port.name == wanted));
+    if matches!(named, Some(None)) {
+        let warning = no_such_port(service, reach().map(|(_, port)| port), service.labels.span(Label::MonitorPort));
+        report.add(warning.help("the first one is scraped"));
+    }
+    Some(named.flatten().unwrap_or(first).0)
+}
+
+/// Also gives the texts that the endpoint reads from the Secret `secret`.
+fn endpoint(service: &Service, port: &PublishedPort, secret: &str, report: &mut Report) -> (Map, Map) {
+    let mut texts = Map::new();
+    let mut store = |label: Label, key: &str| {
+        texts.set(key, given(service, label)?);
+        Some(Map::of("name", secret).with("key", key))
+    };
+    let mut refuse = |label: Label, message: &str| {
+        report.add(Diagnostic::error(Code::BadLabel, message).at(service.labels.span(label), ""))
+    };
+    let scheme = given(service, Label::MonitorScheme).unwrap_or("http");
+    let mut endpoint = Map::of("port", &port.name)
+        .with("interval", given(service, Label::MonitorInterval).unwrap_or("30s"))
+        .with("path", given(service, Label::MonitorPath).unwrap_or("/actuator/metrics"))
+        .with("scheme", scheme);
+    if service.labels.is_on(Label::MonitorBasicAuth) {
+        match (store(Label::MonitorUsername, "username"), store(Label::MonitorPassword, "password")) {
+            (Some(username), Some(password)) => {
+                endpoint.set("basicAuth", Map::of("username", username).with("password", password))
+            }
+            _ => refuse(
+                Label::MonitorBasicAuth,
+                "basic auth needs the labels `basicAuth.username` and `basicAuth.password`",
+            ),
+        }
+    }
+    if service.labels.is_on(Label::MonitorTls) {
+        if !scheme.eq_ignore_ascii_case("https") {
+            refuse(Label::MonitorTls, "TLS needs the label `prometheus.serviceMonitor.scheme: https`");
+        }
+        let tls = Map::of("ca", store(Label::MonitorTlsCa, "ca").map(|key| Map::of("secret", key)))
+            .with("cert", store(Label::MonitorTlsCert, "cert").map(|key| Map::of("secret", key)))
+            .with("keySecret", store(Label::MonitorTlsKey, "key"))
+            .with("insecureSkipVerify", service.labels.flag(Label::MonitorTlsInsecureSkipVerify))
+            .with("serverName", given(service, Label::MonitorTlsServerName))
+            .with("minVersion", given(service, Label::MonitorTlsMinVersion))
+            .with("maxVersion", given(service, Label::MonitorTlsMaxVersion));
+        endpoint.set("tlsConfig", tls);
+    }
+    (endpoint, texts)
 }
 
 /// A blank label counts as none.
-fn given<'l>(labels: &'l Labels, key: &str) -> Option<&'l Text> {
-    labels.text(key).filter(|text| !text.trim().is_empty())
+fn given<'s>(service: &'s Service, label: Label) -> Option<&'s str> {
+    service.labels.text(label).filter(|text| !text.trim().is_empty())
 }

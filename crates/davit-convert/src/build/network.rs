@@ -1,205 +1,147 @@
-//! Ports, and the Services that give each service its name.
+//! The Services that give each service its name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use davit_blocks::names::{LABEL_LENGTH, image_program, is_dns_label, legal_name};
-use davit_compose::Protocol;
-use davit_document::{Diagnostic, Map, Node, Span, Text, limits, text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text, limits, text};
+use davit_object::kinds::SERVICE;
+use davit_object::names::{LABEL_LENGTH, is_dns_label, is_metadata_key, legal_name};
+use davit_object::{Object, Role};
 
-use super::Builder;
+use super::health::has_readiness;
+use super::host_names::Connections;
+use super::metadata::annotated;
 use crate::host_text::Certainty;
-use crate::naming::Identity;
-use crate::plan::{Kind, Member};
-use crate::style::Services;
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{Plan, Service, WorkloadKind};
+use crate::ports::{ContainerPort, PORTS_LISTED, declared_ports, is_headless, port_name, protocol_name};
 
-/// Where a list of ports only informs, a long range is cut here.
-const PORTS_LISTED: usize = 100;
-const CACHING_PROXIES: [&str; 4] = ["nginx", "haproxy", "openresty", "varnish"];
-
-pub(super) struct ContainerPort<'a> {
-    pub(super) number: u16,
-    pub(super) protocol: Protocol,
-    pub(super) span: Span,
-    name: Option<&'a Text>,
-    app_protocol: Option<&'a Text>,
-}
-
-/// The targets of `ports` and then `expose`, each once.
-pub(super) fn declared_ports<'a>(member: &Member<'a>) -> impl Iterator<Item = ContainerPort<'a>> {
-    let published = member.service.ports.iter().map(|port| ContainerPort {
-        number: port.target,
-        protocol: port.protocol,
-        span: port.span,
-        name: port.name.as_ref(),
-        app_protocol: port.app_protocol.as_ref(),
-    });
-    let exposed = member.service.expose.iter().flat_map(|range| {
-        let (numbers, protocol) = range.value.clone();
-        numbers.map(move |number| ContainerPort { number, protocol, span: range.span, name: None, app_protocol: None })
-    });
-    let mut seen = HashSet::new();
-    published.chain(exposed).filter(move |port| port.number > 0 && seen.insert((port.number, port.protocol)))
-}
-
-pub(super) fn protocol_name(protocol: Protocol) -> &'static str {
-    match protocol {
-        Protocol::Tcp => "TCP",
-        Protocol::Udp => "UDP",
-        Protocol::Sctp => "SCTP",
+pub(super) fn services(
+    plan: &Plan,
+    pod: usize,
+    lists_unready: bool,
+    connections: &Connections,
+    report: &mut Report,
+) -> Vec<Object> {
+    let (parent, mut objects) = (plan.parent(pod), Vec::new());
+    if !plan.style.has_peer_services {
+        return objects;
     }
+    for service in plan.services_of(pod) {
+        let spec = peer_spec(plan, service, lists_unready, report);
+        objects.extend(aliases(plan, service, &spec));
+        objects.push(service_object(service, &service.identity.name, Role::Address, spec));
+        warn_of_cached_names(plan, service, connections, report);
+    }
+    if plan.kind(parent) == WorkloadKind::StatefulSet {
+        objects.push(pod_list(plan, pod, true));
+    }
+    if lists_unready && !parent.labels.has(Label::ResolveUnready) {
+        let message =
+            "this service's name resolves before it is healthy, because it or a Job may have to connect to it by then";
+        let note = parent.note(Code::ResolvesUnready, message).at(parent.identity.span, "");
+        report.add(note.help("with `davit.resolveUnready: \"false\"`, only healthy pods get requests"));
+    }
+    check_port_clash(plan, pod, report);
+    objects
 }
 
-pub(super) fn port_name(protocol: Protocol, number: u16) -> Text {
-    text!("{}-{number}", protocol_name(protocol).to_ascii_lowercase())
+/// A Service, whose name has stricter rules than others.
+pub(super) fn service_object(owner: &Service, name: &str, role: Role, spec: Map) -> Object {
+    annotated(owner, SERVICE, &legal_name(name, LABEL_LENGTH), role, Map::of("spec", spec))
 }
 
-pub(super) fn is_headless(member: &Member) -> bool {
-    member.service.expose.is_empty()
+/// The `spec` of a Service by which other pods reach `service`.
+pub(super) fn peer_spec(plan: &Plan, service: &Service, lists_unready: bool, report: &mut Report) -> Map {
+    Map::new()
+        .with("clusterIP", is_headless(service.compose).then_some("None"))
+        .with("selector", plan.selector(service))
+        .with_any("publishNotReadyAddresses", lists_unready)
+        .with_any("ports", service_ports(service, report))
 }
 
-/// A container's `ports`.
-pub(crate) fn listed_ports(member: &Member) -> Node {
-    let port = |port: ContainerPort| {
-        Node::from(Map::of("containerPort", port.number).with("protocol", protocol_name(port.protocol))).at(port.span)
+pub(super) fn aliases(plan: &Plan, service: &Service, spec: &Map) -> Vec<Object> {
+    let alias = |(name, span): &(Text, _)| {
+        service.identity.at(*span).object(SERVICE, name, Role::Alias, Map::of("spec", spec.clone()))
     };
-    Node::list(declared_ports(member).take(PORTS_LISTED).map(port))
+    plan.hosts.aliases(service.id).iter().map(alias).collect()
 }
 
-impl Builder<'_> {
-    pub(super) fn services(&mut self, pod: usize) {
-        let plan = self.plan;
-        if plan.style.services != Services::ByPurpose {
-            return;
-        }
-        let lists_unready = self.is_needed_unready(pod);
-        for member in plan.members_of(pod) {
-            let spec = self.peer_service(member, lists_unready);
-            self.aliases(member, &spec);
-            self.add_service(&member.identity.name, member, spec);
-            self.warn_of_cached_names(member);
-        }
-        if plan.pods[pod].kind == Kind::StatefulSet {
-            self.pod_list(pod, true);
-        }
-        if lists_unready && plan.lead(pod).labels.get("resolveUnready").is_none() {
-            let lead = plan.lead(pod);
-            let note = lead.note(
-                "resolves-unready",
-                "this service's name leads to it before it is healthy, since it or a job may dial it then",
-            );
-            self.report.add(
-                note.at(lead.identity.span, "")
-                    .help("with `davit.resolveUnready: \"false\"`, only healthy pods get requests"),
-            );
-        }
-        self.check_port_clash(pod);
-    }
+/// A further headless Service, which lists all pods or only the ready ones.
+pub(super) fn pod_list(plan: &Plan, pod: usize, with_unready: bool) -> Object {
+    let parent = plan.parent(pod);
+    let name =
+        legal_name(&text!("{}-{}", parent.identity.name, if with_unready { "pods" } else { "ready" }), LABEL_LENGTH);
+    let spec = Map::of("clusterIP", "None")
+        .with("selector", plan.selector(parent))
+        .with_any("publishNotReadyAddresses", with_unready);
+    parent.identity.object(SERVICE, &name, Role::Other, Map::of("spec", spec))
+}
 
-    /// The `spec` of a Service by which other pods reach `member`.
-    pub(super) fn peer_service(&mut self, member: &Member, lists_unready: bool) -> Map {
-        Map::new()
-            .with("clusterIP", is_headless(member).then_some("None"))
-            .with("selector", self.selector(member))
-            .with_any("publishNotReadyAddresses", lists_unready)
-            .with_any("ports", self.service_ports(member))
-    }
+/// Whether the pod could never become ready if its name waited for that: it connects to itself, or a Job sets it up.
+pub(super) fn lists_unready(plan: &Plan, pod: usize, connections: &Connections, is_set_up_by_job: bool) -> bool {
+    plan.parent(pod).labels.flag(Label::ResolveUnready).unwrap_or_else(|| {
+        let connects_to_itself = connections.services(Certainty::Likely).any(|other| plan.services[other].pod == pod);
+        plan.services_of(pod).any(has_readiness) && (connects_to_itself || is_set_up_by_job)
+    })
+}
 
-    pub(super) fn aliases(&mut self, member: &Member, spec: &Map) {
-        for (alias, span) in self.plan.hosts.aliases(member.id) {
-            self.add(
-                "Service",
-                alias,
-                &Identity { span: *span, ..member.identity.clone() },
-                Map::of("spec", spec.clone()),
-            );
-        }
+fn service_ports(service: &Service, report: &mut Report) -> Vec<Node> {
+    let is_headless = is_headless(service.compose);
+    let limit = if is_headless { PORTS_LISTED } else { limits::SERVICE_PORTS };
+    if let Some(beyond) = declared_ports(service.compose).nth(limit).filter(|_| !is_headless) {
+        let message = format!(
+            "service `{}` has more than the limit of {limit} ports for a Service with an IP address",
+            service.name()
+        );
+        let error = Diagnostic::error(Code::LimitExceeded, message).at(beyond.span, "");
+        report.add(error.help("remove `expose`; without it every port answers"));
     }
-
-    /// A further headless Service, which lists all pods or only the ready ones. Returns its name.
-    pub(super) fn pod_list(&mut self, pod: usize, with_unready: bool) -> Text {
-        let lead = self.plan.lead(pod);
-        let name =
-            legal_name(&text!("{}-{}", lead.identity.name, if with_unready { "pods" } else { "ready" }), LABEL_LENGTH);
-        let spec = Map::of("clusterIP", "None")
-            .with("selector", self.selector(lead))
-            .with_any("publishNotReadyAddresses", with_unready);
-        self.add("Service", &name, &lead.identity, Map::of("spec", spec));
-        name
-    }
-
-    /// Whether the pod could never become ready if its name waited for that: it dials itself, or a job sets it up.
-    pub(super) fn is_needed_unready(&self, pod: usize) -> bool {
-        if let Some(choice) = self.plan.lead(pod).labels.flag("resolveUnready") {
-            return choice;
-        }
-        let is_dialled =
-            |member: &Member| self.draft.dialled.get(&member.id).is_some_and(|use_| *use_ > Certainty::Possible);
-        let mut members = self.plan.members_of(pod);
-        members.clone().any(super::health::has_readiness)
-            && (members.any(is_dialled) || self.shared.set_up_by_job.contains(&pod))
-    }
-
-    fn service_ports(&mut self, member: &Member) -> Vec<Node> {
-        let limit = if is_headless(member) { PORTS_LISTED } else { limits::SERVICE_PORTS };
-        if let Some(beyond) = declared_ports(member).nth(limit).filter(|_| !is_headless(member)) {
-            let message =
-                format!("`{}` has more than the limit of {limit} ports for a Service with an address", member.key());
-            let error = Diagnostic::error("limit-exceeded", message).at(beyond.span, "");
-            self.report.add(error.help("remove `expose`; without it every port answers"));
-        }
-        let mut names = HashSet::new();
-        let port = |port: ContainerPort| {
-            // One that looks generated could be the name of another port.
-            let is_free = |name: &&Text| {
-                is_dns_label(name) && !name.contains(|c: char| c.is_ascii_digit()) && names.insert(Text::clone(name))
-            };
-            let name = port.name.filter(is_free).cloned().unwrap_or_else(|| port_name(port.protocol, port.number));
-            let fields = Map::of("name", name)
-                .with("port", port.number)
-                .with("protocol", protocol_name(port.protocol))
-                .with("appProtocol", port.app_protocol.filter(|name| davit_blocks::names::is_metadata_key(name)));
-            Node::from(fields).at(port.span)
+    let mut names = HashSet::new();
+    let port = |port: ContainerPort| {
+        // One that looks generated could be the name of another port.
+        let is_free = |name: &&Text| {
+            is_dns_label(name) && !name.contains(|c: char| c.is_ascii_digit()) && names.insert(Text::clone(name))
         };
-        declared_ports(member).take(limit).map(port).collect()
-    }
+        let name = port.name.filter(is_free).cloned().unwrap_or_else(|| port_name(port.protocol, port.number));
+        let fields = Map::of("name", name)
+            .with("port", port.number)
+            .with("protocol", protocol_name(port.protocol))
+            .with("appProtocol", port.app_protocol.filter(|name| is_metadata_key(name)));
+        Node::from(fields).at(port.span)
+    };
+    declared_ports(service.compose).take(limit).map(port).collect()
+}
 
-    fn warn_of_cached_names(&mut self, proxy: &Member) {
-        let image = self.image_name(proxy);
-        let program = image_program(&image);
-        if !CACHING_PROXIES.iter().any(|name| program.contains(name) && !program.contains("exporter")) {
-            return;
-        }
-        let plan = self.plan;
-        let dialled =
-            self.draft.dialled.iter().filter(|(_, certainty)| **certainty == Certainty::Certain).map(|(id, _)| *id);
-        let mut backends: Vec<usize> = plan.dependencies(proxy).map(|(other, _)| other.id).chain(dialled).collect();
-        backends.sort();
-        backends.dedup();
-        for backend in backends.into_iter().map(|id| &plan.members[id]) {
-            if is_headless(backend) && backend.pod != proxy.pod && !plan.pods[backend.pod].kind.ends() {
-                self.report.add(
-                    (proxy
-                        .warning("proxy-caches-dns", "a proxy keeps the address of a pod after that pod is replaced"))
-                    .at(backend.identity.span, format!("`{}` looks this name up only once", proxy.key()))
-                    .help("list the service's port under Compose's `expose` key, which gives it a lasting address"),
-                );
-            }
+fn warn_of_cached_names(plan: &Plan, proxy: &Service, connections: &Connections, report: &mut Report) {
+    if !proxy.image.caches_dns() {
+        return;
+    }
+    let backends: BTreeSet<usize> =
+        plan.dependencies(proxy).map(|(other, _)| other.id).chain(connections.services(Certainty::Certain)).collect();
+    for backend in backends.into_iter().map(|id| &plan.services[id]) {
+        if is_headless(backend.compose) && backend.pod != proxy.pod && !plan.kind(backend).ends() {
+            report.add(
+                (proxy.warning(
+                    Code::ProxyCachesDns,
+                    "a proxy keeps using the IP address of a pod after that pod is replaced",
+                ))
+                .at(backend.identity.span, format!("`{}` looks this name up only once", proxy.name()))
+                .help("list the service's port under Compose's `expose` key, which gives it a stable IP address"),
+            );
         }
     }
+}
 
-    fn check_port_clash(&mut self, pod: usize) {
-        if self.plan.pods[pod].members.len() == 1 {
-            return;
-        }
-        let mut taken = HashMap::new();
-        for port in self.plan.members_of(pod).flat_map(|member| declared_ports(member).take(limits::SERVICE_PORTS)) {
-            if let Some(first) = taken.insert((port.number, port.protocol), port.span) {
-                let warning = self
-                    .plan
-                    .lead(pod)
-                    .warning("port-clash", "two containers of one pod cannot listen on the same port");
-                self.report.add(warning.also(first, "").at(port.span, "").help("move one of them to another port"));
-            }
+fn check_port_clash(plan: &Plan, pod: usize, report: &mut Report) {
+    if plan.pods[pod].services.len() == 1 {
+        return;
+    }
+    let mut taken = HashMap::new();
+    for port in plan.services_of(pod).flat_map(|service| declared_ports(service.compose).take(limits::SERVICE_PORTS)) {
+        if let Some(first) = taken.insert((port.number, port.protocol), port.span) {
+            let warning =
+                plan.parent(pod).warning(Code::PortClash, "two containers of one pod cannot listen on the same port");
+            report.add(warning.also(first, "").at(port.span, "").help("move one of them to another port"));
         }
     }
 }

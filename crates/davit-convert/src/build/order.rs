@@ -1,17 +1,22 @@
 //! `depends_on` to init containers that wait.
 //!
-//! A headless Service has an address only while it lists a pod, so waiting for a service needs DNS and no rights.
+//! A headless Service has an address only while it lists a pod, so waiting for a service needs DNS and no RBAC permissions.
 //! A Job's end shows only in the API, where the pod may read the Jobs that it waits for and nothing else.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use davit_compose::{Condition, Dependency};
-use davit_document::{Map, Node, Text, text};
+use davit_compose::Condition;
+use davit_document::{Code, Map, Node, Report, Span, Text, text};
+use davit_object::kinds::{ROLE, ROLE_BINDING, SERVICE_ACCOUNT};
+use davit_object::{Object, Role};
 
-use super::workload::{Restart, restart};
-use super::{Builder, health, network, overrides};
-use crate::plan::{Kind, Member, Plan, Role};
-use crate::style::Services;
+use super::health::has_readiness;
+use super::helper::helper;
+use super::network::pod_list;
+use super::pod::PodDraft;
+use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
+use crate::ports::{declared_ports, is_headless};
+use crate::rollout::{Restart, restart};
 
 /// A pod that waits itself is listed before it has started, so its dependents take over its waits, up to this many.
 const INHERITED_WAITS: usize = 16;
@@ -48,154 +53,169 @@ done
 "#;
 
 /// What the dependents of a pod need to know of it.
-pub(super) struct Built {
-    /// The workload's name.
-    pub(super) workload: Text,
+pub(super) struct Dependency {
+    workload: Text,
     /// False if it has no replica.
-    pub(super) runs: bool,
-    pub(super) waits: Waits,
+    runs: bool,
+    waits: Waits,
     /// Whether its Services lead to pods that are not ready.
-    pub(super) lists_unready: bool,
+    lists_unready: bool,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Waits {
     /// Names that must resolve.
     names: BTreeSet<Text>,
-    /// `JOB:completed` or `JOB:started`.
-    jobs: BTreeSet<Text>,
+    /// Each Job, with `completed` or `started`.
+    jobs: BTreeSet<(Text, &'static str)>,
+    /// The Services that these waits are the reason for.
+    pod_lists: Vec<Object>,
 }
 
+impl Dependency {
+    pub(super) fn new(workload: &Object, waits: Waits, lists_unready: bool) -> Self {
+        let runs = ["replicas", "parallelism"].iter().all(|key| workload.spec().get(key).as_int() != Some(0));
+        Dependency {
+            workload: workload.name().into(),
+            runs,
+            waits: Waits { pod_lists: Vec::new(), ..waits },
+            lists_unready,
+        }
+    }
+}
+
+/// The pods that a one-off service starts after, without waiting for their health.
 pub(super) fn set_up_by_job(plan: &Plan) -> HashSet<usize> {
-    let is_one_off =
-        |member: &&Member| plan.pods[member.pod].kind == Kind::Job || matches!(restart(member), Restart::Never);
-    let edges = plan.members.iter().filter(is_one_off).flat_map(|member| plan.dependencies(member));
+    let is_one_off = |service: &&Service| {
+        plan.kind(service) == WorkloadKind::Job || matches!(restart(service.compose), Restart::Never)
+    };
+    let edges = plan.services.iter().filter(is_one_off).flat_map(|service| plan.dependencies(service));
     edges.filter(|(_, edge)| edge.condition == Condition::Started).map(|(other, _)| other.pod).collect()
 }
 
-impl Builder<'_> {
-    pub(super) fn waits(&mut self, pod: usize) -> Waits {
-        let plan = self.plan;
-        let mut waits = Waits::default();
-        for member in plan.members_of(pod) {
-            for edge in member
-                .service
-                .dependencies
-                .iter()
-                .filter(|edge| plan.converted.iter().any(|other| other.key() == edge.service.value))
-            {
-                self.report.add(
-                    member
-                        .warning("order-not-kept", "this dependency is not waited for")
-                        .at(edge.service.span, "it has a converter"),
-                );
+/// `finished` has the pods whose workloads are built.
+pub(super) fn waits(plan: &Plan, pod: usize, finished: &HashMap<usize, Dependency>, report: &mut Report) -> Waits {
+    let mut waits = Waits::default();
+    for service in plan.services_of(pod) {
+        let not_kept = |span: Span, cause: &str| {
+            service
+                .warning(Code::OrderNotKept, "davit cannot make the service wait for this dependency")
+                .at(span, cause)
+        };
+        for edge in &service.compose.dependencies {
+            if plan.converted.iter().any(|other| other.name() == edge.service.value) {
+                report.add(not_kept(edge.service.span, "it has a converter"));
             }
-            for (other, edge) in plan.dependencies(member).filter(|(_, edge)| edge.required) {
-                if edge.condition == Condition::Healthy && !health::has_readiness(other) {
-                    let warning = member
-                        .warning("no-healthcheck", "this waits only for a start: the service has no `healthcheck`");
-                    self.report.add(
-                        warning
-                            .at(edge.service.span, "")
-                            .help("Kubernetes does not run an image's HEALTHCHECK; write it in the Compose file"),
-                    );
+        }
+        for (other, edge) in plan.dependencies(service).filter(|(_, edge)| edge.required) {
+            if edge.condition == Condition::Healthy && !has_readiness(other) {
+                let message = "this dependency has no `healthcheck`, so the service waits only until it has started";
+                let help = "Kubernetes does not run an image's HEALTHCHECK; write it in the Compose file";
+                report.add(service.warning(Code::NoHealthcheck, message).at(edge.service.span, "").help(help));
+            }
+            let cause = match finished.get(&other.pod) {
+                _ if other.pod == pod => continue,
+                None => "their pods would wait for each other",
+                Some(built) if !built.runs => continue,
+                Some(_) if plan.kind(other) == WorkloadKind::CronJob => "it runs on a schedule",
+                Some(_) if service.is_singleton() && !other.is_singleton() => {
+                    "a singleton cannot tell which ref's copy to wait for"
                 }
-                if other.pod == pod || self.shared.built[other.pod].get().is_some_and(|built| !built.runs) {
+                Some(built) => {
+                    waits.add(plan, other, edge.condition, built);
                     continue;
                 }
-                if let Err(cause) = self.wait_for(member, other, edge, &mut waits) {
-                    self.report.add(
-                        member
-                            .warning("order-not-kept", "this dependency is not waited for")
-                            .at(edge.service.span, cause),
-                    );
-                }
-            }
+            };
+            report.add(not_kept(edge.service.span, cause));
         }
-        waits
     }
+    waits
+}
 
-    fn wait_for(
-        &mut self,
-        member: &Member,
-        other: &Member,
-        edge: &Dependency,
-        waits: &mut Waits,
-    ) -> Result<(), &'static str> {
-        let kind = self.plan.pods[other.pod].kind;
-        let built = self.shared.built[other.pod].get().ok_or("their pods would wait for each other")?;
-        if kind == Kind::CronJob {
-            return Err("it runs on a schedule");
-        } else if member.identity.singleton && !other.identity.singleton {
-            return Err("a singleton cannot tell which ref's copy to wait for");
-        } else if kind == Kind::Job {
-            let state = if edge.condition == Condition::Completed { "completed" } else { "started" };
-            waits.jobs.insert(text!("{}:{state}", built.workload));
-            return Ok(());
+impl Waits {
+    fn add(&mut self, plan: &Plan, other: &Service, condition: Condition, built: &Dependency) {
+        if plan.kind(other) == WorkloadKind::Job {
+            let state = if condition == Condition::Completed { "completed" } else { "started" };
+            self.jobs.insert((built.workload.clone(), state));
+            return;
         }
-        let is_ready_later = self.plan.members_of(other.pod).any(health::has_readiness);
+        let is_ready_later = plan.services_of(other.pod).any(has_readiness);
         let can_inherit = built.waits.names.len() + built.waits.jobs.len() <= INHERITED_WAITS;
-        let needs_start_alone = edge.condition == Condition::Started && other.role != Role::Init && can_inherit;
-        let may_end = network::declared_ports(other).next().is_none() && !matches!(restart(other), Restart::Always);
-        let lists_ready = self.plan.style.services == Services::ByPurpose
-            && network::is_headless(other)
+        let needs_start_alone =
+            condition == Condition::Started && other.container_type != ContainerType::Init && can_inherit;
+        let may_end =
+            declared_ports(other.compose).next().is_none() && !matches!(restart(other.compose), Restart::Always);
+        let lists_ready = plan.style.has_peer_services
+            && is_headless(other.compose)
             && !built.lists_unready
-            && overrides::written(other, "service").is_none();
+            && other.overrides("service").is_none();
         if needs_start_alone && (is_ready_later || may_end) {
-            waits.names.extend(built.waits.names.iter().cloned());
-            waits.jobs.extend(built.waits.jobs.iter().cloned());
+            self.names.extend(built.waits.names.iter().cloned());
+            self.jobs.extend(built.waits.jobs.iter().cloned());
         }
-        let mut ready = || if lists_ready { other.identity.name.clone() } else { self.pod_list(other.pod, false) };
-        let name = match (needs_start_alone, is_ready_later, may_end) {
-            (true, true, _) => self.pod_list(other.pod, true),
-            (true, false, true) => text!("{},{}", ready(), self.pod_list(other.pod, true)),
-            _ => ready(),
+        let mut listed = |with_unready: bool| {
+            if !with_unready && lists_ready {
+                return other.identity.name.clone();
+            }
+            let object = pod_list(plan, other.pod, with_unready);
+            let name = Text::from(object.name());
+            self.pod_lists.push(object);
+            name
         };
-
-        waits.names.insert(name);
-        Ok(())
+        let name = match (needs_start_alone, is_ready_later, may_end) {
+            (true, true, _) => listed(true),
+            (true, false, true) => text!("{},{}", listed(false), listed(true)),
+            _ => listed(false),
+        };
+        self.names.insert(name);
     }
 
-    pub(super) fn waiting_containers(&mut self, lead: &Member, waits: &Waits) -> Vec<Node> {
+    /// Puts the init containers that wait before all others, and adds what they need.
+    pub(super) fn add_to(&self, plan: &Plan, draft: &mut PodDraft) {
+        draft.objects.extend(self.pod_lists.iter().cloned());
         let mut containers = Vec::new();
         // Jobs come first, so that a service is seen to be ready just before the start.
-        if !waits.jobs.is_empty() {
-            let token = self.right_to_read(lead, waits);
+        if !self.jobs.is_empty() {
+            let token = self.permit_reading_jobs(plan.parent(draft.pod), draft);
             let mount = Map::of("name", token).with("mountPath", "/davit").with("readOnly", true);
-            let jobs = Vec::from_iter(waits.jobs.iter().cloned());
-            containers.push(
-                self.helper("wait-for-jobs", WAIT_FOR_JOBS, &jobs, None).with("volumeMounts", vec![mount]).into(),
-            );
+            let jobs = Vec::from_iter(self.jobs.iter().map(|(job, state)| text!("{job}:{state}")));
+            containers
+                .push(helper(plan, "wait-for-jobs", WAIT_FOR_JOBS, &jobs, None).with("volumeMounts", vec![mount]));
         }
-        if !waits.names.is_empty() {
-            let names = Vec::from_iter(waits.names.iter().cloned());
-            containers.push(self.helper("wait-for-services", WAIT_FOR_SERVICES, &names, None).into());
+        if !self.names.is_empty() {
+            containers.push(helper(
+                plan,
+                "wait-for-services",
+                WAIT_FOR_SERVICES,
+                &Vec::from_iter(self.names.iter().cloned()),
+                None,
+            ));
         }
-        containers
+        draft.init_containers.splice(0..0, containers.into_iter().map(Node::from));
     }
 
     /// Returns the volume with the token, which only the waiting container mounts.
-    fn right_to_read(&mut self, lead: &Member, waits: &Waits) -> Text {
-        let (identity, name) = (&lead.identity, text!("{}-wait", lead.identity.name));
-        let jobs: BTreeSet<&str> = waits.jobs.iter().filter_map(|item| item.split(':').next()).collect();
+    fn permit_reading_jobs(&self, parent: &Service, draft: &mut PodDraft) -> Text {
+        let name = text!("{}-wait", parent.identity.name);
+        let mut add = |kind, fields| draft.objects.push(parent.identity.object(kind, &name, Role::Other, fields));
+        let jobs: BTreeSet<&Text> = self.jobs.iter().map(|(job, _)| job).collect();
         let rule = Map::of("apiGroups", vec!["batch"])
             .with("resources", vec!["jobs"])
             .with("resourceNames", Node::list(jobs))
             .with("verbs", vec!["get"]);
-        self.add("Role", &name, identity, Map::of("rules", vec![rule]));
-        if !self.draft.spec.contains("serviceAccountName") {
-            self.add("ServiceAccount", &name, identity, Map::of("automountServiceAccountToken", false));
-            self.draft.spec.set("serviceAccountName", &name);
+        add(ROLE, Map::of("rules", vec![rule]));
+        if !draft.spec.contains("serviceAccountName") {
+            add(SERVICE_ACCOUNT, Map::of("automountServiceAccountToken", false));
+            draft.spec.set("serviceAccountName", &name);
         }
-        let account =
-            Map::of("kind", "ServiceAccount").with("name", self.draft.spec.get("serviceAccountName").cloned());
-        let role = Map::of("apiGroup", "rbac.authorization.k8s.io").with("kind", "Role").with("name", &name);
-        self.add("RoleBinding", &name, identity, Map::of("subjects", vec![account]).with("roleRef", role));
+        let account = Map::of("kind", SERVICE_ACCOUNT.name).with("name", draft.spec.get("serviceAccountName").cloned());
+        let role = Map::of("apiGroup", ROLE.group()).with("kind", ROLE.name).with("name", &name);
+        add(ROLE_BINDING, Map::of("subjects", vec![account]).with("roleRef", role));
         let namespace = Map::of("path", "namespace").with("fieldRef", Map::of("fieldPath", "metadata.namespace"));
         let sources = vec![
             Map::of("serviceAccountToken", Map::of("path", "token").with("expirationSeconds", 600_i64)),
             Map::of("downwardAPI", Map::of("items", vec![namespace])),
         ];
-        self.draft.volume("davit-wait", Map::of("projected", Map::of("sources", sources)))
+        draft.volumes.add("davit-wait", Map::of("projected", Map::of("sources", sources)))
     }
 }

@@ -2,72 +2,79 @@
 
 use std::collections::BTreeSet;
 
-use davit_blocks::names::{LABEL_LENGTH, legal_name};
-use davit_document::{Map, Node, Text, text};
+use davit_compose::Key;
+use davit_document::{Code, Map, Node, Report, Text, text};
+use davit_object::kinds::NETWORK_POLICY;
+use davit_object::names::{LABEL_LENGTH, legal_name};
+use davit_object::{Object, Role};
 
-use super::Builder;
-use super::network::protocol_name;
+use super::published_port::OpenPorts;
+use crate::plan::Plan;
+use crate::ports::protocol_name;
 
 /// The values of a network's label on pods without a slug. Slugs have no capitals.
 const NO_REF: &str = "NoRef";
 const SINGLETON: &str = "Singleton";
 
-impl Builder<'_> {
-    pub(super) fn network_policy(&mut self, pod: usize) {
-        let plan = self.plan;
-        let lead = plan.lead(pod);
-        let attached = || plan.members_of(pod).flat_map(|member| member.get("networks").entries());
-        let networks: BTreeSet<&str> = attached().map(|(name, _)| name).collect();
-        let is_internal = |name: &&str| {
-            plan.project.networks.get(*name).is_some_and(|network| network.keys.get("internal").is_true())
-        };
-        let is_cut_off = lead.get("network_mode").text() == "none";
-        if !plan.settings.network_policies {
-            let help = "`--network-policies` keeps services apart as Compose's networks do";
-            if is_cut_off {
-                self.report.add(lead.not_carried(lead.get("network_mode"), "`network_mode: none`", help));
-            } else if plan.project.networks.len() > 1 || networks.iter().any(is_internal) {
-                self.report.add(
-                    lead.note("networks-open", "every pod can reach every other, whatever its networks").help(help),
-                );
-            }
-            return;
-        }
-        if networks.is_empty() && !is_cut_off {
-            return;
-        }
-        let singleton = lead.identity.singleton;
-        let own = if singleton { SINGLETON } else { plan.naming.slug(false).map_or(NO_REF, Text::as_str) };
-        let label = |network: &str| text!("network.davit.dev/{}", legal_name(network, LABEL_LENGTH));
-        self.draft.labels.extend(networks.iter().map(|network| (label(network), own)));
-        let peers = Node::list(networks.iter().map(|network| {
-            let rule = match singleton {
-                true => Map::of("key", label(network)).with("operator", "Exists"),
-                false => Map::of("key", label(network)).with("operator", "In").with("values", vec![own, SINGLETON]),
-            };
-            Map::of("podSelector", Map::of("matchExpressions", vec![rule]))
-        }));
-        let published = plan.members_of(pod).flat_map(|member| &member.service.ports).filter(|port| !port.local_only);
-        let mut published: BTreeSet<_> = published.map(|port| (port.target, protocol_name(port.protocol))).collect();
-        published.append(&mut self.draft.open_ports);
-        let is_closed = networks.iter().all(is_internal);
-        let mut spec = Map::of("podSelector", Map::of("matchLabels", self.selector(lead)))
-            .with("policyTypes", if is_closed { vec!["Ingress", "Egress"] } else { vec!["Ingress"] })
-            .with_any("ingress", rules([("from", peers.clone()), ("ports", ports(published))]));
-        if is_closed {
-            // Waiting needs DNS, and for a Job the API server.
-            let needs_api = plan
-                .members_of(pod)
-                .flat_map(|member| plan.dependencies(member))
-                .any(|(other, _)| plan.pods[other.pod].kind.ends());
-            let api = [(443, "TCP"), (6443, "TCP")].into_iter().filter(|_| needs_api);
-            spec.set(
-                "egress",
-                rules([("to", peers), ("ports", ports([(53, "TCP"), (53, "UDP")].into_iter().chain(api)))]),
+/// Also gives the labels that put the pod on its networks.
+pub(super) fn network_policy(
+    plan: &Plan,
+    pod: usize,
+    mut open: OpenPorts,
+    report: &mut Report,
+) -> Option<(Map, Object)> {
+    let parent = plan.parent(pod);
+    let attached = || plan.services_of(pod).flat_map(|service| service.get(Key::Networks).entries());
+    let networks: BTreeSet<&str> = attached().map(|(name, _)| name).collect();
+    let is_internal =
+        |name: &&str| plan.project.networks.get(*name).is_some_and(|network| network.keys.get(Key::Internal).is_true());
+    let is_cut_off = parent.get(Key::NetworkMode).text() == "none";
+    if !plan.settings.network_policies {
+        let help = "`--network-policies` keeps services apart as Compose's networks do";
+        if is_cut_off {
+            report.add(parent.not_carried(parent.get(Key::NetworkMode), "`network_mode: none`", help));
+        } else if plan.project.networks.len() > 1 || networks.iter().any(is_internal) {
+            report.add(
+                parent
+                    .note(
+                        Code::NetworksOpen,
+                        "every pod can reach every other pod, whatever Compose networks they are on",
+                    )
+                    .help(help),
             );
         }
-        self.add("NetworkPolicy", &lead.identity.name, &lead.identity, Map::of("spec", spec));
+        return None;
     }
+    if networks.is_empty() && !is_cut_off {
+        return None;
+    }
+    let singleton = parent.identity.is_singleton;
+    let own = if singleton { SINGLETON } else { plan.naming.slug(false).map_or(NO_REF, Text::as_str) };
+    let label = |network: &str| text!("network.davit.dev/{}", legal_name(network, LABEL_LENGTH));
+    let labels = networks.iter().map(|network| (label(network), own)).collect();
+    let peers = Node::list(networks.iter().map(|network| {
+        let rule = match singleton {
+            true => Map::of("key", label(network)).with("operator", "Exists"),
+            false => Map::of("key", label(network)).with("operator", "In").with("values", vec![own, SINGLETON]),
+        };
+        Map::of("podSelector", Map::of("matchExpressions", vec![rule]))
+    }));
+    let published = plan.services_of(pod).flat_map(|service| &service.compose.ports).filter(|port| !port.local_only);
+    open.extend(published.map(|port| (port.target, protocol_name(port.protocol))));
+    let is_closed = networks.iter().all(is_internal);
+    let mut spec = Map::of("podSelector", Map::of("matchLabels", plan.selector(parent)))
+        .with("policyTypes", if is_closed { vec!["Ingress", "Egress"] } else { vec!["Ingress"] })
+        .with_any("ingress", rules([("from", peers.clone()), ("ports", ports(open))]));
+    if is_closed {
+        // Waiting needs DNS, and for a Job the API server.
+        let needs_api = plan
+            .services_of(pod)
+            .flat_map(|service| plan.dependencies(service))
+            .any(|(other, _)| plan.pods[other.pod].kind.ends());
+        let api = [(443, "TCP"), (6443, "TCP")].into_iter().filter(|_| needs_api);
+        spec.set("egress", rules([("to", peers), ("ports", ports([(53, "TCP"), (53, "UDP")].into_iter().chain(api)))]));
+    }
+    Some((labels, parent.identity.object(NETWORK_POLICY, &parent.identity.name, Role::Other, Map::of("spec", spec))))
 }
 
 fn ports(ports: impl IntoIterator<Item = (u16, &'static str)>) -> Node {

@@ -1,213 +1,192 @@
-//! The drafted pod to its Deployment, StatefulSet, DaemonSet, Job or CronJob.
+//! A drafted pod to its Deployment, StatefulSet, DaemonSet, Job or CronJob.
 
-use std::time::Duration;
+use davit_blocks::Library;
+use davit_compose::Key;
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text};
+use davit_object::kinds::POD_DISRUPTION_BUDGET;
+use davit_object::names::{NAME_LENGTH, short_hash};
+use davit_object::{Object, Role};
+use davit_pods::Freezer;
 
-use davit_blocks::names::{NAME_LENGTH, hex};
-use davit_document::{Diagnostic, Map, Node, Text};
-use sha2::Digest;
+use super::metadata::{annotated, labelled_annotations, legal_annotations};
+use super::pod::PodDraft;
+use super::replicas;
+use crate::labels::{Label as _, ServiceLabel as Label};
+use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
+use crate::rollout::{Restart, restart, rolling_update, seconds_of, starts_first, update_config};
 
-use super::Builder;
-use super::freezing::name_job;
-use super::health::seconds;
-use super::metadata::labelled_annotations;
-use crate::plan::{Kind, Member, Role};
-
-impl Builder<'_> {
-    /// Adds the workload. Returns its name, and whether it has any replica.
-    pub(super) fn workload(&mut self, pod: usize, init: Vec<Node>, main: Vec<Node>) -> (Text, bool) {
-        let (lead, kind) = (self.plan.lead(pod), self.plan.pods[pod].kind);
-        let spec = match kind {
-            Kind::Deployment | Kind::StatefulSet | Kind::DaemonSet => self.long_running(lead, kind, init, main),
-            Kind::Job => self.job(lead, init, main),
-            Kind::CronJob => Map::of("schedule", lead.labels.text("schedule"))
-                .with("timeZone", lead.labels.text("timeZone"))
-                .with("concurrencyPolicy", "Forbid")
-                .with(
-                    "jobTemplate",
-                    Map::of("metadata", Map::of("labels", lead.identity.labels.clone()))
-                        .with("spec", self.job(lead, init, main)),
-                ),
-        };
-        let mut annotations = self.annotations(lead, lead.deploy("labels").entries());
-        annotations.extend(labelled_annotations(&lead.labels, kind.name()));
-        let mut object = self.plan.naming.object(
-            kind.name(),
-            &lead.identity.name,
-            &lead.identity,
-            annotations,
-            Map::of("spec", spec),
-        );
-        self.override_workload(&mut object);
-        self.ordinals(pod, &mut object);
-        self.replica_services(lead, &object);
-        if kind == Kind::Job {
-            name_job(&mut object, &lead.identity.name);
-        }
-        let outcome = (
-            object.name().into(),
-            ["replicas", "parallelism"].iter().all(|key| object.spec().get(key).as_int() != Some(0)),
-        );
-        self.objects.add(object, self.report);
-        outcome
+/// The pod's other objects, and its workload.
+pub(super) fn build(
+    plan: &Plan,
+    draft: PodDraft,
+    library: &mut Library,
+    freezer: &Freezer,
+    report: &mut Report,
+) -> (Vec<Object>, Object) {
+    let (parent, kind) = (plan.parent(draft.pod), plan.pods[draft.pod].kind);
+    let grace = plan.services_of(draft.pod).filter_map(|service| seconds_of(service.get(Key::StopGracePeriod))).max();
+    let pod = (draft.spec)
+        .with("restartPolicy", kind.ends().then_some("Never"))
+        .with("terminationGracePeriodSeconds", grace)
+        .with_any("securityContext", draft.security)
+        .with_any("initContainers", draft.init_containers)
+        .with("containers", draft.containers)
+        .with_any("volumes", draft.volumes.to_list());
+    let template = Map::of("metadata", draft.metadata).with("spec", pod);
+    let claims = Vec::from_iter(draft.volumes.claim_templates);
+    warn_of_unknown_order(plan, parent, claims.len(), report);
+    let spec = match kind {
+        WorkloadKind::Job => job(parent, template),
+        WorkloadKind::CronJob => cron_job(parent, template),
+        _ => long_running(plan, parent, report)
+            .with("template", template)
+            .with_any("volumeClaimTemplates", ordered_claims(plan, parent, claims, report)),
+    };
+    let annotations = legal_annotations(parent, parent.deploy(Key::Labels).entries(), report)
+        .with_all(labelled_annotations(parent, kind.name()));
+    let identity = &parent.identity;
+    let mut workload =
+        identity.annotated_object(kind.kind(), &identity.name, Role::Workload, annotations, Map::of("spec", spec));
+    draft.patches.into_iter().for_each(|patch| patch.apply(&mut workload, report));
+    let ordinals = replicas::ordinal_annotations(plan, parent, library, report);
+    if let Some(template) = workload.pod_template_mut() {
+        ordinals.into_iter().for_each(|(key, value)| template.branch("metadata").branch("annotations").set(key, value));
     }
-
-    fn template(&mut self, lead: &Member, init: Vec<Node>, main: Vec<Node>) -> Map {
-        let has_account = lead.labels.get("serviceAccountName").is_some() || self.overridden_account().is_some();
-        let draft = &mut self.draft;
-        let hash = draft.configuration.take().map(|digest| hex(&digest.finalize()[..16]));
-        let mut labels = lead.identity.labels.clone();
-        labels.extend(std::mem::take(&mut draft.labels));
-        let annotations = std::mem::take(&mut draft.annotations).with("davit.dev/config-hash", hash);
-        let volumes = std::mem::take(&mut draft.volumes).into_iter().map(|(name, source)| {
-            let mut volume = Map::of("name", name);
-            volume.extend(source.into_map());
-            volume
-        });
-        let mut security = std::mem::take(&mut draft.security);
-        security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
-        let grace = self.plan.members_of(lead.pod).filter_map(|member| duration(member.get("stop_grace_period"))).max();
-        let mut spec = (self.plan.style.pod_defaults)(has_account)
-            .with("enableServiceLinks", lead.labels.is_on("enableServiceLinks"));
-        spec.extend(std::mem::take(&mut draft.spec));
-        let spec = spec
-            .with("terminationGracePeriodSeconds", grace)
-            .with_any("securityContext", security)
-            .with_any("initContainers", init)
-            .with("containers", main)
-            .with_any("volumes", Node::list(volumes));
-        Map::of("metadata", Map::of("labels", labels).with_any("annotations", annotations)).with("spec", spec)
+    if kind == WorkloadKind::Job {
+        // A Job cannot be changed, so a changed one has to be a new one.
+        workload.set_hashed_name(&identity.name, &short_hash(freezer.preview(&workload).spec().to_json()));
     }
+    let mut objects = draft.objects;
+    objects.extend(disruption_budget(plan, parent));
+    objects.extend(replicas::services(plan, parent, &workload, report));
+    (objects, workload)
+}
 
-    fn long_running(&mut self, lead: &Member, kind: Kind, init: Vec<Node>, main: Vec<Node>) -> Map {
-        self.plan
-            .members_of(lead.pod)
-            .filter(|member| member.role != Role::Init)
-            .for_each(|member| self.warn_of_restarts(member));
-        let update = lead.deploy("update_config");
-        let mut spec = Map::new()
-            .with("replicas", lead.service.replicas.as_ref().filter(|_| kind != Kind::DaemonSet))
-            .with("selector", Map::of("matchLabels", self.selector(lead)))
-            .with_any("minReadySeconds", duration(update.get("delay")));
-        match kind {
-            Kind::StatefulSet => {
-                if lead.identity.name.len() > NAME_LENGTH {
-                    let message = format!(
-                        "`{}` is past the limit of {NAME_LENGTH} characters for a StatefulSet that can make pods",
-                        lead.identity.name
-                    );
-                    self.report.add(
-                        Diagnostic::error("limit-exceeded", message)
-                            .at(lead.identity.span, "")
-                            .help("choose a shorter ref"),
-                    );
-                }
-                spec.extend((self.plan.style.stateful_set)(&lead.identity.name));
-                if update.get("order").text() == "start-first" {
-                    let help = "a pod with a volume of its own stops before its successor starts";
-                    self.report.add(lead.not_carried(update.get("order"), "`start-first`", help));
-                }
+/// The `spec` of a Deployment, StatefulSet or DaemonSet, up to its template.
+fn long_running(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
+    let running = plan.services_of(parent.pod).filter(|service| service.container_type != ContainerType::Init);
+    running.for_each(|service| warn_of_restarts(service, report));
+    let (kind, update, name) = (plan.kind(parent), update_config(parent.compose), &parent.identity.name);
+    let delay = seconds_of(update.get(Key::Delay));
+    let spec = Map::new()
+        .with("replicas", parent.compose.replicas.as_ref().filter(|_| kind != WorkloadKind::DaemonSet))
+        .with("selector", Map::of("matchLabels", plan.selector(parent)))
+        .with_any("minReadySeconds", delay);
+    match kind {
+        WorkloadKind::StatefulSet => {
+            if name.len() > NAME_LENGTH {
+                let message =
+                    format!("the StatefulSet name `{name}` is longer than the limit of {NAME_LENGTH} characters");
+                report.add(
+                    Diagnostic::error(Code::LimitExceeded, message)
+                        .at(parent.identity.span, "")
+                        .help("choose a shorter ref"),
+                );
             }
-            Kind::DaemonSet => spec.set("updateStrategy", update.present().map(|_| rolling_update(update))),
-            _ => {
-                // It must be longer than `minReadySeconds`, and is ten minutes by default.
-                let deadline = duration(update.get("delay"))
-                    .filter(|delay| *delay > 60)
-                    .map(|delay| (delay + 600).min(i32::MAX.into()));
-                spec =
-                    spec.with("progressDeadlineSeconds", deadline).with("strategy", (self.plan.style.strategy)(lead));
+            if starts_first(parent.compose) {
+                let help = "a pod with a volume of its own must stop before the new one starts";
+                report.add(parent.not_carried(update.get(Key::Order), "`start-first`", help));
             }
+            spec.with_all((plan.style.stateful_set)(name))
         }
-        if lead.replicas() > 1 && kind != Kind::DaemonSet {
-            let budget = (self.plan.style.budget)().with("selector", Map::of("matchLabels", self.selector(lead)));
-            self.add_annotated("PodDisruptionBudget", &lead.identity.name, lead, Map::of("spec", budget));
+        WorkloadKind::DaemonSet => {
+            spec.with("updateStrategy", update.present().map(|_| rolling_update(parent.compose)))
         }
-        let templates = Vec::from_iter(std::mem::take(&mut self.draft.claim_templates));
-        let is_called = |(legal, _): &(Text, Node), name: &str| {
-            legal == name || self.plan.volumes.get(name).is_some_and(|volume| volume.identity.legal == legal)
-        };
-        let templates =
-            lead.ordered("claimOrder", templates, is_called, self.report).into_iter().map(|(_, template)| template);
-        spec.with("template", self.template(lead, init, main)).with_any("volumeClaimTemplates", Node::list(templates))
+        _ => {
+            // It must be longer than `minReadySeconds`, and is ten minutes by default.
+            let deadline = delay.filter(|delay| *delay > 60).map(|delay| (delay + 600).min(i32::MAX.into()));
+            spec.with("progressDeadlineSeconds", deadline).with("strategy", (plan.style.strategy)(parent.compose))
+        }
     }
+}
 
-    fn job(&mut self, lead: &Member, init: Vec<Node>, main: Vec<Node>) -> Map {
-        self.draft.spec.set("restartPolicy", "Never");
-        let retries = match restart(lead) {
-            Restart::Unstated | Restart::Never => Some(0),
-            Restart::OnFailure(limit) => limit,
-            Restart::Always => None,
-        };
-        // Being evicted is no failure of the program's.
-        let evicted = Map::of("action", "Ignore")
-            .with("onPodConditions", vec![Map::of("type", "DisruptionTarget").with("status", "True")]);
-        let copies = Some(lead.replicas()).filter(|count| *count != 1);
-        Map::new()
-            .with("completions", copies)
-            .with("parallelism", copies)
-            .with("backoffLimit", retries)
-            .with("podFailurePolicy", Map::of("rules", vec![evicted]))
-            .with("template", self.template(lead, init, main))
-    }
+fn ordered_claims(plan: &Plan, parent: &Service, claims: Vec<(Text, Node)>, report: &mut Report) -> Node {
+    let is_called = |(own, _): &(Text, Node), name: &str| {
+        own == name || plan.volumes.get(name).is_some_and(|volume| volume.identity.base_name == own)
+    };
+    Node::list(parent.ordered(Label::ClaimOrder, claims, is_called, report).into_iter().map(|(_, template)| template))
+}
 
-    fn warn_of_restarts(&mut self, member: &Member) {
-        let place = member.deploy("restart_policy").present().unwrap_or(member.get("restart")).key_span;
-        let place = place.or(member.identity.span);
-        let message = "this container is restarted whenever it ends, even with success";
-        let diagnostic = match restart(member) {
-            Restart::Never => member.warning("always-restarted", message),
-            Restart::OnFailure(_) => member.note("always-restarted", message),
-            Restart::Unstated if seems_to_end(member) => member.warning("always-restarted", message),
-            Restart::Unstated | Restart::Always => return,
-        };
-        self.report.add(diagnostic.at(place, "").help("if it is meant to run once, label it `davit.kind: job`"));
+fn disruption_budget(plan: &Plan, parent: &Service) -> Option<Object> {
+    let has_replicas = matches!(plan.kind(parent), WorkloadKind::Deployment | WorkloadKind::StatefulSet);
+    (has_replicas && parent.replicas() > 1).then(|| {
+        let spec = (plan.style.budget)().with("selector", Map::of("matchLabels", plan.selector(parent)));
+        annotated(parent, POD_DISRUPTION_BUDGET, &parent.identity.name, Role::Other, Map::of("spec", spec))
+    })
+}
+
+fn job(parent: &Service, template: Map) -> Map {
+    let retries = match restart(parent.compose) {
+        Restart::Unstated | Restart::Never => Some(0),
+        Restart::OnFailure(limit) => limit,
+        Restart::Always => None,
+    };
+    // Being evicted is no failure of the program's.
+    let evicted = Map::of("action", "Ignore")
+        .with("onPodConditions", vec![Map::of("type", "DisruptionTarget").with("status", "True")]);
+    let copies = Some(parent.replicas()).filter(|count| *count != 1);
+    Map::of("completions", copies)
+        .with("parallelism", copies)
+        .with("backoffLimit", retries)
+        .with("podFailurePolicy", Map::of("rules", vec![evicted]))
+        .with("template", template)
+}
+
+fn cron_job(parent: &Service, template: Map) -> Map {
+    let metadata = Map::of("labels", parent.identity.labels.clone());
+    Map::of("schedule", parent.labels.text(Label::Schedule))
+        .with("timeZone", parent.labels.text(Label::TimeZone))
+        .with("concurrencyPolicy", "Forbid")
+        .with("jobTemplate", Map::of("metadata", metadata).with("spec", job(parent, template)))
+}
+
+fn warn_of_unknown_order(plan: &Plan, parent: &Service, claims: usize, report: &mut Report) {
+    let workload = format!("{}/{}", plan.kind(parent).name().to_lowercase(), parent.identity.name);
+    let parts = plan.pods[parent.pod].services.len() - 1;
+    for (count, label, path, message) in [
+        (
+            claims,
+            Label::ClaimOrder,
+            "volumeClaimTemplates[*].metadata.name",
+            "k8ify put these volumes in a random order, and Kubernetes does not allow changing it",
+        ),
+        (
+            parts,
+            Label::PartOrder,
+            "template.spec.containers[1:].name",
+            "k8ify put these parts in a random order, and any other order restarts the pods",
+        ),
+    ] {
+        if plan.style.has_unknown_order && count > 1 && !parent.labels.has(label) {
+            report.add(
+                (parent.warning(Code::OrderUnknown, message).at(parent.identity.span, ""))
+                    .help(format!("label the service `davit.{}` with what this prints:", label.spec().patterns[0]))
+                    .steps([format!("kubectl get {workload} -o jsonpath='{{.spec.{path}}}'")]),
+            );
+        }
     }
+}
+
+fn warn_of_restarts(service: &Service, report: &mut Report) {
+    let place = service.deploy(Key::RestartPolicy).present().unwrap_or(service.get(Key::Restart)).key_span;
+    let place = place.or(service.identity.span);
+    let message = "Kubernetes restarts this container whenever it ends, even if it succeeded";
+    let diagnostic = match restart(service.compose) {
+        Restart::Never => service.warning(Code::AlwaysRestarted, message),
+        Restart::OnFailure(_) => service.note(Code::AlwaysRestarted, message),
+        Restart::Unstated if seems_to_end(service) => service.warning(Code::AlwaysRestarted, message),
+        Restart::Unstated | Restart::Always => return,
+    };
+    report.add(diagnostic.at(place, "").help("if it is meant to run once, label it `davit.kind: job`"));
 }
 
 /// Compose files seldom say that a service runs once, but its name or its last command tends to.
-fn seems_to_end(member: &Member) -> bool {
+fn seems_to_end(service: &Service) -> bool {
     const TASKS: [&str; 8] = ["bootstrap", "init", "migrate", "migration", "migrations", "seed", "seeder", "setup"];
-    let service = member.service;
-    let last_word = [&service.entrypoint, &service.command].into_iter().flatten().flatten().last();
-    let is_named_so = member.key().split(['-', '_', '.']).any(|word| TASKS.contains(&word));
-    let serves = !service.ports.is_empty() || !service.expose.is_empty() || service.healthcheck.is_some();
+    let compose = service.compose;
+    let last_word = [&compose.entrypoint, &compose.command].into_iter().flatten().flatten().last();
+    let is_named_so = service.name().split(['-', '_', '.']).any(|word| TASKS.contains(&word));
+    let serves = !compose.ports.is_empty() || !compose.expose.is_empty() || compose.healthcheck.is_some();
     let exits = last_word.is_some_and(|word| word.value.trim_end_matches([';', ' ', '\n']).ends_with("exit 0"));
-    (is_named_so || exits) && !serves && member.labels.get("kind").is_none()
-}
-
-pub(super) enum Restart {
-    Unstated,
-    Never,
-    OnFailure(Option<i64>),
-    Always,
-}
-
-pub(super) fn restart(member: &Member) -> Restart {
-    let policy = member.deploy("restart_policy");
-    let (written, limit) = member.get("restart").text().split_once(':').unwrap_or((member.get("restart").text(), ""));
-    let limit = policy
-        .get("max_attempts")
-        .as_int()
-        .or(limit.parse().ok())
-        .filter(|count| (1..=i32::MAX.into()).contains(count));
-    match policy.get("condition").as_str().unwrap_or(written) {
-        "" => Restart::Unstated,
-        "no" | "none" | "false" => Restart::Never,
-        "on-failure" => Restart::OnFailure(limit),
-        _ => Restart::Always,
-    }
-}
-
-fn duration(nanoseconds: &Node) -> Option<i64> {
-    Some(seconds(Duration::from_nanos(nanoseconds.as_int()?.try_into().ok()?)))
-}
-
-pub(crate) fn rolling_update(update: &Node) -> Map {
-    let step: Node = match update.get("parallelism").as_int().unwrap_or(1) {
-        count @ 1..=0x7fff_ffff => count.into(),
-        _ => "100%".into(),
-    };
-    let (surge, unavailable) =
-        if update.get("order").text() == "start-first" { (step, 0_i64.into()) } else { (0_i64.into(), step) };
-    Map::of("type", "RollingUpdate")
-        .with("rollingUpdate", Map::of("maxSurge", surge).with("maxUnavailable", unavailable))
+    (is_named_so || exits) && !serves && service.labels.get(Label::Kind).is_none()
 }

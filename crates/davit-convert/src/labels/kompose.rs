@@ -1,54 +1,79 @@
 //! kompose's labels, as davit's.
 
-use super::table::Owner;
+use super::set::Labels;
+use super::table::{FileLabel, Label, ServiceLabel, VolumeLabel};
 
 /// davit's labels and their values, for one of kompose's. `Err` is what its value must be.
-type Translation = Result<Vec<(&'static str, String)>, &'static str>;
+type Translation<'a, L> = Result<Vec<(L, &'a str)>, &'static str>;
 
-/// None if davit does not read this label.
-pub(super) fn translate(key: &str, value: &str, owner: Owner) -> Option<Translation> {
-    let same = |label: &'static str| Ok(vec![(label, value.to_owned())]);
-    let fixed = |labels: &[(&'static str, &str)]| {
-        Ok(labels.iter().map(|(label, value)| (*label, (*value).to_owned())).collect())
-    };
-    let opened = |kind: &str| {
-        fixed(&[("exposePlain", "true"), ("exposePlain.type", kind), ("exposePlain.externalTrafficPolicy", "Cluster")])
-    };
-    Some(match (owner, key, value.trim().to_lowercase().as_str()) {
-        (Owner::Volume, "volume.size", _) => same("size"),
-        (Owner::Volume, "volume.storage-class-name", _) => same("storageClass"),
-        (Owner::Volume | Owner::File, ..) => return None,
-        (_, "service.type", "loadbalancer") => opened("LoadBalancer"),
-        (_, "service.type", "nodeport") => opened("NodePort"),
-        (_, "service.type", "clusterip") => opened("ClusterIP"),
-        (_, "service.type", "headless") => fixed(&[]),
-        (_, "service.type", _) => Err("one of `nodeport`, `loadbalancer`, `clusterip`, `headless`"),
-        (_, "service.nodeport.port", _) => same("exposePlain.nodePort"),
-        (_, "service.expose", "true") => fixed(&[("expose", "*")]),
-        (_, "service.expose", "false") => fixed(&[]),
-        (_, "service.expose", _) => same("expose"),
-        (_, "service.expose.tls-secret", _) => same("expose.tls"),
-        (_, "service.expose.ingress-class-name", _) => same("expose.class"),
-        (_, "volume.size", _) => same("volumes.size"),
-        (_, "volume.storage-class-name", _) => same("volumes.storageClass"),
-        (_, "volume.type", "configmap") => fixed(&[("bind", "config")]),
-        (_, "volume.type", "persistentvolumeclaim") => fixed(&[("bind", "claim")]),
-        (_, "volume.type", "hostpath") => fixed(&[("bind", "host")]),
-        (_, "volume.type", "emptydir") => fixed(&[("volumes.ephemeral", "true")]),
-        (_, "volume.type", _) => Err("one of `configMap`, `persistentVolumeClaim`, `hostPath`, `emptyDir`"),
-        (_, "controller.type", kind @ ("deployment" | "statefulset" | "daemonset")) => fixed(&[("kind", kind)]),
-        (_, "controller.type", _) => Err("one of `deployment`, `statefulset`, `daemonset`"),
-        (_, "image-pull-secret", _) => same("imagePullSecretName"),
-        (_, "image-pull-policy", _) => same("imagePullPolicy"),
-        _ => return None,
-    })
+pub(crate) trait FromKompose: Label {
+    /// None if davit does not read this label.
+    fn from_kompose<'a>(key: &str, value: &'a str) -> Option<Translation<'a, Self>>;
+
+    fn add_kompose_defaults(_: &mut Labels<Self>) {}
+}
+
+impl FromKompose for ServiceLabel {
+    fn from_kompose<'a>(key: &str, value: &'a str) -> Option<Translation<'a, Self>> {
+        use ServiceLabel::*;
+        let one = |label, value| Ok(vec![(label, value)]);
+        let opened = |kind| Ok(vec![(Plain, "true"), (PlainType, kind), (PlainTrafficPolicy, "Cluster")]);
+        Some(match (key, value.trim().to_lowercase().as_str()) {
+            ("service.type", "loadbalancer") => opened("LoadBalancer"),
+            ("service.type", "nodeport") => opened("NodePort"),
+            ("service.type", "clusterip") => opened("ClusterIP"),
+            ("service.type", "headless") | ("service.expose", "false") => Ok(Vec::new()),
+            ("service.type", _) => Err("one of `nodeport`, `loadbalancer`, `clusterip`, `headless`"),
+            ("service.nodeport.port", _) => one(PlainNodePort, value),
+            ("service.expose", "true") => one(ExposeHost, "*"),
+            ("service.expose", _) => one(ExposeHost, value),
+            ("service.expose.tls-secret", _) => one(ExposeTls, value),
+            ("service.expose.ingress-class-name", _) => one(ExposeClass, value),
+            ("volume.size", _) => one(VolumesSize, value),
+            ("volume.storage-class-name", _) => one(VolumesStorageClass, value),
+            ("volume.type", "configmap") => one(Bind, "config"),
+            ("volume.type", "persistentvolumeclaim") => one(Bind, "claim"),
+            ("volume.type", "hostpath") => one(Bind, "host"),
+            ("volume.type", "emptydir") => one(VolumesEphemeral, "true"),
+            ("volume.type", _) => Err("one of `configMap`, `persistentVolumeClaim`, `hostPath`, `emptyDir`"),
+            ("controller.type", "deployment") => one(Kind, "deployment"),
+            ("controller.type", "statefulset") => one(Kind, "statefulset"),
+            ("controller.type", "daemonset") => one(Kind, "daemonset"),
+            ("controller.type", _) => Err("one of `deployment`, `statefulset`, `daemonset`"),
+            ("image-pull-secret", _) => one(ImagePullSecretName, value),
+            ("image-pull-policy", _) => one(ImagePullPolicy, value),
+            _ => return None,
+        })
+    }
+
+    fn add_kompose_defaults(labels: &mut Labels<Self>) {
+        if labels.has(ServiceLabel::ExposeHost) {
+            labels.set_default(ServiceLabel::ExposeTls, "false");
+        }
+    }
+}
+
+impl FromKompose for VolumeLabel {
+    fn from_kompose<'a>(key: &str, value: &'a str) -> Option<Translation<'a, Self>> {
+        match key {
+            "volume.size" => Some(Ok(vec![(VolumeLabel::Size, value)])),
+            "volume.storage-class-name" => Some(Ok(vec![(VolumeLabel::StorageClass, value)])),
+            _ => None,
+        }
+    }
+}
+
+impl FromKompose for FileLabel {
+    fn from_kompose<'a>(_: &str, _: &'a str) -> Option<Translation<'a, Self>> {
+        None
+    }
 }
 
 /// How to say in davit what a label that it does not read says.
 pub(super) fn advice(key: &str) -> &'static str {
     const ADVICE: [(&str, &str); 19] = [
         ("volume.subpath", "write the mount in long syntax, with `volume: {subpath: …}`"),
-        ("volume.selector", "make the claim yourself, and mark the volume `external`"),
+        ("volume.selector", "create the PersistentVolumeClaim yourself, and mark the volume `external`"),
         ("security-context.fsgroup", "use the label `davit.fsGroup`"),
         ("service.group", "label all but one of the group `davit.partOf: THAT_ONE`"),
         ("service.healthcheck.readiness.http_get_path", "use the label `davit.readiness.path`"),

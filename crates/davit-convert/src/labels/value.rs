@@ -1,7 +1,7 @@
 //! The values that a label may have.
 
-use davit_blocks::{names, quantity, schedule};
 use davit_document::{Text, quoted_list};
+use davit_object::{names, quantity, schedule};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Type {

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use davit_compose::MountSource;
-use davit_document::{Diagnostic, Disk, Report, Text, did_you_mean};
+use davit_document::{Code, Diagnostic, Disk, Report, Text, did_you_mean};
 
-use super::{Backing, FileStore, Member, Mount, Plan, Volume};
-use crate::Binds;
+use super::{FileStore, Mount, Plan, Service, Volume, VolumeSource};
+use crate::labels::{Labels, ServiceLabel as Label, Topic, VolumeLabel};
+use crate::options::Binds;
 
 const SYSTEM_FOLDERS: [&str; 11] =
     ["/bin", "/boot", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/var/run", "/var/lib/docker"];
@@ -38,27 +39,27 @@ enum Choice {
 }
 
 struct Bind<'a> {
-    member: usize,
+    service: usize,
     mount: &'a davit_compose::Mount,
     source: &'a Path,
     found: Found,
 }
 
-/// The carried binds of each member. Adds the volumes that they need to the plan.
+/// The carried binds of each service. Adds the volumes that they need to the plan.
 pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<Vec<Mount>> {
     let mut binds = Vec::new();
-    for member in &plan.members {
-        for mount in member.service.mounts.iter().filter(|_| !member.labels.is_on("volumes.ephemeral")) {
+    for service in &plan.services {
+        for mount in service.compose.mounts.iter().filter(|_| !service.labels.is_on(Label::VolumesEphemeral)) {
             if let MountSource::Bind(source) = &mount.source {
                 binds.push(Bind {
-                    member: member.id,
+                    service: service.id,
                     mount,
                     source,
                     found: look(source, mount.read_only, &plan.project.folder, disk),
                 });
             }
         }
-        check_label_targets(member, report);
+        check_label_targets(service, report);
     }
     let written: HashSet<&Path> = binds.iter().filter(|bind| !bind.mount.read_only).map(|bind| bind.source).collect();
     let chosen: Vec<(&Bind, Choice)> = binds
@@ -67,16 +68,16 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
         .collect();
     let claimed: BTreeSet<&Path> =
         chosen.iter().filter(|(_, choice)| *choice == Choice::Claim).map(|(bind, _)| bind.source).collect();
-    let mut mounts = vec![Vec::new(); plan.members.len()];
+    let mut mounts = vec![Vec::new(); plan.services.len()];
     for (bind, choice) in chosen {
-        mounts[bind.member].push(match choice {
+        mounts[bind.service].push(match choice {
             Choice::Files(store) => {
                 let is_meant =
-                    store != FileStore::Copy && labelled(&plan.members[bind.member], &bind.mount.target).is_some();
-                let mount = Mount::new(Backing::Files { path: bind.source.into(), store }, bind.mount);
+                    store != FileStore::Copy && labelled(&plan.services[bind.service], &bind.mount.target).is_some();
+                let mount = Mount::new(VolumeSource::Files { path: bind.source.into(), store }, bind.mount);
                 Mount { read_only: mount.read_only || is_meant, ..mount }
             }
-            Choice::Host => Mount::new(Backing::Host(bind.source.into()), bind.mount),
+            Choice::Host => Mount::new(VolumeSource::Host(bind.source.into()), bind.mount),
             Choice::Claim => claim(plan, bind, &claimed),
         });
     }
@@ -105,22 +106,25 @@ fn look(source: &Path, read_only: bool, project: &Path, disk: &Disk) -> Found {
 }
 
 /// The label's choice, with or without a last `/` in its target.
-fn labelled<'l>(member: &'l Member, target: &str) -> Option<&'l Text> {
-    [format!("bind.{target}"), format!("bind.{target}/"), "bind".into()].iter().find_map(|key| member.labels.text(key))
+fn labelled<'l>(service: &'l Service, target: &str) -> Option<&'l str> {
+    let labels = &service.labels;
+    let own =
+        labels.text((Label::BindTarget, target)).or(labels.text((Label::BindTarget, format!("{target}/").as_str())));
+    own.or(labels.text(Label::Bind))
 }
 
 fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Option<Choice> {
-    let member = &plan.members[bind.member];
-    let decided = match labelled(member, &bind.mount.target).map(Text::as_str) {
+    let service = &plan.services[bind.service];
+    let decided = match labelled(service, &bind.mount.target) {
         Some("ignore") => return None,
         Some(label) => by_label(label, bind),
         None if CLOCK_FILES.iter().any(|file| bind.source == Path::new(file)) => {
-            let note = member.note("bind-ignored", "the host's time zone is not mounted");
+            let note = service.note(Code::BindIgnored, "the host's time zone is not mounted");
             report.add(note.at(bind.mount.span, "").help("set the variable `TZ` if the container needs one"));
             return None;
         }
         None if plan.settings.binds == Binds::Ignore => {
-            report.add(left_out(member, bind));
+            report.add(left_out(service, bind));
             return None;
         }
         None => by_content(bind, is_written),
@@ -128,17 +132,23 @@ fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Op
     decided.map_err(|(cause, choices)| report.add(ask(&bind.mount.target, cause, choices).at(bind.mount.span, ""))).ok()
 }
 
-/// Why there is no choice, and which the user has.
-type Doubt = (&'static str, &'static [&'static str]);
+/// Why davit cannot choose, and which values the label may have.
+type Question = (&'static str, &'static [&'static str]);
 
-fn by_label(label: &str, bind: &Bind) -> Result<Choice, Doubt> {
+fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
     let store = match label {
         "host" => return Ok(Choice::Host),
         "claim" if bind.found == Found::File => {
-            return Err(("a claim is a folder, but this is a file", &["config", "secret", "copy"]));
+            return Err((
+                "`claim` mounts a folder, but the source of this bind mount is a file",
+                &["config", "secret", "copy"],
+            ));
         }
         "claim" if bind.source.extension().is_some_and(|end| end == "sock") || bind.source.starts_with("/dev") => {
-            return Err(("a claim is a folder, but this is a socket or device", &["host", "ignore"]));
+            return Err((
+                "`claim` mounts a folder, but the source of this bind mount is a socket or device",
+                &["host", "ignore"],
+            ));
         }
         "claim" => return Ok(Choice::Claim),
         "secret" => FileStore::Secret,
@@ -146,30 +156,35 @@ fn by_label(label: &str, bind: &Bind) -> Result<Choice, Doubt> {
         _ => FileStore::Config,
     };
     match bind.found {
-        Found::System | Found::Outside => {
-            Err(("davit reads no bind from outside the project folder", &["host", "ignore"]))
-        }
-        Found::Nothing => Err(("the source of this bind does not exist", &["claim", "ignore"])),
+        Found::System | Found::Outside => Err((
+            "the source of this bind mount is outside the project folder, where davit reads no files",
+            &["host", "ignore"],
+        )),
+        Found::Nothing => Err(("the source of this bind mount does not exist", &["claim", "ignore"])),
         _ => Ok(Choice::Files(store)),
     }
 }
 
-fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Doubt> {
+fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
     match bind.found {
         Found::File => Ok(Choice::Files(FileStore::Config)),
         Found::Folder if bind.mount.read_only => Ok(Choice::Files(FileStore::Config)),
         Found::Folder => Err((
-            "this folder has content and is writable: configuration or data?",
+            "this folder has content and is mounted writable, so davit cannot tell whether it is configuration or data",
             &["config", "copy", "claim", "ignore"],
         )),
         Found::Nothing if looks_like_file(bind) => {
-            Err(("this looks like a file, but it does not exist; create it, or decide", &["claim", "ignore"]))
+            Err(("the source of this bind mount looks like a file, but it does not exist", &["claim", "ignore"]))
         }
         Found::Nothing | Found::EmptyFolder if is_written => Ok(Choice::Claim),
         Found::EmptyFolder => Ok(Choice::Files(FileStore::Config)),
-        Found::Nothing => Err(("this is read-only, but it does not exist; create it, or decide", &["claim", "ignore"])),
-        Found::System => Err(("this is a socket, device or system path of the host", &["host", "ignore"])),
-        Found::Outside => Err(("this lies outside the project folder", &["claim", "host", "ignore"])),
+        Found::Nothing => Err(("the source of this read-only bind mount does not exist", &["claim", "ignore"])),
+        Found::System => {
+            Err(("this bind mount needs a socket, device or system folder of the host", &["host", "ignore"]))
+        }
+        Found::Outside => {
+            Err(("the source of this bind mount is outside the project folder", &["claim", "host", "ignore"]))
+        }
     }
 }
 
@@ -183,17 +198,17 @@ pub(crate) fn ask(target: &str, cause: &str, choices: &[&str]) -> Diagnostic {
     let meaning = |choice: &&str| match *choice {
         "config" => "\n  config  a read-only ConfigMap with its content",
         "secret" => "\n  secret  a read-only Secret with its content",
-        "copy" => "\n  copy    a writable copy of its content, made anew for each pod",
-        "claim" => "\n  claim   a volume that keeps its data and starts empty",
+        "copy" => "\n  copy    a writable copy of its content, made again for each pod",
+        "claim" => "\n  claim   a PersistentVolumeClaim, which starts empty and keeps its data",
         "host" => "\n  host    the same path on the node",
         _ => "\n  ignore  no mount; the container sees what its image has there",
     };
     let choices: String = choices.iter().map(meaning).collect();
-    Diagnostic::error("bind-ambiguous", cause)
+    Diagnostic::error(Code::BindAmbiguous, cause)
         .help(format!("label the service `davit.bind.{target}` with one of:{choices}"))
 }
 
-fn left_out(member: &Member, bind: &Bind) -> Diagnostic {
+fn left_out(service: &Service, bind: &Bind) -> Diagnostic {
     let is_database = bind
         .source
         .extension()
@@ -206,12 +221,12 @@ fn left_out(member: &Member, bind: &Bind) -> Diagnostic {
         }
     };
     let warning = if may_hold_data {
-        member
-            .warning("bind-data-lost", "a writable bind mount is left out: data written there is lost with the pod")
+        service
+            .warning(Code::BindDataLost, "a writable bind mount is left out, so data that is written there is lost when the pod is replaced")
             .help("use a named volume, or `--binds carry`; if it holds only source code, label the service `davit.bind.TARGET: ignore`")
     } else {
-        member
-            .warning("bind-ignored", "a bind mount is left out")
+        service
+            .warning(Code::BindIgnored, "a bind mount is left out")
             .help("carry it with `--binds carry`, or label the service `davit.bind.TARGET: config`, `host` or `ignore`")
     };
     warning.at(bind.mount.span, "")
@@ -226,33 +241,38 @@ fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>) -> Mount {
     let name = if name.is_empty() { "project" } else { &name };
     let key: Text =
         if root.starts_with(&plan.project.folder) { format!("./{name}").into() } else { root.to_string_lossy().into() };
-    let member = &plan.members[bind.member];
-    let mut labels = member.labels.subset(&format!("bind.{}.", bind.mount.target));
+    let service = &plan.services[bind.service];
+    let mut labels = Labels::default();
+    for (own, of_bind) in [
+        (VolumeLabel::Size, Label::BindSize),
+        (VolumeLabel::Shared, Label::BindShared),
+        (VolumeLabel::StorageClass, Label::BindStorageClass),
+    ] {
+        labels.fill(own, service.labels.get((of_bind, bind.mount.target.as_str())));
+    }
     let mut span = bind.mount.span;
     if let Some(earlier) = plan.volumes.remove(&key) {
-        labels.fill_from(earlier.labels);
+        labels.fill_from(&earlier.labels);
         span = earlier.identity.span;
     }
-    let volume = Volume::new(plan.naming.volume(name, member.identity.singleton, span), labels, &plan.style);
+    let volume = Volume::new(plan.naming.volume(&key, name, service.identity.is_singleton, span), labels, &plan.style);
     plan.volumes.insert(key.clone(), Volume { from_bind: true, ..volume });
     let inner = bind.source.strip_prefix(root).ok().filter(|inner| !inner.as_os_str().is_empty());
-    Mount { subpath: inner.map(|inner| inner.to_string_lossy().into()), ..Mount::new(Backing::Volume(key), bind.mount) }
+    Mount {
+        subpath: inner.map(|inner| inner.to_string_lossy().into()),
+        ..Mount::new(VolumeSource::Volume(key), bind.mount)
+    }
 }
 
-fn check_label_targets(member: &Member, report: &mut Report) {
-    let mounts = || member.service.mounts.iter();
-    let targets =
-        || mounts().filter(|mount| matches!(mount.source, MountSource::Bind(_))).map(|mount| mount.target.as_str());
-    for (rest, setting) in member.labels.under("bind.") {
-        let volume_label =
-            [".freeze", ".size", ".shared", ".storageClass"].into_iter().find_map(|key| rest.strip_suffix(key));
-        let target = volume_label.unwrap_or(rest);
-        if !targets().any(|known| known == target.trim_end_matches('/') || known == target) {
-            let warning =
-                member.warning("unknown-label", format!("`{}` has no bind mount at `{target}`", member.key()));
-            let help =
-                did_you_mean(target, targets()).unwrap_or("the label names the path inside the container".into());
-            report.add(warning.at(setting.span, "").help(help));
+fn check_label_targets(service: &Service, report: &mut Report) {
+    let binds = service.compose.mounts.iter().filter(|mount| matches!(mount.source, MountSource::Bind(_)));
+    let targets: BTreeSet<&str> = binds.map(|mount| mount.target.as_str()).collect();
+    for (_, target, setting) in service.labels.about(Topic::Bind).filter(|(label, ..)| *label != Label::Bind) {
+        if !targets.contains(target) && !targets.contains(target.trim_end_matches('/')) {
+            let message = format!("service `{}` has no bind mount at `{target}`", service.name());
+            let help = did_you_mean(target, targets.iter().copied());
+            let help = help.unwrap_or("the label must name the path inside the container".into());
+            report.add(service.warning(Code::UnknownLabel, message).at(setting.span, "").help(help));
         }
     }
 }

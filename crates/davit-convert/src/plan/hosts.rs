@@ -1,21 +1,22 @@
 //! Every name that a service answers to in Compose, and what it is in the cluster.
 
-use davit_blocks::names::{LABEL_LENGTH, legal_name};
-use davit_document::{Node, Report, Span, Text, text};
+use davit_compose::Key;
+use davit_document::{Code, Node, Report, Span, Text, text};
+use davit_object::names::{LABEL_LENGTH, legal_name};
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Member, Plan};
+use super::{Plan, Service};
 
 #[derive(Default)]
 pub(crate) struct Hosts {
     /// By the old name in lower case, since DNS knows no case.
     names: HashMap<Text, Host>,
-    /// The further Services of each member.
+    /// The further Services of each service.
     aliases: HashMap<usize, Vec<(Text, Span)>>,
 }
 
 pub(crate) struct Host {
-    pub(crate) member: usize,
+    pub(crate) service: usize,
     pub(crate) old: Text,
     pub(crate) new: Text,
     /// Its name without a ref, which is all that a singleton can know.
@@ -24,30 +25,36 @@ pub(crate) struct Host {
 
 impl Hosts {
     pub(super) fn new(plan: &Plan, report: &mut Report) -> Self {
-        let mut hosts = Hosts { names: HashMap::with_capacity(2 * plan.members.len()), ..Hosts::default() };
-        let mut taken: HashMap<Text, usize> = HashMap::with_capacity(plan.members.len());
-        for member in &plan.members {
-            let (old, identity) = (member.key(), &member.identity);
-            let host =
-                Host { member: member.id, old: old.into(), new: identity.name.clone(), base: identity.legal.clone() };
+        let mut hosts = Hosts { names: HashMap::with_capacity(2 * plan.services.len()), ..Hosts::default() };
+        let mut taken: HashMap<Text, usize> = HashMap::with_capacity(plan.services.len());
+        for service in &plan.services {
+            let (old, identity) = (service.name(), &service.identity);
+            let host = Host {
+                service: service.id,
+                old: old.into(),
+                new: identity.name.clone(),
+                base: identity.base_name.clone(),
+            };
             hosts.names.insert(old.to_ascii_lowercase().into(), host);
-            taken.insert(identity.legal.clone(), member.id);
-            if !identity.legal.eq_ignore_ascii_case(old) {
-                let note =
-                    member.note("service-renamed", "Kubernetes does not allow this name, so its host name changes too");
+            taken.insert(identity.base_name.clone(), service.id);
+            if !identity.base_name.eq_ignore_ascii_case(old) {
+                let note = service.note(
+                    Code::ServiceRenamed,
+                    "Kubernetes does not allow this service name, so the service gets another host name",
+                );
                 report.add(note.at(identity.span, format!("is now `{}`", identity.name)));
             }
         }
-        for member in &plan.members {
-            for alias in aliases(plan, member) {
-                hosts.add_alias(plan, member, &alias, &mut taken, report);
+        for service in &plan.services {
+            for alias in aliases(plan, service) {
+                hosts.add_alias(plan, service, &alias, &mut taken, report);
             }
         }
         // What Compose calls a service's first container gets no Service, but is rewritten like a changed name.
-        for member in plan.members.iter().filter(|member| member.get("container_name").is_null()) {
-            let (old, identity) = (text!("{}-{}-1", plan.project.name, member.key()), &member.identity);
-            let (new, base) = (identity.name.clone(), identity.legal.clone());
-            hosts.names.entry(old.to_ascii_lowercase()).or_insert(Host { member: member.id, old, new, base });
+        for service in plan.services.iter().filter(|service| service.get(Key::ContainerName).is_null()) {
+            let (old, identity) = (text!("{}-{}-1", plan.project.name, service.name()), &service.identity);
+            let (new, base) = (identity.name.clone(), identity.base_name.clone());
+            hosts.names.entry(old.to_ascii_lowercase()).or_insert(Host { service: service.id, old, new, base });
         }
         hosts
     }
@@ -55,36 +62,36 @@ impl Hosts {
     fn add_alias(
         &mut self,
         plan: &Plan,
-        user: &Member,
+        user: &Service,
         alias: &Alias,
         taken: &mut HashMap<Text, usize>,
         report: &mut Report,
     ) {
-        let owner = &plan.members[alias.member];
+        let owner = &plan.services[alias.service];
         let key: Text = alias.name.to_ascii_lowercase().into();
         let plain = legal_name(alias.name, LABEL_LENGTH);
-        let new = if plan.naming.slug(owner.identity.singleton).is_some() {
+        let new = if plan.naming.slug(owner.identity.is_singleton).is_some() {
             plan.naming.name(alias.name, false)
         } else {
             plain.clone()
         };
         let rival =
-            self.names.get(&key).map(|host| host.member).or(taken.get(&plain).copied()).filter(|id| *id != owner.id);
+            self.names.get(&key).map(|host| host.service).or(taken.get(&plain).copied()).filter(|id| *id != owner.id);
         let problem = match rival {
-            Some(rival) => format!("`{}` answers to it too", plan.members[rival].key()),
+            Some(rival) => format!("service `{}` has this name too", plan.services[rival].name()),
             // It may well be a public name, whose other uses must stay as they are.
-            None if alias.name.contains('.') => "a Service's name has no dots".into(),
+            None if alias.name.contains('.') => "the name of a Service cannot contain a dot".into(),
             None => {
                 if taken.insert(plain.clone(), owner.id).is_none() {
                     self.aliases.entry(owner.id).or_default().push((new.clone(), alias.span));
                 }
-                self.names.entry(key).or_insert(Host { member: owner.id, old: alias.name.into(), new, base: plain });
+                self.names.entry(key).or_insert(Host { service: owner.id, old: alias.name.into(), new, base: plain });
                 return;
             }
         };
         if !alias.incidental {
-            let warning = user.warning("alias-not-carried", "this name will not lead to its service");
-            report.add(warning.at(alias.span, problem).help("dial the service by its own name"));
+            let warning = user.warning(Code::AliasNotCarried, "this alias will not resolve in the cluster");
+            report.add(warning.at(alias.span, problem).help("connect to the service by its own name"));
         }
     }
 
@@ -95,29 +102,31 @@ impl Hosts {
         }
     }
 
-    pub(crate) fn aliases(&self, member: usize) -> &[(Text, Span)] {
-        self.aliases.get(&member).map_or(&[], Vec::as_slice)
+    pub(crate) fn aliases(&self, service: usize) -> &[(Text, Span)] {
+        self.aliases.get(&service).map_or(&[], Vec::as_slice)
     }
 }
 
 struct Alias<'a> {
     name: &'a str,
-    member: usize,
+    service: usize,
     span: Span,
-    /// A `hostname`, which is seldom meant for others to dial.
+    /// A `hostname`, which is seldom meant for others to connect to.
     incidental: bool,
 }
 
-/// The names that `member` gives itself or, through `links`, others.
-fn aliases<'a>(plan: &Plan<'a>, member: &Member<'a>) -> Vec<Alias<'a>> {
-    let own = |node: &'a Node| Alias { name: node.text(), member: member.id, span: node.span, incidental: false };
-    let mut aliases = vec![own(member.get("container_name"))];
-    aliases.extend(member.get("networks").entries().flat_map(|(_, network)| network.get("aliases").items()).map(own));
-    aliases.extend(member.get("links").items().iter().filter_map(|link| {
-        let (service, name) = link.text().split_once(':')?;
-        Some(Alias { name, member: plan.member(service)?.id, ..own(link) })
+/// The names that `service` gives itself or, through `links`, others.
+fn aliases<'a>(plan: &Plan<'a>, service: &Service<'a>) -> Vec<Alias<'a>> {
+    let own = |node: &'a Node| Alias { name: node.text(), service: service.id, span: node.span, incidental: false };
+    let mut aliases = vec![own(service.get(Key::ContainerName))];
+    aliases.extend(
+        service.get(Key::Networks).entries().flat_map(|(_, network)| network.get(Key::Aliases).items()).map(own),
+    );
+    aliases.extend(service.get(Key::Links).items().iter().filter_map(|link| {
+        let (linked, name) = link.text().split_once(':')?;
+        Some(Alias { name, service: plan.service(linked)?.id, ..own(link) })
     }));
-    aliases.push(Alias { incidental: true, ..own(member.get("hostname")) });
+    aliases.push(Alias { incidental: true, ..own(service.get(Key::Hostname)) });
     aliases.retain(|alias| !alias.name.is_empty() && alias.name != "localhost");
     aliases
 }

@@ -1,28 +1,28 @@
-//! The decisions that need the whole project: who runs with whom, as what kind, on which claims, under which names.
+//! The decisions that need the whole project: who runs with whom, as what kind, on which volumes, under which names.
 
 mod binds;
 mod hosts;
 mod mounts;
 mod pods;
+mod service;
 mod volumes;
 
 use std::collections::BTreeMap;
 
-use davit_compose::{Dependency, Project, Service};
-use davit_document::{Diagnostic, Disk, Node, Report, Text};
+use davit_compose::{Dependency, Key, Project};
+use davit_document::{Code, Disk, Map, Report, Text};
 use foldhash::{HashMap, HashMapExt};
 
 pub(crate) use self::binds::ask;
 pub(crate) use self::hosts::{Host, Hosts};
-pub(crate) use self::mounts::{Backing, FileStore, Mount};
-pub(crate) use self::pods::{Kind, Pod, Role};
-pub(crate) use self::volumes::{Access, Volume, existing_name};
-use crate::Options;
-use crate::labels::Labels;
-use crate::labels::table::Owner;
-use crate::naming::{Identity, Naming};
-use crate::objects::collision;
-use crate::options::Settings;
+pub(crate) use self::mounts::{FileStore, Mount, VolumeSource};
+pub(crate) use self::pods::{ContainerType, Pod, WorkloadKind};
+pub(crate) use self::service::Service;
+pub(crate) use self::volumes::{Access, Volume, existing_name, external_expected};
+use crate::images::Image;
+use crate::labels::{self, ServiceLabel as Label};
+use crate::naming::{Naming, collision};
+use crate::options::{Options, Settings};
 use crate::style::Style;
 
 pub(crate) struct Plan<'a> {
@@ -32,82 +32,18 @@ pub(crate) struct Plan<'a> {
     pub(crate) style: Style,
     pub(crate) naming: Naming,
     /// Sorted by name.
-    pub(crate) members: Vec<Member<'a>>,
-    /// The services whose objects a program makes. They are no members.
-    pub(crate) converted: Vec<Member<'a>>,
+    pub(crate) services: Vec<Service<'a>>,
+    /// The services whose objects a program makes. They are not among `services`.
+    pub(crate) converted: Vec<Service<'a>>,
     pub(crate) pods: Vec<Pod>,
     pub(crate) volumes: BTreeMap<Text, Volume>,
     pub(crate) hosts: Hosts,
 }
 
-/// A service that runs as a container.
-pub(crate) struct Member<'a> {
-    /// Its position in [`Plan::members`].
-    pub(crate) id: usize,
-    pub(crate) service: &'a Service,
-    pub(crate) labels: Labels,
-    pub(crate) identity: Identity,
-    pub(crate) mounts: Vec<Mount>,
-    pub(crate) pod: usize,
-    pub(crate) role: Role,
-}
-
-impl<'a> Member<'a> {
-    /// Its name in the Compose file.
-    pub(crate) fn key(&self) -> &'a str {
-        &self.service.name.value
-    }
-
-    pub(crate) fn get(&self, key: &str) -> &'a Node {
-        self.service.keys.get(key)
-    }
-
-    pub(crate) fn deploy(&self, key: &str) -> &'a Node {
-        self.get("deploy").get(key)
-    }
-
-    pub(crate) fn replicas(&self) -> i64 {
-        self.service.replicas.as_ref().map_or(1, |replicas| replicas.value)
-    }
-
-    pub(crate) fn warning(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::warning(code, message).about(self.key())
-    }
-
-    pub(crate) fn note(&self, code: &'static str, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::note(code, message).about(self.key())
-    }
-
-    /// `items`, with those that the label `key` lists first and in its order.
-    pub(crate) fn ordered<T>(
-        &self,
-        key: &str,
-        mut items: Vec<T>,
-        is_called: impl Fn(&T, &str) -> bool,
-        report: &mut Report,
-    ) -> Vec<T> {
-        for name in self.labels.words(key).filter(|name| !items.iter().any(|item| is_called(item, name))) {
-            let error = Diagnostic::error("bad-label", format!("`{}` has no `{name}` to put in order", self.key()));
-            report.add(error.at(self.labels.span(key), ""));
-        }
-        items.sort_by_key(|item| self.labels.words(key).position(|name| is_called(item, name)).unwrap_or(usize::MAX));
-        items
-    }
-
-    /// The warning for a value that has no effect in the cluster.
-    pub(crate) fn not_carried(&self, node: &Node, what: &str, help: &str) -> Diagnostic {
-        self.warning("key-not-carried", format!("{what} is not carried over")).at(node.key_span, "").help(help)
-    }
-
-    /// The warning for a value that has a somewhat different effect in the cluster.
-    pub(crate) fn approximated(&self, node: &Node, how: &str) -> Diagnostic {
-        self.warning("key-approximated", how).at(node.key_span, "")
-    }
-}
-
 impl<'a> Plan<'a> {
     pub(crate) fn new(
         project: &'a Project,
+        images: &BTreeMap<Text, Image>,
         options: &'a Options,
         settings: Settings,
         style: Style,
@@ -115,13 +51,14 @@ impl<'a> Plan<'a> {
         report: &mut Report,
     ) -> Self {
         let naming = Naming::new(style.scheme, options);
-        let (members, converted) = members(project, &naming, &style, report);
+        naming.check_ref().into_iter().for_each(|warning| report.add(warning));
+        let (services, converted) = services(project, images, &naming, &style, report);
         let volumes = volumes::named(project, &naming, &style, report);
         let hosts = Hosts::default();
         let mut plan =
-            Plan { project, options, settings, style, naming, members, converted, pods: Vec::new(), volumes, hosts };
-        let order = dependencies_first(plan.members.len(), |id| {
-            plan.dependencies(&plan.members[id]).map(|(other, _)| other.id).collect()
+            Plan { project, options, settings, style, naming, services, converted, pods: Vec::new(), volumes, hosts };
+        let order = dependencies_first(plan.services.len(), |id| {
+            plan.dependencies(&plan.services[id]).map(|(other, _)| other.id).collect()
         });
         mounts::resolve(&mut plan, &order, disk, report);
         pods::group(&mut plan, &order, report);
@@ -130,62 +67,92 @@ impl<'a> Plan<'a> {
         plan
     }
 
-    pub(crate) fn member(&self, key: &str) -> Option<&Member<'a>> {
-        self.members.binary_search_by(|member| member.key().cmp(key)).ok().map(|id| &self.members[id])
+    pub(crate) fn service(&self, key: &str) -> Option<&Service<'a>> {
+        self.services.binary_search_by(|service| service.name().cmp(key)).ok().map(|id| &self.services[id])
     }
 
-    /// The member whose name and settings the pod takes.
-    pub(crate) fn lead(&self, pod: usize) -> &Member<'a> {
-        &self.members[self.pods[pod].lead]
+    /// The service whose name and settings the pod takes.
+    pub(crate) fn parent(&self, pod: usize) -> &Service<'a> {
+        &self.services[self.pods[pod].parent]
     }
 
-    pub(crate) fn members_of(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Member<'a>> + Clone {
-        self.pods[pod].members.iter().map(|id| &self.members[*id])
+    pub(crate) fn services_of(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Service<'a>> + Clone {
+        self.pods[pod].services.iter().map(|id| &self.services[*id])
     }
 
-    /// The members of a pod, in the order of its containers.
-    pub(crate) fn lead_first(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Member<'a>> {
-        let lead = self.lead(pod);
-        [lead].into_iter().chain(self.members_of(pod).filter(move |member| member.id != lead.id))
+    /// The services of a pod, in the order of its containers.
+    pub(crate) fn parent_first(&self, pod: usize) -> impl DoubleEndedIterator<Item = &Service<'a>> {
+        let parent = self.parent(pod);
+        [parent].into_iter().chain(self.services_of(pod).filter(move |service| service.id != parent.id))
     }
 
-    pub(crate) fn dependencies(&self, member: &Member<'a>) -> impl Iterator<Item = (&Member<'a>, &'a Dependency)> {
-        let dependencies = member.service.dependencies.iter();
-        dependencies.filter_map(|dependency| Some((self.member(&dependency.service.value)?, dependency)))
+    /// The services of a pod, so that what the parent says comes last and counts.
+    pub(crate) fn parent_last(&self, pod: usize) -> impl Iterator<Item = &Service<'a>> {
+        self.parent_first(pod).skip(1).chain([self.parent(pod)])
+    }
+
+    pub(crate) fn kind(&self, service: &Service) -> WorkloadKind {
+        self.pods[service.pod].kind
+    }
+
+    /// The labels that select the pods in which `service` runs.
+    pub(crate) fn selector(&self, service: &Service) -> Map {
+        let parent = self.parent(service.pod);
+        self.naming.selector(parent.name(), parent.is_singleton())
+    }
+
+    pub(crate) fn freeze(&self) -> davit_pods::Freeze {
+        self.settings.freeze.unwrap_or(self.style.default_freeze)
+    }
+
+    pub(crate) fn dependencies(&self, service: &Service<'a>) -> impl Iterator<Item = (&Service<'a>, &'a Dependency)> {
+        let dependencies = service.compose.dependencies.iter();
+        dependencies.filter_map(|dependency| Some((self.service(&dependency.service.value)?, dependency)))
     }
 }
 
 /// The services that run as containers, and those that a program converts. The parts of those are neither.
-fn members<'a>(
+fn services<'a>(
     project: &'a Project,
+    images: &BTreeMap<Text, Image>,
     naming: &Naming,
     style: &Style,
     report: &mut Report,
-) -> (Vec<Member<'a>>, Vec<Member<'a>>) {
-    let containers = project.services.iter().filter(|service| service.keys.get("provider").is_null());
-    let member = |service: &'a Service, report: &mut Report| {
-        let mut labels = Labels::read(&service.labels, Owner::Service, &service.name.value, report);
-        (style.default_labels)(service, &mut labels);
-        let identity = naming.service(&service.name.value, labels.is_on("singleton"), service.name.span);
-        Member { id: 0, service, labels, identity, mounts: Vec::new(), pod: 0, role: Role::Main }
+) -> (Vec<Service<'a>>, Vec<Service<'a>>) {
+    let containers = project.services.iter().filter(|service| service.keys.get(Key::Provider).is_null());
+    let service = |compose: &'a davit_compose::Service| {
+        let name = &compose.name;
+        let mut labels = labels::read(&compose.labels, Some(&name.value), report);
+        (style.default_labels)(compose, &mut labels);
+        let identity = naming.service(&name.value, labels.is_on(Label::Singleton), name.span);
+        let (image, container_type) = (images[&name.value].clone(), ContainerType::Main);
+        Service { id: 0, compose, image, labels, identity, mounts: Vec::new(), pod: 0, container_type }
     };
-    let mut members = report.in_parallel(containers, member);
-    let mut seen = HashMap::with_capacity(members.len());
-    for Member { identity, .. } in &members {
-        if let Some(first) = seen.insert(identity.legal.clone(), identity.span) {
+    let mut services: Vec<Service> = containers.map(service).collect();
+    let mut seen = HashMap::with_capacity(services.len());
+    for Service { identity, .. } in &services {
+        if let Some(first) = seen.insert(identity.base_name.clone(), identity.span) {
             report.add(collision(&identity.name, first, identity.span));
         }
     }
-    let converted: Vec<_> = members.extract_if(.., |member| member.labels.get("converter").is_some()).collect();
-    members.retain(|member| {
-        let parent =
-            member.labels.get("partOf").filter(|label| converted.iter().any(|parent| parent.key() == label.value));
-        let warn =
-            |span| member.warning("label-ignored", "a part of a service with a converter is left out").at(span, "");
+    let converted: Vec<_> = services.extract_if(.., |service| service.labels.get(Label::Converter).is_some()).collect();
+    services.retain(|service| {
+        let parent = service
+            .labels
+            .get(Label::PartOf)
+            .filter(|label| converted.iter().any(|parent| parent.name() == label.value));
+        let warn = |span| {
+            service
+                .warning(
+                    Code::LabelIgnored,
+                    "this service is left out, because it is a part of a service that has a converter",
+                )
+                .at(span, "")
+        };
         parent.inspect(|label| report.add(warn(label.span))).is_none()
     });
-    members.iter_mut().enumerate().for_each(|(id, member)| member.id = id);
-    (members, converted)
+    services.iter_mut().enumerate().for_each(|(id, service)| service.id = id);
+    (services, converted)
 }
 
 /// The numbers below `count`, each after those that it needs. An edge that closes a cycle is passed over.

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use davit_compose::MountSource;
-use davit_document::{Diagnostic, Disk, Report, Span, Text};
+use davit_compose::{Key, MountSource};
+use davit_document::{Code, Diagnostic, Disk, Report, Span, Text};
 
-use super::{Member, Plan, binds};
+use super::{Plan, Service, binds};
+use crate::labels::{Labels, ServiceLabel as Label, VolumeLabel};
 
 #[derive(Clone)]
 pub(crate) struct Mount {
-    pub(crate) backing: Backing,
+    pub(crate) source: VolumeSource,
     pub(crate) target: Text,
     pub(crate) read_only: bool,
     pub(crate) subpath: Option<Text>,
@@ -18,10 +19,10 @@ pub(crate) struct Mount {
 }
 
 #[derive(Clone)]
-pub(crate) enum Backing {
+pub(crate) enum VolumeSource {
     /// A key of [`Plan::volumes`].
     Volume(Text),
-    /// The anonymous volume that the member `owner` has at `path`.
+    /// The anonymous volume that the service `owner` has at `path`.
     Scratch {
         owner: usize,
         path: Text,
@@ -48,84 +49,86 @@ pub(crate) enum FileStore {
 pub(super) fn resolve(plan: &mut Plan, order: &[usize], disk: &Disk, report: &mut Report) {
     let mut bound = binds::decide(plan, disk, report);
     for &id in order {
-        let member = &plan.members[id];
+        let service = &plan.services[id];
         let mut mounts = std::mem::take(&mut bound[id]);
-        mounts.extend(member.service.mounts.iter().filter_map(|mount| own(plan, member, mount, report)));
+        mounts.extend(service.compose.mounts.iter().filter_map(|mount| own(plan, service, mount, report)));
         // As written, whatever stands behind them.
         let positions: HashMap<&Text, usize> =
-            member.service.mounts.iter().map(|mount| &mount.target).zip(0..).collect();
+            service.compose.mounts.iter().map(|mount| &mount.target).zip(0..).collect();
         mounts.sort_by_key(|mount| positions[&mount.target]);
-        let inherited = borrowed(plan, member).filter(|mount| !positions.contains_key(&mount.target));
+        let inherited = inherited_mounts(plan, service).filter(|mount| !positions.contains_key(&mount.target));
         let mut inherited: Vec<Mount> = inherited.collect();
         inherited.sort_by(|a, b| a.target.cmp(&b.target));
         inherited.dedup_by(|a, b| a.target == b.target);
         mounts.append(&mut inherited);
-        mounts.extend(shared_memory(member).filter(|mount| !positions.contains_key(&mount.target)));
-        let defaults = member.labels.subset("volumes.");
+        mounts.extend(shared_memory(service).filter(|mount| !positions.contains_key(&mount.target)));
+        let mut defaults = Labels::default();
+        defaults.fill(VolumeLabel::Size, service.labels.get(Label::VolumesSize));
+        defaults.fill(VolumeLabel::StorageClass, service.labels.get(Label::VolumesStorageClass));
         for key in mounts.iter().filter_map(Mount::volume) {
-            plan.volumes.get_mut(key).into_iter().for_each(|volume| volume.labels.fill_from(defaults.clone()));
+            plan.volumes.get_mut(key).into_iter().for_each(|volume| volume.labels.fill_from(&defaults));
         }
-        plan.members[id].mounts = mounts;
+        plan.services[id].mounts = mounts;
     }
 }
 
-fn own(plan: &Plan, member: &Member, mount: &davit_compose::Mount, report: &mut Report) -> Option<Mount> {
+fn own(plan: &Plan, service: &Service, mount: &davit_compose::Mount, report: &mut Report) -> Option<Mount> {
     if mount.subpath.as_ref().is_some_and(|path| path.starts_with('/') || path.split('/').any(|part| part == "..")) {
-        report.add(Diagnostic::error("bad-value", "a `subpath` must stay inside its volume").at(mount.span, ""));
+        report.add(Diagnostic::error(Code::BadValue, "a `subpath` must stay inside its volume").at(mount.span, ""));
     }
-    let backing = match &mount.source {
-        MountSource::Volume(_) | MountSource::Bind(_) if member.labels.is_on("volumes.ephemeral") => {
-            Backing::Scratch { owner: member.id, path: mount.target.clone() }
+    let source = match &mount.source {
+        MountSource::Volume(_) | MountSource::Bind(_) if service.labels.is_on(Label::VolumesEphemeral) => {
+            VolumeSource::Scratch { owner: service.id, path: mount.target.clone() }
         }
         // The loader has reported an undefined one.
-        MountSource::Volume(key) => Backing::Volume(plan.volumes.get_key_value(key)?.0.clone()),
+        MountSource::Volume(key) => VolumeSource::Volume(plan.volumes.get_key_value(key)?.0.clone()),
         MountSource::Anonymous => {
             let is_drive = mount.target.find(':') == Some(2);
             let cause = if is_drive { "Compose reads a name of one letter as a Windows drive" } else { "" };
             report.add(
-                (member.warning("anonymous-volume", "an anonymous volume becomes an emptyDir, which each rollout empties"))
+                (service.warning(Code::AnonymousVolume, "an anonymous volume becomes an emptyDir, so its data is lost whenever the pod is replaced"))
                     .at(mount.span, cause)
-                    .help("give it a name to keep its data")
-                    .help("it also hides what the image has there, unless you label the service `davit.fillFromImage: \"true\"`"),
+                    .help("give the volume a name to keep its data")
+                    .help("the emptyDir also hides what the image has there, unless you label the service `davit.fillFromImage: \"true\"`"),
             );
-            Backing::Scratch { owner: member.id, path: mount.target.clone() }
+            VolumeSource::Scratch { owner: service.id, path: mount.target.clone() }
         }
-        MountSource::Tmpfs { bytes } => Backing::Memory { bytes: *bytes },
+        MountSource::Tmpfs { bytes } => VolumeSource::Memory { bytes: *bytes },
         MountSource::Bind(_) => return None,
         MountSource::Image(_) | MountSource::Other => {
-            let warning = member.warning("key-not-carried", "a mount of this type is not carried over");
+            let warning = service.warning(Code::KeyNotCarried, "a mount of this type is not carried over");
             report.add(warning.at(mount.span, "").help("use a named volume, or build the files into the image"));
             return None;
         }
     };
-    Some(Mount::new(backing, mount))
+    Some(Mount::new(source, mount))
 }
 
 impl Mount {
     /// The key of the volume behind it, if there is one.
     pub(crate) fn volume(&self) -> Option<&Text> {
-        if let Backing::Volume(key) = &self.backing { Some(key) } else { None }
+        if let VolumeSource::Volume(key) = &self.source { Some(key) } else { None }
     }
 
-    pub(super) fn new(backing: Backing, written: &davit_compose::Mount) -> Self {
+    pub(super) fn new(source: VolumeSource, written: &davit_compose::Mount) -> Self {
         let davit_compose::Mount { target, read_only, subpath, span, .. } = written.clone();
-        Mount { backing, target, read_only, subpath, span }
+        Mount { source, target, read_only, subpath, span }
     }
 }
 
 /// Each service that `volumes_from` names, with that item.
-pub(super) fn lenders<'p, 'a>(
+pub(super) fn volumes_from<'p, 'a>(
     plan: &'p Plan<'a>,
-    member: &Member<'a>,
-) -> impl Iterator<Item = (&'p Member<'a>, &'a davit_document::Node)> {
-    let items = member.get("volumes_from").items().iter().filter(|item| !item.text().starts_with("container:"));
-    items.filter_map(|item| Some((plan.member(item.text().split(':').next()?)?, item)))
+    service: &Service<'a>,
+) -> impl Iterator<Item = (&'p Service<'a>, &'a davit_document::Node)> {
+    let items = service.get(Key::VolumesFrom).items().iter().filter(|item| !item.text().starts_with("container:"));
+    items.filter_map(|item| Some((plan.service(item.text().split(':').next()?)?, item)))
 }
 
-fn borrowed<'p>(plan: &'p Plan, member: &'p Member) -> impl Iterator<Item = Mount> {
-    lenders(plan, member).flat_map(|(lender, item)| {
-        let lent = lender.mounts.iter().filter(|mount| !matches!(mount.backing, Backing::Memory { .. }));
-        lent.map(|mount| Mount {
+fn inherited_mounts<'p>(plan: &'p Plan, service: &'p Service) -> impl Iterator<Item = Mount> {
+    volumes_from(plan, service).flat_map(|(source, item)| {
+        let mounts = source.mounts.iter().filter(|mount| !matches!(mount.source, VolumeSource::Memory { .. }));
+        mounts.map(|mount| Mount {
             read_only: mount.read_only || item.text().ends_with(":ro"),
             span: item.span,
             ..mount.clone()
@@ -133,8 +136,8 @@ fn borrowed<'p>(plan: &'p Plan, member: &'p Member) -> impl Iterator<Item = Moun
     })
 }
 
-fn shared_memory(member: &Member) -> Option<Mount> {
-    let size = member.get("shm_size");
-    let backing = Backing::Memory { bytes: Some(size.as_int().filter(|bytes| *bytes > 0)?) };
-    Some(Mount { backing, target: "/dev/shm".into(), read_only: false, subpath: None, span: size.span })
+fn shared_memory(service: &Service) -> Option<Mount> {
+    let size = service.get(Key::ShmSize);
+    let source = VolumeSource::Memory { bytes: Some(size.as_int().filter(|bytes| *bytes > 0)?) };
+    Some(Mount { source, target: "/dev/shm".into(), read_only: false, subpath: None, span: size.span })
 }

@@ -2,22 +2,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davit_blocks::names::{is_dns_name, legal_name};
-use davit_compose::Project;
-use davit_document::{Diagnostic, Report, Text};
+use davit_compose::{Key, Project};
+use davit_document::{Code, Diagnostic, Report, Span, Text};
+use davit_object::marks::DATA_FOLDER;
+use davit_object::names::{is_dns_name, legal_name};
 
-use super::{Backing, Kind, Member, Plan};
-use crate::labels::Labels;
-use crate::labels::table::Owner;
-use crate::naming::{Identity, Naming};
-use crate::objects::collision;
+use super::{Plan, Service, VolumeSource, WorkloadKind};
+use crate::labels::{self, Labels, ServiceLabel as Label, VolumeLabel};
+use crate::naming::{Identity, Naming, collision};
 use crate::style::Style;
 
 pub(crate) struct Volume {
     /// Its name is that of its claim, if it has one of its own.
     pub(crate) identity: Identity,
     pub(crate) access: Access,
-    pub(crate) labels: Labels,
+    pub(crate) labels: Labels<VolumeLabel>,
     /// The folder of the claim that holds the data; None for its root.
     pub(crate) data_folder: Option<&'static str>,
     /// Made from a bind mount, so that its labels stand on a service.
@@ -27,21 +26,23 @@ pub(crate) struct Volume {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
     /// ReadWriteOnce, for one pod.
-    Own,
+    Unshared,
     Shared,
     /// A claim that is there already.
     External,
 }
 
 impl Volume {
-    pub(crate) fn new(identity: Identity, labels: Labels, style: &Style) -> Self {
-        let access = if labels.is_on("shared") { Access::Shared } else { Access::Own };
-        let data_folder = labels.flag("subPath").map_or(style.data_folder, |uses_folder| uses_folder.then_some("data"));
+    pub(crate) fn new(identity: Identity, labels: Labels<VolumeLabel>, style: &Style) -> Self {
+        let access = if labels.is_on(VolumeLabel::Shared) { Access::Shared } else { Access::Unshared };
+        let data_folder = labels
+            .flag(VolumeLabel::SubPath)
+            .map_or(style.data_folder, |uses_folder| uses_folder.then_some(DATA_FOLDER));
         Volume { identity, access, labels, data_folder, from_bind: false }
     }
 
     pub(crate) fn bytes(&self) -> i64 {
-        self.labels.number("size").unwrap_or(1 << 30)
+        self.labels.number(VolumeLabel::Size).unwrap_or(1 << 30)
     }
 }
 
@@ -49,15 +50,19 @@ pub(super) fn named(project: &Project, naming: &Naming, style: &Style, report: &
     let mut volumes = BTreeMap::new();
     let mut engine_names = HashMap::new();
     for (key, resource) in &project.volumes {
-        let labels = Labels::read(&resource.labels, Owner::Volume, key, report);
-        let mut volume = Volume::new(naming.volume(key, labels.is_on("singleton"), resource.span), labels, style);
+        let labels = labels::read(&resource.labels, None, report);
+        let mut volume =
+            Volume::new(naming.volume(key, key, labels.is_on(VolumeLabel::Singleton), resource.span), labels, style);
         if let Some(external) = &resource.external {
             (volume.access, volume.data_folder) = (Access::External, None);
             volume.identity.name = existing_name(&external.value);
         } else if let Some(first) =
-            resource.keys.get("name").as_str().and_then(|name| engine_names.insert(name, resource.span))
+            resource.keys.get(Key::Name).as_str().and_then(|name| engine_names.insert(name, resource.span))
         {
-            let error = Diagnostic::error("name-collision", "two volumes have one `name`, so they are one in Compose");
+            let error = Diagnostic::error(
+                Code::NameCollision,
+                "two volumes have the same `name`, so Compose treats them as one volume",
+            );
             report.add(error.also(first, "").at(resource.span, "").help("mount one of them in both places"));
         }
         volumes.insert(key.clone(), volume);
@@ -70,23 +75,28 @@ pub(crate) fn existing_name(name: &str) -> Text {
     if is_dns_name(name) { name.into() } else { legal_name(name, 253) }
 }
 
-type Use<'a> = (&'a Member<'a>, &'a super::Mount);
+pub(crate) fn external_expected(span: Span, object: String) -> Diagnostic {
+    Diagnostic::note(Code::ExternalExpected, "these are marked `external`, so they must already exist in the namespace")
+        .at(span, object)
+}
+
+type Use<'a> = (&'a Service<'a>, &'a super::Mount);
 
 pub(super) fn check(plan: &Plan, report: &mut Report) {
     let mut uses: BTreeMap<&Text, Vec<Use>> = BTreeMap::new();
-    for member in &plan.members {
-        for mount in &member.mounts {
-            if let Backing::Volume(key) = &mount.backing {
-                uses.entry(key).or_default().push((member, mount));
+    for service in &plan.services {
+        for mount in &service.mounts {
+            if let VolumeSource::Volume(key) = &mount.source {
+                uses.entry(key).or_default().push((service, mount));
             }
         }
     }
     let (mut names, mut claims) = (HashMap::new(), HashMap::new());
     for (key, uses) in uses {
         let volume = &plan.volumes[key];
-        let Identity { legal, name, span, .. } = &volume.identity;
-        if let Some(first) = names.insert(legal, *span) {
-            report.add(collision(legal, first, *span));
+        let Identity { base_name, name, span, .. } = &volume.identity;
+        if let Some(first) = names.insert(base_name, *span) {
+            report.add(collision(base_name, first, *span));
         }
         if volume.access == Access::External {
             check_external(plan, volume, &uses, report);
@@ -95,22 +105,24 @@ pub(super) fn check(plan: &Plan, report: &mut Report) {
         // `a` of the service `b-c` and `a-b` of `c` would both bind the claim `a-b-c-0`.
         let pod = uses[0].0.pod;
         let claim = match (volume.access, plan.pods[pod].kind) {
-            (Access::Own, Kind::StatefulSet) => format!("{legal}-{}-0", plan.lead(pod).identity.name),
+            (Access::Unshared, WorkloadKind::StatefulSet) => {
+                format!("{base_name}-{}-0", plan.parent(pod).identity.name)
+            }
             _ => name.to_string(),
         };
-        if let Some(first) = claims.insert(claim.clone(), *span).filter(|first| names[legal] != *first) {
+        if let Some(first) = claims.insert(claim.clone(), *span).filter(|first| names[base_name] != *first) {
             report.add(collision(&claim, first, *span));
         }
         check_singleton(key, volume, &uses, report);
-        if volume.access == Access::Own {
+        if volume.access == Access::Unshared {
             check_unshared(plan, key, volume, &uses, report);
         }
     }
 }
 
 fn at_each_use(mut diagnostic: Diagnostic, uses: &[Use]) -> Diagnostic {
-    for (member, mount) in uses {
-        diagnostic = diagnostic.at(mount.span, format!("`{}` mounts it here", member.key()));
+    for (service, mount) in uses {
+        diagnostic = diagnostic.at(mount.span, format!("`{}` mounts it here", service.name()));
     }
     diagnostic
 }
@@ -118,50 +130,58 @@ fn at_each_use(mut diagnostic: Diagnostic, uses: &[Use]) -> Diagnostic {
 fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report: &mut Report) {
     let (first, mount) = uses[0];
     let share = match volume.from_bind {
-        true => format!("label `{}` `davit.bind.{}.shared: \"true\"`", first.key(), mount.target),
+        true => format!("label `{}` `davit.bind.{}.shared: \"true\"`", first.name(), mount.target),
         false => "label the volume `davit.shared: \"true\"`".into(),
     };
     let share = format!("{share} (needs ReadWriteMany storage)");
-    let lead = plan.lead(first.pod);
-    if uses.iter().any(|(member, _)| member.pod != first.pod) {
-        let error =
-            Diagnostic::error("volume-not-shared", format!("`{key}` is mounted by several services but is not shared"));
-        let host = uses.iter().map(|(member, _)| member.pod).find(|pod| !plan.pods[*pod].kind.ends());
-        let host = plan.lead(host.unwrap_or(first.pod)).key();
+    let parent = plan.parent(first.pod);
+    if uses.iter().any(|(service, _)| service.pod != first.pod) {
+        let error = Diagnostic::error(
+            Code::VolumeNotShared,
+            format!("volume `{key}` is mounted by several services, but is not labelled as shared"),
+        );
+        let host = uses.iter().map(|(service, _)| service.pod).find(|pod| !plan.pods[*pod].kind.ends());
+        let host = plan.parent(host.unwrap_or(first.pod)).name();
         report.add(
             at_each_use(error, uses).help(format!("{share},\nor put them in one pod with `davit.partOf: {host}`")),
         );
-    } else if plan.pods[first.pod].kind == Kind::DaemonSet {
-        let message = format!("`{key}` is not shared, but `{}` runs on every node", lead.key());
-        let error = Diagnostic::error("volume-on-daemonset", message).also(lead.deploy("mode").span, "");
+    } else if plan.pods[first.pod].kind == WorkloadKind::DaemonSet {
+        let message = format!("volume `{key}` is not shared, but service `{}` runs on every node", parent.name());
+        let error = Diagnostic::error(Code::VolumeOnDaemonset, message).also(parent.deploy(Key::Mode).span, "");
         let help = format!("{share},\nor bind a folder of the node and label it `davit.bind.{}: host`", mount.target);
         report.add(at_each_use(error, uses).help(help));
-    } else if lead.replicas() > 1 && plan.pods[first.pod].kind == Kind::Deployment {
-        let message = format!("`{key}` is not shared, but the replicas of a Deployment would all mount it");
-        let error = Diagnostic::error("volume-not-shared", message).also(lead.labels.span("kind"), "");
+    } else if parent.replicas() > 1 && plan.pods[first.pod].kind == WorkloadKind::Deployment {
+        let message = format!("volume `{key}` is not shared, but the replicas of a Deployment would all mount it");
+        let error = Diagnostic::error(Code::VolumeNotShared, message).also(parent.labels.span(Label::Kind), "");
         report.add(at_each_use(error, uses).help(format!("{share},\nor let the service be a StatefulSet")));
-    } else if lead.replicas() > 1 && plan.pods[first.pod].kind == Kind::StatefulSet {
-        let note = first.note("volume-per-replica", "each replica gets a volume of its own; in Compose they share one");
+    } else if parent.replicas() > 1 && plan.pods[first.pod].kind == WorkloadKind::StatefulSet {
+        let note = first.note(
+            Code::VolumePerReplica,
+            "each replica gets a volume of its own; under Compose the replicas share one",
+        );
         report.add(note.at(mount.span, "").help("to share it, label the volume `davit.shared: \"true\"`"));
     }
 }
 
 fn check_singleton(key: &str, volume: &Volume, uses: &[Use], report: &mut Report) {
     let identity = &volume.identity;
-    let verdict = |singleton: bool| if singleton { "is a singleton" } else { "is not a singleton" };
-    let mut differing = uses.iter().filter(|(member, _)| member.identity.singleton != identity.singleton).peekable();
+    let state = |singleton: bool| if singleton { "is a singleton" } else { "is not a singleton" };
+    let mut differing =
+        uses.iter().filter(|(service, _)| service.identity.is_singleton != identity.is_singleton).peekable();
     if differing.peek().is_none() {
         return;
     }
-    let mut error =
-        Diagnostic::error("singleton-mismatch", format!("`{key}` and a service that mounts it differ in `singleton`"))
-            .also(
-                volume.labels.span("singleton").or(identity.span),
-                format!("`{key}` {}", verdict(identity.singleton)),
-            );
-    for (member, mount) in differing {
-        let place = member.labels.span("singleton").or(member.identity.span);
-        error = error.also(place, format!("`{}` {}", member.key(), verdict(member.identity.singleton)));
+    let mut error = Diagnostic::error(
+        Code::SingletonMismatch,
+        format!("volume `{key}` and the services that mount it must all be singletons, or none of them"),
+    )
+    .also(
+        volume.labels.span(VolumeLabel::Singleton).or(identity.span),
+        format!("`{key}` {}", state(identity.is_singleton)),
+    );
+    for (service, mount) in differing {
+        let place = service.labels.span(Label::Singleton).or(service.identity.span);
+        error = error.also(place, format!("`{}` {}", service.name(), state(service.identity.is_singleton)));
         error = error.at(mount.span, "and mounts it here");
     }
     report.add(error.help("label both `davit.singleton: \"true\"` for one copy under all refs, or neither"));
@@ -170,23 +190,27 @@ fn check_singleton(key: &str, volume: &Volume, uses: &[Use], report: &mut Report
 fn check_external(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Report) {
     let (first, _) = uses[0];
     let claim = &volume.identity.name;
-    let note = Diagnostic::note("external-expected", "the namespace must have these already");
-    report.add(note.at(volume.identity.span, format!("a PersistentVolumeClaim `{claim}`")));
-    for (member, mount) in uses {
-        if plan.naming.preview(member.identity.singleton).is_some() {
+    report.add(external_expected(volume.identity.span, format!("a PersistentVolumeClaim `{claim}`")));
+    for (service, mount) in uses {
+        if plan.naming.git_ref(service.identity.is_singleton).is_some() {
             report.add(
-                (member
-                    .warning("claim-shared-by-refs", "every ref mounts the same external claim, and so the same data"))
+                (service.warning(
+                    Code::ClaimSharedByRefs,
+                    "every ref mounts the same external PersistentVolumeClaim, so all refs share its data",
+                ))
                 .at(mount.span, format!("`{claim}`"))
                 .help("deploy each ref to a namespace of its own, or give the volume a `name` per ref"),
             );
         }
     }
-    let pod_count_varies =
-        |member: &Member| plan.lead(member.pod).replicas() > 1 || plan.pods[member.pod].kind == Kind::DaemonSet;
-    if uses.iter().any(|(member, _)| member.pod != first.pod || pod_count_varies(member)) {
-        let warning =
-            first.warning("external-claim-shared", format!("several pods mount the external claim `{claim}`"));
+    let pod_count_varies = |service: &Service| {
+        plan.parent(service.pod).replicas() > 1 || plan.pods[service.pod].kind == WorkloadKind::DaemonSet
+    };
+    if uses.iter().any(|(service, _)| service.pod != first.pod || pod_count_varies(service)) {
+        let warning = first.warning(
+            Code::ExternalClaimShared,
+            format!("several pods mount the external PersistentVolumeClaim `{claim}`"),
+        );
         report.add(at_each_use(warning, uses).help("it must be ReadWriteMany, or pods on other nodes will not start"));
     }
 }

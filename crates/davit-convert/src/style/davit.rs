@@ -1,36 +1,49 @@
 //! davit's own names and defaults.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::names::{NAME_LENGTH, legal_name, slug};
-use davit_blocks::{KEEP, quantity};
-use davit_compose::Project;
-use davit_document::{Diagnostic, Map, Node, Report, Text, text};
+use davit_compose::{Key, Project, Service};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
+use davit_object::marks::{DATA_FOLDER, INSTANCE, KEEP, MANAGED_BY, NAME, REF};
+use davit_object::names::{NAME_LENGTH, legal_name, slug};
+use davit_object::quantity;
+use davit_pods::Freeze;
 
-use super::{Services, Style};
-use crate::build::{listed_ports, rolling_update};
+use super::definition::Style;
 use crate::host_text::Certainty;
 use crate::naming::{Identity, Scheme};
 use crate::options::Settings;
-use crate::plan::Member;
+use crate::ports::listed_ports;
+use crate::rollout::{replicas, rolling_update, starts_first, update_config};
 
 pub(super) const STYLE: Style = Style {
     scheme: &Names,
     prepare: warn_of_k8ify_spelling,
-    finish: |_, _, _| {},
+    finish: |_| {},
     default_labels: |_, _| {},
-    // The root has `lost+found`, which databases refuse.
-    data_folder: Some("data"),
+    default_freeze: Freeze::Hash,
+    data_folder: Some(DATA_FOLDER),
     claim_annotations: KEEP,
     claim_template: |volume, _| {
-        let metadata = Map::of("name", &volume.legal).with("labels", volume.labels.clone());
+        let metadata = Map::of("name", &volume.base_name).with("labels", volume.labels.clone());
         Map::of("metadata", metadata.with("annotations", Map::from_iter(KEEP.iter().copied())))
     },
-    tmpfs: |member, path, bytes| {
+    tmpfs: |service, path, bytes| {
         let size = bytes.filter(|bytes| *bytes > 0).map(quantity::from_bytes);
-        (text!("tmpfs-{}{path}", member.key()), Map::of("medium", "Memory").with("sizeLimit", size))
+        (text!("tmpfs-{service}{path}"), Map::of("medium", "Memory").with("sizeLimit", size))
     },
-    services: Services::ByPurpose,
+    has_peer_services: true,
     container_ports: listed_ports,
+    labels_name_targets: true,
+    parts_open_ports: true,
+    // A load balancer would lose its address if a further port changed its name.
+    plain_suffix: |kind, is_first, ports| match kind {
+        "LoadBalancer" if is_first => "-lb".into(),
+        _ if is_first => format!("-{}", kind.to_lowercase()),
+        _ => ports.iter().take(1).map(|port| format!("-{port}")).collect(),
+    },
+    policy_port: |_, target| target,
+    tls_secret: |name| text!("{name}-tls"),
+    has_tls_entry_per_route: false,
     rewrites_hosts: true,
     reports_hosts_from: Certainty::Possible,
     escapes_commands: true,
@@ -47,38 +60,41 @@ pub(super) const STYLE: Style = Style {
     strategy,
     stateful_set: |name| Map::of("serviceName", text!("{name}-pods")).with("podManagementPolicy", "Parallel"),
     budget: || Map::of("maxUnavailable", 1_i64).with("unhealthyPodEvictionPolicy", "AlwaysAllow"),
+    has_unknown_order: false,
 };
 
 struct Names;
 
 impl Scheme for Names {
-    fn slug(&self, reference: Option<&str>) -> Option<Text> {
-        reference.map(slug)
+    fn slug(&self, git_ref: Option<&str>) -> Option<Text> {
+        git_ref.map(slug)
     }
 
-    fn legal(&self, key: &str) -> Text {
+    fn check_ref(&self, _: &str) -> Option<Diagnostic> {
+        None
+    }
+
+    fn base_name(&self, key: &str) -> Text {
         legal_name(key, NAME_LENGTH)
     }
 
     fn name(&self, key: &str, slug: Option<&Text>) -> Text {
         match slug {
             Some(slug) => text!("{}-{slug}", legal_name(key, NAME_LENGTH - slug.len() - 1)),
-            None => self.legal(key),
+            None => self.base_name(key),
         }
     }
 
     fn container(&self, service: &Identity) -> Text {
-        service.legal.clone()
+        service.base_name.clone()
     }
 
     fn selector(&self, key: &str, slug: Option<&Text>) -> Map {
-        const NAME: Text = Text::const_new("app.kubernetes.io/name");
-        const INSTANCE: Text = Text::const_new("app.kubernetes.io/instance");
-        Map::from_iter([(NAME, self.legal(key)), (INSTANCE, self.name(key, slug))])
+        Map::from_iter([(NAME, self.base_name(key)), (INSTANCE, self.name(key, slug))])
     }
 
     fn labels(&self, slug: Option<&Text>) -> Map {
-        Map::from_iter([(Text::const_new("app.kubernetes.io/managed-by"), "davit")]).with("davit.dev/ref", slug)
+        Map::of(MANAGED_BY, "davit").with(REF, slug)
     }
 
     fn volume(&self, _: &str, plain: Identity) -> Identity {
@@ -86,8 +102,8 @@ impl Scheme for Names {
     }
 }
 
-fn spreading(lead: &Member, selector: Map) -> Option<Map> {
-    (lead.replicas() > 1).then(|| {
+fn spreading(service: &Service, selector: Map) -> Option<Map> {
+    (replicas(service) > 1).then(|| {
         let term =
             Map::of("labelSelector", Map::of("matchLabels", selector)).with("topologyKey", "kubernetes.io/hostname");
         Map::of(
@@ -98,14 +114,9 @@ fn spreading(lead: &Member, selector: Map) -> Option<Map> {
 }
 
 /// Compose stops a container before it starts the next, unless told otherwise.
-fn strategy(lead: &Member) -> Map {
-    let update = lead.deploy("update_config");
-    let all_at_once = lead.replicas() <= 1 || update.get("parallelism").as_int() == Some(0);
-    if all_at_once && update.get("order").text() != "start-first" {
-        Map::of("type", "Recreate")
-    } else {
-        rolling_update(update)
-    }
+fn strategy(service: &Service) -> Map {
+    let all_at_once = replicas(service) <= 1 || update_config(service).get(Key::Parallelism).as_int() == Some(0);
+    if all_at_once && !starts_first(service) { Map::of("type", "Recreate") } else { rolling_update(service) }
 }
 
 fn warn_of_k8ify_spelling(project: &mut Project, settings: &Settings, report: &mut Report) {
@@ -117,11 +128,11 @@ fn warn_of_k8ify_spelling(project: &mut Project, settings: &Settings, report: &m
     {
         report.add(
             Diagnostic::warning(
-                "compat-unset",
+                Code::CompatUnset,
                 "if k8ify deployed this project, these manifests would start on empty volumes",
             )
             .at(label.name.span, "k8ify's spelling")
-            .help("`--compat k8ify` keeps k8ify's names and claims; `--compat none` says that there are none to keep"),
+            .help("`--compat k8ify` keeps k8ify's names and volumes; `--compat none` says that k8ify has deployed nothing"),
         );
     }
 }

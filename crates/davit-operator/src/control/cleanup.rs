@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use davit_document::Text;
-use davit_pods::{Holder, Reference};
+use davit_pods::{ConfigKind, ConfigRef};
 use tokio::time::{Instant, sleep};
 
 use super::agenda::Agenda;
@@ -37,14 +37,14 @@ pub(super) async fn run(operator: &Operator) {
 /// Those beyond the newest, and the ConfigMaps whose ImmutableMaps a user has deleted.
 fn old_snapshots(tables: &Tables) -> Vec<Snapshot> {
     let (mut orphans, mut numbered) = (Vec::new(), Vec::new());
-    for (holder, table) in [Holder::ConfigMap, Holder::Secret].into_iter().zip(&tables.stamped) {
+    for (config_kind, table) in [ConfigKind::ConfigMap, ConfigKind::Secret].into_iter().zip(&tables.stamped) {
         for (key @ (namespace, name), stamped) in table {
             let (source, age_rank) = split_name(name).unwrap_or_default();
-            let is_orphan = holder == Holder::ConfigMap && !tables.immutable_maps.contains_key(key);
-            let (namespace, reference, uid) =
-                (namespace.clone(), Reference::new(holder, name.clone()), stamped.uid.clone());
+            let is_orphan = config_kind == ConfigKind::ConfigMap && !tables.immutable_maps.contains_key(key);
+            let (namespace, config, uid) =
+                (namespace.clone(), ConfigRef::new(config_kind, name.clone()), stamped.uid.clone());
             let snapshot =
-                Snapshot { namespace, reference, uid, source: source.into(), age_rank, is_numbered: !is_orphan };
+                Snapshot { namespace, config, uid, source: source.into(), age_rank, is_numbered: !is_orphan };
             if is_orphan {
                 orphans.push(snapshot);
             } else if stamped.has_source && !source.is_empty() {
@@ -58,13 +58,12 @@ fn old_snapshots(tables: &Tables) -> Vec<Snapshot> {
 
 /// Who uses a snapshot is asked of the API server, never of a cache.
 async fn collect(operator: &Operator, namespace: &str, snapshots: &[Snapshot]) -> Result<(), Error> {
-    let wanted: HashSet<&Reference> = snapshots.iter().map(|snapshot| &snapshot.reference).collect();
-    let users =
-        removal::users(&operator.api, &operator.workloads, namespace, |reference| wanted.contains(reference)).await?;
-    for snapshot in snapshots.iter().filter(|snapshot| !users.contains_key(&snapshot.reference)) {
+    let wanted: HashSet<&ConfigRef> = snapshots.iter().map(|snapshot| &snapshot.config).collect();
+    let users = removal::users(&operator.api, &operator.workloads, namespace, |config| wanted.contains(config)).await?;
+    for snapshot in snapshots.iter().filter(|snapshot| !users.contains_key(&snapshot.config)) {
         removal::remove(&operator.api, snapshot).await?;
         operator.metrics.snapshots_removed.inc();
-        tracing::info!(namespace, snapshot = %snapshot.reference, "removed an old snapshot");
+        tracing::info!(namespace, snapshot = %snapshot.config, "removed an old snapshot");
     }
     Ok(())
 }

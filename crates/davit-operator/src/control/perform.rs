@@ -1,12 +1,10 @@
 //! Carries out a task, on what the API server has now.
 
-use davit_blocks::Object;
 use davit_document::{Map, Text, quoted_list};
-use davit_pods::Reference;
-use davit_pods::pins;
+use davit_object::Object;
+use davit_pods::{ConfigRef, pins};
 
 use super::tasks::Task;
-use crate::api::metadata;
 use crate::kinds::{IMMUTABLE_MAP, Kind, MUTABLE_MAP, POD, STATEFUL_SET};
 use crate::snapshot::{self, Found, Frozen};
 use crate::{Error, Operator, workload};
@@ -42,19 +40,19 @@ impl Task {
     }
 }
 
-async fn freeze(operator: &Operator, namespace: &Text, source: &Reference) -> Result<(), Error> {
+async fn freeze(operator: &Operator, namespace: &Text, source: &ConfigRef) -> Result<(), Error> {
     let maps = operator.api.of(MUTABLE_MAP, namespace);
     let error = match snapshot::freeze(operator, namespace, source, false).await {
         Ok(Found::Source(Frozen { snapshot, source: map })) if map.kind() == MUTABLE_MAP.name => {
             let generation = map.body.dig(&["metadata", "generation"]).clone();
             let status = snapshot::status(&map, None).with("observedGeneration", generation).with("snapshot", snapshot);
-            return maps.set_status(&map, status).await;
+            return Ok(maps.set_status(&map, status).await?);
         }
         Ok(_) => return Ok(()),
         Err(error) => error,
     };
-    let plain = operator.api.of(Kind::of(source.holder), namespace).get_metadata(&source.name).await?;
-    let map = maps.get(&source.name).await?.filter(|_| source.holder == davit_pods::Holder::ConfigMap);
+    let plain = operator.api.of(Kind::of(source.kind), namespace).get_metadata(&source.name).await?;
+    let map = maps.get(&source.name).await?.filter(|_| source.kind == davit_pods::ConfigKind::ConfigMap);
     if let Some(object) = map.as_ref().or(plain.as_ref()) {
         operator.tell(object, "SnapshotFailed", &error.to_string()).await;
     }
@@ -81,7 +79,7 @@ async fn stamp(operator: &Operator, map: &Object) -> Result<(), Error> {
 /// otherwise meet a conflict.
 async fn touch(operator: &Operator, kind: Kind, object: &Object) -> Result<(), Error> {
     let pins = |object: &Object| pins::in_force(workload::template(kind, object));
-    match operator.api.of(kind, metadata(object, "namespace")).patch(object.name(), Map::new()).await {
+    match operator.api.of(kind, object.metadata("namespace")).patch(object.name(), Map::new()).await {
         Ok(Some(after)) if pins(&after) != pins(object) => {
             operator.tell(&after, "Pinned", &format!("its pins are now {}", pins::to_text(&pins(&after)))).await;
             Ok(())
@@ -89,21 +87,19 @@ async fn touch(operator: &Operator, kind: Kind, object: &Object) -> Result<(), E
         Ok(_) => Ok(()),
         Err(error) => {
             operator.tell(object, "PinFailed", &error.to_string()).await;
-            Err(error)
+            Err(error.into())
         }
     }
 }
 
 /// A StatefulSet waits for its first pod to be ready before it updates it, and one that names a MutableMap never is.
-async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[Reference]) -> Result<(), Error> {
-    let (namespace, owner) = (
-        Text::from(metadata(pod, "namespace")),
-        workload::controller(pod).map_or("", |owner| owner.get("name").text()),
-    );
+async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[ConfigRef]) -> Result<(), Error> {
+    let (namespace, owner) =
+        (Text::from(pod.metadata("namespace")), workload::controller(pod).map_or("", |owner| owner.get("name").text()));
     let Some(set) = operator.api.of(STATEFUL_SET, &namespace).get(owner).await? else { return Ok(()) };
     let (status, pinned) = (set.body.get("status"), pins::in_force(set.pod_template()));
     let is_map =
-        |source: &Reference| operator.cache.read().maps.contains_key(&(namespace.clone(), source.name.clone()));
+        |source: &ConfigRef| operator.cache.read().maps.contains_key(&(namespace.clone(), source.name.clone()));
     // Otherwise its successor would be no better.
     let is_outdated = status.get("observedGeneration") == set.body.dig(&["metadata", "generation"])
         && status.get("updateRevision").as_str() != pod.label("controller-revision-hash")
@@ -112,7 +108,7 @@ async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[Ref
         && pod.body.dig(&["status", "phase"]).text() == "Pending"
         && sources.iter().any(|source| is_map(source) && pinned.contains_key(source))
     {
-        operator.api.of(POD, &namespace).evict(pod.name(), metadata(pod, "uid")).await?;
+        operator.api.of(POD, &namespace).evict(pod.name(), pod.metadata("uid")).await?;
         operator
             .tell(&set, "Pinned", &format!("evicted {}, which was made before its map and could not start", pod.name()))
             .await;

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use davit_document::Text;
-use davit_pods::{Holder, Reference};
+use davit_pods::{ConfigKind, ConfigRef};
 
-use crate::cache::{Demand, Key, Tables};
+use crate::cache::{Key, PendingPins, Tables};
 use crate::kinds::Kind;
 use crate::snapshot::number;
 
@@ -18,11 +18,11 @@ const SAME_APPLY: Duration = Duration::from_millis(500);
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Task {
     /// A source lacks its snapshot, or a MutableMap its status.
-    Freeze { namespace: Text, source: Reference, version: Text },
+    Freeze { namespace: Text, source: ConfigRef, version: Text },
     /// An ImmutableMap lacks its ConfigMap.
     Stamp { key: Key, uids: [Text; 2] },
     /// A workload names sources that it is not pinned to, or may move on to newer snapshots.
-    Repin { kind: Kind, key: Key, uid: Text, sources: Vec<Reference>, newer: Vec<u64> },
+    Repin { kind: Kind, key: Key, uid: Text, sources: Vec<ConfigRef>, newer: Vec<u64> },
 }
 
 impl Task {
@@ -39,10 +39,10 @@ impl Task {
 pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration)> {
     let mut tasks = Vec::new();
     for (kind, table) in workloads.iter().zip(&tables.workloads) {
-        tasks.extend(table.iter().filter_map(|(key, demand)| repin(tables, *kind, key, demand)));
+        tasks.extend(table.iter().filter_map(|(key, pending)| repin(tables, *kind, key, pending)));
     }
     for (key, map) in &tables.immutable_maps {
-        let live = tables.stamped[Holder::ConfigMap as usize].get(key).map(|stamped| &stamped.uid);
+        let live = tables.stamped[ConfigKind::ConfigMap as usize].get(key).map(|stamped| &stamped.uid);
         if live != Some(&map.stamped_uid) {
             let uids = [map.stamped_uid.clone(), live.cloned().unwrap_or_default()];
             // Whoever has just made the map is making its ConfigMap too.
@@ -51,11 +51,11 @@ pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration
         }
     }
     let [config_maps, secrets] = &tables.labelled;
-    for (holder, table) in
-        [(Holder::ConfigMap, &tables.maps), (Holder::ConfigMap, config_maps), (Holder::Secret, secrets)]
+    for (config_kind, table) in
+        [(ConfigKind::ConfigMap, &tables.maps), (ConfigKind::ConfigMap, config_maps), (ConfigKind::Secret, secrets)]
     {
         for ((namespace, name), known) in table {
-            let source = Reference::new(holder, name.clone());
+            let source = ConfigRef::new(config_kind, name.clone());
             if !known.is_reported || tables.snapshot(namespace, &source, &known.version).is_none() {
                 tasks.push((
                     Task::Freeze { namespace: namespace.clone(), source, version: known.version.clone() },
@@ -67,16 +67,16 @@ pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration
     tasks
 }
 
-fn repin(tables: &Tables, kind: Kind, key: &Key, demand: &Demand) -> Option<(Task, Duration)> {
+fn repin(tables: &Tables, kind: Kind, key: &Key, pending: &PendingPins) -> Option<(Task, Duration)> {
     let namespace = &key.0;
-    let exists = |source: &Reference| tables.source(namespace, source).is_some();
-    let sources: Vec<Reference> = demand.unpinned.iter().filter(|source| exists(source)).cloned().collect();
-    let newer = demand.offered.iter().filter(|(source, _)| exists(source)).filter_map(|(source, offered)| {
+    let exists = |source: &ConfigRef| tables.source(namespace, source).is_some();
+    let sources: Vec<ConfigRef> = pending.unpinned.iter().filter(|source| exists(source)).cloned().collect();
+    let newer = pending.offered.iter().filter(|(source, _)| exists(source)).filter_map(|(source, offered)| {
         let newest = tables.snapshots_of(namespace, source).filter_map(|((_, name), _)| number(name)).max();
         newest.filter(|_| newest > number(offered))
     });
     let newer: Vec<u64> = newer.collect();
-    let delay = if demand.follows && !newer.is_empty() { QUIET } else { SAME_APPLY };
+    let delay = if pending.follows && !newer.is_empty() { QUIET } else { SAME_APPLY };
     let is_wanted = !sources.is_empty() || !newer.is_empty();
-    is_wanted.then(|| (Task::Repin { kind, key: key.clone(), uid: demand.uid.clone(), sources, newer }, delay))
+    is_wanted.then(|| (Task::Repin { kind, key: key.clone(), uid: pending.uid.clone(), sources, newer }, delay))
 }

@@ -2,8 +2,8 @@
 
 mod webhooks;
 
-use davit_blocks::Object;
 use davit_document::{Map, Node, Value, parse_apart};
+use davit_object::Object;
 
 use crate::kinds::{self, Kind, OTHER_USERS, SECRET};
 use crate::{NAME, TemplateKind};
@@ -50,7 +50,7 @@ impl Installation {
             for version in definition.branch("spec").branch("versions").items_mut() {
                 add_all(version.branch("schema").branch("openAPIV3Schema"), &common);
             }
-            let kept = davit_blocks::KEEP.iter().copied().collect::<Map>();
+            let kept = davit_object::marks::KEEP.iter().copied().collect::<Map>();
             definition.branch("metadata").set("annotations", kept.with(TEMPLATE_KINDS, self.further_kinds()));
         }
         definitions.into_iter().map(Object::from).collect()

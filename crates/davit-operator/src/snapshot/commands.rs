@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use davit_blocks::Object;
+use davit_cluster::{Access, Api};
 use davit_document::{Text, did_you_mean, quoted_list};
-use davit_pods::marks::{FREEZE, HASH_OF, SNAPSHOT_OF, source_label};
-use davit_pods::{Holder, Reference};
+use davit_object::Object;
+use davit_object::marks::HASH_OF;
+use davit_pods::marks::{FREEZE, SNAPSHOT_OF, source_label};
+use davit_pods::{ConfigKind, ConfigRef};
 use k8s_openapi::jiff::Timestamp;
 use tokio::runtime::Runtime;
 
 use super::removal::{self, Snapshot};
 use super::split_name;
-use crate::api::{Api, metadata};
 use crate::install::TEMPLATE_KINDS;
 use crate::kinds::{self, Kind, MUTABLE_MAP};
-use crate::{Access, Error, TemplateKind};
+use crate::{Error, TemplateKind};
 
 pub struct Snapshots {
     runtime: Runtime,
@@ -27,7 +28,7 @@ pub struct Snapshots {
 
 pub struct Listed {
     pub namespace: Text,
-    pub reference: Reference,
+    pub config: ConfigRef,
     pub created: Text,
     /// As `KIND/NAME`.
     pub users: Vec<Text>,
@@ -39,7 +40,7 @@ impl Snapshots {
     pub fn connect(access: &Access, namespace: Option<String>) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::Start(error.to_string()))?;
-        let api = runtime.block_on(Api::connect(access))?;
+        let api = runtime.block_on(Api::connect(access, crate::NAME))?;
         let namespace = namespace.unwrap_or_else(|| api.client.default_namespace().into());
         Ok(Snapshots { runtime, api, namespace, lacks_secrets: false })
     }
@@ -60,11 +61,11 @@ impl Snapshots {
         let workloads = kinds::workloads(&[further, &self.installed_kinds()?].concat());
         for (namespace, listed) in &mut by_namespace {
             progress(namespace);
-            let wanted: HashSet<Reference> = listed.iter().map(|found| found.reference.clone()).collect();
-            let users = removal::users(&self.api, &workloads, namespace, |reference| wanted.contains(reference));
+            let wanted: HashSet<ConfigRef> = listed.iter().map(|found| found.config.clone()).collect();
+            let users = removal::users(&self.api, &workloads, namespace, |config| wanted.contains(config));
             let mut users = self.runtime.block_on(users)?;
             for found in listed {
-                found.users = users.remove(&found.reference).unwrap_or_default();
+                found.users = users.remove(&found.config).unwrap_or_default();
                 found.users.dedup();
             }
         }
@@ -90,20 +91,22 @@ impl Snapshots {
 
     fn inventory(&mut self) -> Result<Vec<Listed>, Error> {
         let mut all = Vec::new();
-        for holder in [Holder::ConfigMap, Holder::Secret] {
-            let objects = self.api.of(Kind::of(holder), &self.namespace);
+        for config_kind in [ConfigKind::ConfigMap, ConfigKind::Secret] {
+            let objects = self.api.of(Kind::of(config_kind), &self.namespace);
             for label in [HASH_OF, SNAPSHOT_OF] {
                 match self
                     .runtime
-                    .block_on(objects.each_metadata(label, |object| all.extend(listed(holder, label, &object))))
+                    .block_on(objects.each_metadata(label, |object| all.extend(listed(config_kind, label, &object))))
                 {
-                    Err(error) if error.has_status(403) && holder == Holder::Secret => self.lacks_secrets = true,
+                    Err(error) if error.has_status(403) && config_kind == ConfigKind::Secret => {
+                        self.lacks_secrets = true
+                    }
                     other => other?,
                 }
             }
         }
         all.sort_by_cached_key(|Listed { snapshot, .. }| {
-            (snapshot.reference.holder, snapshot.source.clone(), snapshot.age_rank)
+            (snapshot.config.kind, snapshot.source.clone(), snapshot.age_rank)
         });
         Ok(all)
     }
@@ -132,18 +135,17 @@ impl Snapshots {
     pub fn get(&mut self, wanted: &str) -> Result<Object, Error> {
         let all = self.inventory()?;
         let wanted = &wanted.strip_prefix("cm/").map_or_else(|| wanted.into(), |name| format!("configmap/{name}"));
-        let is_it = |found: &&Listed| {
-            found.reference.name == wanted || Reference::parse(wanted).as_ref() == Some(&found.reference)
-        };
+        let is_it =
+            |found: &&Listed| found.config.name == wanted || ConfigRef::parse(wanted).as_ref() == Some(&found.config);
         let missing = || {
-            let hint = did_you_mean(wanted, all.iter().map(|found| found.reference.name.as_str()));
+            let hint = did_you_mean(wanted, all.iter().map(|found| found.config.name.as_str()));
             let hint = hint.unwrap_or("`davit snapshots list` shows them".into());
             Error::NoSnapshot(format!("the namespace `{}` has no snapshot `{wanted}`; {hint}", self.namespace))
         };
         match all.iter().filter(is_it).collect::<Vec<_>>()[..] {
-            [Listed { reference, namespace, .. }] => self
+            [Listed { config, namespace, .. }] => self
                 .runtime
-                .block_on(self.api.of(Kind::of(reference.holder), namespace).get(&reference.name))?
+                .block_on(self.api.of(Kind::of(config.kind), namespace).get(&config.name))?
                 .ok_or_else(missing),
             [] => Err(missing()),
             _ => {
@@ -153,26 +155,25 @@ impl Snapshots {
     }
 }
 
-fn listed(holder: Holder, label: &str, object: &Object) -> Option<Listed> {
-    let (created, is_numbered) = (metadata(object, "creationTimestamp"), label == SNAPSHOT_OF);
+fn listed(config_kind: ConfigKind, label: &str, object: &Object) -> Option<Listed> {
+    let (created, is_numbered) = (object.metadata("creationTimestamp"), label == SNAPSHOT_OF);
     // The ConfigMap of an ImmutableMap that a user made has no source, and is the user's to delete.
     let source = object.label(label).filter(|source| !source.is_empty())?.into();
     let age_rank = match is_numbered {
         true => split_name(object.name())?.1,
         false => created.parse::<Timestamp>().ok()?.as_second().unsigned_abs(),
     };
-    let (namespace, reference) = (Text::from(metadata(object, "namespace")), Reference::new(holder, object.name()));
-    let uid = metadata(object, "uid").into();
+    let (namespace, config) = (Text::from(object.metadata("namespace")), ConfigRef::new(config_kind, object.name()));
+    let uid = object.metadata("uid").into();
     let snapshot =
-        Snapshot { namespace: namespace.clone(), reference: reference.clone(), uid, source, age_rank, is_numbered };
-    Some(Listed { namespace, reference, created: created.into(), users: Vec::new(), snapshot })
+        Snapshot { namespace: namespace.clone(), config: config.clone(), uid, source, age_rank, is_numbered };
+    Some(Listed { namespace, config, created: created.into(), users: Vec::new(), snapshot })
 }
 
 async fn has_source(api: &Api, snapshot: &Snapshot) -> Result<bool, Error> {
-    let Snapshot { namespace, reference, .. } = snapshot;
-    let name = split_name(&reference.name).map_or("", |(source, _)| source);
-    let plain = api.of(Kind::of(reference.holder), namespace).get_metadata(name).await?;
+    let Snapshot { namespace, config, .. } = snapshot;
+    let name = split_name(&config.name).map_or("", |(source, _)| source);
+    let plain = api.of(Kind::of(config.kind), namespace).get_metadata(name).await?;
     Ok(plain.is_some_and(|object| object.label(FREEZE) == Some("true"))
-        || (reference.holder == Holder::ConfigMap
-            && api.of(MUTABLE_MAP, namespace).get_metadata(name).await?.is_some()))
+        || (config.kind == ConfigKind::ConfigMap && api.of(MUTABLE_MAP, namespace).get_metadata(name).await?.is_some()))
 }

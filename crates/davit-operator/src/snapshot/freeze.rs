@@ -3,14 +3,13 @@
 //! The API server is asked, since a cache may lack a map that came a moment ago. Replicas need no lock: each lists the
 //! snapshots, then reads the source, then creates the next number, and starts again if another was first.
 
-use davit_blocks::Object;
 use davit_document::{Map, Text};
+use davit_object::Object;
 use davit_pods::marks::{FREEZE, SNAPSHOT_OF, source_label};
-use davit_pods::{Holder, Reference, pins};
+use davit_pods::{ConfigKind, ConfigRef, pins};
 
 use super::stamp::copied_annotations;
 use super::{SOURCE_VERSION, generation, name, split_name, stamp, version};
-use crate::api::{is_deleted, metadata};
 use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP, Kind, MUTABLE_MAP, SECRET};
 use crate::{Error, Operator};
 
@@ -32,7 +31,7 @@ pub(crate) struct Frozen {
 struct Freezer<'a> {
     operator: &'a Operator,
     namespace: &'a Text,
-    reference: &'a Reference,
+    config: &'a ConfigRef,
     dry_run: bool,
 }
 
@@ -40,29 +39,29 @@ struct Freezer<'a> {
 pub(crate) async fn freeze(
     operator: &Operator,
     namespace: &Text,
-    reference: &Reference,
+    config: &ConfigRef,
     dry_run: bool,
 ) -> Result<Found<Frozen>, Error> {
-    if reference.holder == Holder::Secret && !operator.has_secrets {
+    if config.kind == ConfigKind::Secret && !operator.has_secrets {
         return Ok(Found::Ordinary);
     }
-    let freezer = Freezer { operator, namespace, reference, dry_run };
+    let freezer = Freezer { operator, namespace, config, dry_run };
     let source = match freezer.read().await? {
         // Deleting a map raises its generation, but gives it no new content.
-        Found::Source(source) if is_deleted(&source) => return Ok(Found::Nothing),
+        Found::Source(source) if source.is_deleted() => return Ok(Found::Nothing),
         Found::Source(source) => source,
         Found::Ordinary => return Ok(Found::Ordinary),
         Found::Nothing => return Ok(Found::Nothing),
     };
-    let known = operator.cache.read().snapshot(namespace, reference, &version(&source));
+    let known = operator.cache.read().snapshot(namespace, config, &version(&source));
     if let Some(snapshot) = known {
         return Ok(Found::Source(Frozen { snapshot, source }));
     }
-    let kind = if generation(&source).is_some() { MUTABLE_MAP } else { Kind::of(reference.holder) };
+    let kind = if generation(&source).is_some() { MUTABLE_MAP } else { Kind::of(config.kind) };
     // A list has the API server go through the whole namespace. The cache is only an older list, and if a snapshot has
     // been made since, the next number is taken.
     let trusts_cache = kind == MUTABLE_MAP && operator.cache.is_loaded();
-    let mut cached = trusts_cache.then(|| operator.cache.read().history(namespace, reference));
+    let mut cached = trusts_cache.then(|| operator.cache.read().history(namespace, config));
     for _ in 0..ATTEMPTS {
         let existing = match cached.take() {
             Some(history) => history,
@@ -74,19 +73,19 @@ pub(crate) async fn freeze(
             _ => {}
         }
     }
-    Err(Error::Contended(format!("{namespace}/{reference}")))
+    Err(Error::Contended(format!("{namespace}/{config}")))
 }
 
 impl Freezer<'_> {
     /// A MutableMap goes before a ConfigMap of its name.
     async fn read(&self) -> Result<Found<Object>, Error> {
-        let (api, Reference { holder, name }) = (&self.operator.api, self.reference);
-        if *holder == Holder::ConfigMap
+        let (api, ConfigRef { kind, name }) = (&self.operator.api, self.config);
+        if *kind == ConfigKind::ConfigMap
             && let Some(map) = api.of(MUTABLE_MAP, self.namespace).get(name).await?
         {
             return Ok(Found::Source(map));
         }
-        Ok(match api.of(Kind::of(*holder), self.namespace).get_metadata(name).await? {
+        Ok(match api.of(Kind::of(*kind), self.namespace).get_metadata(name).await? {
             Some(object) if object.label(FREEZE) == Some("true") => Found::Source(object),
             Some(_) => Found::Ordinary,
             None => Found::Nothing,
@@ -95,13 +94,13 @@ impl Freezer<'_> {
 
     /// The kinds that make up one snapshot. The first holds its content for good.
     fn parts(&self) -> &'static [Kind] {
-        if self.reference.holder == Holder::Secret { &[SECRET] } else { &[IMMUTABLE_MAP, CONFIG_MAP] }
+        if self.config.kind == ConfigKind::Secret { &[SECRET] } else { &[IMMUTABLE_MAP, CONFIG_MAP] }
     }
 
     /// Gives None if it has to start again.
     async fn attempt(&self, kind: Kind, existing: &[(u64, Text)]) -> Result<Option<Found<Frozen>>, Error> {
-        let source = self.operator.api.of(kind, self.namespace).get(&self.reference.name).await?;
-        let Some(source) = source.filter(|source| !is_deleted(source)) else { return Ok(Some(Found::Nothing)) };
+        let source = self.operator.api.of(kind, self.namespace).get(&self.config.name).await?;
+        let Some(source) = source.filter(|source| !source.is_deleted()) else { return Ok(Some(Found::Nothing)) };
         let snapshot = match self.matching(&source, existing).await? {
             Some(snapshot) => Some(snapshot),
             None => self.free_name(&source, existing.last().map_or(0, |(number, _)| *number)).await?,
@@ -113,10 +112,10 @@ impl Freezer<'_> {
 
     /// The number and the source's version of each snapshot, the newest last.
     async fn list(&self) -> Result<Vec<(u64, Text)>, Error> {
-        let (labels, mut found) = (format!("{SNAPSHOT_OF}={}", source_label(&self.reference.name)), Vec::new());
+        let (labels, mut found) = (format!("{SNAPSHOT_OF}={}", source_label(&self.config.name)), Vec::new());
         for kind in self.parts() {
             let note = |object: Object| {
-                let own = split_name(object.name()).filter(|(source, _)| *source == self.reference.name);
+                let own = split_name(object.name()).filter(|(source, _)| *source == self.config.name);
                 found.extend(own.map(|(_, number)| (number, pins::annotation(&object.body, SOURCE_VERSION).into())));
             };
             self.operator.api.of(*kind, self.namespace).each_metadata(&labels, note).await?;
@@ -127,7 +126,7 @@ impl Freezer<'_> {
 
     /// Each generation of a map has a snapshot of its own. Another source needs one only if its content has changed.
     async fn matching(&self, source: &Object, existing: &[(u64, Text)]) -> Result<Option<Text>, Error> {
-        let named = |(number, _): &(u64, Text)| name(&self.reference.name, *number);
+        let named = |(number, _): &(u64, Text)| name(&self.config.name, *number);
         let own = existing.iter().rfind(|(_, known)| *known == version(source)).map(named);
         let Some(newest) = existing.last().map(named).filter(|_| own.is_none() && generation(source).is_none()) else {
             return Ok(own);
@@ -139,10 +138,10 @@ impl Freezer<'_> {
     /// Passes over the names of others' objects. Gives None if a snapshot has been made since the list.
     async fn free_name(&self, source: &Object, newest: u64) -> Result<Option<Text>, Error> {
         let first = (newest + 1).max(generation(source).unwrap_or(0).unsigned_abs());
-        'numbers: for candidate in (first..).map(|number| name(&self.reference.name, number)) {
+        'numbers: for candidate in (first..).map(|number| name(&self.config.name, number)) {
             for kind in self.parts() {
                 match self.operator.api.of(*kind, self.namespace).get_metadata(&candidate).await? {
-                    Some(other) if other.label(SNAPSHOT_OF) == Some(&source_label(&self.reference.name)) => {
+                    Some(other) if other.label(SNAPSHOT_OF) == Some(&source_label(&self.config.name)) => {
                         return Ok(None);
                     }
                     Some(_) => continue 'numbers,
@@ -156,29 +155,30 @@ impl Freezer<'_> {
 
     /// Makes what is missing of a snapshot. Gives false if the name has gone to something else meanwhile.
     async fn complete(&self, snapshot: &str, source: &Object) -> Result<bool, Error> {
-        let (operator, holders) = (self.operator, self.operator.api.of(self.parts()[0], self.namespace));
-        let held = match holders.get(snapshot).await? {
+        let (operator, snapshots) = (self.operator, self.operator.api.of(self.parts()[0], self.namespace));
+        let held = match snapshots.get(snapshot).await? {
             Some(held) => held,
             None => {
-                let created = holders.create(self.metadata(snapshot, source), content(source)).await?;
-                tracing::info!(namespace = %self.namespace, source = %self.reference, snapshot, "made a snapshot");
+                let created = snapshots.create(self.metadata(snapshot, source), content(source)).await?;
+                tracing::info!(namespace = %self.namespace, source = %self.config, snapshot, "made a snapshot");
                 operator.metrics.snapshots_made.inc();
                 created
             }
         };
         if !is_alike(&held, source) || held.label(SNAPSHOT_OF).is_none() {
             return Ok(false);
-        } else if self.reference.holder == Holder::Secret || stamp(operator, &held).await? {
+        } else if self.config.kind == ConfigKind::Secret || stamp(operator, &held).await? {
             return Ok(true);
         }
-        holders.delete(snapshot, Some(metadata(&held, "uid"))).await.map(|()| false)
+        snapshots.delete(snapshot, Some(held.metadata("uid"))).await?;
+        Ok(false)
     }
 
     fn metadata(&self, snapshot: &str, source: &Object) -> Map {
         // Those of a ConfigMap or Secret tell other controllers to act on it.
         let copied = if generation(source).is_some() { copied_annotations(source) } else { Map::new() };
         Map::of("name", snapshot)
-            .with("labels", Map::of(SNAPSHOT_OF, source_label(&self.reference.name)))
+            .with("labels", Map::of(SNAPSHOT_OF, source_label(&self.config.name)))
             .with("annotations", copied.with(SOURCE_VERSION, version(source)))
     }
 }

@@ -5,13 +5,12 @@ mod freeze;
 pub(crate) mod removal;
 mod stamp;
 
-use davit_blocks::Object;
 use davit_document::{Map, Node, Text, text};
+use davit_object::Object;
 use k8s_openapi::jiff::Timestamp;
 
 pub(crate) use self::freeze::{Found, Frozen, freeze};
 pub(crate) use self::stamp::{stamp, stamped_uid};
-use crate::api::metadata;
 
 /// On a snapshot: the [`version`] of its source.
 pub(crate) const SOURCE_VERSION: &str = "davit.dev/source-version";
@@ -40,8 +39,8 @@ fn generation(source: &Object) -> Option<i64> {
 /// Changes whenever the content does, and is never the same for a map that is made again.
 pub(crate) fn version(source: &Object) -> Text {
     match generation(source) {
-        Some(generation) => text!("{}/{generation}", metadata(source, "uid")),
-        None => text!("{}/{}", metadata(source, "uid"), metadata(source, "resourceVersion")),
+        Some(generation) => text!("{}/{generation}", source.metadata("uid")),
+        None => text!("{}/{}", source.metadata("uid"), source.metadata("resourceVersion")),
     }
 }
 

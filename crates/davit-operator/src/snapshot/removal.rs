@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use davit_cluster::Api;
 use davit_document::{Text, text};
-use davit_pods::{Holder, Reference};
+use davit_pods::{ConfigKind, ConfigRef};
 
-use crate::api::{Api, metadata};
 use crate::kinds::{IMMUTABLE_MAP, Kind, OTHER_USERS};
 use crate::{Error, workload};
 
@@ -15,7 +15,7 @@ pub(crate) const KEPT: usize = 10;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Snapshot {
     pub(crate) namespace: Text,
-    pub(crate) reference: Reference,
+    pub(crate) config: ConfigRef,
     pub(crate) uid: Text,
     pub(crate) source: Text,
     /// Greater for a newer one: its number, or the time at which one with a hash was made.
@@ -27,8 +27,7 @@ pub(crate) struct Snapshot {
 pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: usize) -> Vec<Snapshot> {
     let mut by_source: BTreeMap<_, Vec<Snapshot>> = BTreeMap::new();
     for snapshot in snapshots {
-        let key =
-            (snapshot.namespace.clone(), snapshot.reference.holder, snapshot.source.clone(), snapshot.is_numbered);
+        let key = (snapshot.namespace.clone(), snapshot.config.kind, snapshot.source.clone(), snapshot.is_numbered);
         by_source.entry(key).or_default().push(snapshot);
     }
     let oldest = |mut all: Vec<Snapshot>| {
@@ -47,17 +46,17 @@ pub(crate) async fn users(
     api: &Api,
     workloads: &[Kind],
     namespace: &str,
-    wanted: impl Fn(&Reference) -> bool,
-) -> Result<HashMap<Reference, Vec<Text>>, Error> {
-    let mut users: HashMap<Reference, Vec<Text>> = HashMap::new();
+    wanted: impl Fn(&ConfigRef) -> bool,
+) -> Result<HashMap<ConfigRef, Vec<Text>>, Error> {
+    let mut users: HashMap<ConfigRef, Vec<Text>> = HashMap::new();
     let (templates, pods) = workloads.split_at(workloads.len().saturating_sub(1));
     for &kind in templates.iter().chain(&OTHER_USERS).chain(pods) {
         let note = |object| {
-            for reference in workload::needs(kind, &object).into_iter().filter(&wanted) {
-                users.entry(reference).or_default().push(text!(
+            for config in workload::needs(kind, &object).into_iter().filter(&wanted) {
+                users.entry(config).or_default().push(text!(
                     "{}/{}",
                     object.kind().to_lowercase(),
-                    metadata(&object, "name")
+                    object.metadata("name")
                 ));
             }
         };
@@ -67,10 +66,10 @@ pub(crate) async fn users(
 }
 
 pub(crate) async fn remove(api: &Api, snapshot: &Snapshot) -> Result<(), Error> {
-    let Snapshot { namespace, reference, uid, .. } = snapshot;
+    let Snapshot { namespace, config, uid, .. } = snapshot;
     // Or it would put the ConfigMap back.
-    if snapshot.is_numbered && reference.holder == Holder::ConfigMap {
-        api.of(IMMUTABLE_MAP, namespace).delete(&reference.name, None).await?;
+    if snapshot.is_numbered && config.kind == ConfigKind::ConfigMap {
+        api.of(IMMUTABLE_MAP, namespace).delete(&config.name, None).await?;
     }
-    api.of(Kind::of(reference.holder), namespace).delete(&reference.name, Some(uid)).await
+    Ok(api.of(Kind::of(config.kind), namespace).delete(&config.name, Some(uid)).await?)
 }

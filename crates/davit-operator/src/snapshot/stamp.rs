@@ -2,12 +2,11 @@
 //!
 //! The ConfigMap has no owner reference, so that deleting a map, or the operator with its CRDs, takes nothing from a pod.
 
-use davit_blocks::Object;
 use davit_document::{Map, Node};
+use davit_object::Object;
 use davit_pods::marks::SNAPSHOT_OF;
 
 use super::{SOURCE_VERSION, data, has_same_data, status};
-use crate::api::metadata;
 use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP};
 use crate::{Error, Operator};
 
@@ -29,7 +28,7 @@ pub(crate) fn stamped_uid(map: &Object) -> &str {
 
 /// Gives false if somebody else's ConfigMap had the name first.
 pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Error> {
-    let (namespace, name) = (metadata(map, "namespace"), map.name());
+    let (namespace, name) = (map.metadata("namespace"), map.name());
     let (config_maps, maps) = (operator.api.of(CONFIG_MAP, namespace), operator.api.of(IMMUTABLE_MAP, namespace));
     let (owns_name, source) = (!stamped_uid(map).is_empty(), map.label(SNAPSHOT_OF).unwrap_or_default());
     let labels = Map::of(SNAPSHOT_OF, source);
@@ -46,7 +45,7 @@ pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Err
         }
         impostor => {
             if let Some(found) = impostor {
-                config_maps.delete(name, Some(metadata(&found, "uid"))).await?;
+                config_maps.delete(name, Some(found.metadata("uid"))).await?;
             }
             let version = map.body.dig(&["metadata", "annotations", SOURCE_VERSION]).clone();
             let annotations = copied_annotations(map).with(SOURCE_VERSION, version);
@@ -61,8 +60,8 @@ pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Err
             created
         }
     };
-    if metadata(&stamped, "uid") != stamped_uid(map) {
-        maps.set_status(map, status(map, None).with("configMapUID", metadata(&stamped, "uid"))).await?;
+    if stamped.metadata("uid") != stamped_uid(map) {
+        maps.set_status(map, status(map, None).with("configMapUID", stamped.metadata("uid"))).await?;
     }
     Ok(true)
 }

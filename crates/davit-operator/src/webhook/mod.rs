@@ -4,9 +4,9 @@ mod ordinals;
 mod pin;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::Object;
 use davit_document::{Node, Text};
-use davit_pods::{Holder, Reference};
+use davit_object::Object;
+use davit_pods::{ConfigKind, ConfigRef};
 use serde_json::{Value, json};
 
 use crate::{NAME, Operator, snapshot};
@@ -100,7 +100,8 @@ pub(crate) async fn answer(operator: &Operator, hook: Hook, body: &[u8]) -> Opti
 }
 
 async fn preserve(operator: &Operator, review: &Review) -> Result<(), Denial> {
-    let source = Reference::new(Holder::of(review.object.kind()).unwrap_or(Holder::ConfigMap), review.object.name());
+    let source =
+        ConfigRef::new(ConfigKind::of(review.object.kind()).unwrap_or(ConfigKind::ConfigMap), review.object.name());
     match snapshot::freeze(operator, &review.namespace, &source, review.is_dry_run()).await {
         Err(error) if review.object.kind() == "MutableMap" && !error.has_status(403) && !error.has_status(422) => {
             Err(error.to_string())

@@ -6,11 +6,10 @@ use davit_document::{Node, Text, limits};
 use davit_pods::marks::{OFFERED, PINNED, USES_MAPS};
 use davit_pods::ordinals::{self, Ordinals};
 use davit_pods::pins::{self, Pins};
-use davit_pods::{Reference, content_hash};
+use davit_pods::{ConfigRef, content_hash};
 use futures::{StreamExt, stream};
 
 use super::{Denial, Review};
-use crate::api::metadata;
 use crate::kinds::Kind;
 use crate::snapshot::{self, Found, number};
 use crate::{Operator, workload};
@@ -24,7 +23,7 @@ struct Pinning<'a> {
     /// The hash of each map that the workload was written for.
     wanted: Pins,
     /// The sources that this request pins, each with whether the content that it is meant for is still to come.
-    pinned: Vec<(Reference, bool)>,
+    pinned: Vec<(ConfigRef, bool)>,
 }
 
 pub(super) async fn admit(operator: &Operator, review: &mut Review) -> Result<(), Denial> {
@@ -67,7 +66,7 @@ impl Pinning<'_> {
     }
 
     /// While the template changes anyway, the maps of further replicas are pinned too, so that scaling up rolls nothing.
-    fn names_of_replicas(&self) -> BTreeSet<Reference> {
+    fn names_of_replicas(&self) -> BTreeSet<ConfigRef> {
         let (set, mut names) = (&self.review.object, ordinals::names(&self.review.object));
         if ordinals::is_annotated(set)
             && set.pod_template() != self.review.old.pod_template()
@@ -85,10 +84,10 @@ impl Pinning<'_> {
         names
     }
 
-    async fn freeze(&mut self, sources: Vec<Reference>) -> Result<Vec<(Reference, Found<snapshot::Frozen>)>, Denial> {
+    async fn freeze(&mut self, sources: Vec<ConfigRef>) -> Result<Vec<(ConfigRef, Found<snapshot::Frozen>)>, Denial> {
         let (operator, namespace, dry_run) = (self.operator, &self.review.namespace, self.review.is_dry_run());
         let freeze =
-            |source: Reference| async move { (snapshot::freeze(operator, namespace, &source, dry_run).await, source) };
+            |source: ConfigRef| async move { (snapshot::freeze(operator, namespace, &source, dry_run).await, source) };
         let outcomes: Vec<_> = stream::iter(sources).map(freeze).buffered(READS_AT_ONCE).collect().await;
         let mut found = Vec::new();
         for (outcome, source) in outcomes {
@@ -98,23 +97,23 @@ impl Pinning<'_> {
                     return Err(format!("`{source}` cannot be pinned: {error}"));
                 }
                 // Most likely it is no map at all. If it is, the controller sees to it.
-                Err(error) => tracing::warn!(%error, "let a reference pass unchecked"),
+                Err(error) => tracing::warn!(%error, "could not check whether a ConfigMap or Secret has snapshots"),
             }
         }
         Ok(found)
     }
 
-    fn is_known_as_map(&self, source: &Reference) -> bool {
+    fn is_known_as_map(&self, source: &ConfigRef) -> bool {
         self.wanted.contains_key(source)
             || self.old_pins().contains_key(source)
             || self.operator.cache.read().source(&self.review.namespace, source).is_some()
     }
 
-    fn has_wanted_content(&self, source: &Reference, frozen: &snapshot::Frozen) -> bool {
+    fn has_wanted_content(&self, source: &ConfigRef, frozen: &snapshot::Frozen) -> bool {
         self.wanted.get(source).is_none_or(|hash| *hash == content_hash(&frozen.source.body))
     }
 
-    async fn look_up(&mut self, names: BTreeSet<Reference>) -> Result<Pins, Denial> {
+    async fn look_up(&mut self, names: BTreeSet<ConfigRef>) -> Result<Pins, Denial> {
         let mut names = Vec::from_iter(workload::unpinned(self.template(), names));
         names.retain(|name| !self.operator.cache.read().is_snapshot(&self.review.namespace, name));
         let mut pins = Pins::new();
@@ -171,7 +170,7 @@ impl Pinning<'_> {
     fn mark(&mut self) {
         let (in_force, object, old) = (pins::in_force(self.template()), &self.review.object, &self.review.old);
         // Tells a note from an earlier call for this request from one that `kubectl rollout undo` brings back.
-        let stamp = format!(",since={}", metadata(old, "resourceVersion"));
+        let stamp = format!(",since={}", old.metadata("resourceVersion"));
         let noted = if pins::annotation(&object.body, OFFERED).ends_with(&stamp) { object } else { old };
         let mut offered = workload::offered(self.kind, object, noted);
         if !workload::follows(object) {

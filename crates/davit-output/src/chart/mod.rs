@@ -11,10 +11,11 @@ mod service;
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_blocks::{Component, Object, OwnMark};
-use davit_document::{Map, Node, Sources, Span, Text, text, to_yaml};
-use davit_pods::marks::{FREEZE, HASH_OF};
-use davit_pods::{Holder, content_hash};
+use davit_document::{Map, Node, Sources, Text, text, to_yaml};
+use davit_object::marks::HASH_OF;
+use davit_object::{Object, ObjectId, OwnMark, Owner, Role, release};
+use davit_pods::marks::FREEZE;
+use davit_pods::{ConfigKind, content_hash};
 
 use crate::Destination;
 use crate::export::NewFile;
@@ -44,15 +45,15 @@ pub(crate) const OTHER_FILES: [&str; 9] = [
 #[derive(Default)]
 pub struct Application {
     pub name: Text,
-    pub components: Vec<Component>,
+    pub services: Vec<release::Service>,
 }
 
 pub(crate) struct Chart<'a, 'c> {
     manifests: &'c [&'c Manifest<'a>],
     destination: &'c Destination<'c>,
     sources: &'c Sources,
-    /// The objects that stem from each place, which is how those of a service are found.
-    by_origin: HashMap<Span, Vec<&'a Object>>,
+    by_id: HashMap<ObjectId, &'a Object>,
+    by_purpose: HashMap<(&'a Owner, Role), Vec<&'a Object>>,
     /// By the id of each Secret that holds a service's variables: the keys that are in `values.yaml`.
     public_keys: HashMap<Text, HashSet<&'a str>>,
     /// Objects that exist only if values ask for them.
@@ -64,20 +65,9 @@ pub(crate) struct Chart<'a, 'c> {
     file_keys: Node,
 }
 
-/// An object's name without the hash of its content.
-fn stem(object: &Object) -> &str {
-    let is_hashed = object.label(HASH_OF).is_some() || is_hashed_job(object);
-    object.name().rsplit_once('-').filter(|_| is_hashed).map_or(object.name(), |(stem, _)| stem)
-}
-
-fn is_hashed_job(object: &Object) -> bool {
-    let owner = object.label("app.kubernetes.io/instance").or(object.label("k8ify.service"));
-    object.kind() == "Job" && owner.is_some_and(|owner| owner != object.name() && object.name().starts_with(owner))
-}
-
 /// What values call an object.
 fn id(object: &Object) -> Text {
-    text!("{}/{}", object.kind().to_ascii_lowercase(), stem(object))
+    text!("{}/{}", object.kind().to_ascii_lowercase(), object.base_name())
 }
 
 /// Each key of a Secret, its field, and its value as text or else as `{base64: …}`.
@@ -93,16 +83,16 @@ fn secret_values(secret: &Object) -> impl Iterator<Item = (&str, &'static str, N
 
 impl<'a, 'c> Chart<'a, 'c> {
     pub(crate) fn new(manifests: &'c [&'c Manifest<'a>], destination: &'c Destination, sources: &'c Sources) -> Self {
-        let mut by_origin: HashMap<Span, Vec<&Object>> = HashMap::new();
-        for Manifest { object, .. } in manifests {
-            by_origin.entry(object.body.span).or_default().push(object);
-        }
+        let objects = || manifests.iter().map(|manifest| manifest.object);
+        let mut by_purpose: HashMap<_, Vec<&Object>> = HashMap::new();
+        objects().for_each(|object| by_purpose.entry((&object.owner, object.role)).or_default().push(object));
         let sections = ["services", "volumes", "configs", "secrets", "overrides"];
         Chart {
             manifests,
             destination,
             sources,
-            by_origin,
+            by_id: objects().map(|object| (object.id(), object)).collect(),
+            by_purpose,
             public_keys: HashMap::new(),
             spares: Vec::new(),
             services: Map::new(),
@@ -116,12 +106,12 @@ impl<'a, 'c> Chart<'a, 'c> {
         let (destination, scope) = (self.destination, self.destination.scope());
         self.add_services();
         let (mut files, mut objects, mut items) = (Vec::new(), Vec::new(), Vec::new());
-        let plain = self.plain_holders();
+        let plain = self.unfrozen_configs();
         // A Job comes after those that it waits for, whose names are a part of it.
         let mut in_order = self.manifests.to_vec();
         in_order.sort_by_key(|manifest| manifest.position);
         for manifest in in_order {
-            if manifest.object.is_volume_key() {
+            if manifest.object.role == Role::VolumeKey {
                 // In a file of its own, it is compared with the next one and never removed.
                 let file = NewFile::of_object(manifest, destination, &scope);
                 items.push(Map::of("id", id(manifest.object)).with("file", file.name.as_str()));
@@ -164,9 +154,9 @@ impl<'a, 'c> Chart<'a, 'c> {
     }
 
     /// The ids of the ConfigMaps and Secrets whose change only an annotation can show to a pod.
-    fn plain_holders(&self) -> HashSet<Text> {
+    fn unfrozen_configs(&self) -> HashSet<Text> {
         let is_plain = |object: &&Object| {
-            Holder::of(object.kind()).is_some()
+            ConfigKind::of(object.kind()).is_some()
                 && object.label(HASH_OF).is_none()
                 && (object.label(FREEZE).is_none() || self.public_keys.contains_key(&id(object)))
         };
@@ -179,7 +169,7 @@ impl<'a, 'c> Chart<'a, 'c> {
             let public = self.public_keys.get(&id);
             for (key, field, value) in secret_values(object) {
                 if public.is_none() {
-                    self.secrets.branch("secrets").branch(stem(object)).set(key, value);
+                    self.secrets.branch("secrets").branch(object.base_name()).set(key, value);
                 }
                 fields.set(key, public.is_none_or(|public| !public.contains(key)).then_some(field));
                 body.set(field, Map::new());
@@ -187,18 +177,18 @@ impl<'a, 'c> Chart<'a, 'c> {
         } else if object.kind() == "PersistentVolumeClaim" {
             self.values.branch("volumes").set(object.name(), service::storage(&object.body));
         }
-        let holds_data = Holder::of(object.kind()).is_some() || object.kind() == "MutableMap";
+        let holds_data = ConfigKind::of(object.kind()).is_some() || object.kind() == "MutableMap";
         if holds_data && !self.public_keys.contains_key(&id) {
             let section = if object.kind() == "Secret" { "secrets" } else { "configs" };
-            let holders = ["data", "binaryData", "stringData", "spec"].map(|field| object.body.get(field));
-            for (key, _) in holders.into_iter().flat_map(Node::entries) {
-                self.file_keys.branch(section).branch(stem(object)).set(key, "TEXT");
+            let sections = ["data", "binaryData", "stringData", "spec"].map(|field| object.body.get(field));
+            for (key, _) in sections.into_iter().flat_map(Node::entries) {
+                self.file_keys.branch(section).branch(object.base_name()).set(key, "TEXT");
             }
         }
-        let references = davit_pods::pins::named(object.pod_template());
-        let reads = references.iter().map(|reference| text!("{reference}")).filter(|id| plain.contains(id));
+        let configs = davit_pods::pins::named(object.pod_template());
+        let reads = configs.iter().map(|config| text!("{config}")).filter(|id| plain.contains(id));
         Map::of("id", id)
-            .with("stem", (stem(object) != object.name()).then(|| stem(object)))
+            .with("stem", object.has_hashed_name().then(|| object.base_name()))
             .with("hash", holds_data.then(|| content_hash(&object.body)))
             .with_any("required", fields)
             .with_any("reads", Node::list(reads))

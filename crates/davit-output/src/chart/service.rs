@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use davit_blocks::{Component, Object};
-use davit_document::{Map, Node, Span, Text, is_secret_variable, text};
+use davit_document::{Map, Node, Text, is_secret_variable, text};
+use davit_object::kinds::SECRET;
+use davit_object::release::Service;
+use davit_object::{Object, ObjectId, Owner, Role};
 
-use super::{Chart, id, secret_values, stem};
+use super::{Chart, id, secret_values};
 
 pub(super) fn storage(claim: &Node) -> Map {
     Map::of("size", claim.dig(&["spec", "resources", "requests", "storage"]).clone())
@@ -23,27 +25,26 @@ fn hosts(routes: &[&Object]) -> Vec<Node> {
 
 impl<'a> Chart<'a, '_> {
     pub(super) fn add_services(&mut self) {
-        let components = &self.destination.application.components;
-        let mut own_containers: HashMap<Span, HashSet<&str>> = HashMap::new();
-        for component in components {
-            own_containers.entry(component.pod_origin).or_default().insert(&component.container);
+        let services = &self.destination.application.services;
+        let mut own_containers: HashMap<&ObjectId, HashSet<&str>> = HashMap::new();
+        for service in services {
+            own_containers.entry(&service.workload).or_default().insert(&service.container);
         }
-        for component in components {
-            self.add_service(component, &own_containers[&component.pod_origin]);
+        for service in services {
+            self.add_service(service, &own_containers[&service.workload]);
         }
     }
 
-    fn from(&self, origin: Span) -> impl Iterator<Item = &'a Object> {
-        self.by_origin.get(&origin).into_iter().flatten().copied()
+    fn objects_of(&self, service: &Service, role: Role) -> Vec<&'a Object> {
+        self.by_purpose.get(&(&Owner::Service(service.name.clone()), role)).cloned().unwrap_or_default()
     }
 
     /// `own_containers` are those of the pod that are a service.
-    fn add_service(&mut self, component: &Component, own_containers: &HashSet<&str>) -> Option<()> {
-        let workload = self.from(component.pod_origin).find(|object| object.is_workload())?;
+    fn add_service(&mut self, service: &Service, own_containers: &HashSet<&str>) -> Option<()> {
+        let workload = *self.by_id.get(&service.workload)?;
         let [early, main] =
             ["initContainers", "containers"].map(|list| workload.pod_template().dig(&["spec", list]).items());
-        let container =
-            main.iter().chain(early).find(|container| container.get("name").text() == component.container)?;
+        let container = main.iter().chain(early).find(|container| container.get("name").text() == service.container)?;
         let image = container.get("image");
         // The containers that fill its volumes or run its hooks.
         let helpers = early.iter().filter(|other| {
@@ -51,43 +52,39 @@ impl<'a> Chart<'a, '_> {
                 && !own_containers.contains(other.get("name").text())
         });
 
-        let is_lead = component.origin == component.pod_origin;
-        let scales = is_lead && matches!(workload.kind(), "Deployment" | "StatefulSet");
-        let claims = workload.spec().get("volumeClaimTemplates").items().iter().filter(|_| is_lead);
+        let scales = service.is_parent && matches!(workload.kind(), "Deployment" | "StatefulSet");
+        let claims = workload.spec().get("volumeClaimTemplates").items().iter().filter(|_| service.is_parent);
         let claims: Map = claims.map(|claim| (claim.dig(&["metadata", "name"]).text(), storage(claim))).collect();
-        let routes: Vec<&Object> =
-            self.from(component.origin).filter(|object| matches!(object.kind(), "Ingress" | "HTTPRoute")).collect();
+        let routes = self.objects_of(service, Role::Route);
         let hosts = hosts(&routes);
-        let (secret, environment, keys) = self.environment(component, workload);
+        let (secret, environment, keys) = self.environment(service, workload);
         let values = Map::of("image", image.clone())
             .with("replicas", scales.then(|| workload.spec().get("replicas").as_int().unwrap_or(1)))
             .with("resources", container.get("resources").clone().into_map())
             .with("environment", environment)
             .with_any("hosts", hosts.clone())
             .with_any("storage", claims);
-        self.values.branch("services").set(&component.key, values);
+        self.values.branch("services").set(&service.name, values);
         let places = Map::of("workload", id(workload))
-            .with("container", &component.container)
+            .with("container", &service.container)
             .with_any("helpers", Node::list(helpers.map(|helper| helper.get("name").clone())))
             .with("secret", secret)
             .with_any("keys", keys)
             .with_any("routes", Node::list(routes.iter().map(|route| id(route))))
             .with_any("hosts", hosts);
-        self.services.set(&component.key, places);
+        self.services.set(&service.name, places);
         Some(())
     }
 
     /// The id of the Secret with a service's variables, those that may be committed, and the keys that differ from their
     /// variables' names.
-    fn environment(&mut self, component: &Component, workload: &Object) -> (Text, Map, Map) {
-        let name = text!("{}-env", component.name);
-        let Some(secret) = self.from(component.origin).find(|object| object.kind() == "Secret" && stem(object) == name)
-        else {
+    fn environment(&mut self, service: &Service, workload: &Object) -> (Text, Map, Map) {
+        let Some(&secret) = self.objects_of(service, Role::Environment).first() else {
             let metadata = workload.body.get("metadata");
-            let metadata = Map::of("name", text!("{}-values", component.name))
+            let metadata = Map::of("name", text!("{}-values", service.host_name))
                 .with("namespace", metadata.get("namespace").clone())
                 .with("labels", metadata.get("labels").clone());
-            let body = Map::of("apiVersion", "v1").with("kind", "Secret").with("metadata", metadata);
+            let body = Map::of("apiVersion", SECRET.api_version).with("kind", SECRET.name).with("metadata", metadata);
             let mut spare = Object::from(Node::from(body.with("data", Map::new())));
             davit_pods::make_snapshot(&mut spare, &davit_pods::content_hash(&Node::default()));
             let id = id(&spare);
@@ -96,7 +93,7 @@ impl<'a> Chart<'a, '_> {
         };
         let (mut environment, mut public, mut keys) = (Map::new(), HashSet::new(), Map::new());
         let variables: HashMap<Text, &Text> =
-            component.odd_variables.iter().map(|name| (davit_blocks::names::data_key(name), name)).collect();
+            service.odd_variables.iter().map(|name| (davit_object::names::data_key(name), name)).collect();
         for (key, _, value) in secret_values(secret) {
             let variable = variables.get(key).map_or(key, |name| name.as_str());
             keys.set(variable, (variable != key).then_some(key));
@@ -105,7 +102,7 @@ impl<'a> Chart<'a, '_> {
                 public.insert(key);
                 environment.set(variable, value);
             } else {
-                self.secrets.branch("services").branch(&component.key).branch("environment").set(variable, value);
+                self.secrets.branch("services").branch(&service.name).branch("environment").set(variable, value);
             }
         }
         self.public_keys.insert(id(secret), public);

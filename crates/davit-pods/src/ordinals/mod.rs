@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 
-use davit_blocks::Object;
-use davit_document::{Diagnostic, FileId, Node, Report, Severity, Text, limits};
+use davit_document::{Code, Diagnostic, FileId, Node, Report, Severity, Text, limits};
+use davit_object::Object;
 
 use self::mount_volume::MountVolume;
 use self::pod_block::PodBlock;
@@ -20,7 +20,7 @@ pub use self::qualifier::Qualifier;
 pub use self::replica::POD_NAME;
 use self::replica::Replica;
 use crate::pins::{self, Pins};
-use crate::sites::{Reference, rename};
+use crate::sites::{ConfigRef, rename};
 
 pub const POD_BLOCK: &str = "davit.dev/pod";
 /// On a pod: its ordinal, once the annotations are applied.
@@ -80,7 +80,7 @@ impl Refusal {
     /// For a template that was read from a file.
     pub fn to_diagnostic(&self, template: &Node) -> Diagnostic {
         let place = template.dig(&["metadata", "annotations", &self.annotation]).key_span.or(template.span);
-        Diagnostic::error("bad-ordinals", self.to_string()).at(place, "")
+        Diagnostic::error(Code::BadOrdinals, self.to_string()).at(place, "")
     }
 }
 
@@ -148,7 +148,7 @@ impl Ordinals {
             (first_error(&mut self.report).and_then(|()| replica.check_identity()))
                 .map_err(|cause| Refusal { annotation: edit.key.clone(), cause })?;
         }
-        rename(&mut pod.body, |reference| self.pins.get(reference).cloned());
+        rename(&mut pod.body, |config| self.pins.get(config).cloned());
         pins::annotate(&mut pod.body, APPLIED, &ordinal.to_string());
         Ok(())
     }
@@ -189,10 +189,10 @@ impl Ordinals {
     }
 
     /// The ConfigMaps and Secrets that the annotations give these pods, as pinned so far.
-    pub fn names(&mut self, set: &Object, ordinals: impl IntoIterator<Item = u32>) -> BTreeSet<Reference> {
+    pub fn names(&mut self, set: &Object, ordinals: impl IntoIterator<Item = u32>) -> BTreeSet<ConfigRef> {
         let pods =
             ordinals.into_iter().take(limits::REPLICAS as usize).filter_map(|ordinal| self.pod(set, ordinal).ok());
-        let names: BTreeSet<Reference> = pods.flat_map(|pod| pins::named(&pod.body)).collect();
+        let names: BTreeSet<ConfigRef> = pods.flat_map(|pod| pins::named(&pod.body)).collect();
         &names - &pins::named(set.pod_template())
     }
 }
@@ -214,7 +214,7 @@ pub fn is_annotated(object: &Object) -> bool {
 }
 
 /// [`Ordinals::names`] for all the pods of a workload, and for those that a qualifier singles out beyond them.
-pub fn names(object: &Object) -> BTreeSet<Reference> {
+pub fn names(object: &Object) -> BTreeSet<ConfigRef> {
     let Some(Ok(mut ordinals)) = is_annotated(object).then(|| Ordinals::read(object.pod_template())) else {
         return BTreeSet::new();
     };
@@ -227,7 +227,8 @@ pub fn check(object: &Object, report: &mut Report) {
     warn_of_misspellings(object.pod_template(), report);
     let Some((_, first)) = annotations(object.pod_template()).next().filter(|_| is_annotated(object)) else { return };
     report.add(match Ordinals::read(object.pod_template()).and_then(|mut ordinals| ordinals.validate(object)) {
-        Ok(()) => crate::operator_needed("these pods differ only where davit's operator runs").at(first.key_span, ""),
+        Ok(()) => crate::operator_needed("these pods differ by ordinal only in a cluster that runs davit's operator")
+            .at(first.key_span, ""),
         Err(refusal) => refusal.to_diagnostic(object.pod_template()),
     });
 }
@@ -240,7 +241,8 @@ pub fn warn_of_misspellings(template: &Node, report: &mut Report) {
         let is_near =
             |meant: &&str| name.chars().count().abs_diff(meant.len()) <= 2 && strsim::osa_distance(name, meant) <= 2;
         if let Some(meant) = annotation_names().find(is_near) {
-            let warning = Diagnostic::warning("annotation-misspelt", format!("the annotation `{key}` has no effect"));
+            let warning =
+                Diagnostic::warning(Code::AnnotationMisspelt, format!("the annotation `{key}` has no effect"));
             report.add(warning.at(node.key_span, "").help(format!("did you mean `{meant}`?")));
         }
     }
@@ -253,11 +255,11 @@ pub fn close_open_ranges(template: &mut Node) -> Vec<Text> {
     for key in &open {
         let annotations = template.branch("metadata").branch("annotations");
         let value = annotations.remove(key);
-        annotations.set(&format!("{key}max"), value);
+        annotations.set(format!("{key}max"), value);
     }
     open
 }
 
 fn refuse(report: &mut Report, cause: impl Into<String>) {
-    report.add(Diagnostic::error("bad-ordinals", cause));
+    report.add(Diagnostic::error(Code::BadOrdinals, cause));
 }

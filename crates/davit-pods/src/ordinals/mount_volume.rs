@@ -28,7 +28,7 @@ impl Handler for MountVolume {
             }
         };
         let shared: Vec<bool> = value.get("volumes").items().iter().map(is_shared).collect();
-        davit_blocks::drop_unknown_fields(&mut value);
+        davit_object::schema::drop_unknown_fields(&mut value);
         let volumes: Vec<(Node, bool)> = named_items(&value, "volumes", report).iter().cloned().zip(shared).collect();
         let mut mounts = Vec::new();
         for list in CONTAINER_LISTS {
@@ -98,9 +98,9 @@ fn add_volume(replica: &mut Replica, volume: &Node, is_shared: bool) -> Result<(
         if let Some(claim) = volume.dig_mut(&["persistentVolumeClaim", "claimName"]) {
             claim.as_str().and_then(suffixed).into_iter().for_each(|name| claim.value = Value::Text(name));
         }
-        let mut holder = Node::from(Map::of("spec", Map::of("volumes", volume)));
-        rename(&mut holder, |reference| suffixed(&reference.name));
-        volume = holder.dig(&["spec", "volumes"]).clone();
+        let mut pod = Node::from(Map::of("spec", Map::of("volumes", volume)));
+        rename(&mut pod, |config| suffixed(&config.name));
+        volume = pod.dig(&["spec", "volumes"]).clone();
     }
     number::fill_in_texts(&mut volume, ordinal)?;
     let name = Text::from(volume.get("name").text());

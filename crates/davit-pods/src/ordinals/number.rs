@@ -53,7 +53,7 @@ fn next(text: &str, ordinal: u32) -> Result<Option<(&str, i64, &str)>, String> {
     // `$(ordinals)` and `$(ordinal_base)` are somebody's variables.
     let is_whole_word = |at: &usize| !text[at + START.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');
     let Some(at) = text.match_indices(START).map(|(at, _)| at).find(is_whole_word) else { return Ok(None) };
-    let reference = text[at + START.len()..].split_once(')').and_then(|(rest, after)| {
+    let placeholder = text[at + START.len()..].split_once(')').and_then(|(rest, after)| {
         let amount = |digits: &str| digits.trim().parse::<u32>().ok().map(i64::from);
         let offset = match rest.trim().split_at_checked(1) {
             None if rest.trim().is_empty() => 0,
@@ -63,5 +63,5 @@ fn next(text: &str, ordinal: u32) -> Result<Option<(&str, i64, &str)>, String> {
         };
         Some((&text[..at], i64::from(ordinal) + offset, after))
     });
-    reference.map(Some).ok_or("a reference to the ordinal is `$(ordinal)`, `$(ordinal + N)` or `$(ordinal - N)`".into())
+    placeholder.map(Some).ok_or("write the ordinal as `$(ordinal)`, `$(ordinal + N)` or `$(ordinal - N)`".into())
 }

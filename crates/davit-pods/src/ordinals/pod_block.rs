@@ -34,9 +34,9 @@ impl Handler for PodBlock {
         if let Err(cause) = number::fill_in(&mut blocks, replica.ordinal) {
             return refuse(report, cause);
         }
-        if let Some(patch) = Library::default().patch(&blocks, "Pod", report) {
+        if let Some(patch) = Library::default().patch(&blocks, davit_object::kinds::POD, report) {
             patch.lay_over(replica.pod, report);
-            davit_blocks::quote_numbers(replica.pod.body.branch("spec"), |span| {
+            davit_object::schema::quote_numbers(replica.pod.body.branch("spec"), |span| {
                 number::is_in(report.sources.written(span))
             });
         }

@@ -23,7 +23,7 @@ impl Qualifier {
         match bounds {
             Some((first, last)) if first <= last => Ok(Qualifier { first, last }),
             Some((first, last)) => Err(format!("the range `{text}` is reversed; write `{last}-{first}`")),
-            None => Err(format!("`{text}` is no qualifier such as `0`, `2-5`, `-5` or `5-max`")),
+            None => Err(format!("`{text}` is not an ordinal or a range of them, such as `0`, `2-5`, `-5` or `5-max`")),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use davit_blocks::Object;
 use davit_document::{Map, Node, Text, text};
+use davit_object::Object;
 
 /// The label that holds a pod's name.
 pub const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
@@ -67,7 +67,7 @@ impl<'a> Replica<'a> {
         let differs = |path: &[&str]| self.original.dig(path) != self.pod.body.dig(path);
         let fixed = [["spec", "hostname"], ["spec", "subdomain"], ["metadata", "ownerReferences"]];
         if let Some([_, field]) = fixed.into_iter().find(|path| differs(path)) {
-            return Err(format!("it cannot change the pod's `{field}`, which the StatefulSet gives"));
+            return Err(format!("it cannot change the pod's `{field}`, which the StatefulSet sets"));
         }
         let expressions = self.selector.get("matchExpressions").items().iter().map(|term| term.get("key").text());
         let mut labels =
@@ -76,9 +76,10 @@ impl<'a> Replica<'a> {
             return Err(format!("it cannot change the label `{key}`, by which the StatefulSet knows its pods"));
         }
         match volumes(&self.original).find(|volume| self.is_own_claim(volume) && !self.is_kept(volume)) {
-            Some(claim) => {
-                Err(format!("it cannot change the pod's own claim `{}`, or a mount of it", claim.get("name").text()))
-            }
+            Some(claim) => Err(format!(
+                "it cannot change the pod's own PersistentVolumeClaim `{}`, or a mount of it",
+                claim.get("name").text()
+            )),
             None => Ok(()),
         }
     }

@@ -150,9 +150,9 @@ pub(crate) struct Explain {
     /// Print the file and line that gave each field of this object its value
     #[arg(long, value_name = "KIND/NAME", conflicts_with = "format")]
     pub(crate) object: Option<String>,
-    /// List every label, or the fate of every Compose key, in Markdown; needs no project
-    #[arg(long, value_name = "PAGE")]
-    pub(crate) reference: Option<Page>,
+    /// List every label, or how far each Compose key is carried over, in Markdown; needs no project
+    #[arg(long = "reference", value_name = "PAGE")]
+    pub(crate) page: Option<Page>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -261,12 +261,12 @@ fn environment(text: &str) -> Result<String, &'static str> {
 }
 
 fn namespace(text: &str) -> Result<String, &'static str> {
-    let is_legal = davit_blocks::names::is_dns_label(text);
+    let is_legal = davit_object::names::is_dns_label(text);
     is_legal.then(|| text.to_owned()).ok_or("a namespace has at most 63 lower-case letters, digits and `-`")
 }
 
 fn image(text: &str) -> Result<String, &'static str> {
-    let is_legal = davit_blocks::names::is_image(text);
+    let is_legal = davit_object::names::is_image(text);
     is_legal.then(|| text.to_owned()).ok_or("this is not the name of an image; is a variable in it empty?")
 }
 

@@ -1,16 +1,16 @@
 //! `preview`: the pods that the webhook would give.
 
-use davit_blocks::Object;
-use davit_document::{Diagnostic, Node, limits, to_yaml};
+use davit_document::{Code, Diagnostic, Node, limits, to_yaml};
+use davit_object::Object;
 use davit_pods::ordinals::{self, Ordinals};
 
-use super::Run;
+use super::{Outcome, Run};
 use crate::args::Preview;
 
-impl Run<'_> {
-    pub(super) fn preview(&mut self, args: Preview) -> Option<()> {
+impl Run {
+    pub(super) fn preview(&mut self, args: Preview) -> Outcome {
         let documents: Vec<Node> =
-            args.files.iter().flat_map(|file| davit_blocks::read_file(file, &self.disk, self.report)).collect();
+            args.files.iter().flat_map(|file| davit_blocks::read_file(file, &self.disk, &mut self.report)).collect();
         let has_documents = !documents.is_empty();
         let unpack = |document: Node| match document.get("kind").text().ends_with("List") {
             true => document.get("items").items().to_vec(),
@@ -23,7 +23,7 @@ impl Run<'_> {
             .filter(|object| object.kind() == "StatefulSet")
             .collect();
         if sets.is_empty() && !self.report.has_errors() {
-            let error = Diagnostic::error("undefined-object", "there is no StatefulSet in this input");
+            let error = Diagnostic::error(Code::UndefinedObject, "there is no StatefulSet in this input");
             let hint = "for a Compose project, run `davit convert -o - | davit preview -`";
             self.report.add(error.maybe_help(has_documents.then(|| hint.into())));
         }
@@ -37,17 +37,17 @@ impl Run<'_> {
                 to_yaml(&pod.body, &mut text);
             }
         }
-        self.print(&text)
+        self.print([text.as_str()])
     }
 
     fn replicas(&mut self, set: &Object) -> Option<Vec<Object>> {
         let (range, mut set) = (ordinals::range(set), set.clone());
         if range.len() > limits::REPLICAS as usize {
             let message = format!("there are more than the limit of {} replicas", limits::REPLICAS);
-            self.report.add(Diagnostic::error("limit-exceeded", message).at(set.spec().get("replicas").span, ""));
+            self.report.add(Diagnostic::error(Code::LimitExceeded, message).at(set.spec().get("replicas").span, ""));
             return None;
         }
-        ordinals::warn_of_misspellings(set.pod_template(), self.report);
+        ordinals::warn_of_misspellings(set.pod_template(), &mut self.report);
         set.pod_template_mut().map(ordinals::close_open_ranges);
         let pods = Ordinals::read(set.pod_template()).and_then(|mut annotations| {
             annotations.validate(&set)?;

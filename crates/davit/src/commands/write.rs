@@ -1,13 +1,14 @@
 //! Objects to standard output or a folder.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use davit_blocks::Object;
-use davit_blocks::names::{NAME_LENGTH, legal_name};
-use davit_document::{Diagnostic, Text};
+use davit_document::{Code, Diagnostic, Text};
+use davit_object::Object;
+use davit_object::names::{NAME_LENGTH, legal_name};
 use davit_output::{Application, Destination, Format, Origin, Secrets, Update};
 
-use super::Run;
+use super::{Failed, Outcome, Run};
 use crate::args::output::{self as args, Output};
 use crate::terminal;
 
@@ -15,7 +16,7 @@ fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-impl Run<'_> {
+impl Run {
     /// For objects that come from no project. Its folder is empty for standard output.
     pub(super) fn destination(&self, output: &Output) -> Destination<'static> {
         let folder = output.folder.as_ref().map_or_else(PathBuf::new, |folder| self.disk.absolute(folder));
@@ -33,7 +34,7 @@ impl Run<'_> {
                 args::Secrets::Omit => Secrets::Omit,
                 args::Secrets::Only => Secrets::Only,
             },
-            application: Application { name, components: Vec::new() },
+            application: Application { name, services: Vec::new() },
             is_check: output.check,
             exposes_secrets: false,
             slug: None,
@@ -45,20 +46,20 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn write(&mut self, objects: &[Object], destination: &Destination) -> Option<()> {
-        // The process ends soon, and freeing each text would only delay that.
-        let manifests = &*davit_output::manifests(objects, self.report).leak();
-        self.verdict()?;
+    pub(super) fn write(&mut self, objects: &[Object], destination: &Destination) -> Outcome {
+        let manifests = &davit_output::manifests(objects, &mut self.report);
+        self.stop_on_errors()?;
         if destination.folder.as_os_str().is_empty() {
-            let selected = destination.secrets.select(manifests, self.report);
-            match destination.format {
-                Format::Json => terminal::print_result([davit_output::to_json_list(&selected).as_str()], self.report),
-                _ => terminal::print_result(davit_output::to_stream(&selected), self.report),
-            }
-            return Some(());
+            let selected = destination.secrets.select(manifests, &mut self.report);
+            return match destination.format {
+                Format::Json => self.print([davit_output::to_json_list(&selected).as_str()]),
+                _ => self.print(davit_output::to_stream(&selected)),
+            };
         }
-        let (update, folder) =
-            (Update::prepare(manifests, destination, &self.disk, self.report)?, self.disk.name(&destination.folder));
+        let (update, folder) = (
+            Update::prepare(manifests, destination, &self.disk, &mut self.report).ok_or(Failed)?,
+            self.disk.name(&destination.folder),
+        );
         let changes = match update.counts() {
             _ if destination.is_check => return self.check(&update, &folder),
             (0, 0) => "nothing changed".into(),
@@ -66,21 +67,21 @@ impl Run<'_> {
             (written, removed) => format!("{} written, {removed} removed", count(written, "file")),
         };
         let summary = format!("{} in {folder}: {changes}", count(update.objects, "object"));
-        self.verdict()?;
-        update.commit(&self.disk, self.report)?;
-        self.summary = Some(summary);
-        Some(())
+        self.stop_on_errors()?;
+        update.commit(&self.disk, &mut self.report).ok_or(Failed)?;
+        self.say(&summary);
+        Ok(ExitCode::SUCCESS)
     }
 
-    fn check(&mut self, update: &Update, folder: &str) -> Option<()> {
+    fn check(&mut self, update: &Update, folder: &str) -> Outcome {
         let diff = update.diff(&self.disk);
         if !diff.is_empty() {
-            terminal::print_result([diff.as_str()], self.report);
-            let error = Diagnostic::error("output-stale", format!("`{folder}` is out of date"));
+            terminal::print_result([diff.as_str()]).map_err(|error| self.fail(*error))?;
+            let error = Diagnostic::error(Code::OutputStale, format!("`{folder}` is out of date"));
             self.report.add(error.help("run the same command without `--check`"));
         }
-        self.verdict()?;
-        self.summary = Some(format!("{folder} is up to date"));
-        Some(())
+        self.stop_on_errors()?;
+        self.say(&format!("{folder} is up to date"));
+        Ok(ExitCode::SUCCESS)
     }
 }

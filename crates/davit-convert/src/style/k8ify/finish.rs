@@ -1,42 +1,26 @@
 //! The last touches that make an object k8ify's to the byte.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use davit_blocks::Object;
-use davit_blocks::names::hex;
-use davit_document::{Diagnostic, Map, Node, Report, Span, Text, Value};
+use davit_document::{Map, Node, Text, Value};
+use davit_object::kinds::SECRET;
+use davit_object::names::hex;
+use davit_object::{Object, Owner, Role};
 use sha2::{Digest, Sha256};
 
-use super::names::clean;
-use crate::plan::{Access, Kind, Mount, Plan};
-
-pub(super) fn finish(plan: &Plan, objects: &mut [Object], report: &mut Report) {
-    let secrets = objects.iter().filter(|object| object.kind() == "Secret" && !object.is_volume_key());
+pub(super) fn finish(objects: &mut [Object]) {
+    let secrets = objects.iter().filter(|object| object.is(SECRET) && object.role != Role::VolumeKey);
     let secrets: HashMap<&str, &Node> = secrets.map(|secret| (secret.name(), secret.body.get("stringData"))).collect();
     let hashes: Vec<Option<Text>> =
         objects.iter().map(|object| restart_hash(object.pod_template().get("spec"), &secrets)).collect();
-    // What a converter or a block made stays as it is.
-    let made: HashSet<Span> = plan
-        .members
-        .iter()
-        .map(|member| &member.identity)
-        .chain(plan.volumes.values().map(|volume| &volume.identity))
-        .map(|identity| identity.span)
-        .collect();
-    for (object, hash) in objects.iter_mut().zip(hashes).filter(|(object, _)| made.contains(&object.body.span)) {
+    // What a converter or a block made stays as it is, and k8ify has no aliases.
+    let is_k8ifys =
+        |object: &Object| matches!(object.owner, Owner::Service(_) | Owner::Volume(_)) && object.role != Role::Alias;
+    for (object, hash) in objects.iter_mut().zip(hashes).filter(|(object, _)| is_k8ifys(object)) {
         if matches!(object.kind(), "Deployment" | "StatefulSet" | "DaemonSet") {
             finish_template(object.body.branch("spec").branch("template"), hash);
         }
         add_stubs(object);
-    }
-    (0..plan.pods.len()).for_each(|pod| warn_of_random_order(plan, pod, report));
-    if let Some(reference) =
-        plan.naming.preview(false).filter(|reference| reference.starts_with(|c: char| c.is_ascii_digit()))
-        && clean(reference).len() >= 4
-    {
-        let message =
-            format!("as in k8ify, a ref's leading number is dropped, so other refs may also be `{}`", clean(reference));
-        report.add(Diagnostic::warning("k8ify-defect", message).help("put a letter before the ref"));
     }
 }
 
@@ -101,37 +85,4 @@ fn add_stubs(object: &mut Object) {
         _ => return,
     };
     object.body.set("status", status);
-}
-
-fn warn_of_random_order(plan: &Plan, pod: usize, report: &mut Report) {
-    let lead = plan.lead(pod);
-    let mut claims: Vec<&Text> = (plan.members_of(pod).flat_map(|member| &member.mounts))
-        .filter_map(Mount::volume)
-        .filter(|key| plan.volumes[*key].access == Access::Own && plan.pods[pod].kind == Kind::StatefulSet)
-        .collect();
-    claims.sort();
-    claims.dedup();
-    let workload = format!("{}/{}", plan.pods[pod].kind.name().to_lowercase(), lead.identity.name);
-    for (count, label, path, message) in [
-        (
-            claims.len(),
-            "claimOrder",
-            "volumeClaimTemplates[*].metadata.name",
-            "k8ify put these volumes in a random order, which Kubernetes lets no one change",
-        ),
-        (
-            plan.pods[pod].members.len() - 1,
-            "partOrder",
-            "template.spec.containers[1:].name",
-            "k8ify put these parts in a random order, and another one restarts the pods",
-        ),
-    ] {
-        if count > 1 && lead.labels.get(label).is_none() {
-            report.add(
-                (lead.warning("order-unknown", message).at(lead.identity.span, ""))
-                    .help(format!("label the service `davit.{label}` with what this prints:"))
-                    .steps([format!("kubectl get {workload} -o jsonpath='{{.spec.{path}}}'")]),
-            );
-        }
-    }
 }

@@ -5,30 +5,41 @@ mod labels;
 mod names;
 mod prepare;
 
-use davit_compose::Service;
+use davit_compose::{Key, Service};
 use davit_document::{Map, Node, text};
+use davit_object::marks::K8IFY_SERVICE;
+use davit_pods::Freeze;
 
 pub use self::names::slug;
-use super::{Services, Style, davit};
+use super::davit;
+use super::definition::Style;
 use crate::host_text::Certainty;
-use crate::labels::Labels;
+use crate::labels::{Labels, ServiceLabel as Label, Topic};
 use crate::options::Settings;
-use crate::plan::Member;
+use crate::rollout::starts_first;
 
 const STYLE: Style = Style {
     scheme: &names::Names,
     prepare: prepare::prepare,
     finish: finish::finish,
     default_labels,
+    default_freeze: Freeze::Off,
     data_folder: None,
     claim_annotations: &[],
     claim_template: |volume, service| {
-        let metadata = Map::of("name", &volume.legal).with("labels", service.labels.clone());
+        let metadata = Map::of("name", &volume.base_name).with("labels", service.labels.clone());
         Map::of("apiVersion", "v1").with("kind", "PersistentVolumeClaim").with("metadata", metadata)
     },
-    tmpfs: |member, path, _| (text!("{}-tmpfs-{}", member.key(), names::slug_of_length(path, 3)), Map::new()),
-    services: Services::Published,
-    container_ports: |member| Node::list(member.service.ports.iter().map(|port| Map::of("containerPort", port.target))),
+    tmpfs: |service, path, _| (text!("{service}-tmpfs-{}", names::slug_of_length(path, 3)), Map::new()),
+    has_peer_services: false,
+    container_ports: |service| Node::list(service.ports.iter().map(|port| Map::of("containerPort", port.target))),
+    labels_name_targets: false,
+    parts_open_ports: false,
+    plain_suffix: |_, _, ports| ports.iter().map(|port| format!("-{port}")).collect(),
+    // k8ify names the published port, although a policy sees the pod's.
+    policy_port: |published, _| published,
+    tls_secret: |name| name.into(),
+    has_tls_entry_per_route: true,
     rewrites_hosts: false,
     reports_hosts_from: Certainty::Certain,
     escapes_commands: false,
@@ -37,53 +48,52 @@ const STYLE: Style = Style {
     annotates_all: false,
     pod_defaults: |_| Map::of("restartPolicy", "Always"),
     spreading,
-    strategy: |lead| {
-        let starts_first = lead.deploy("update_config").get("order").text() == "start-first";
-        Map::of("type", if starts_first { "RollingUpdate" } else { "Recreate" })
-    },
+    strategy: |service| Map::of("type", if starts_first(service) { "RollingUpdate" } else { "Recreate" }),
     stateful_set: |name| Map::of("serviceName", name),
     budget: || Map::of("maxUnavailable", "50%"),
+    has_unknown_order: true,
 };
 
 /// k8ify reads some keys only in part; to carry one of those is to treat it as davit does.
 pub(super) fn style(settings: &Settings) -> Style {
-    let of = |key: &str| if settings.carries(key) { davit::STYLE } else { STYLE };
+    let of = |path: &[Key]| if settings.carries(path) { davit::STYLE } else { STYLE };
     Style {
-        tmpfs: of("tmpfs").tmpfs,
-        container_ports: of("ports").container_ports,
-        escapes_commands: of("command").escapes_commands,
-        strategy: of("deploy.update_config").strategy,
+        tmpfs: of(&[Key::Tmpfs]).tmpfs,
+        container_ports: of(&[Key::Ports]).container_ports,
+        escapes_commands: of(&[Key::Command]).escapes_commands,
+        strategy: of(&[Key::Deploy, Key::UpdateConfig]).strategy,
         ..STYLE
     }
 }
 
-fn spreading(_: &Member, selector: Map) -> Option<Map> {
-    let rule = Map::of("key", "k8ify.service")
-        .with("operator", "In")
-        .with("values", vec![selector.get("k8ify.service").cloned()]);
+fn spreading(_: &Service, selector: Map) -> Option<Map> {
+    let rule =
+        Map::of("key", K8IFY_SERVICE).with("operator", "In").with("values", vec![selector.get(K8IFY_SERVICE).cloned()]);
     let term =
         Map::of("labelSelector", Map::of("matchExpressions", vec![rule])).with("topologyKey", "kubernetes.io/hostname");
     Some(Map::of("requiredDuringSchedulingIgnoredDuringExecution", vec![term]))
 }
 
-fn default_labels(service: &Service, labels: &mut Labels) {
-    if service.keys.get("pull_policy").is_null() {
-        labels.set_default("imagePullPolicy", "Always");
+fn default_labels(service: &Service, labels: &mut Labels<Label>) {
+    if service.keys.get(Key::PullPolicy).is_null() {
+        labels.set_default(Label::ImagePullPolicy, "Always");
     }
     // Startup takes after liveness as the user wrote it, without its defaults.
-    labels.inherit("startup.", "liveness.");
-    let has_readiness = !labels.subset("readiness.").is_empty();
+    let written = labels.clone();
+    for (label, _, setting) in written.about(Topic::Probe).filter(|(_, probe, _)| *probe == "liveness") {
+        labels.fill((label, "startup"), Some(setting));
+    }
+    let has_readiness = written.about(Topic::Probe).any(|(_, probe, _)| probe == "readiness");
     for (probe, period, failures) in [("liveness", "30", "3"), ("startup", "10", "30"), ("readiness", "30", "3")] {
         let Some(port) = service.ports.first().filter(|_| probe != "readiness" || has_readiness) else { continue };
-        let port = port.target.to_string();
-        let timing = [
-            ("periodSeconds", period),
-            ("timeoutSeconds", "60"),
-            ("successThreshold", "1"),
-            ("failureThreshold", failures),
-        ];
-        for (key, value) in timing.into_iter().chain([("port", port.as_str())]) {
-            labels.set_default(&format!("{probe}.{key}"), value);
+        for (label, value) in [
+            (Label::ProbePeriod, period),
+            (Label::ProbeTimeout, "60"),
+            (Label::ProbeSuccessThreshold, "1"),
+            (Label::ProbeFailureThreshold, failures),
+            (Label::ProbePort, &port.target.to_string()),
+        ] {
+            labels.set_default((label, probe), value);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! k8ify's names. One that Kubernetes would refuse is made legal; no other may differ.
 
-use davit_blocks::names::{LABEL_LENGTH, is_dns_label, is_dns_name, is_label_value, legal_name};
-use davit_document::{Map, Text, text};
+use davit_document::{Code, Diagnostic, Map, Text, text};
+use davit_object::marks::{K8IFY_REF, K8IFY_SERVICE, K8IFY_VOLUME};
+use davit_object::names::{LABEL_LENGTH, is_dns_label, is_dns_name, is_label_value, legal_name};
 use sha2::{Digest, Sha512};
 
 use crate::naming::{Identity, Scheme};
@@ -9,16 +10,25 @@ use crate::naming::{Identity, Scheme};
 pub(super) struct Names;
 
 impl Scheme for Names {
-    fn slug(&self, reference: Option<&str>) -> Option<Text> {
-        Some(slug(reference.unwrap_or_default()))
+    fn slug(&self, git_ref: Option<&str>) -> Option<Text> {
+        Some(slug(git_ref.unwrap_or_default()))
     }
 
-    fn legal(&self, key: &str) -> Text {
+    fn check_ref(&self, git_ref: &str) -> Option<Diagnostic> {
+        let cleaned = clean(git_ref);
+        (git_ref.starts_with(|c: char| c.is_ascii_digit()) && cleaned.len() >= 4).then(|| {
+            let message =
+                format!("k8ify drops the number at the start of a ref, so other refs may also become `{cleaned}`");
+            Diagnostic::warning(Code::K8ifyDefect, message).help("put a letter before the ref")
+        })
+    }
+
+    fn base_name(&self, key: &str) -> Text {
         if is_dns_label(key) { key.into() } else { legal_name(key, LABEL_LENGTH) }
     }
 
     fn name(&self, key: &str, slug: Option<&Text>) -> Text {
-        slug.map_or_else(|| self.legal(key), |slug| self.legal(&text!("{key}-{slug}")))
+        slug.map_or_else(|| self.base_name(key), |slug| self.base_name(&text!("{key}-{slug}")))
     }
 
     fn container(&self, service: &Identity) -> Text {
@@ -26,22 +36,22 @@ impl Scheme for Names {
     }
 
     fn selector(&self, key: &str, slug: Option<&Text>) -> Map {
-        self.labels(slug).with("k8ify.service", label_value(key))
+        self.labels(slug).with(K8IFY_SERVICE, label_value(key))
     }
 
     fn labels(&self, slug: Option<&Text>) -> Map {
-        Map::new().with("k8ify.ref-slug", slug)
+        Map::new().with(K8IFY_REF, slug)
     }
 
     fn volume(&self, key: &str, plain: Identity) -> Identity {
-        let claim = match plain.labels.get("k8ify.ref-slug") {
+        let claim = match plain.labels.get(K8IFY_REF) {
             Some(slug) => clean(&text!("{key}-{}", slug.text())),
             None => clean(key),
         };
         Identity {
-            legal: Some(clean(key)).filter(|name| is_dns_label(name)).unwrap_or(plain.legal),
+            base_name: Some(clean(key)).filter(|name| is_dns_label(name)).unwrap_or(plain.base_name),
             name: if is_dns_name(&claim) { claim } else { plain.name },
-            labels: plain.labels.with("k8ify.volume", label_value(key)),
+            labels: plain.labels.with(K8IFY_VOLUME, label_value(key)),
             ..plain
         }
     }
@@ -52,11 +62,11 @@ fn label_value(text: &str) -> Text {
 }
 
 /// The suffix that k8ify gives a ref, which is `oasp` for none.
-pub fn slug(reference: &str) -> Text {
-    label_value(&slug_of_length(reference, 4))
+pub fn slug(git_ref: &str) -> Text {
+    label_value(&slug_of_length(git_ref, 4))
 }
 
-pub(super) fn clean(text: &str) -> Text {
+fn clean(text: &str) -> Text {
     // A capital becomes the first character of its lower case, as in Go.
     let lower: String = text.chars().filter_map(|c| c.to_lowercase().next()).collect();
     let words: Vec<&str> = lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
@@ -89,7 +99,7 @@ mod tests {
 
     #[test]
     fn slugs_are_k8ifys() {
-        for (reference, expected) in [
+        for (git_ref, expected) in [
             ("", "oasp"),
             ("dev", "kgea"),
             ("DEV", "rpu9"),
@@ -102,7 +112,7 @@ mod tests {
             ("v1.2.3", "v1-2-3"),
             ("fix/größe", "fix-gr-e"),
         ] {
-            assert_eq!(slug(reference), expected);
+            assert_eq!(slug(git_ref), expected);
         }
         assert_eq!([slug_of_length("foo", 6), slug_of_length("/a", 3)], ["fr54k9", "b38"]);
     }

@@ -30,7 +30,7 @@ fn every_current_case_and_render_is_accepted() {
 #[test]
 #[ignore = "needs an API server; run tools/test"]
 fn the_table_of_types_is_the_api_servers() {
-    let table = repository_file("crates/davit-blocks/src/schema/kubernetes.txt");
+    let table = repository_file("crates/davit-object/src/schema/kubernetes.txt");
     let current = Namespace::create().sh(&repository().join("tools/schema").display().to_string());
     assert!(table == current, "make it anew, as tools/schema says");
 }

@@ -1,5 +1,8 @@
 //! The steps of the second deployment, taken as they are printed.
 
+use davit_changes::{ChangeSet, Current, Remedy, Step, compare};
+use davit_document::{Node, parse_apart};
+use davit_object::Object;
 use serde_json::json;
 
 use crate::support::{Namespace, Project, each};
@@ -122,4 +125,81 @@ fn the_steps_spare_claims_that_an_override_has_tied_to_their_stateful_set() {
     let metadata = &namespace.get("pvc/data-db-0")["metadata"];
     assert_eq!([&metadata["ownerReferences"], &metadata["deletionTimestamp"]], [&json!(null); 2]);
     assert_eq!(namespace.sh("kubectl get statefulsets,pods -o name"), "");
+}
+
+fn parsed(yaml: &str) -> Vec<Object> {
+    let unlist = |document: Node| {
+        if document.get("items").is_null() { vec![document] } else { document.get("items").items().to_vec() }
+    };
+    parse_apart(yaml.into()).unwrap().into_iter().flat_map(unlist).map(Object::from).collect()
+}
+
+/// From what runs in the namespace, and its real claims, to what the project converts to.
+fn changes_in(namespace: &Namespace, project: &Project) -> ChangeSet {
+    let kinds = "deploy,sts,job,svc,secret,pvc,role,rolebinding,sa,pdb";
+    let live = parsed(&namespace.sh(&format!("kubectl get {kinds} -l app.kubernetes.io/managed-by=davit -o json")));
+    let wanted = parsed(&project.convert("--helper-image busybox:local").run.stdout);
+    let claims = Some(live.iter().filter(|object| object.kind() == "PersistentVolumeClaim").collect());
+    compare(&Current { objects: live.iter().collect(), kept: Vec::new(), claims }, &Vec::from_iter(&wanted))
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn objects_as_the_server_returns_them_give_no_finding() {
+    let project = Project::new(
+        "services:
+  db: {image: db, volumes: [data:/d, files:/f], expose: [53, 53/udp], scale: 2, environment: [A=b]}
+  migrate: {image: app, cpus: 0.5}
+  web: {image: app, depends_on: {migrate: {condition: service_completed_successfully}}}
+volumes: {data: , files: {labels: {davit.shared: 'true'}}}
+x-davit:
+  objects:
+  - {render: job, use: {name: report, containers: [{name: a, image: a, tty: false, resources: {limits: {cpu: 0.5}}}]}}
+  - {render: statefulset, use: {name: own, selector: {app: own}, containers: [{name: a, image: a}]}}",
+    );
+    let namespace = Namespace::without_pods();
+    namespace.deploy(&project, "");
+    // Not every cluster has a default class to fill in.
+    namespace.try_sh(r#"kubectl patch pvc/files -p '{"spec":{"storageClassName":"usual"}}'"#, "");
+    assert_ne!(namespace.field("pvc/files", ".spec.storageClassName"), "");
+    let changes = changes_in(&namespace, &project);
+    assert!(changes.findings.is_empty() && changes.needs_server_side.is_empty(), "{:?}", changes.findings);
+    assert!(changes.leftovers.steps.is_empty() && changes.leftovers.unused_claims.is_empty());
+
+    let compose = std::fs::read_to_string(project.folder.join("compose.yaml")).unwrap();
+    project.write("compose.yaml", compose.replace("{cpu: 0.5}", "{cpu: 0.6}"));
+    let findings = Vec::from_iter(changes_in(&namespace, &project).findings.into_iter().map(|finding| finding.change));
+    assert_eq!(findings, ["the Job `report` changes, so it has to be created again, and runs again"]);
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn real_claims_decide_what_grows_and_what_may_be_copied_into() {
+    let with = |volume: &str, size: &str, replicas: usize| {
+        compose(
+            &format!("scale: {replicas}, volumes: [{volume}:/d]"),
+            &format!("{volume}: {{labels: {{davit.size: {size}}}}}"),
+        )
+    };
+    let (namespace, project) = (Namespace::create(), Project::new(&with("old", "1Gi", 2)));
+    namespace.deploy(&project, "");
+    namespace.eventually("kubectl get pvc/old-db-0 pvc/old-db-1");
+    project.write("compose.yaml", with("old", "1Gi", 1));
+    namespace.deploy(&project, "");
+
+    project.write("compose.yaml", with("old", "2Gi", 1));
+    let grown = |step: &Step| if let Step::Grow { claim, .. } = step { Some(claim.name.to_string()) } else { None };
+    assert_eq!(
+        Vec::from_iter(changes_in(&namespace, &project).steps.iter().filter_map(grown)),
+        ["old-db-0", "old-db-1"]
+    );
+
+    project.write("compose.yaml", with("new", "1Gi", 1));
+    namespace.sh("kubectl delete statefulset/db");
+    namespace.deploy(&project, "--accept-changes");
+    namespace.eventually("kubectl get pvc/new-db-0");
+    project.write("compose.yaml", with("old", "1Gi", 1));
+    let findings = changes_in(&namespace, &project).findings;
+    let refusal = findings.iter().find(|finding| finding.remedy == Remedy::Refuse).unwrap();
+    assert!(refusal.change.ends_with("`old-db-0`, which exists already and may hold older data"), "{refusal:?}");
 }

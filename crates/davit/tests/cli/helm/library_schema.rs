@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{repository, repository_file};
 
 const HEADER: &str = "{{/*
-Made from crates/davit-blocks/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
+Made from crates/davit-object/src/schema/kubernetes.txt, which stems from Kubernetes' OpenAPI (Apache-2.0), by the test
 in crates/davit/tests/cli/helm/library_schema.rs. Do not edit.
 `[a+b]T` is a list whose items are told apart by `a` and `b`. A field whose type is \"\" is copied as it is.
 */}}
@@ -51,7 +51,7 @@ fn types(schema: &str, renders: &str) -> BTreeMap<String, Value> {
 #[ignore = "needs the test programs; run tools/test"]
 fn the_types_of_the_chart_are_those_of_davit() {
     let types = types(
-        &repository_file("crates/davit-blocks/src/schema/kubernetes.txt"),
+        &repository_file("crates/davit-object/src/schema/kubernetes.txt"),
         &repository_file("charts/davit/templates/_renders.tpl"),
     );
     let define = |(name, row)| format!("{{{{- define \"davit.type.{name}\" }}}}{row}{{{{ end }}}}\n");

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod data;
+mod migrations;
 mod names;
 mod operator;
 mod order;

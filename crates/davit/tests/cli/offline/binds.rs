@@ -148,7 +148,7 @@ fn a_writable_file_gets_a_warning() {
 fn a_link_to_a_manifest_outside_the_project_is_refused_unread() {
     let project = Project::new("services: {web: {image: a, volumes: ['./conf:/conf:ro']}}")
         .with("conf/a.txt", "a")
-        .with("../other.yaml", davit_blocks::OwnMark::Yaml.line("no ref"));
+        .with("../other.yaml", davit_object::OwnMark::Yaml.line("no ref"));
     std::os::unix::fs::symlink("../../other.yaml", project.folder.join("conf/link.yaml")).unwrap();
     assert!(project.refused("--binds carry", "bind-ambiguous").to_string().contains("leads out of the project"));
 }

@@ -1,8 +1,8 @@
 //! What the second conversion says. The other tiers take its steps on a cluster.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{Project, text};
+use crate::support::{Project, each, text};
 
 const FIRST: &str = "services:
   db: {image: db, volumes: [data:/data], environment: [A=b], scale: 2}
@@ -25,28 +25,28 @@ fn a_change_that_kubernetes_refuses_or_that_strands_data_stops_the_run_until_acc
         ("2G", "3G", "the volume grows from 2Gi to 3Gi"),
         ("2G", "1G", "the volume shrinks from 2Gi to 1Gi"),
         ("2G", "2G, davit.storageClass: ssd", "the volume's storage class changes"),
-        ("2G", "2G, davit.shared: 'true'", "this was the claim `data-db-0`, and is now `data`"),
+        ("2G", "2G, davit.shared: 'true'", "this was the PVC `data-db-0`, and is now `data`"),
         (
             "2G",
             "2G, davit.subPath: 'false'",
-            "the data of `data-db-0` is in the folder `data`, but would be looked for at the root",
+            "the PVC `data-db-0` has its data in its folder `data`, but the container would look for it at its root",
         ),
-        ("data:", "store:", "this was the claim `data-db-0`, and is now `store-db-0`"),
-        ("files:", "media:", "this was the claim `files`, and is now `media`"),
-        ("  db:", "  postgres:", "this was the claim `data-db-0`, and is now `data-postgres-0`"),
+        ("data:", "store:", "this was the PVC `data-db-0`, and is now `store-db-0`"),
+        ("files:", "media:", "this was the PVC `files`, and is now `media`"),
+        ("  db:", "  postgres:", "this was the PVC `data-db-0`, and is now `data-postgres-0`"),
         ("davit.shared: 'true'", "", "this Deployment becomes a StatefulSet"),
         ("volumes: [data:/data], ", "", "this StatefulSet becomes a Deployment"),
         (
             "[files:/files]",
             "[/files]",
-            "this no longer mounts the claim `files`: what it writes to `/files` is lost with the pod",
+            "this no longer mounts the PVC `files`, so what it writes to `/files` is lost with the pod",
         ),
         (
             "[data:/data]",
             "[{type: volume, source: data, target: /data, volume: {subpath: in}}]",
-            "this showed `/data` of the claim `data-db-0`, and now shows `/data/in`",
+            "`/data` showed `/data` of the PVC `data-db-0`, and now shows `/data/in`",
         ),
-        ("image: web", "image: web, expose: [80]", "the Service `web` gains its address"),
+        ("image: web", "image: web, expose: [80]", "the Service `web` gains its IP address"),
     ] {
         let project = changed(from, to);
         let message = project.refused("", "unsafe-change");
@@ -80,7 +80,7 @@ fn an_ordinary_change_goes_through() {
 #[test]
 fn another_namespace_would_start_on_empty_volumes() {
     let message = changed("2G", "2G").refused("-n elsewhere", "unsafe-change");
-    assert_eq!(message["places"][0]["label"], "in another namespace, every volume starts empty");
+    assert_eq!(message["places"][0]["label"], "in another namespace, this volume starts empty");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn leftovers_come_with_a_command_that_spares_the_claims() {
                    statefulset/db --ignore-not-found";
     assert_eq!(run.message("objects-left-over")["steps"], json!([command]));
     assert_eq!(run.codes("note"), ["claims-left-over", "objects-left-over"]);
-    assert!(text(&run.message("claims-left-over")["message"]).ends_with("`data-db-0` to `data-db-1`, `files`"));
+    assert!(text(&run.message("claims-left-over")["message"]).ends_with("`data-db-0`, `data-db-1`, `files`"));
     assert_eq!(Vec::from_iter(project.manifests().into_keys()), ["other-deployment.yaml", "other-service.yaml"]);
 }
 
@@ -118,7 +118,7 @@ volumes: {{data: {{labels: {{davit.singleton: true}}}}}}"
     project.write("compose.yaml", compose("pg"));
     assert_eq!(
         project.refused("dev a", "unsafe-change")["places"][0]["label"],
-        "this was the claim `data-db-0`, and is now `data-pg-0`"
+        "this was the PVC `data-db-0`, and is now `data-pg-0`"
     );
     assert!(
         project
@@ -149,4 +149,113 @@ fn a_change_among_ports_of_one_number_needs_server_side_apply() {
     project.davit("convert").succeeds();
     project.write("compose.yaml", "services: {a: {image: a, expose: [53]}}");
     assert_eq!(project.davit_json("convert").succeeds().codes("warning"), ["needs-server-side-apply"]);
+}
+
+fn steps(message: &Value) -> Vec<&str> {
+    message["steps"].as_array().unwrap().iter().map(text).collect()
+}
+
+/// The ConfigMap sorts before all of the project's own objects.
+fn with_foreign_object(volumes: &str) -> String {
+    format!(
+        "services: {{db: {{image: db, volumes: [{volumes}]}}}}\nvolumes: {{data: , wal: }}
+x-davit: {{objects: [{{render: configmap, use: {{name: a, namespace: monitoring}}}}]}}"
+    )
+}
+
+#[test]
+fn an_object_in_a_namespace_of_its_own_hides_no_change_of_namespace() {
+    let project = Project::new(&with_foreign_object("data:/d"));
+    project.davit("convert -n a").succeeds();
+    let message = project.refused("-n b", "unsafe-change");
+    assert_eq!(message["places"][0]["label"], "in another namespace, this volume starts empty");
+    let accepted = project.davit_json("convert -n b --accept-changes").succeeds();
+    let command = "kubectl -n a delete service/db service/db-pods statefulset/db --ignore-not-found";
+    assert_eq!(steps(&accepted.message("objects-left-over")), [command]);
+}
+
+#[test]
+fn a_namespace_that_is_named_at_last_may_be_the_same_one_so_nothing_is_left_over() {
+    let accepted = changed("2G", "2G").davit_json("convert -n a --accept-changes").succeeds();
+    assert!(!accepted.codes("note").contains(&"objects-left-over".into()), "{}", accepted.stderr);
+}
+
+#[test]
+fn each_step_names_the_namespace_of_its_own_object() {
+    let project = Project::new(&with_foreign_object("data:/d"));
+    project.davit("convert -n a").succeeds();
+    project.write("compose.yaml", with_foreign_object("data:/d, wal:/w"));
+    let command = "kubectl -n a delete statefulset/db --ignore-not-found --cascade=foreground";
+    assert_eq!(steps(&project.refused("-n a", "unsafe-change")), [command]);
+
+    project.write("compose.yaml", "services: {web: {image: web}}");
+    let expected = [
+        "kubectl -n a delete service/db service/db-pods statefulset/db --ignore-not-found",
+        "kubectl -n monitoring delete configmap/a --ignore-not-found",
+    ];
+    assert_eq!(steps(&project.davit_json("convert -n a").succeeds().message("objects-left-over")), expected);
+}
+
+#[test]
+fn no_step_deletes_what_may_hold_data() {
+    let raw = |(version, kind): &(&str, &str)| {
+        let spec = if *kind == "CustomResourceDefinition" {
+            "{group: a.b, names: {kind: A, plural: as}, scope: Cluster, versions: []}"
+        } else {
+            "{}"
+        };
+        format!("{{render: raw, use: {{apiVersion: {version}, kind: {kind}, metadata: {{name: it}}, spec: {spec}}}}}")
+    };
+    let kinds = [
+        ("v1", "Namespace"),
+        ("v1", "PersistentVolume"),
+        ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+        ("postgresql.cnpg.io/v1", "Cluster"),
+        ("serving.knative.dev/v1", "Service"),
+        ("v1", "ResourceQuota"),
+    ];
+    let services = "services: {web: {image: web}}\n";
+    let objects = Vec::from_iter(kinds.iter().map(raw)).join(", ");
+    let project = Project::new(&format!("{services}x-davit: {{objects: [{objects}]}}"));
+    project.davit("convert").succeeds();
+    let run = project.with("compose.yaml", services).davit_json("convert").succeeds();
+    assert_eq!(steps(&run.message("objects-left-over")), ["kubectl delete resourcequota/it --ignore-not-found"]);
+    let kept = "`cluster.postgresql.cnpg.io/it`, `customresourcedefinition/it`, `namespace/it`, `persistentvolume/it`, \
+                `service.serving.knative.dev/it`";
+    assert!(text(&run.message("data-left-over")["message"]).ends_with(kept), "{}", run.stderr);
+}
+
+#[test]
+fn data_is_followed_when_several_things_change_at_once() {
+    for (from, to, label) in [
+        (
+            ["data:/data", "davit.size: 2G"],
+            ["data:/srv", "davit.size: 2G, davit.subPath: 'false'"],
+            "the PVC `data-db-0` has its data in its folder `data`, but the container would look for it at its root",
+        ),
+        (
+            ["data:/data", "  data:"],
+            ["store:/srv", "  store:"],
+            "this was the PVC `data-db-0`, and is now `store-db-0`",
+        ),
+        (
+            ["db: {image: db, volumes: [data:/data", "  data:"],
+            ["pg: {image: db, volumes: [store:/srv", "  store:"],
+            "this was the PVC `data-db-0`, and is now `store-pg-0`",
+        ),
+    ] {
+        let project = changed(from[0], to[0]);
+        project.write("compose.yaml", FIRST.replace(from[0], to[0]).replace(from[1], to[1]));
+        let labels = each(&project.refused("", "unsafe-change")["places"], "label");
+        assert!(labels.as_array().unwrap().contains(&json!(label)), "{labels}");
+    }
+}
+
+#[test]
+fn every_check_comes_before_the_first_deletion() {
+    let message = changed("data:", "store:").refused("", "unsafe-change");
+    let sort = |step: &str| {
+        ["get pvc/", "run davit-check", " delete ", "run davit-copy"].iter().position(|words| step.contains(words))
+    };
+    assert_eq!(Vec::from_iter(steps(&message).into_iter().filter_map(sort)), [0, 0, 1, 1, 2, 3, 3]);
 }

@@ -67,7 +67,7 @@ fn the_order_that_k8ify_drew_can_be_fixed() {
     let deployed = project(&ordered("wal"));
     deployed.davit("convert --compat k8ify").succeeds();
     let message = deployed.with("compose.yml", STORAGE).refused("--compat k8ify", "unsafe-change");
-    assert_eq!(message["help"][0], "to keep it, label the service `davit.claimOrder: wal,my-data`");
+    assert_eq!(message["help"][0], "to keep the order, label the service `davit.claimOrder: wal,my-data`");
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn what_k8ify_ignores_gets_one_note_and_can_be_carried_key_by_key() {
     assert_eq!(objects.all, bare.all);
     assert_eq!(objects.run.messages().len(), 1);
     let ignored = "`bind mounts`, `deploy.mode`, `healthcheck`, `labels`, `restart`, `user`, `volumes.read_only`";
-    assert!(text(&objects.run.message("compat-ignored")["message"]).ends_with(ignored));
+    assert!(text(&objects.run.message("compat-ignored")["message"]).contains(ignored));
 
     let mut expected = bare.container("StatefulSet/a-oasp").clone();
     expected["readinessProbe"] = json!({"exec": {"command": ["/bin/sh", "-c", "ok"]}, "periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 3});
@@ -236,7 +236,7 @@ fn k8ifys_output_is_taken_over_only_with_the_switch() {
     project.refused("--accept-changes", "k8ify-manifests");
     let moving = project.davit_json("convert --compat none");
     assert_eq!(moving.codes("error"), ["k8ify-manifests", "unsafe-change"]);
-    assert!(moving.stderr.contains("this was the claim `wal-db-oasp-0`, and is now `wal-db-0`"));
+    assert!(moving.stderr.contains("this was the PVC `wal-db-oasp-0`, and is now `wal-db-0`"));
     project.davit("convert --compat k8ify").succeeds();
     assert_eq!(
         Vec::from_iter(project.manifests().into_keys()),

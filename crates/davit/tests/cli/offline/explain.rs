@@ -1,7 +1,6 @@
 //! `davit explain`, and the pages that must agree with the code.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use crate::support::{Project, assert_current, repository, repository_file};
 
@@ -14,7 +13,7 @@ fn it_says_what_each_service_and_volume_became_and_why() {
         "service shop_db → StatefulSet shop-db\n  because it mounts the unshared volume `data`\n",
         "  mount /db: a ConfigMap\n",
         "  environment  carried       the Secret `NAME-env`",
-        "volume data → a claim for each replica, from data-shop-db-0 on (5Gi, ReadWriteOnce)\n",
+        "volume data → a PersistentVolumeClaim for each replica, from data-shop-db-0 on (5Gi, ReadWriteOnce)\n",
     ] {
         assert!(text.contains(expected), "{expected}\nis not in\n{text}");
     }
@@ -45,24 +44,9 @@ fn the_pages_of_labels_and_keys_are_current() {
 
 #[test]
 fn the_page_of_messages_lists_the_codes_of_the_source_and_no_others() {
-    let mut in_source = BTreeSet::new();
-    for entry in std::fs::read_dir(repository().join("crates")).unwrap() {
-        collect_codes(&entry.unwrap().path().join("src"), &mut in_source);
-    }
+    let in_source: BTreeSet<String> = davit_document::Code::all().iter().map(ToString::to_string).collect();
     let page = repository_file("docs/messages.md");
     let listed: BTreeSet<String> =
         page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split('`').next()?.into())).collect();
     assert_eq!(Vec::from_iter(listed.symmetric_difference(&in_source)), [""; 0]);
-}
-
-fn collect_codes(path: &Path, codes: &mut BTreeSet<String>) {
-    if path.is_dir() {
-        return std::fs::read_dir(path).unwrap().for_each(|entry| collect_codes(&entry.unwrap().path(), codes));
-    }
-    let source = std::fs::read_to_string(path).unwrap();
-    let calls = ["::error(", "warning(", "note("].into_iter().flat_map(|call| source.split(call).skip(1));
-    let direct = calls.filter_map(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
-    // Some codes stand in a table, away from the call.
-    let tabled = source.split('"').filter(|text| text.starts_with("undefined-") || text.starts_with("bad-"));
-    codes.extend(direct.chain(tabled).map(String::from));
 }

@@ -40,3 +40,61 @@ fn the_examples_keep_their_names_selectors_and_volume_layout() {
     }
     assert!(actual == include_str!("identity.txt"), "the layout is now:\n{actual}");
 }
+
+/// A Job's name hashes its fields in their order, so this uses every key that reaches a pod.
+const JOBS: &str = "services:
+  db: {image: db, healthcheck: {test: ok}, environment: [A=b]}
+  schema: {image: app, environment: [A=b], depends_on: {db: {condition: service_healthy}}}
+  migrate:
+    image: app
+    entrypoint: [sh]
+    command: [migrate]
+    working_dir: /app
+    user: '5:6'
+    group_add: ['7']
+    environment: [A=c]
+    ports: ['80']
+    volumes: ['data:/data', /scratch, './conf:/conf:ro']
+    tmpfs: /tmp
+    shm_size: 1m
+    secrets: [token]
+    configs: [settings]
+    hostname: migration
+    extra_hosts: ['api:192.0.2.1']
+    dns_opt: ['ndots:2']
+    init: true
+    sysctls: {net.ipv4.tcp_syncookies: 1}
+    cap_drop: [ALL]
+    read_only: true
+    security_opt: [no-new-privileges]
+    stdin_open: true
+    tty: true
+    platform: linux/amd64
+    runtime: gvisor
+    restart: on-failure:2
+    stop_grace_period: 5s
+    healthcheck: {test: ok}
+    pre_start: [{command: [prepare]}]
+    pre_stop: [{command: [flush]}]
+    deploy: {resources: {limits: {memory: 1g}}, placement: {constraints: [node.labels.disk==ssd]}}
+    labels: {team: shop, davit.kind: job, davit.imagePullSecretName: login, davit.fillFromImage: 'true'}
+    depends_on: {schema: {condition: service_completed_successfully}}
+    x-davit: {workload: {activeDeadlineSeconds: 600}}
+volumes: {data: }
+secrets: {token: {file: conf/app.conf}}
+configs: {settings: {content: text}}
+";
+
+/// A Job with a new name runs again, and a snapshot with a new name restarts the pods that read it.
+#[test]
+fn jobs_and_snapshots_keep_their_names() {
+    let project = Project::new(JOBS).with("conf/app.conf", "text");
+    let mut actual = String::new();
+    for arguments in ["--binds carry", "dev pr-1 --binds carry --freeze off", "--compat k8ify"] {
+        let objects = project.convert(arguments);
+        let hashed = objects.all.iter().filter(|(_, object)| object["kind"] == "Job" || object["immutable"] == true);
+        actual += &format!("# convert {arguments}\n");
+        actual.extend(hashed.map(|(name, _)| format!("{name}\n")));
+    }
+    assert!(actual == include_str!("hashed_names.txt"), "the names are now:\n{actual}");
+}

@@ -244,7 +244,7 @@ fn each_limit_is_named() {
     });
     for (project, words) in [
         (app_with(&format!("x-a: {}", deep("[", "]"))), "file nests deeper"),
-        (app_with(&format!("user: {}", deep("${A:-", "}"))), "references nest deeper"),
+        (app_with(&format!("user: {}", deep("${A:-", "}"))), "variables nest deeper"),
         (Project::new(&format!("x-0: &a0 {}\n{aliases}", "x".repeat(9999))), "aliases expand"),
         (Project::new(APP).with(".env", format!("V0=x\n{doubling}")), "variables expand"),
         (Project::new(&format!("{APP}{heirs}  s{}: {{image: i}}", limits::CHAIN + 1)), "`extends` goes deeper"),

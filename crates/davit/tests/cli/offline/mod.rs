@@ -17,6 +17,8 @@ mod order;
 mod ordinals;
 mod output;
 mod overrides;
+mod random_edits;
+mod release;
 mod render;
 mod render_errors;
 mod shell;

@@ -103,13 +103,17 @@ fn an_override_that_hits_nothing_or_alters_identity_is_an_error() {
     for (targets, code, words) in [
         ("workload: {containers_dict: {my_wbe: {tty: true}}}", "override-misses", "did you mean `my-web`?"),
         ("workload: {replicaz: 2}", "override-misses", "did you mean `replicas`?"),
-        ("workload: {strategy: {type: Recreate}}", "override-misses", "a StatefulSet has no use"),
-        ("workload: {nodeSelector.final: null}", "override-misses", "no such thing to delete"),
-        ("workload: {containers: [{env_literal: {A.final: null}}]}", "override-misses", "no such thing to delete"),
+        ("workload: {strategy: {type: Recreate}}", "override-misses", "is not a field of a StatefulSet"),
+        ("workload: {nodeSelector.final: null}", "override-misses", "does not have"),
+        ("workload: {containers: [{env_literal: {A.final: null}}]}", "override-misses", "does not have"),
         ("workload: {selector: {tier: a}}", "override-alters-identity", "the selector"),
         ("service: {selector.final: null}", "override-alters-identity", "the selector"),
         ("workload: {name: other}", "override-alters-identity", "the name"),
-        ("workload: {pod_labels: {app.kubernetes.io/name: other}}", "conflicting-keys", "must be the selector's"),
+        (
+            "workload: {pod_labels: {app.kubernetes.io/name: other}}",
+            "conflicting-keys",
+            "same value as in the selector",
+        ),
         ("workload: {containers: [{resources: {limits: {cpu: lots}}}]}", "bad-value", "a quantity"),
         (
             "workload: {containers: [{volumeMounts: [{name: none, mountPath: /x}]}]}",
@@ -117,7 +121,7 @@ fn an_override_that_hits_nothing_or_alters_identity_is_an_error() {
             "no volume `none`",
         ),
         ("ingress: {host: b.example.com}", "override-misses", "no rule for this host"),
-        ("workload: {volumes_dict: {my_data: {emptyDir: true}}}", "override-misses", "is a claim template"),
+        ("workload: {volumes_dict: {my_data: {emptyDir: true}}}", "override-misses", "has a `volumeClaimTemplate`"),
         ("workload: absent", "undefined-block", "`absent`"),
         ("worklaod: {}", "unknown-key", "did you mean `workload`?"),
     ] {

@@ -69,7 +69,7 @@ fn one_replica_leads_and_another_takes_over_after_a_stop_or_a_kill() {
 #[ignore = "needs the test programs; run tools/test"]
 fn a_bad_request_gets_an_error_and_the_server_carries_on() {
     let operator = Operator::start("");
-    let malformed = "this is no AdmissionReview with an object\n 400";
+    let malformed = "this is not an AdmissionReview with an object\n 400";
     for body in ["echo '{'", "echo '{\"request\": {\"uid\": 1, \"object\": []}}'", "yes [ | head -n 99999"] {
         assert_eq!(post(&operator, "/pin", body), malformed);
     }

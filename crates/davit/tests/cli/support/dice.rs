@@ -19,7 +19,7 @@ impl Dice {
     /// Below `sides`.
     pub fn roll(&mut self, sides: usize) -> usize {
         self.0 += 1 << 32;
-        usize::from_str_radix(&davit_blocks::names::short_hash(self.0.to_be_bytes()), 16).unwrap() % sides
+        usize::from_str_radix(&davit_object::names::short_hash(self.0.to_be_bytes()), 16).unwrap() % sides
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

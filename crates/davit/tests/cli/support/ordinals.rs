@@ -31,7 +31,7 @@ pub fn bad_annotations() -> Vec<(&'static str, String, &'static str)> {
         (volume, "{\"volumes\": 3}".into(), "`volumes` must be a list"),
         (volume, good.replace("\"secret\":", "\"secrets\":"), "the volume `v` needs a source"),
         ("spoditor.io/mount-volume_5-2", good.clone(), "the range `5-2` is reversed"),
-        ("spoditor.io/mount-volume_x", good.clone(), "`x` is no qualifier"),
+        ("spoditor.io/mount-volume_x", good.clone(), "`x` is not an ordinal"),
         (
             "spoditor.io/mount-volume_9",
             good.replace("\"app\"", "\"apq\""),
@@ -44,16 +44,20 @@ pub fn bad_annotations() -> Vec<(&'static str, String, &'static str)> {
         (pod, "name: other".into(), "an override cannot change the name"),
         (pod, "hostname: other".into(), "it cannot change the pod's `hostname`"),
         (pod, "labels: {app: other}".into(), "it cannot change the label `app`"),
-        (pod, "volumes_dict: {data: {emptyDir: {}}}".into(), "it cannot change the pod's own claim `data`"),
-        (pod, app("volumeMounts.final: []"), "it cannot change the pod's own claim `data`"),
+        (
+            pod,
+            "volumes_dict: {data: {emptyDir: {}}}".into(),
+            "it cannot change the pod's own PersistentVolumeClaim `data`",
+        ),
+        (pod, app("volumeMounts.final: []"), "it cannot change the pod's own PersistentVolumeClaim `data`"),
         (pod, "containers_dict: {apq: {args: [a]}}".into(), "`web-0` has no container `apq`"),
-        (pod, "replicas: 2".into(), "a Pod has no use for `replicas`"),
-        (pod, app("args: [$(ordinal * 2)]"), "a reference to the ordinal is"),
+        (pod, "replicas: 2".into(), "`replicas` is not a field of a Pod"),
+        (pod, app("args: [$(ordinal * 2)]"), "write the ordinal as"),
         (pod, app("imagePullPolicy: Sometimes"), "in pod 0, `imagePullPolicy` must be one of"),
         (
             "davit.dev/pod_-9",
             app("ports: [{containerPort: $(ordinal + 65530)}]"),
-            "in pod 9, a port is from 1 to 65535",
+            "in pod 9, a port must be a number from 1 to 65535",
         ),
     ]
 }

@@ -1,0 +1,111 @@
+//! Drafts one pod. A Job's name hashes its fields in the order in which they are added here, so keep that order.
+
+use davit_blocks::{Library, Patch};
+use davit_document::{Map, Node, Report};
+use davit_object::Object;
+
+use super::files::Files;
+use super::host_names::Rewriter;
+use super::inputs::{PodInputs, PodVolumes};
+use super::{
+    claims, container, dns, environment, hooks, metadata, network, overrides, placement, policies, published, security,
+};
+use crate::labels::ServiceLabel as Label;
+use crate::plan::{ContainerType, Plan};
+
+/// A pod, but for what it waits for.
+pub(super) struct PodDraft {
+    pub(super) pod: usize,
+    /// What it reads, and what leads to it.
+    pub(super) objects: Vec<Object>,
+    /// The `metadata` of its template.
+    pub(super) metadata: Map,
+    /// Its `spec`, up to the fields below.
+    pub(super) spec: Map,
+    pub(super) security: Map,
+    pub(super) init_containers: Vec<Node>,
+    pub(super) containers: Vec<Node>,
+    pub(super) volumes: PodVolumes,
+    /// The overrides of its workload, in their order.
+    pub(super) patches: Vec<Patch>,
+    /// Whether its Services lead to pods that are not ready.
+    pub(super) lists_unready: bool,
+}
+
+pub(super) fn draft(
+    plan: &Plan,
+    pod: usize,
+    is_set_up_by_job: bool,
+    files: &mut Files,
+    library: &mut Library,
+    report: &mut Report,
+) -> PodDraft {
+    let parent = plan.parent(pod);
+    let patches = overrides::workload_patches(plan, pod, library, report);
+    let overridden = |path: &[&str]| patches.iter().rev().find_map(|patch| patch.pod_field(path));
+    let fs_group = claims::fs_group(plan, pod);
+    let has_fs_group = fs_group.is_some()
+        || overridden(&["securityContext", "fsGroup"]).is_some()
+        || plan.services_of(pod).any(|service| service.labels.has(Label::FsGroup));
+
+    // Claims come first, so that they get their own names as volumes of the pod.
+    let (mut inputs, mut rewriter) = (PodInputs { has_fs_group, ..PodInputs::default() }, Rewriter::new(plan));
+    claims::add(plan, pod, &mut inputs, report);
+    let (early, containers) = containers(plan, pod, files, &mut inputs, &mut rewriter, report);
+    let PodInputs { mut objects, volumes, preparations, config_hash, .. } = inputs;
+    let connections = rewriter.finish(pod, report);
+
+    let account = overridden(&["serviceAccountName"]).cloned();
+    let mut spec = (plan.style.pod_defaults)(account.is_some() || parent.labels.has(Label::ServiceAccountName))
+        .with("enableServiceLinks", parent.labels.is_on(Label::EnableServiceLinks));
+    let mut security = Map::of("fsGroup", fs_group);
+    for service in plan.parent_last(pod) {
+        security = security::pod_context(plan, service, security, report);
+        spec.extend(security::shared_namespaces(plan, service, report));
+        spec.extend(dns::fields(plan, service, spec.get("hostAliases"), report));
+    }
+    security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
+    let (pull_secret_names, pull_secrets) = environment::pull_secrets(plan, pod);
+    let spec = spec
+        .with_any("serviceAccountName", parent.labels.text(Label::ServiceAccountName))
+        .with("serviceAccountName", account)
+        .with_any("imagePullSecrets", pull_secret_names)
+        .with_all(placement::fields(plan, parent, report));
+
+    let lists_unready = network::lists_unready(plan, pod, &connections, is_set_up_by_job);
+    objects.extend(pull_secrets);
+    objects.extend(network::services(plan, pod, lists_unready, &connections, report));
+    let (publishing, open_ports) = published::objects(plan, pod, report);
+    objects.extend(publishing);
+    let (network_labels, policy) = policies::network_policy(plan, pod, open_ports, report).unzip();
+    objects.extend(policy);
+
+    let annotations = metadata::pod_annotations(plan, pod, report).with("davit.dev/config-hash", config_hash.finish());
+    let labels = parent.identity.labels.clone().with_all(network_labels.unwrap_or_default());
+    let metadata = Map::of("labels", labels).with_any("annotations", annotations);
+    let init_containers = preparations.into_iter().chain(early).collect();
+    PodDraft { pod, objects, metadata, spec, security, init_containers, containers, volumes, patches, lists_unready }
+}
+
+/// The containers that start early, and the main ones.
+fn containers(
+    plan: &Plan,
+    pod: usize,
+    files: &mut Files,
+    inputs: &mut PodInputs,
+    rewriter: &mut Rewriter,
+    report: &mut Report,
+) -> (Vec<Node>, Vec<Node>) {
+    let (mut early, mut main) = (Vec::new(), Vec::new());
+    for service in plan.services_of(pod) {
+        let container = container::build(plan, service, files, inputs, rewriter, report);
+        early.extend(hooks::pre_start(service, &container, rewriter, report));
+        let container = Node::from(container).at(service.identity.span);
+        match service.container_type {
+            ContainerType::Main if service.id == plan.parent(pod).id => main.insert(0, container),
+            ContainerType::Main => main.push(container),
+            ContainerType::Sidecar { .. } | ContainerType::Init => early.push(container),
+        }
+    }
+    (early, main)
+}

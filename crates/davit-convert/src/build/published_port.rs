@@ -1,0 +1,98 @@
+//! The ports of a pod as the outside knows them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use davit_compose::Protocol;
+use davit_document::{Code, Diagnostic, Map, Report, Span, Text, limits, text};
+
+use crate::plan::{Plan, Service};
+use crate::ports::protocol_name;
+
+/// Container ports and their protocols that something outside the project connects to.
+pub(super) type OpenPorts = BTreeSet<(u16, &'static str)>;
+
+pub(super) struct PublishedPort<'p> {
+    pub(super) service: &'p Service<'p>,
+    /// The published port, or else the container's.
+    pub(super) port: u16,
+    pub(super) target: u16,
+    pub(super) protocol: Protocol,
+    /// Of the port in a Service.
+    pub(super) name: Text,
+    /// The Kubernetes Service that has it, if any.
+    pub(super) served_by: Option<Text>,
+    /// Whether something outside the project connects to it.
+    pub(super) is_open: bool,
+    span: Span,
+}
+
+impl PublishedPort<'_> {
+    pub(super) fn service_port(&self) -> Map {
+        let protocol = (self.protocol != Protocol::Tcp).then(|| protocol_name(self.protocol));
+        Map::of("name", &self.name).with("port", self.port).with("targetPort", self.target).with("protocol", protocol)
+    }
+
+    /// Whether the labels of `service` may name it: a parent's may name the ports of its parts too.
+    pub(super) fn is_in_reach_of(&self, plan: &Plan, service: &Service) -> bool {
+        self.service.id == service.id || plan.parent(service.pod).id == service.id
+    }
+}
+
+pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) -> Vec<PublishedPort<'p>> {
+    let (mut all, mut positions, mut numbers) = (Vec::<PublishedPort>::new(), HashMap::new(), HashSet::new());
+    for service in plan.parent_first(pod) {
+        let ports = &service.compose.ports;
+        let published =
+            ports.iter().map(|port| (port.published.unwrap_or(port.target), port.target, port.protocol, port.span));
+        let exposed = (service.compose.expose.iter())
+            .flat_map(|range| range.value.0.clone().map(|number| (number, number, range.value.1, range.span)))
+            .take(limits::SERVICE_PORTS)
+            .filter(|(number, _, protocol, _)| {
+                !ports.iter().any(|port| (port.target, port.protocol) == (*number, *protocol))
+            });
+        for (port, target, protocol, span) in published.chain(exposed) {
+            let position = *positions.entry((port, protocol)).or_insert(all.len());
+            match all.get(position) {
+                Some(first) if first.target == target => {}
+                Some(first) => {
+                    let error =
+                        Diagnostic::error(Code::PodConflict, format!("one pod publishes the port {port} twice"));
+                    report.add(error.also(first.span, "").at(span, "").help("publish one of them on another port"));
+                }
+                None => {
+                    let name = match numbers.insert(port) {
+                        true => text!("{port}"),
+                        false => text!("{port}-{}", protocol_name(protocol).to_lowercase()),
+                    };
+                    all.push(PublishedPort {
+                        service,
+                        port,
+                        target,
+                        protocol,
+                        name,
+                        served_by: None,
+                        is_open: false,
+                        span,
+                    });
+                }
+            }
+        }
+    }
+    all
+}
+
+pub(super) fn no_such_port<'p>(
+    service: &Service,
+    known: impl Iterator<Item = &'p PublishedPort<'p>>,
+    label: Span,
+) -> Diagnostic {
+    let ports: Vec<String> = known.take(20).map(|known| known.port.to_string()).collect();
+    let help = match ports.is_empty() {
+        true => "list the port under `ports`".into(),
+        false => format!("its published ports are {}", ports.join(", ")),
+    };
+    service
+        .warning(Code::LabelIgnored, format!("service `{}` has no such port", service.name()))
+        .at(label, "")
+        .help(help)
+}

@@ -1,0 +1,32 @@
+//! Kubernetes objects as trees.
+//!
+//! ```text
+//! Release ┬ Service: its workload, container, ports and dependencies
+//!         └ Object ┬ ObjectId: group, kind, namespace, name
+//!                  ├ Owner:    what in the project it was made for
+//!                  ├ Role:     what it does there
+//!                  └ body:     its fields, with their types in `schema` and their one `merge`
+//! ```
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod id;
+pub mod kinds;
+pub mod marks;
+pub mod merge;
+pub mod names;
+mod object;
+mod own_mark;
+mod provenance;
+pub mod quantity;
+mod recognize;
+pub mod release;
+pub mod schedule;
+pub mod schema;
+
+pub use id::ObjectId;
+pub use kinds::Kind;
+pub use object::{Object, Owner, Role};
+pub use own_mark::{OwnMark, STAGING_FOLDER};
+pub use provenance::{leaves, provenance};
+pub use release::Release;

@@ -1,0 +1,104 @@
+//! `convert`, `render`, `explain` and `config`: the commands that only read and write files.
+
+use davit_blocks::Library;
+use davit_compose::Project;
+use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES};
+use davit_document::{Code, Diagnostic, Report};
+use davit_object::names::{NAME_LENGTH, legal_name, slug};
+use davit_object::provenance;
+use davit_output::{Application, Destination, Origin};
+use davit_pods::Freezer;
+
+use super::{Failed, Outcome, Run};
+use crate::args::{self, Convert, Explain, Load, Render};
+
+impl Run {
+    pub(super) fn convert(&mut self, mut args: Convert) -> Outcome {
+        args.output.settle("convert", true);
+        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let options = args.options(like_k8ify);
+        let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
+        let destination = Destination {
+            application: Application {
+                name: legal_name(&project.name, NAME_LENGTH),
+                services: conversion.release.services,
+            },
+            slug: options.git_ref.as_deref().map(slug),
+            k8ify_slug: davit_convert::k8ify_slug(options.git_ref.as_deref().unwrap_or_default()),
+            origin: Origin::Project,
+            like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
+            helper_image: &conversion.helper_image,
+            exposes_secrets: conversion.exposes_secrets,
+            ..self.destination(&args.output)
+        };
+        drop(project);
+        self.write(&conversion.release.objects, &destination)
+    }
+
+    pub(super) fn render(&mut self, mut args: Render) -> Outcome {
+        args.output.settle("render", false);
+        let mut library = Library::new(&args.blocks.inputs(), &self.disk, &mut self.report);
+        for file in &args.files {
+            let documents = davit_blocks::read_file(file, &self.disk, &mut self.report);
+            documents.into_iter().for_each(|document| library.add_file(document, &mut self.report));
+        }
+        // Without one of its files, the rest would only give more errors with the same cause.
+        self.stop_on_errors()?;
+        if !library.has_objects() {
+            let warning = Diagnostic::warning(Code::NoObjects, "these files list no objects");
+            self.report.add(warning.help("add `objects: [{render: KIND, use: BLOCK}]`"));
+        }
+        let mut objects = library.objects(args.namespace.as_deref(), &mut self.report);
+        objects.iter().for_each(|object| davit_pods::ordinals::check(object, &mut self.report));
+        Freezer::new(&objects, args.freeze.into(), args.output.has_external_secrets())
+            .freeze(&mut objects, &mut self.report);
+        if let Some(wanted) = &args.explain {
+            let text = provenance(&objects, wanted, &mut self.report).ok_or(Failed)?;
+            return self.print([text.as_str()]);
+        }
+        self.write(&objects, &self.destination(&args.output))
+    }
+
+    pub(super) fn explain(&mut self, args: Explain) -> Outcome {
+        match args.page {
+            Some(args::Page::Labels) => return self.print([davit_convert::labels_page().as_str()]),
+            Some(args::Page::Keys) => return self.print([davit_convert::keys_page().as_str()]),
+            None => {}
+        }
+        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let options = args.conversion.options(like_k8ify);
+        let text = if let Some(wanted) = &args.object {
+            let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
+            provenance(&conversion.release.objects, wanted, &mut self.report).ok_or(Failed)?
+        } else {
+            let format = match args.format {
+                args::ExplainFormat::Text => ExplainFormat::Text,
+                args::ExplainFormat::Mermaid => ExplainFormat::Mermaid,
+            };
+            davit_convert::explain(&mut project, &options, format, &self.disk, &mut self.report)
+        };
+        self.print([text.as_str()])
+    }
+
+    pub(super) fn config(&mut self, load: Load) -> Outcome {
+        let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, &mut self.report);
+        self.print([model.ok_or(Failed)?.to_json().as_str()])
+    }
+
+    /// The project, and whether it is loaded as k8ify would.
+    fn project(&mut self, load: &Load) -> Outcome<(Project, bool)> {
+        let project = self.load(load, load.asks_for_k8ify())?;
+        if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
+            // That may well mean other files.
+            self.report = Report::default();
+            return Ok((self.load(load, true)?, true));
+        }
+        Ok((project, load.asks_for_k8ify()))
+    }
+
+    fn load(&mut self, load: &Load, like_k8ify: bool) -> Outcome<Project> {
+        let options = davit_compose::Options { reserved: &RESERVED_VARIABLES, ..load.options(like_k8ify) };
+        let model = davit_compose::load(&options, &self.disk, &mut self.report).ok_or(Failed)?;
+        Ok(model.into_project(&mut self.report))
+    }
+}
