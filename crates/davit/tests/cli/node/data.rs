@@ -10,7 +10,7 @@ fn data_outlives_its_pod_and_a_shared_volume_is_shared() {
         "services:
   db: {<<: *box, user: '999', volumes: ['data:/data', 'files:/files']}
   reader: {<<: *box, volumes: ['files:/in:ro']}
-volumes: {data: , files: {labels: {davit.shared: 'true'}}}",
+volumes: {data: , files: {labels: {davit.shared: 'true', davit.storageClass: standard}}}",
     );
     let namespace = Namespace::create();
     namespace.deploy(&project, "");
@@ -58,7 +58,7 @@ fn the_printed_steps_carry_the_data_along() {
         ("db", "renamed", "", "db-0"),
         ("db", "renamed", "davit.subPath: 'false'", "db-0"),
         ("db", "renamed", "", "db-0"),
-        ("store", "renamed", "davit.shared: 'true'", "deploy/store"),
+        ("store", "renamed", "davit.shared: 'true', davit.storageClass: standard", "deploy/store"),
     ] {
         project.write("compose.yaml", compose(service, volume, labels));
         let message = project.refused("--helper-image busybox:local", "unsafe-change");
@@ -72,7 +72,8 @@ fn the_printed_steps_carry_the_data_along() {
         namespace.deploy(&project, "--accept-changes");
         let seen =
             namespace.inside(pod, "cd /d && ls -A && cat data/x .hidden && stat -c %u:%a . && stat -c %u data/x");
-        assert_eq!(seen, ".hidden\ndata\n1\n2\n70:700\n70\n", "{service} {volume} {labels}");
+        let of_the_disk = if labels.contains("subPath") { "lost+found\n" } else { "" };
+        assert_eq!(seen, format!(".hidden\ndata\n{of_the_disk}1\n2\n70:700\n70\n"), "{service} {volume} {labels}");
     }
     assert_eq!(namespace.sh("kubectl get pvc -o jsonpath={.items[*].metadata.name}"), "data-db-0 renamed renamed-db-0");
 }

@@ -9,10 +9,12 @@ fn with_operator() -> Namespace {
     static INSTALLED: Once = Once::new();
     let namespace = Namespace::create();
     INSTALLED.call_once(|| {
-        let install = "$DAVIT install --image davit:test | kubectl apply -f -";
-        namespace.sh(&format!("{}/tools/cluster load-image davit:test $DAVIT && {install}", repository().display()));
+        // A new tag replaces the operator that an earlier run left in the cluster.
+        let image = format!("davit:test-{}", std::process::id());
+        let install = format!("$DAVIT install --image {image} | kubectl apply -f -");
+        namespace.sh(&format!("{}/tools/cluster load-image {image} $DAVIT && {install}", repository().display()));
         namespace.sh("kubectl -n davit-system rollout status deploy/davit-operator --timeout 170s");
-        namespace.sh(install);
+        namespace.sh(&install);
         let probe = stateful_set(1, &[("davit.dev/pod", "{}".into())]);
         namespace.eventually(&format!("echo '{probe}' | kubectl create --dry-run=server -f -"));
     });
