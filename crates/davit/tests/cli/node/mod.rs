@@ -2,9 +2,11 @@
 
 mod bytes;
 mod data;
+mod ingress;
 mod names;
 mod operator;
 mod order;
+mod proxy;
 
 use crate::support::Project;
 
