@@ -11,3 +11,4 @@ mod offline;
 mod operator;
 mod oracle;
 mod support;
+mod twins;

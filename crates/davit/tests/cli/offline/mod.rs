@@ -4,6 +4,7 @@ mod behaviour;
 mod binds;
 mod changes;
 mod compat;
+mod differences;
 mod explain;
 mod exports;
 mod exposure;

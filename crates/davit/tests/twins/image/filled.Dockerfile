@@ -1,0 +1,3 @@
+ARG IMAGES
+FROM $IMAGES/probe
+RUN mkdir /site && echo from the image >/site/page

@@ -1,0 +1,3 @@
+ARG IMAGES
+FROM $IMAGES/probe
+VOLUME /state/data

@@ -1,0 +1,4 @@
+services:
+  base:
+    image: ${IMAGES}/probe
+    environment: {INHERITED: from the base}
