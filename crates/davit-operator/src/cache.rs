@@ -39,9 +39,9 @@ pub(crate) struct Cache {
 pub(crate) struct Tables {
     pub(crate) maps: Table<Source>,
     pub(crate) immutable_maps: Table<ImmutableMap>,
-    /// The labelled ConfigMaps and Secrets, by holder.
+    /// The labelled ConfigMaps and Secrets, by kind.
     pub(crate) labelled: [Table<Source>; 2],
-    /// The ConfigMaps and Secrets that the operator made, by holder.
+    /// The ConfigMaps and Secrets that the operator made, by kind.
     pub(crate) stamped: [Table<Stamped>; 2],
     /// In the order of [`Operator::workloads`].
     pub(crate) workloads: Vec<Table<PendingPins>>,

@@ -40,7 +40,7 @@ pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: usize
 
 /// For each ConfigMap and Secret of a namespace that is `wanted`, those who refer to it, as `KIND/NAME`.
 ///
-/// A reference passes from a workload to its revisions and on to their pods. They are listed in that order, so that one
+/// A snapshot's name passes from a workload to its revisions and on to their pods. They are listed in that order, so that one
 /// that is on its way is not missed.
 pub(crate) async fn users(
     api: &Api,

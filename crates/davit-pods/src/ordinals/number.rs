@@ -4,7 +4,7 @@ use davit_document::{Node, Text, Value, text};
 
 const START: &str = "$(ordinal";
 
-/// Puts `ordinal` into all texts and keys. A reference that is a whole value becomes a number.
+/// Puts `ordinal` into all texts and keys. A placeholder that is a whole value becomes a number.
 pub(super) fn fill_in(node: &mut Node, ordinal: u32) -> Result<(), String> {
     replace_texts(node, ordinal, &|text| match next(text, ordinal)? {
         Some(("", number, "")) => Ok(Value::Int(number)),
@@ -48,7 +48,7 @@ fn in_text(mut rest: &str, ordinal: u32) -> Result<Text, String> {
     Ok(result + rest)
 }
 
-/// The text before the first reference, its value, and the text after it.
+/// The text before the first placeholder, its value, and the text after it.
 fn next(text: &str, ordinal: u32) -> Result<Option<(&str, i64, &str)>, String> {
     // `$(ordinals)` and `$(ordinal_base)` are somebody's variables.
     let is_whole_word = |at: &usize| !text[at + START.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_');

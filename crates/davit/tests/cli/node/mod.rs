@@ -3,9 +3,11 @@
 mod bytes;
 mod data;
 mod migrations;
+mod ingress;
 mod names;
 mod operator;
 mod order;
+mod proxy;
 
 use crate::support::Project;
 
