@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_document::{Node, Span, Text, Value, text};
 use davit_object::kinds::{self, PERSISTENT_VOLUME_CLAIM, SERVICE};
+use davit_object::marks::RESTART_TRIGGER;
 use davit_object::{Object, ObjectId, Role, quantity};
 
 use crate::change_set::{Finding, Remedy};
@@ -47,6 +48,14 @@ fn objects(before: &Object, after: &Object, sides: &Sides) -> Vec<Found> {
         Some(SERVICE) if has_address(before) != has_address(after) => {
             format!("the Service `{name}` {} its IP address", if has_address(after) { "gains" } else { "loses" })
         }
+        Some(kinds::JOB) if after.has_hashed_name() && loses_its_trigger(before, after) => {
+            let change = format!(
+                "without `--modified-image`, this is the Job `{name}` again, which may have failed with the old image"
+            );
+            let finding = Finding::new(span, Remedy::Recreate, change)
+                .advise("once that Job is deleted, applying it runs it again");
+            return vec![(finding, vec![Need::Remove(sides.id(after))])];
+        }
         // A name with a hash stands for one content.
         Some(kinds::JOB)
             if !after.has_hashed_name() && !is_as_stored(after.pod_template(), before.pod_template(), before) =>
@@ -74,6 +83,12 @@ fn objects(before: &Object, after: &Object, sides: &Sides) -> Vec<Found> {
 
 fn recreate(before: &Object, span: Span, change: String, sides: &Sides) -> Found {
     (Finding::new(span, Remedy::Recreate, change), vec![Need::Remove(sides.id(before))])
+}
+
+fn loses_its_trigger(before: &Object, after: &Object) -> bool {
+    let has_trigger = |job: &Object| !job.pod_template().dig(&["metadata", "annotations", RESTART_TRIGGER]).is_null();
+    let images = |job: &Object| Vec::from_iter(job.containers().map(|container| container.get("image").clone()));
+    has_trigger(before) && !has_trigger(after) && images(before) == images(after)
 }
 
 /// None if it is empty, or has the value that the API server fills in.

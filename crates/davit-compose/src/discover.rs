@@ -28,6 +28,13 @@ impl Loader<'_> {
                 self.report.add(error.help("unset it"));
             }
         }
+        if let Some(folder) = options.project_directory.as_ref().map(|folder| self.disk.absolute(folder))
+            && !self.disk.metadata(&folder).is_ok_and(|found| found.is_dir())
+        {
+            let message = format!("`--project-directory` names `{}`, which is not a folder", self.disk.name(&folder));
+            self.report.add(Diagnostic::error(Code::FileUnreadable, message));
+            return None;
+        }
         if options.like_k8ify {
             self.discover_like_k8ify(options, variables)
         } else {
@@ -36,7 +43,8 @@ impl Loader<'_> {
     }
 
     fn discover_like_compose(&mut self, options: &Options, mut variables: Variables) -> Option<(Vec<PathBuf>, Scope)> {
-        let here = self.disk.working_dir().to_owned();
+        let given = options.project_directory.as_ref().map(|folder| self.disk.absolute(folder));
+        let here = given.clone().unwrap_or(self.disk.working_dir().to_owned());
         let mut files: Vec<PathBuf> = options.files.iter().map(|file| self.named_file(file)).collect();
         let mut env_files: Vec<(PathBuf, Span)> = match (&options.env_files[..], variables.get("COMPOSE_ENV_FILES")) {
             ([], Some(list)) => {
@@ -46,7 +54,7 @@ impl Loader<'_> {
         };
         env_files.iter_mut().for_each(|(file, _)| *file = self.disk.absolute(file));
         // `.env` is read before the files are known, since it may name them.
-        let first_folder = folder_of(&files).unwrap_or(&here).to_owned();
+        let first_folder = given.as_deref().or(folder_of(&files)).unwrap_or(&here).to_owned();
         self.add_variables(&env_files, &first_folder, &mut variables);
         if files.is_empty() {
             files = self.listed_files(&variables);
@@ -55,13 +63,13 @@ impl Loader<'_> {
         if discovered {
             files.push(self.nearest_project(&here, options.environment.as_deref())?);
         }
-        let folder = folder_of(&files).unwrap_or(&here).to_owned();
+        let folder = given.as_deref().or(folder_of(&files)).unwrap_or(&here).to_owned();
         if env_files.is_empty() && folder != first_folder {
             self.add_variables(&[], &folder, &mut variables);
         }
         match &options.environment {
             Some(environment) => files = self.with_environment(files, environment, &here),
-            None if discovered => files.extend(self.first_of(&folder, OVERRIDES)),
+            None if discovered => files.extend(self.first_of(folder_of(&files).unwrap_or(&here), OVERRIDES)),
             None => {}
         }
         Some((files, Scope { folder, variables }))

@@ -17,7 +17,7 @@ impl Loader<'_> {
         options: &Options,
         mut variables: Variables,
     ) -> Option<(Vec<PathBuf>, Scope)> {
-        let folder = self.disk.working_dir().to_owned();
+        let folder = self.disk.absolute(options.project_directory.as_deref().unwrap_or(Path::new("")));
         let env_files: Vec<_> =
             options.env_files.iter().map(|file| (self.disk.absolute(file), Span::NOWHERE)).collect();
         if !env_files.is_empty() {

@@ -7,7 +7,9 @@ use crate::syntax::{command, dotenv, duration, mount, port, size};
 pub fn interpolation(text: &str) {
     let lookup =
         |name: &str| [("A", "$B}"), ("E", "")].into_iter().find(|(known, _)| *known == name).map(|(_, value)| value);
-    let run = |template: &str| Interpolator { lookup: &lookup, expanded: &mut 0, unset: Vec::new() }.run(template);
+    let run = |template: &str| {
+        Interpolator { lookup: &lookup, fallbacks: &[], expanded: &mut 0, unset: Vec::new() }.run(template)
+    };
     drop(run(text));
     assert_eq!(run(&text.replace('$', "$$")).as_deref(), Ok(text));
 }

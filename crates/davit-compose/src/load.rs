@@ -27,6 +27,10 @@ pub struct Options {
     pub shell_env_files: Vec<PathBuf>,
     /// Variables that the caller defines, and that nothing else may.
     pub reserved: &'static [(&'static str, &'static str)],
+    /// What these variables stand for where they are neither set nor given a default.
+    pub fallbacks: Vec<(&'static str, Text)>,
+    /// In place of the first file's folder.
+    pub project_directory: Option<PathBuf>,
     /// Whether to find the files, the folder and the name as k8ify does.
     pub like_k8ify: bool,
 }
@@ -75,7 +79,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let mut loader = Loader {
         disk,
         report,
-        expander: Expander::default(),
+        expander: Expander::new(options.fallbacks.clone()),
         refused: Refused::default(),
         suggester: Suggester::default(),
         including: Vec::new(),

@@ -14,9 +14,14 @@ pub(crate) type Variables = HashMap<Text, Text>;
 #[derive(Default)]
 pub(crate) struct Expander {
     expanded: usize,
+    fallbacks: Vec<(&'static str, Text)>,
 }
 
 impl Expander {
+    pub(crate) fn new(fallbacks: Vec<(&'static str, Text)>) -> Self {
+        Expander { expanded: 0, fallbacks }
+    }
+
     /// Expands every value in a tree. Keys stay as they are.
     pub(crate) fn tree(&mut self, node: &mut Node, variables: &Variables, refused: &mut Refused, report: &mut Report) {
         match &mut node.value {
@@ -72,7 +77,8 @@ impl Expander {
         if self.expanded > limits::EXPANSION_BYTES {
             return None;
         }
-        let mut interpolator = Interpolator { lookup, expanded: &mut self.expanded, unset: Vec::new() };
+        let mut interpolator =
+            Interpolator { lookup, fallbacks: &self.fallbacks, expanded: &mut self.expanded, unset: Vec::new() };
         let outcome = interpolator.run(template);
         for name in interpolator.unset {
             // The `$word` in `pa$word` is a piece of a password, so only a name that was meant as one is told.

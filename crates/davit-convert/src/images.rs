@@ -36,12 +36,45 @@ impl Image {
         self.source != ImageSource::Build && starts_without_root(&self.name)
     }
 
+    /// Whether its program listens on this port unless told otherwise.
+    pub(crate) fn is_known_for_port(&self, port: u16) -> bool {
+        let program = image_program(&self.name);
+        USUAL_PORTS.iter().any(|(name, ports)| program.contains(name) && ports.contains(&port))
+    }
+
+    /// Whether it is an operating system alone, whose command is a shell that ends at once.
+    pub(crate) fn runs_nothing(&self) -> bool {
+        ["alpine", "busybox", "debian", "true", "ubuntu"].contains(&image_program(&self.name))
+    }
+
     /// Whether it is a proxy that looks a host name up once, when it starts.
     pub(crate) fn caches_dns(&self) -> bool {
         let program = image_program(&self.name);
         CACHING_PROXIES.iter().any(|name| program.contains(name)) && !program.contains("exporter")
     }
 }
+
+const USUAL_PORTS: [(&str, &[u16]); 19] = [
+    ("cassandra", &[9042]),
+    ("clickhouse", &[8123, 9000]),
+    ("elasticsearch", &[9200, 9300]),
+    ("etcd", &[2379, 2380]),
+    ("httpd", &[80]),
+    ("kafka", &[9092]),
+    ("mariadb", &[3306]),
+    ("memcached", &[11211]),
+    ("minio", &[9000]),
+    ("mongo", &[27017]),
+    ("mysql", &[3306]),
+    ("nats", &[4222]),
+    ("nginx", &[80, 443]),
+    ("opensearch", &[9200, 9300]),
+    ("postg", &[5432]),
+    ("rabbitmq", &[5672]),
+    ("redis", &[6379]),
+    ("valkey", &[6379]),
+    ("zookeeper", &[2181]),
+];
 
 const CACHING_PROXIES: [&str; 4] = ["nginx", "haproxy", "openresty", "varnish"];
 

@@ -36,4 +36,6 @@ properties:
       carry: {description: "With compat: k8ify, the Compose keys to carry although k8ify ignores them.", type: array, items: {type: string}}
       helperImage: {description: The busybox image of the containers that wait and prepare volumes., type: string}
       networkPolicies: {description: Keep services apart as their Compose networks do., type: [boolean, string]}
+      openshift: {description: Leave to OpenShift what it chooses itself., type: [boolean, string]}
+      qualifyImages: {description: Write the full names of images from Docker Hub., type: [boolean, string]}
       rewriteHosts: {description: Rewrite host names that had to change., type: [boolean, string]}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
-use davit_object::names::is_image;
+use davit_object::names::{is_image, qualified_image};
 use davit_pods::Freeze;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
@@ -19,6 +19,8 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "helperImage",
     "networkPolicies",
     "objects",
+    "openshift",
+    "qualifyImages",
     "rewriteHosts",
     "stash",
 ];
@@ -42,6 +44,8 @@ pub struct Options {
     pub is_for_git: bool,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
+    pub openshift: Option<bool>,
+    pub qualify_images: Option<bool>,
     pub compat: Option<Compat>,
     /// Keys to carry although k8ify ignores them.
     pub carry: Vec<String>,
@@ -80,6 +84,10 @@ pub(crate) struct Settings {
     pub(crate) freeze: Option<Freeze>,
     pub(crate) rewrite_hosts: Option<bool>,
     pub(crate) network_policies: bool,
+    /// Whether the cluster chooses the users of davit's own containers, and the seccomp profile.
+    pub(crate) openshift: bool,
+    /// Whether images from Docker Hub get their full names.
+    pub(crate) qualifies_images: bool,
     pub(crate) compat: Option<Compat>,
     pub(crate) carry: Vec<Located<Text>>,
     pub(crate) target: Target,
@@ -122,14 +130,15 @@ impl Settings {
         let given = options.carry.iter().map(|key| Located { value: key.into(), span: Span::NOWHERE });
         let compat = options.compat.or(defaults.choice("compat", &[("none", Compat::None), ("k8ify", Compat::K8ify)]));
         let freeze = defaults.choice("freeze", &[("hash", Freeze::Hash), ("maps", Freeze::Maps), ("off", Freeze::Off)]);
+        let openshift = options.openshift.or(defaults.flag("openshift")).unwrap_or(false);
+        let qualifies_images = options.qualify_images.or(defaults.flag("qualifyImages")).unwrap_or(openshift);
+        let helper_image =
+            options.helper_image.as_deref().map(Text::from).or(helper_image).unwrap_or(HELPER_IMAGE.into());
         Settings {
             freeze: options.freeze.or(freeze),
-            helper_image: options
-                .helper_image
-                .as_deref()
-                .map(Text::from)
-                .or(helper_image)
-                .unwrap_or(HELPER_IMAGE.into()),
+            helper_image: if qualifies_images { qualified_image(&helper_image) } else { helper_image },
+            openshift,
+            qualifies_images,
             binds: (options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])))
                 .unwrap_or(Binds::Ignore),
             rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),

@@ -19,6 +19,9 @@ pub const HASH_OF: &str = "davit.dev/hash-of";
 /// The annotation of a PersistentVolumeClaim that was made to take a copy of the one that it names.
 pub const COPY_OF: &str = "davit.dev/copy-of";
 
+/// The annotation with which `--modified-image` restarts a pod.
+pub const RESTART_TRIGGER: &str = "k8ify.restart-trigger";
+
 pub const K8IFY_SERVICE: &str = "k8ify.service";
 pub const K8IFY_VOLUME: &str = "k8ify.volume";
 pub const K8IFY_REF: &str = "k8ify.ref-slug";

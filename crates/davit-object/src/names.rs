@@ -80,6 +80,15 @@ pub fn is_image(text: &str) -> bool {
     text.starts_with(is_end) && text.ends_with(is_end) && !text.contains(char::is_whitespace)
 }
 
+/// With the registry that Docker takes for granted: `docker.io/library/nginx` for `nginx`.
+pub fn qualified_image(image: &str) -> Text {
+    match image.split_once('/') {
+        None => text!("docker.io/library/{image}"),
+        Some((first, _)) if first.contains(['.', ':']) || first == "localhost" => image.into(),
+        Some(_) => text!("docker.io/{image}"),
+    }
+}
+
 /// `postgres` for `example.com/team/postgres:17`.
 pub fn image_program(image: &str) -> &str {
     image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or_default()

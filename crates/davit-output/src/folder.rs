@@ -97,6 +97,9 @@ impl<'a> Update<'a> {
         let opened = lock.and_then(|lock| Ok((lock, read_files(destination, disk)?)));
         let (lock, files) = opened.map_err(|error| report.add(unwritable(&disk.name(folder), &error))).ok()?;
         let new_files = export::files(&selected, destination, &report.sources);
+        if destination.format == Format::Helm {
+            chart::size::check(&new_files, &selected).into_iter().for_each(|warning| report.add(warning));
+        }
         let mut output = PreviousOutput { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
         output.check_k8ify()?;
         let (writes, mut old) = output.writes(new_files);

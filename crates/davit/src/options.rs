@@ -28,7 +28,9 @@ impl Load {
             environment: self.environment(like_k8ify),
             variables: variables.collect(),
             shell_env_files: self.shell_env_files.clone(),
+            project_directory: self.project_directory.clone(),
             reserved: &[],
+            fallbacks: Vec::new(),
             like_k8ify,
         }
     }
@@ -71,6 +73,8 @@ impl Conversion {
             is_for_git: false,
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: self.network_policies.then_some(true),
+            openshift: self.openshift.then_some(true),
+            qualify_images: self.qualify_images.then_some(true),
             compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },
             carry: self.carry.clone(),
             modified_images: (Vec::new(), 0),

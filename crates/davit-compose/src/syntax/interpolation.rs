@@ -1,6 +1,6 @@
 //! `$NAME`, `${NAME}`, and `${NAME:-…}` with its five relatives.
 
-use davit_document::limits;
+use davit_document::{Text, limits};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum InterpolationError {
@@ -16,6 +16,8 @@ pub(crate) enum InterpolationError {
 
 pub(crate) struct Interpolator<'a, 'v> {
     pub(crate) lookup: &'a dyn Fn(&str) -> Option<&'v str>,
+    /// For variables that have neither a value nor a default.
+    pub(crate) fallbacks: &'a [(&'static str, Text)],
     /// Bytes that variables have added to the project so far.
     pub(crate) expanded: &'a mut usize,
     /// Variables that had neither a value nor a default.
@@ -75,7 +77,8 @@ impl Interpolator<'_, '_> {
     }
 
     fn variable(&mut self, name: &str, out: &mut String) -> Result<(), InterpolationError> {
-        let Some(value) = (self.lookup)(name) else {
+        let fallback = self.fallbacks.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str());
+        let Some(value) = (self.lookup)(name).or(fallback) else {
             self.unset.push(name.into());
             return Ok(());
         };
@@ -118,7 +121,7 @@ mod tests {
 
     fn run(template: &str) -> Result<String, InterpolationError> {
         let lookup = |name: &str| (name == "EMPTY").then_some("");
-        Interpolator { lookup: &lookup, expanded: &mut 0, unset: Vec::new() }.run(template)
+        Interpolator { lookup: &lookup, fallbacks: &[], expanded: &mut 0, unset: Vec::new() }.run(template)
     }
 
     #[test]

@@ -78,7 +78,7 @@ fn add_claim(plan: &Plan, volume: &Volume, parent: &Service, inputs: &mut PodInp
         .with("resources", Map::of("requests", Map::of("storage", size)))
         .with("storageClassName", volume.labels.get(VolumeLabel::StorageClass).map(Setting::to_node));
     if volume.access == Access::Unshared && plan.kind(parent) == WorkloadKind::StatefulSet {
-        let template = (plan.style.claim_template)(identity, &parent.identity).with("spec", spec);
+        let template = (plan.style.claim_template)(identity, &parent.identity, spec);
         inputs.volumes.claim_templates.insert(identity.base_name.clone(), Node::from(template).at(identity.span));
         let claim = text!("{}-{}", identity.base_name, parent.identity.name);
         inputs.objects.extend(encryption::keys(

@@ -8,7 +8,7 @@ use super::files::Files;
 use super::helper::{kubelet_escaped, pull_policy};
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::{environment, health, hooks, mounts, resources, security};
+use super::{docker_defaults, environment, health, hooks, mount_warnings, mounts, resources, security};
 use crate::images::ImageSource;
 use crate::plan::{ContainerType, Plan, Service};
 
@@ -20,6 +20,8 @@ pub(super) fn build(
     rewriter: &mut Rewriter,
     report: &mut Report,
 ) -> Map {
+    let drain = docker_defaults::drain(plan, service).filter(|_| service.container_type == ContainerType::Main);
+    mount_warnings::check(plan, service, report);
     let container = Map::of("name", plan.naming.container(&service.identity))
         .with("image", image(service, report))
         .with("imagePullPolicy", pull_policy(service))
@@ -32,7 +34,7 @@ pub(super) fn build(
         .with_any("securityContext", security::container_context(service, report))
         .with_any("stdin", service.get(Key::StdinOpen).clone())
         .with_any("tty", service.get(Key::Tty).clone())
-        .with_any("lifecycle", hooks::lifecycle(service, rewriter, report))
+        .with_any("lifecycle", hooks::lifecycle(service, rewriter, report).with("preStop", drain))
         .with_all(health::probes(plan, service, rewriter, report));
     container.with("restartPolicy", matches!(service.container_type, ContainerType::Sidecar { .. }).then_some("Always"))
 }

@@ -8,9 +8,6 @@ use davit_object::names::{is_dns_label, is_dns_name};
 
 use crate::plan::{Plan, Service, WorkloadKind};
 
-/// A resolver takes three, and the cluster's own comes first.
-const NAME_SERVERS: usize = 2;
-
 /// The fields of the pod's `spec` that this service sets. `aliases` are the `hostAliases` of the services before it.
 pub(super) fn fields(plan: &Plan, service: &Service, aliases: Option<&Node>, report: &mut Report) -> Map {
     network_mode(service, report)
@@ -81,11 +78,11 @@ fn add_host_alias(aliases: &mut Vec<Node>, ip: &str, host: &str) {
 
 fn resolver(service: &Service, report: &mut Report) -> Map {
     let servers = service.get(Key::Dns);
+    // musl asks all name servers at once and takes the first answer, so another one would hide the project's own names.
     if !servers.is_blank() {
-        let how = "these name servers are asked only when the cluster's own does not answer, and only the first two";
-        report.add(service.approximated(servers, how));
+        let help = "a pod asks the cluster's name server; to resolve further names, have that forward to this one, or use `extra_hosts`";
+        report.add(service.not_carried(servers, "`dns`", help));
     }
-    let servers = servers.items().iter().filter_map(|server| Some(server.text().parse::<IpAddr>().ok()?.to_string()));
     let (searches, refused): (Vec<&Node>, Vec<&Node>) =
         service.get(Key::DnsSearch).items().iter().partition(|domain| is_dns_name(domain.text().trim_end_matches('.')));
     for domain in refused {
@@ -99,8 +96,5 @@ fn resolver(service: &Service, report: &mut Report) -> Map {
         Some((name, value)) => Map::of("name", name).with("value", value),
         None => Map::of("name", option.text()),
     });
-    Map::new()
-        .with_any("nameservers", Node::list(servers.take(NAME_SERVERS)))
-        .with_any("searches", Node::list(searches.into_iter().cloned()))
-        .with_any("options", Node::list(options))
+    Map::new().with_any("searches", Node::list(searches.into_iter().cloned())).with_any("options", Node::list(options))
 }

@@ -12,8 +12,10 @@ use davit_pods::marks::FREEZE;
 use davit_pods::{ConfigKind, Freeze};
 use sha2::{Digest, Sha256};
 
-use super::host_names::{Connections, Reader, Rewriter, Site};
+use super::connections::Connections;
+use super::host_names::{Reader, Rewriter};
 use super::inputs::PodInputs;
+use super::mentions::Site;
 use super::security::is_not_root;
 use crate::labels::{self, FileLabel};
 use crate::naming::Identity;
@@ -93,7 +95,7 @@ impl<'p> Files<'p> {
             }
             let Some(file) = &self.read[&key] else { continue };
             file.digest.iter().for_each(|digest| inputs.config_hash.add(digest));
-            rewriter.include(&file.connections);
+            rewriter.connections.include(&file.connections);
             let mode = mode(service, mount, file, inputs.has_fs_group, report);
             let (folder, name) = mount.target.rsplit_once('/').unwrap_or_default();
             if file.is_in_folder && (folder.is_empty() || paths.has_other_in(folder, &mount.target)) {

@@ -12,10 +12,10 @@ const NOBODY: User = User { uid: 65534, gid: Some(65534) };
 
 /// A container that runs `script` with no permissions but those of `user`.
 pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text], user: Option<User>) -> Map {
-    let user = user.unwrap_or(NOBODY);
-    let security = Map::of("runAsUser", user.uid)
-        .with("runAsGroup", user.gid)
-        .with_any("runAsNonRoot", user.uid != 0)
+    let user = user.or((!plan.settings.openshift).then_some(NOBODY));
+    let security = Map::of("runAsUser", user.map(|user| user.uid))
+        .with("runAsGroup", user.and_then(|user| user.gid))
+        .with_any("runAsNonRoot", user.is_none_or(|user| user.uid != 0))
         .with("allowPrivilegeEscalation", false)
         .with("readOnlyRootFilesystem", true)
         .with("capabilities", Map::of("drop", vec!["ALL"]))
@@ -30,10 +30,12 @@ pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text
 
 /// The user's text reaches the script only as arguments, never as code.
 pub(super) fn script_container(purpose: &str, image: &str, script: &str, arguments: &[Text]) -> Map {
+    // A script must not use `${…}`, which Flux would take for one of its own variables.
+    let script = String::from_iter(script.split_inclusive('\n').filter(|line| !line.starts_with('#')));
     Map::of("name", legal_name(&text!("davit-{purpose}"), LABEL_LENGTH))
         .with("image", image)
         .with("imagePullPolicy", "IfNotPresent")
-        .with("command", vec!["sh", "-c", &kubelet_escaped(script), "sh"])
+        .with("command", vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
         .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
 }
 

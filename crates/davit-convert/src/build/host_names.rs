@@ -1,56 +1,21 @@
 //! Rewrites host names that had to change, where that is unambiguous, and warns of the rest.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
 use davit_compose::Key;
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text};
 
+use super::connections::Connections;
+use super::mentions::{Site, host_at};
 use crate::host_text::{self, Certainty, announces_host, announces_user};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Host, Plan, Service};
 use crate::ports::{declared_ports, is_headless};
 
-/// A variable with one of these in its name holds a host only in a URL.
-const NO_HOSTS: [&str; 11] =
-    ["PASS", "SECRET", "TOKEN", "_KEY", "_USER", "IMAGE", "_TYPE", "DRIVER", "DIALECT", "ADAPTER", "VENDOR"];
-/// Unless its name ends in one of these words, as `TOKEN_ADDR` does.
-const ADDRESSES: [&str; 10] =
-    ["ADDR", "ADDRESS", "ENDPOINT", "HOST", "HOSTS", "SERVER", "SERVERS", "SERVICE", "URI", "URL"];
-
-/// The services that a pod's settings name, and how surely as a host.
-#[derive(Clone, Default)]
-pub(super) struct Connections(BTreeMap<usize, Certainty>);
-
-impl Connections {
-    fn add(&mut self, service: usize, certainty: Certainty) {
-        let known = self.0.entry(service).or_insert(certainty);
-        *known = certainty.max(*known);
-    }
-
-    /// Those that are named at least so surely.
-    pub(super) fn services(&self, least: Certainty) -> impl Iterator<Item = usize> {
-        self.0.iter().filter(move |(_, certainty)| **certainty >= least).map(|(service, _)| *service)
-    }
-}
-
 /// Rewrites the texts of one pod, and notes what they connect to.
 pub(super) struct Rewriter<'p> {
     plan: &'p Plan<'p>,
     pub(super) connections: Connections,
-}
-
-/// Where a text stands.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Site {
-    Variable,
-    /// A word of a command line that names a program or a user.
-    OtherName,
-    Argument {
-        announced: bool,
-    },
-    File,
-    SecretFile,
 }
 
 /// Who reads a text.
@@ -85,11 +50,6 @@ enum Outcome {
 impl<'p> Rewriter<'p> {
     pub(super) fn new(plan: &'p Plan<'p>) -> Self {
         Rewriter { plan, connections: Connections::default() }
-    }
-
-    /// Takes over what a file that several pods share connects to.
-    pub(super) fn include(&mut self, other: &Connections) {
-        other.0.iter().for_each(|(service, certainty)| self.connections.add(*service, *certainty));
     }
 
     pub(super) fn variable(
@@ -137,80 +97,56 @@ impl<'p> Rewriter<'p> {
     ) -> Option<String> {
         let plan = self.plan;
         let (mut translated, mut copied) = (String::new(), 0);
-        let mut outcomes = BTreeMap::new();
+        let (mut outcomes, mut docker_addresses) = (BTreeMap::new(), BTreeSet::new());
         for word in host_text::words(text) {
-            let Some((host, certainty)) = self.host_at(text, word.clone(), site, name) else { continue };
-            if !reader.pinned.get(&host.old).is_null() {
+            if !reader.pinned.get(&text[word.clone()]).is_null() {
                 continue;
             }
-            if let Some(port) = host_text::port(&text[word.end..]).filter(|_| certainty == Certainty::Certain) {
-                check_exposed(reader, &plan.services[host.service], port, span, report);
+            docker_addresses.extend(host_text::docker_address(&text[word.clone()]));
+            let Some((host, certainty)) = host_at(plan, text, word.clone(), site, name) else { continue };
+            if !reader.pinned.get(&host.old).is_null()
+                || (certainty == Certainty::Possible && is_subcommand(plan, reader, &host, site))
+            {
+                continue;
             }
-            self.connections.add(host.service, certainty);
+            if let Some(port) = host_text::port(&text[word.end..]).filter(|_| certainty >= Certainty::WithPort) {
+                check_exposed(reader, &plan.services[host.service], port, span, report);
+                self.connections.ports.entry((host.service, port)).or_insert(span);
+            }
             let new = if reader.is_singleton { &host.base } else { &host.new };
+            let rewrites = certainty == Certainty::Certain
+                && reader.rewrites
+                && plan.settings.rewrite_hosts.unwrap_or(plan.style.rewrites_hosts);
+            self.connections.add(host.service, new, certainty);
+            let mut note = |outcome| outcomes.insert((outcome, host.old.clone()), (host.clone(), new.clone()));
             if reader.is_singleton && host.base != host.new && certainty > Certainty::Possible {
-                outcomes.insert((Outcome::OfNoRef, &host.old), (host, new));
+                note(Outcome::OfNoRef);
             }
             if new.eq_ignore_ascii_case(&host.old) {
                 continue;
-            }
-            if certainty == Certainty::Certain
-                && reader.rewrites
-                && plan.settings.rewrite_hosts.unwrap_or(plan.style.rewrites_hosts)
-            {
+            } else if rewrites {
                 translated += &text[copied..word.start];
                 translated += new;
                 copied = word.end;
-                outcomes.insert((Outcome::Rewritten, &host.old), (host, new));
+                note(Outcome::Rewritten);
             } else if certainty >= plan.style.reports_hosts_from {
-                outcomes.insert((Outcome::Left, &host.old), (host, new));
+                note(Outcome::Left);
             }
+        }
+        let subject = if site == Site::Variable { format!("`{name}`") } else { name.into() };
+        for (address, help) in docker_addresses.into_iter().filter(|_| plan.style.has_docker_defaults) {
+            let warning = Diagnostic::warning(Code::DockerOnlyAddress, format!("`{address}` exists only under Docker"));
+            report.add(warning.at(span, format!("{subject} holds it")).help(help).about(reader.service));
         }
         for ((outcome, old), (host, new)) in outcomes {
             // Even one word of a secret is too much for a message.
             let change =
                 if site == Site::SecretFile { "a service's name".into() } else { format!("`{old}`, now `{new}`") };
-            let subject = if site == Site::Variable { format!("`{name}`") } else { name.into() };
             report.add(
-                message(outcome, reader, host).at(span, format!("{subject} holds {change}")).about(reader.service),
+                message(outcome, reader, &host).at(span, format!("{subject} holds {change}")).about(reader.service),
             );
         }
         (copied > 0).then(|| translated + &text[copied..])
-    }
-
-    fn host_at(&self, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<(&'p Host, Certainty)> {
-        let hosts = &self.plan.hosts;
-        match hosts.get(&text[word.clone()]) {
-            Some(host) => Some((host, self.certainty(host, text, word, site, name)?)),
-            None => Some((hosts.get(host_text::in_full(text, word)?)?, Certainty::Likely)),
-        }
-    }
-
-    fn certainty(&self, host: &Host, text: &str, word: Range<usize>, site: Site, name: &str) -> Option<Certainty> {
-        let is_whole = word.len() == text.trim().len();
-        let variable = if site == Site::Variable { name.to_ascii_uppercase() } else { String::new() };
-        if is_whole && (variable.ends_with("HOST") || variable.ends_with("_HOSTNAME")) {
-            return Some(Certainty::Certain);
-        }
-        let declared = self.plan.services[host.service].compose;
-        let is_known_port = |port| {
-            declared.ports.iter().any(|known| known.target == port)
-                || declared.expose.iter().any(|known| known.value.0.contains(&port))
-        };
-        let certainty = host_text::judge(text, word.clone(), is_known_port)?;
-        let names_other_thing = (NO_HOSTS.iter().any(|word| variable.contains(word)) || variable.ends_with("AUTH"))
-            && !variable.rsplit_once('_').is_some_and(|(_, last)| ADDRESSES.contains(&last));
-        let is_url = text[..word.start].ends_with(['/', '@']);
-        // In nginx, a URL without a port may name an `upstream` block rather than a host.
-        let is_upstream =
-            || site == Site::File && !text[word.end..].starts_with(':') && names_upstream(text, &host.old);
-        match certainty {
-            _ if ((names_other_thing || site == Site::OtherName) && !is_url) || is_upstream() => None,
-            Certainty::Certain => Some(certainty),
-            _ if text[word] != host.old || (is_whole && site == Site::SecretFile) => None,
-            _ if is_whole && site == (Site::Argument { announced: true }) => Some(Certainty::Likely),
-            _ => Some(certainty),
-        }
     }
 
     /// Warns of each renamed dependency that no setting names. It is probably named in the image, where davit cannot look.
@@ -219,8 +155,7 @@ impl<'p> Rewriter<'p> {
         for service in plan.services_of(pod).filter(|service| !service.is_singleton()) {
             for (other, edge) in plan.dependencies(service) {
                 let is_renamed = !other.identity.name.eq_ignore_ascii_case(other.name());
-                if is_renamed && other.pod != pod && !plan.kind(other).ends() && !connections.0.contains_key(&other.id)
-                {
+                if is_renamed && other.pod != pod && !plan.kind(other).ends() && !connections.mentions(other.id) {
                     let message = "this dependency has a new host name, but no setting names it, so the image may still connect to the old name";
                     report.add(
 (service.warning(Code::HostInImage, message))
@@ -232,6 +167,15 @@ impl<'p> Rewriter<'p> {
         }
         connections
     }
+}
+
+/// Whether a bare word in a command, as in `manage.py migrate`, only happens to be a service's name too.
+fn is_subcommand(plan: &Plan, reader: &Reader, host: &Host, site: Site) -> bool {
+    let target = &plan.services[host.service];
+    let depends_on_it = |own: &Service| plan.dependencies(own).any(|(other, _)| other.id == target.id);
+    let may_be_reached = target.looks_like_server() || plan.service(reader.service).is_some_and(depends_on_it);
+    matches!(site, Site::Argument { .. })
+        && (target.name() == reader.service || plan.kind(target).ends() || !may_be_reached)
 }
 
 fn check_exposed(reader: &Reader, target: &Service, port: u16, span: Span, report: &mut Report) {
@@ -248,22 +192,13 @@ fn check_exposed(reader: &Reader, target: &Service, port: u16, span: Span, repor
     }
 }
 
-fn names_upstream(text: &str, name: &str) -> bool {
-    text.match_indices("upstream ").any(|(at, keyword)| {
-        text[at + keyword.len()..]
-            .trim_start()
-            .strip_prefix(name)
-            .is_some_and(|rest| rest.trim_start().starts_with('{'))
-    })
-}
-
 fn message(outcome: Outcome, reader: &Reader, host: &Host) -> Diagnostic {
     match outcome {
         Outcome::Rewritten => Diagnostic::note(Code::HostRewritten, "davit has rewritten host names that changed")
             .help("`--keep-hosts`, or the label `davit.rewriteHosts: \"false\"`, leaves them as they are"),
         Outcome::Left => Diagnostic::warning(Code::HostNotRewritten, "this still holds a host name that has changed")
             .help("a connection to it would fail, or reach another deployment")
-            .help("davit rewrites a host name in a URL, in `name:port`, and as the whole value of a `*_HOST` variable"),
+            .help("davit rewrites a host name in a URL, in a `*_HOST` variable, and before a port that the service lists under `ports` or `expose`"),
         Outcome::OfNoRef => {
             let Host { base, new, .. } = host;
             let message = format!("singleton `{}` connects to `{base}`, not to the preview's `{new}`", reader.service);

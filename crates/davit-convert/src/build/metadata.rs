@@ -3,6 +3,7 @@
 use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, did_you_mean};
 use davit_object::kinds::{self, Kind};
+use davit_object::marks::RESTART_TRIGGER;
 use davit_object::names::is_metadata_key;
 use davit_object::{Object, Role};
 
@@ -48,7 +49,7 @@ pub(super) fn pod_annotations(plan: &Plan, pod: usize, report: &mut Report) -> M
     let has_modified_image = plan.services_of(pod).any(|service| is_modified(&service.image.name));
     Map::from_iter(plan.parent_last(pod).flat_map(|service| of_compose(service, report)))
         .with_all(labelled_annotations(plan.parent(pod), kinds::POD.name))
-        .with("k8ify.restart-trigger", has_modified_image.then(|| time.to_string()))
+        .with(RESTART_TRIGGER, has_modified_image.then(|| time.to_string()))
 }
 
 /// Only the parent may set the labels that are about the whole pod.

@@ -6,9 +6,11 @@
 
 mod bound_files;
 mod claims;
+mod connections;
 mod container;
 mod converter;
 mod dns;
+mod docker_defaults;
 mod encryption;
 mod environment;
 mod files;
@@ -17,12 +19,15 @@ mod helper;
 mod hooks;
 mod host_names;
 mod inputs;
+mod mentions;
 mod metadata;
 mod monitor;
+mod mount_warnings;
 mod mounts;
 mod network;
 mod order;
 mod overrides;
+mod own_name;
 mod placement;
 mod plain_services;
 mod pod;
@@ -61,9 +66,10 @@ pub(crate) struct Built {
 
 pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let (mut library, mut files) = (overrides::library(plan, disk, report), Files::new(plan, disk));
-    let set_up_by_job = order::set_up_by_job(plan);
-    let draft = |pod| pod::draft(plan, pod, set_up_by_job.contains(&pod), &mut files, &mut library, report);
+    let needed_unready = order::needed_unready(plan);
+    let draft = |pod| pod::draft(plan, pod, needed_unready.contains(&pod), &mut files, &mut library, report);
     let drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
+    network::check_port_clashes(plan, drafts.iter().map(|draft| &draft.connections), report);
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
     let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);

@@ -6,9 +6,11 @@ use davit_object::{Object, Role};
 
 use super::published_port::{PublishedPort, no_such_port};
 use crate::labels::ServiceLabel as Label;
+use crate::naming::Identity;
 use crate::plan::{Plan, Service};
 
 const METRICS: &str = "davit.dev/metrics";
+const METRICS_OF: &str = "davit.dev/metrics-of";
 
 pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], report: &mut Report) -> Vec<Object> {
     let (mut objects, mut endpoints, mut scraped) = (Vec::new(), Vec::new(), Vec::new());
@@ -32,9 +34,11 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
         let spec = Map::of("clusterIP", "None")
             .with("selector", selector.clone())
             .with("ports", Node::list(scraped.iter().map(|position| ports[*position].service_port())));
-        selector.set(METRICS, "true");
-        let (identity, name) =
-            (parent.identity.with_label(METRICS, Some("true")), text!("{}-metrics", parent.identity.name));
+        // Argo CD may overwrite the label `app.kubernetes.io/instance`, so the monitor goes by labels of davit's own.
+        selector = Map::of(METRICS, "true").with(METRICS_OF, &parent.identity.name);
+        let identity =
+            Identity { labels: parent.identity.labels.clone().with_all(selector.clone()), ..parent.identity.clone() };
+        let name = text!("{}-metrics", parent.identity.name);
         objects.push(identity.object(SERVICE, &name, Role::Other, Map::of("spec", spec)));
     }
     let spec = Map::of("selector", Map::of("matchLabels", selector))

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use davit_compose::{Key, Protocol};
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, limits, text};
 use davit_object::kinds::SERVICE;
 use davit_object::names::{LABEL_LENGTH, is_dns_label, is_metadata_key, legal_name};
 use davit_object::{Object, Role};
 
+use super::connections::Connections;
 use super::health::has_readiness;
-use super::host_names::Connections;
 use super::metadata::annotated;
 use crate::host_text::Certainty;
 use crate::labels::ServiceLabel as Label;
@@ -36,12 +37,11 @@ pub(super) fn services(
         objects.push(pod_list(plan, pod, true));
     }
     if lists_unready && !parent.labels.has(Label::ResolveUnready) {
-        let message =
-            "this service's name resolves before it is healthy, because it or a Job may have to connect to it by then";
+        let message = "this service's name resolves before it is healthy, as under Docker, because its replicas or dependents may need it by then";
         let note = parent.note(Code::ResolvesUnready, message).at(parent.identity.span, "");
         report.add(note.help("with `davit.resolveUnready: \"false\"`, only healthy pods get requests"));
     }
-    check_port_clash(plan, pod, report);
+
     objects
 }
 
@@ -77,12 +77,9 @@ pub(super) fn pod_list(plan: &Plan, pod: usize, with_unready: bool) -> Object {
     parent.identity.object(SERVICE, &name, Role::Other, Map::of("spec", spec))
 }
 
-/// Whether the pod could never become ready if its name waited for that: it connects to itself, or a Job sets it up.
-pub(super) fn lists_unready(plan: &Plan, pod: usize, connections: &Connections, is_set_up_by_job: bool) -> bool {
-    plan.parent(pod).labels.flag(Label::ResolveUnready).unwrap_or_else(|| {
-        let connects_to_itself = connections.services(Certainty::Likely).any(|other| plan.services[other].pod == pod);
-        plan.services_of(pod).any(has_readiness) && (connects_to_itself || is_set_up_by_job)
-    })
+/// Whether its name leads to the pod before it is ready, as it does under Docker. `is_needed` if something counts on that.
+pub(super) fn lists_unready(plan: &Plan, pod: usize, is_needed: bool) -> bool {
+    plan.parent(pod).labels.flag(Label::ResolveUnready).unwrap_or(is_needed && plan.services_of(pod).any(has_readiness))
 }
 
 fn service_ports(service: &Service, report: &mut Report) -> Vec<Node> {
@@ -117,7 +114,7 @@ fn warn_of_cached_names(plan: &Plan, proxy: &Service, connections: &Connections,
         return;
     }
     let backends: BTreeSet<usize> =
-        plan.dependencies(proxy).map(|(other, _)| other.id).chain(connections.services(Certainty::Certain)).collect();
+        plan.dependencies(proxy).map(|(other, _)| other.id).chain(connections.services(Certainty::WithPort)).collect();
     for backend in backends.into_iter().map(|id| &plan.services[id]) {
         if is_headless(backend.compose) && backend.pod != proxy.pod && !plan.kind(backend).ends() {
             report.add(
@@ -132,16 +129,35 @@ fn warn_of_cached_names(plan: &Plan, proxy: &Service, connections: &Connections,
     }
 }
 
-fn check_port_clash(plan: &Plan, pod: usize, report: &mut Report) {
-    if plan.pods[pod].services.len() == 1 {
-        return;
-    }
-    let mut taken = HashMap::new();
-    for port in plan.services_of(pod).flat_map(|service| declared_ports(service.compose).take(limits::SERVICE_PORTS)) {
-        if let Some(first) = taken.insert((port.number, port.protocol), port.span) {
-            let warning =
-                plan.parent(pod).warning(Code::PortClash, "two containers of one pod cannot listen on the same port");
-            report.add(warning.also(first, "").at(port.span, "").help("move one of them to another port"));
+/// A port counts if a service declares it, or if any setting of the project connects to it there.
+pub(super) fn check_port_clashes<'c>(
+    plan: &Plan,
+    connections: impl Iterator<Item = &'c Connections>,
+    report: &mut Report,
+) {
+    let shares_pod = |service: &Service| plan.pods[service.pod].services.len() > 1;
+    let declared = plan.services.iter().filter(|service| shares_pod(service)).flat_map(|service| {
+        let ports = declared_ports(service.compose).take(limits::SERVICE_PORTS);
+        ports.map(move |port| (service, (port.number, port.protocol), port.span))
+    });
+    let connected = connections.flat_map(|connections| &connections.ports);
+    let connected = connected.map(|((service, port), span)| (&plan.services[*service], (*port, Protocol::Tcp), *span));
+    // Under Compose these share their ports already.
+    let has_own_network = |service: &Service| !service.get(Key::NetworkMode).text().starts_with("service:");
+    let (mut taken, mut reported) = (HashMap::new(), HashSet::new());
+    for (service, port, span) in
+        declared.chain(connected.filter(|(service, ..)| shares_pod(service) && has_own_network(service)))
+    {
+        let (first, first_span) = *taken.entry((service.pod, port)).or_insert((service, span));
+        if first.id != service.id && reported.insert((service.id, port)) {
+            let message = format!(
+                "`{}` and `{}` share a pod, so they cannot both listen on port {}",
+                first.name(),
+                service.name(),
+                port.0
+            );
+            let warning = plan.parent(service.pod).warning(Code::PortClash, message);
+            report.add(warning.also(first_span, "").at(span, "").help("move one of them to another port"));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! `depends_on` to init containers that wait.
 //!
 //! A headless Service has an address only while it lists a pod, so waiting for a service needs DNS and no RBAC permissions.
-//! A Job's end shows only in the API, where the pod may read the Jobs that it waits for and nothing else.
+//! A Job's end shows only in the API, where the waiting container may read Jobs and nothing else.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -16,41 +16,14 @@ use super::network::pod_list;
 use super::pod::PodDraft;
 use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
 use crate::ports::{declared_ports, is_headless};
-use crate::rollout::{Restart, restart};
+use crate::rollout::{Restart, restart, starts_first};
 
-/// A pod that waits itself is listed before it has started, so its dependents take over its waits, up to this many.
+/// A pod that waits itself is listed before it has started, so its dependents take over its waits for services, up to
+/// this many. They never take over the name of a Job, or each new Job would restart them.
 const INHERITED_WAITS: usize = 16;
 
-/// Of `READY,LISTED`, the second name counts once it has resolved 60 times: a container that ends at once is never ready.
-const WAIT_FOR_SERVICES: &str = r#"trap 'exit 1' TERM
-resolves() { nslookup "$1" 2>/dev/null | grep -q '^Name:.*\.svc\.'; }
-for names; do
-  echo "waiting for ${names%,*}"
-  listed=0
-  until resolves "${names%,*}" || { resolves "${names#*,}" && [ $((listed += 1)) -ge 60 ]; }; do sleep 1; done
-done
-"#;
-
-/// A Job that stays missing for half a minute was cleaned up, or replaced by one that this pod may not read.
-const WAIT_FOR_JOBS: &str = r#"trap 'exit 1' TERM
-read -r namespace </davit/namespace
-jobs=https://kubernetes.default.svc/apis/batch/v1/namespaces/$namespace/jobs
-for item; do
-  job=${item%:*} missing=0 state=
-  echo "waiting for $item"
-  until [ $missing -ge 15 ] && echo "$job is gone, so it is taken as done"; do
-    read -r token </davit/token
-    answer=$(timeout 10 wget -qO- --header "Authorization: Bearer $token" "$jobs/$job" 2>&1 | tr -d ' \n')
-    case $item$answer in
-      *'"type":"Complete"'* | "$job:started"*'"ready":1'* | "$job:started"*'"failed":'*) break ;;
-      *'"type":"Failed"'*) missing=0; [ "$state" ] || echo "$job failed; delete it and apply again"; state=failed ;;
-      *'"kind":"Job"'*) missing=0 ;;
-      *HTTP/1.140[34]*) [ "$state" ] || : $((missing += 1)) ;;
-    esac
-    sleep 2
-  done
-done
-"#;
+const WAIT_FOR_SERVICES: &str = include_str!("wait_for_services.sh");
+const WAIT_FOR_JOBS: &str = include_str!("wait_for_jobs.sh");
 
 /// What the dependents of a pod need to know of it.
 pub(super) struct Dependency {
@@ -68,6 +41,8 @@ pub(super) struct Waits {
     names: BTreeSet<Text>,
     /// Each Job, with `completed` or `started`.
     jobs: BTreeSet<(Text, &'static str)>,
+    /// The pods of those Jobs, and of the Jobs that its dependencies wait for.
+    job_pods: BTreeSet<usize>,
     /// The Services that these waits are the reason for.
     pod_lists: Vec<Object>,
 }
@@ -84,12 +59,22 @@ impl Dependency {
     }
 }
 
-/// The pods that a one-off service starts after, without waiting for their health.
-pub(super) fn set_up_by_job(plan: &Plan) -> HashSet<usize> {
-    let is_one_off = |service: &&Service| {
+/// The pods whose names must resolve before they are healthy, since a service starts once they have started.
+///
+/// Not where a new pod starts beside the old one, whose requests it would then get. There a dependent waits for health,
+/// unless it runs once, and so may be what makes the pod healthy.
+pub(super) fn needed_unready(plan: &Plan) -> HashSet<usize> {
+    let is_one_off = |service: &Service| {
         plan.kind(service) == WorkloadKind::Job || matches!(restart(service.compose), Restart::Never)
     };
-    let edges = plan.services.iter().filter(is_one_off).flat_map(|service| plan.dependencies(service));
+    let needs = |service: &Service, other: &Service| {
+        is_one_off(service)
+            || (other.pod != service.pod && is_headless(other.compose) && !starts_first(plan.parent(other.pod).compose))
+    };
+    let edges = plan
+        .services
+        .iter()
+        .flat_map(|service| plan.dependencies(service).filter(move |(other, _)| needs(service, other)));
     edges.filter(|(_, edge)| edge.condition == Condition::Started).map(|(other, _)| other.pod).collect()
 }
 
@@ -137,37 +122,38 @@ impl Waits {
         if plan.kind(other) == WorkloadKind::Job {
             let state = if condition == Condition::Completed { "completed" } else { "started" };
             self.jobs.insert((built.workload.clone(), state));
+            self.job_pods.extend(built.waits.job_pods.iter().chain([&other.pod]));
             return;
         }
-        let is_ready_later = plan.services_of(other.pod).any(has_readiness);
-        let can_inherit = built.waits.names.len() + built.waits.jobs.len() <= INHERITED_WAITS;
-        let needs_start_alone =
-            condition == Condition::Started && other.container_type != ContainerType::Init && can_inherit;
-        let may_end =
-            declared_ports(other.compose).next().is_none() && !matches!(restart(other.compose), Restart::Always);
-        let lists_ready = plan.style.has_peer_services
-            && is_headless(other.compose)
-            && !built.lists_unready
-            && other.overrides("service").is_none();
-        if needs_start_alone && (is_ready_later || may_end) {
-            self.names.extend(built.waits.names.iter().cloned());
-            self.jobs.extend(built.waits.jobs.iter().cloned());
-        }
-        let mut listed = |with_unready: bool| {
-            if !with_unready && lists_ready {
+        let is_headless =
+            plan.style.has_peer_services && is_headless(other.compose) && other.overrides("service").is_none();
+        let mut listed = |pod: usize, with_unready: bool| {
+            if pod == other.pod && is_headless && built.lists_unready == with_unready {
                 return other.identity.name.clone();
             }
-            let object = pod_list(plan, other.pod, with_unready);
+            let object = pod_list(plan, pod, with_unready);
             let name = Text::from(object.name());
             self.pod_lists.push(object);
             name
         };
-        let name = match (needs_start_alone, is_ready_later, may_end) {
-            (true, true, _) => listed(true),
-            (true, false, true) => text!("{},{}", listed(false), listed(true)),
-            _ => listed(false),
-        };
-        self.names.insert(name);
+        let is_ready_later = plan.services_of(other.pod).any(has_readiness);
+        let may_end =
+            declared_ports(other.compose).next().is_none() && !matches!(restart(other.compose), Restart::Always);
+        let needs_start_alone = condition == Condition::Started
+&& other.container_type != ContainerType::Init
+&& built.waits.names.len() + built.waits.job_pods.len() <= INHERITED_WAITS
+// Once the wait is over, the name must resolve.
+&& !(is_ready_later && is_headless && !built.lists_unready);
+        if !needs_start_alone || !(is_ready_later || may_end) {
+            let ready = listed(other.pod, false);
+            self.names.insert(ready);
+            return;
+        }
+        let mut names =
+            Vec::from_iter((!is_ready_later || !built.waits.job_pods.is_empty()).then(|| listed(other.pod, false)));
+        names.extend([&other.pod].into_iter().chain(&built.waits.job_pods).map(|pod| listed(*pod, true)));
+        self.names.extend(built.waits.names.iter().cloned().chain([names.join(",").into()]));
+        self.job_pods.extend(&built.waits.job_pods);
     }
 
     /// Puts the init containers that wait before all others, and adds what they need.
@@ -176,7 +162,7 @@ impl Waits {
         let mut containers = Vec::new();
         // Jobs come first, so that a service is seen to be ready just before the start.
         if !self.jobs.is_empty() {
-            let token = self.permit_reading_jobs(plan.parent(draft.pod), draft);
+            let token = permit_reading_jobs(plan.parent(draft.pod), draft);
             let mount = Map::of("name", token).with("mountPath", "/davit").with("readOnly", true);
             let jobs = Vec::from_iter(self.jobs.iter().map(|(job, state)| text!("{job}:{state}")));
             containers
@@ -193,29 +179,29 @@ impl Waits {
         }
         draft.init_containers.splice(0..0, containers.into_iter().map(Node::from));
     }
+}
 
-    /// Returns the volume with the token, which only the waiting container mounts.
-    fn permit_reading_jobs(&self, parent: &Service, draft: &mut PodDraft) -> Text {
-        let name = text!("{}-wait", parent.identity.name);
-        let mut add = |kind, fields| draft.objects.push(parent.identity.object(kind, &name, Role::Other, fields));
-        let jobs: BTreeSet<&Text> = self.jobs.iter().map(|(job, _)| job).collect();
-        let rule = Map::of("apiGroups", vec!["batch"])
-            .with("resources", vec!["jobs"])
-            .with("resourceNames", Node::list(jobs))
-            .with("verbs", vec!["get"]);
-        add(ROLE, Map::of("rules", vec![rule]));
-        if !draft.spec.contains("serviceAccountName") {
-            add(SERVICE_ACCOUNT, Map::of("automountServiceAccountToken", false));
-            draft.spec.set("serviceAccountName", &name);
-        }
-        let account = Map::of("kind", SERVICE_ACCOUNT.name).with("name", draft.spec.get("serviceAccountName").cloned());
-        let role = Map::of("apiGroup", ROLE.group()).with("kind", ROLE.name).with("name", &name);
-        add(ROLE_BINDING, Map::of("subjects", vec![account]).with("roleRef", role));
-        let namespace = Map::of("path", "namespace").with("fieldRef", Map::of("fieldPath", "metadata.namespace"));
-        let sources = vec![
-            Map::of("serviceAccountToken", Map::of("path", "token").with("expirationSeconds", 600_i64)),
-            Map::of("downwardAPI", Map::of("items", vec![namespace])),
-        ];
-        draft.volumes.add("davit-wait", Map::of("projected", Map::of("sources", sources)))
+/// Returns the volume with the token, which only the waiting container mounts.
+fn permit_reading_jobs(parent: &Service, draft: &mut PodDraft) -> Text {
+    let name = text!("{}-wait", parent.identity.name);
+    let mut add = |kind, fields| draft.objects.push(parent.identity.object(kind, &name, Role::Other, fields));
+    // Not by name, since a pod of an earlier revision waits for an earlier Job.
+    let rule = Map::of("apiGroups", vec!["batch"]).with("resources", vec!["jobs"]).with("verbs", vec!["get"]);
+    add(ROLE, Map::of("rules", vec![rule]));
+    if !draft.spec.contains("serviceAccountName") {
+        add(SERVICE_ACCOUNT, Map::of("automountServiceAccountToken", false));
+        draft.spec.set("serviceAccountName", &name);
     }
+    let account = Map::of("kind", SERVICE_ACCOUNT.name).with("name", draft.spec.get("serviceAccountName").cloned());
+    let role = Map::of("apiGroup", ROLE.group()).with("kind", ROLE.name).with("name", &name);
+    add(ROLE_BINDING, Map::of("subjects", vec![account]).with("roleRef", role));
+    let namespace = Map::of("path", "namespace")
+        .with("fieldRef", Map::of("apiVersion", "v1").with("fieldPath", "metadata.namespace"));
+    let authority = Map::of("name", "kube-root-ca.crt").with("optional", true);
+    let sources = vec![
+        Map::of("serviceAccountToken", Map::of("path", "token").with("expirationSeconds", 600_i64)),
+        Map::of("downwardAPI", Map::of("items", vec![namespace])),
+        Map::of("configMap", authority),
+    ];
+    draft.volumes.add("davit-wait", Map::of("projected", Map::of("sources", sources)))
 }

@@ -13,12 +13,17 @@ pub(super) fn fields(plan: &Plan, parent: &Service, report: &mut Report) -> Map 
     let runtime = runtime(parent, report);
     let placement = parent.deploy(Key::Placement);
     let constraints = placement.get(Key::Constraints).items().iter().filter_map(|constraint| {
-            let help = "only `node.labels.*`, `node.hostname`, `node.container_type` and `node.platform.*` have an equivalent in Kubernetes";
-            requirement(constraint.text()).or_else(|| {
-                report.add(parent.not_carried(constraint, "this constraint", help));
-                None
-            })
-        });
+            let Some(requirement) = requirement(constraint.text()) else {
+let help = "Compose ignores it too; only `node.labels.*`, `node.hostname` and `node.platform.*` have an equivalent in Kubernetes";
+report.add(parent.not_carried(constraint, "this constraint", help));
+return None;
+};
+if constraint.text().contains("==") && !constraint.text().contains("node.platform.") {
+let message = "Compose ignores this constraint, but in the cluster the pod stays Pending unless a node meets it";
+report.add(parent.warning(Code::ClusterMustAllow, message).at(constraint.span, "").help("label a node, or remove the constraint"));
+}
+Some(requirement)
+});
     let constraints: Vec<Map> = constraints.collect();
     let nodes = (!constraints.is_empty()).then(|| {
         let terms = Map::of("nodeSelectorTerms", vec![Map::of("matchExpressions", constraints)]);
@@ -124,10 +129,6 @@ fn requirement(constraint: &str) -> Option<Map> {
     let equal = constraint.contains("==");
     let (attribute, value) = constraint.split_once(if equal { "==" } else { "!=" })?;
     let (attribute, value) = (attribute.trim(), value.trim());
-    if attribute == "node.container_type" {
-        let operator = if equal == (value == "manager") { "Exists" } else { "DoesNotExist" };
-        return Some(Map::of("key", "node-container_type.kubernetes.io/control-plane").with("operator", operator));
-    }
     let value = if attribute == "node.platform.arch" { go_architecture(value) } else { value };
     let requirement = Map::of("key", node_label(attribute)?).with("operator", if equal { "In" } else { "NotIn" });
     is_label_value(value).then(|| requirement.with("values", vec![value]))

@@ -35,7 +35,7 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
     let mut groups: Vec<(ServiceSettings, Vec<&mut PublishedPort>)> = Vec::new();
     for port in ports {
         let Some(labels) = labels.get(&port.port) else { continue };
-        let settings = settings(parent, labels, report);
+        let settings = settings(plan, parent, labels, report);
         match groups.iter_mut().find(|(known, _)| *known == settings) {
             Some((_, group)) => group.push(port),
             None => groups.push((settings, vec![port])),
@@ -113,7 +113,7 @@ fn check_node_ports(by_port: &HashMap<u16, Labels<Label>>, ports: &[PublishedPor
     }
 }
 
-fn settings(parent: &Service, labels: &Labels<Label>, report: &mut Report) -> ServiceSettings {
+fn settings(plan: &Plan, parent: &Service, labels: &Labels<Label>, report: &mut Report) -> ServiceSettings {
     let service_type = labels.text(Label::PlainPortType).unwrap_or("LoadBalancer");
     if service_type == "ExternalName" {
         let error =
@@ -131,6 +131,11 @@ fn settings(parent: &Service, labels: &Labels<Label>, report: &mut Report) -> Se
     for (label, port) in
         [(Label::PlainPortNodePort, labels.number(Label::PlainPortNodePort)), (health_label, health_port)]
     {
+        if port.is_some() && service_type != "ClusterIP" && plan.naming.git_ref(parent.is_singleton()).is_some() {
+            let message = "every ref asks for this node port, so applying the second one fails";
+            let help = "leave the port to Kubernetes, or take it from a variable that differs for each ref";
+            report.add(parent.warning(Code::PortSharedByRefs, message).at(labels.span(label), "").help(help));
+        }
         if port.is_some_and(|port| !NODE_PORTS.contains(&port)) {
             let message = "most clusters allow only the node ports from 30000 to 32767";
             report.add(parent.warning(Code::ClusterMustAllow, message).at(labels.span(label), ""));

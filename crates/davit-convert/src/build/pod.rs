@@ -4,11 +4,13 @@ use davit_blocks::{Library, Patch};
 use davit_document::{Map, Node, Report};
 use davit_object::Object;
 
+use super::connections::Connections;
 use super::files::Files;
 use super::host_names::Rewriter;
 use super::inputs::{PodInputs, PodVolumes};
 use super::{
-    claims, container, dns, environment, hooks, metadata, network, overrides, placement, policies, published, security,
+    claims, container, dns, docker_defaults, environment, hooks, metadata, network, overrides, own_name, placement,
+    policies, published, security,
 };
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{ContainerType, Plan};
@@ -30,12 +32,13 @@ pub(super) struct PodDraft {
     pub(super) patches: Vec<Patch>,
     /// Whether its Services lead to pods that are not ready.
     pub(super) lists_unready: bool,
+    pub(super) connections: Connections,
 }
 
 pub(super) fn draft(
     plan: &Plan,
     pod: usize,
-    is_set_up_by_job: bool,
+    is_needed_unready: bool,
     files: &mut Files,
     library: &mut Library,
     report: &mut Report,
@@ -51,9 +54,14 @@ pub(super) fn draft(
     // Claims come first, so that they get their own names as volumes of the pod.
     let (mut inputs, mut rewriter) = (PodInputs { has_fs_group, ..PodInputs::default() }, Rewriter::new(plan));
     claims::add(plan, pod, &mut inputs, report);
-    let (early, containers) = containers(plan, pod, files, &mut inputs, &mut rewriter, report);
-    let PodInputs { mut objects, volumes, preparations, config_hash, .. } = inputs;
+    let (mut early, mut containers) = containers(plan, pod, files, &mut inputs, &mut rewriter, report);
+    let PodInputs { mut objects, mut volumes, mut preparations, config_hash, .. } = inputs;
     let connections = rewriter.finish(pod, report);
+
+    let own_names = own_name::names(plan, pod, &connections);
+    if !own_names.is_empty() {
+        preparations.push(own_name::mount(plan, &own_names, &mut volumes, early.iter_mut().chain(&mut containers)));
+    }
 
     let account = overridden(&["serviceAccountName"]).cloned();
     let mut spec = (plan.style.pod_defaults)(account.is_some() || parent.labels.has(Label::ServiceAccountName))
@@ -65,6 +73,8 @@ pub(super) fn draft(
         spec.extend(dns::fields(plan, service, spec.get("hostAliases"), report));
     }
     security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
+    let has_host_network = overridden(&["hostNetwork"]).or(spec.get("hostNetwork")).is_some_and(Node::is_true);
+    let security = docker_defaults::security(plan, pod, has_host_network, security);
     let (pull_secret_names, pull_secrets) = environment::pull_secrets(plan, pod);
     let spec = spec
         .with_any("serviceAccountName", parent.labels.text(Label::ServiceAccountName))
@@ -72,7 +82,9 @@ pub(super) fn draft(
         .with_any("imagePullSecrets", pull_secret_names)
         .with_all(placement::fields(plan, parent, report));
 
-    let lists_unready = network::lists_unready(plan, pod, &connections, is_set_up_by_job);
+    let connects_to_peers =
+        own_names.is_empty() && connections.names().any(|(service, _)| plan.services[service].pod == pod);
+    let lists_unready = network::lists_unready(plan, pod, is_needed_unready || connects_to_peers);
     objects.extend(pull_secrets);
     objects.extend(network::services(plan, pod, lists_unready, &connections, report));
     let (publishing, open_ports) = published::objects(plan, pod, report);
@@ -84,7 +96,19 @@ pub(super) fn draft(
     let labels = parent.identity.labels.clone().with_all(network_labels.unwrap_or_default());
     let metadata = Map::of("labels", labels).with_any("annotations", annotations);
     let init_containers = preparations.into_iter().chain(early).collect();
-    PodDraft { pod, objects, metadata, spec, security, init_containers, containers, volumes, patches, lists_unready }
+    PodDraft {
+        pod,
+        objects,
+        metadata,
+        spec,
+        security,
+        init_containers,
+        containers,
+        volumes,
+        patches,
+        lists_unready,
+        connections,
+    }
 }
 
 /// The containers that start early, and the main ones.

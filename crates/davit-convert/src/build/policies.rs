@@ -71,8 +71,13 @@ pub(super) fn network_policy(
             .services_of(pod)
             .flat_map(|service| plan.dependencies(service))
             .any(|(other, _)| plan.pods[other.pod].kind.ends());
+        // A policy sees the port of the name server's pod, which on OpenShift is 5353.
+        let dns = [53]
+            .into_iter()
+            .chain(plan.settings.openshift.then_some(5353))
+            .flat_map(|port| [(port, "TCP"), (port, "UDP")]);
         let api = [(443, "TCP"), (6443, "TCP")].into_iter().filter(|_| needs_api);
-        spec.set("egress", rules([("to", peers), ("ports", ports([(53, "TCP"), (53, "UDP")].into_iter().chain(api)))]));
+        spec.set("egress", rules([("to", peers), ("ports", ports(dns.chain(api)))]));
     }
     Some((labels, parent.identity.object(NETWORK_POLICY, &parent.identity.name, Role::Other, Map::of("spec", spec))))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use davit_compose::Protocol;
 use davit_document::{Code, Diagnostic, Map, Report, Span, Text, limits, text};
+use davit_object::names::is_metadata_key;
 
 use crate::plan::{Plan, Service};
 use crate::ports::protocol_name;
@@ -17,10 +18,13 @@ pub(super) struct PublishedPort<'p> {
     pub(super) port: u16,
     pub(super) target: u16,
     pub(super) protocol: Protocol,
+    app_protocol: Option<&'p Text>,
     /// Of the port in a Service.
     pub(super) name: Text,
     /// The Kubernetes Service that has it, if any.
     pub(super) served_by: Option<Text>,
+    /// Its number and name in the Service behind the Ingress, if those differ.
+    pub(super) routed_as: Option<(u16, Text)>,
     /// Whether something outside the project connects to it.
     pub(super) is_open: bool,
     span: Span,
@@ -29,7 +33,30 @@ pub(super) struct PublishedPort<'p> {
 impl PublishedPort<'_> {
     pub(super) fn service_port(&self) -> Map {
         let protocol = (self.protocol != Protocol::Tcp).then(|| protocol_name(self.protocol));
-        Map::of("name", &self.name).with("port", self.port).with("targetPort", self.target).with("protocol", protocol)
+        Map::of("name", &self.name)
+            .with("port", self.port)
+            .with("targetPort", self.target)
+            .with("protocol", protocol)
+            .with("appProtocol", self.app_protocol)
+    }
+
+    pub(super) fn routed_port(&self) -> u16 {
+        self.routed_as.as_ref().map_or(self.port, |(number, _)| *number)
+    }
+
+    /// Traefik speaks TLS to a Service's port if its number is 443 or its name starts with `https`. So a port that does
+    /// not speak it gets another number, and one that does another name.
+    pub(super) fn for_ingress(&self, is_taken: impl Fn(u16) -> bool) -> (u16, Text) {
+        let speaks_tls = self.app_protocol.map_or(self.target % 1000 == 443, |protocol| protocol == "https");
+        match (self.port, speaks_tls) {
+            (443, false) => {
+                let number =
+                    (self.target..=u16::MAX).find(|number| *number != 443 && !is_taken(*number)).unwrap_or(self.port);
+                (number, text!("{number}"))
+            }
+            (port, true) if port != 443 && self.app_protocol.is_some() => (port, text!("https-{port}")),
+            _ => (self.port, self.name.clone()),
+        }
     }
 
     /// Whether the labels of `service` may name it: a parent's may name the ports of its parts too.
@@ -64,13 +91,18 @@ pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) ->
                         true => text!("{port}"),
                         false => text!("{port}-{}", protocol_name(protocol).to_lowercase()),
                     };
+                    let stated = ports.iter().filter(|known| known.span == span && plan.style.states_protocols);
+                    let app_protocol =
+                        stated.filter_map(|known| known.app_protocol.as_ref()).find(|name| is_metadata_key(name));
                     all.push(PublishedPort {
+                        app_protocol,
                         service,
                         port,
                         target,
                         protocol,
                         name,
                         served_by: None,
+                        routed_as: None,
                         is_open: false,
                         span,
                     });

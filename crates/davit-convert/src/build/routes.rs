@@ -83,10 +83,21 @@ fn backend(plan: &Plan, parent: &Service, routes: &[Route], ports: &mut [Publish
     let mut routed: Vec<usize> = routes.iter().map(|route| route.port).collect();
     routed.dedup();
     routed.iter().for_each(|position| ports[*position].is_open = true);
+    let numbers: Vec<u16> = ports.iter().map(|port| port.port).collect();
+    for position in routed.iter().filter(|_| plan.style.states_protocols) {
+        let port = &mut ports[*position];
+        let (number, name) = port.for_ingress(|number| numbers.contains(&number));
+        if name != port.name {
+            (port.routed_as, port.served_by) = (Some((number, name)), None);
+        }
+    }
     routed.retain(|position| ports[*position].served_by.is_none());
     routed.first()?;
-    let listed = Node::list(routed.iter().map(|position| ports[*position].service_port()));
-    let spec = Map::of("selector", plan.selector(parent)).with("ports", listed);
+    let listed = routed.iter().map(|position| &ports[*position]).map(|port| {
+        let (number, name) = port.routed_as.clone().unzip();
+        port.service_port().with("name", name).with("port", number)
+    });
+    let spec = Map::of("selector", plan.selector(parent)).with("ports", Node::list(listed));
     let object = service_object(parent, &text!("{}-ingress", parent.identity.name), Role::Other, spec);
     routed.into_iter().for_each(|position| ports[position].served_by = Some(object.name().into()));
     Some(object)
@@ -121,7 +132,7 @@ fn ingress(
 ) -> Object {
     let rule = |route: &Route| {
         let port = &ports[route.port];
-        let service = Map::of("name", port.served_by.as_ref()).with("port", Map::of("number", port.port));
+        let service = Map::of("name", port.served_by.as_ref()).with("port", Map::of("number", port.routed_port()));
         let path = Map::of("path", &route.path).with("pathType", "Prefix").with("backend", Map::of("service", service));
         Node::from(Map::of("host", route.host.as_ref()).with("http", Map::of("paths", vec![path]))).at(route.span)
     };
@@ -174,7 +185,7 @@ fn http_routes(parent: &Service, gateway: &str, routes: &[Route], ports: &[Publi
     let rule = |route: &Route| {
         let port = &ports[route.port];
         Map::of("matches", vec![Map::of("path", Map::of("type", "PathPrefix").with("value", &route.path))])
-            .with("backendRefs", vec![Map::of("name", port.served_by.as_ref()).with("port", port.port)])
+            .with("backendRefs", vec![Map::of("name", port.served_by.as_ref()).with("port", port.routed_port())])
     };
     let mut by_host: BTreeMap<&Option<Text>, Vec<Map>> = BTreeMap::new();
     routes.iter().for_each(|route| by_host.entry(&route.host).or_default().push(rule(route)));

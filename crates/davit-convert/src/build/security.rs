@@ -94,7 +94,7 @@ fn security_option(service: &Service, option: &Node, context: &mut Map, report: 
             context.set("appArmorProfile", profile("Localhost").with("localhostProfile", name.trim()))
         }
         ("label", "disable", _) => context.set("seLinuxOptions", profile("spc_t")),
-        ("label", _, Some((field @ ("user" | "container_type" | "type" | "level"), value))) => {
+        ("label", _, Some((field @ ("user" | "role" | "type" | "level"), value))) => {
             context.branch("seLinuxOptions").as_map_mut().into_iter().for_each(|options| options.set(field, value));
         }
         _ => report.add(service.not_carried(

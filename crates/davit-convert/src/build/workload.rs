@@ -2,15 +2,15 @@
 
 use davit_blocks::Library;
 use davit_compose::Key;
-use davit_document::{Code, Diagnostic, Map, Node, Report, Text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Text, Value};
 use davit_object::kinds::POD_DISRUPTION_BUDGET;
-use davit_object::names::{NAME_LENGTH, short_hash};
+use davit_object::names::{NAME_LENGTH, qualified_image, short_hash};
 use davit_object::{Object, Role};
 use davit_pods::Freezer;
 
 use super::metadata::{annotated, labelled_annotations, legal_annotations};
 use super::pod::PodDraft;
-use super::replicas;
+use super::{docker_defaults, replicas};
 use crate::labels::{Label as _, ServiceLabel as Label};
 use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
 use crate::rollout::{Restart, restart, rolling_update, seconds_of, starts_first, update_config};
@@ -24,10 +24,9 @@ pub(super) fn build(
     report: &mut Report,
 ) -> (Vec<Object>, Object) {
     let (parent, kind) = (plan.parent(draft.pod), plan.pods[draft.pod].kind);
-    let grace = plan.services_of(draft.pod).filter_map(|service| seconds_of(service.get(Key::StopGracePeriod))).max();
     let pod = (draft.spec)
         .with("restartPolicy", kind.ends().then_some("Never"))
-        .with("terminationGracePeriodSeconds", grace)
+        .with("terminationGracePeriodSeconds", docker_defaults::grace(plan, draft.pod))
         .with_any("securityContext", draft.security)
         .with_any("initContainers", draft.init_containers)
         .with("containers", draft.containers)
@@ -52,6 +51,9 @@ pub(super) fn build(
     if let Some(template) = workload.pod_template_mut() {
         ordinals.into_iter().for_each(|(key, value)| template.branch("metadata").branch("annotations").set(key, value));
     }
+    if plan.settings.qualifies_images {
+        qualify_images(&mut workload);
+    }
     if kind == WorkloadKind::Job {
         // A Job cannot be changed, so a changed one has to be a new one.
         workload.set_hashed_name(&identity.name, &short_hash(freezer.preview(&workload).spec().to_json()));
@@ -62,10 +64,19 @@ pub(super) fn build(
     (objects, workload)
 }
 
+fn qualify_images(workload: &mut Object) {
+    let lists = workload.pod_template_mut().into_iter().flat_map(|template| template.branch("spec").entries_mut());
+    for (_, containers) in lists.filter(|(key, _)| matches!(*key, "containers" | "initContainers")) {
+        for image in containers.items_mut().iter_mut().filter_map(|container| container.get_mut("image")) {
+            image.value = Value::Text(qualified_image(image.text()));
+        }
+    }
+}
+
 /// The `spec` of a Deployment, StatefulSet or DaemonSet, up to its template.
 fn long_running(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
     let running = plan.services_of(parent.pod).filter(|service| service.container_type != ContainerType::Init);
-    running.for_each(|service| warn_of_restarts(service, report));
+    running.for_each(|service| warn_of_restarts(plan, service, report));
     let (kind, update, name) = (plan.kind(parent), update_config(parent.compose), &parent.identity.name);
     let delay = seconds_of(update.get(Key::Delay));
     let spec = Map::new()
@@ -167,26 +178,36 @@ fn warn_of_unknown_order(plan: &Plan, parent: &Service, claims: usize, report: &
     }
 }
 
-fn warn_of_restarts(service: &Service, report: &mut Report) {
+fn warn_of_restarts(plan: &Plan, service: &Service, report: &mut Report) {
     let place = service.deploy(Key::RestartPolicy).present().unwrap_or(service.get(Key::Restart)).key_span;
     let place = place.or(service.identity.span);
     let message = "Kubernetes restarts this container whenever it ends, even if it succeeded";
+    let is_decided = service.labels.has(Label::Kind);
     let diagnostic = match restart(service.compose) {
         Restart::Never => service.warning(Code::AlwaysRestarted, message),
-        Restart::OnFailure(_) => service.note(Code::AlwaysRestarted, message),
-        Restart::Unstated if seems_to_end(service) => service.warning(Code::AlwaysRestarted, message),
+        Restart::OnFailure(_) if service.looks_like_server() || is_decided => {
+            service.note(Code::AlwaysRestarted, message)
+        }
+        Restart::OnFailure(_) => service.warning(Code::AlwaysRestarted, message),
+        Restart::Unstated if seems_to_end(service) && !is_decided => service.warning(Code::AlwaysRestarted, message),
         Restart::Unstated | Restart::Always => return,
     };
-    report.add(diagnostic.at(place, "").help("if it is meant to run once, label it `davit.kind: job`"));
+    let help = match plan.pods[service.pod].services.len() {
+        1 => "if it is meant to run once, label it `davit.kind: job`",
+        _ => {
+            "if it is meant to run once, let another service of its pod depend on it with `condition: service_completed_successfully`"
+        }
+    };
+    report.add(diagnostic.at(place, "").help(help));
 }
 
-/// Compose files seldom say that a service runs once, but its name or its last command tends to.
+/// Compose files seldom say that a service runs once, but its name or its command tends to.
 fn seems_to_end(service: &Service) -> bool {
     const TASKS: [&str; 8] = ["bootstrap", "init", "migrate", "migration", "migrations", "seed", "seeder", "setup"];
-    let compose = service.compose;
-    let last_word = [&compose.entrypoint, &compose.command].into_iter().flatten().flatten().last();
     let is_named_so = service.name().split(['-', '_', '.']).any(|word| TASKS.contains(&word));
-    let serves = !compose.ports.is_empty() || !compose.expose.is_empty() || compose.healthcheck.is_some();
-    let exits = last_word.is_some_and(|word| word.value.trim_end_matches([';', ' ', '\n']).ends_with("exit 0"));
-    (is_named_so || exits) && !serves && service.labels.get(Label::Kind).is_none()
+    let exits = service
+        .command_line()
+        .last()
+        .is_some_and(|word| word.value.trim_end_matches([';', ' ', '\n']).ends_with("exit 0"));
+    (is_named_so || exits) && !service.looks_like_server()
 }

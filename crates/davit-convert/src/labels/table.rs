@@ -66,6 +66,7 @@ labels! {
         BindSize: Bind, ["bind.TARGET.size"], Size, "As the volume label `size`, for a bind mount that becomes a PersistentVolumeClaim.";
         BindShared: Bind, ["bind.TARGET.shared"], Flag, "As the volume label `shared`, for such a bind mount.";
         BindStorageClass: Bind, ["bind.TARGET.storageClass"], Name, "As the volume label `storageClass`, for such a bind mount.";
+        BindName: Bind, ["bind.TARGET.name"], Name, "The name of that PersistentVolumeClaim, in place of one from its path. Changing it starts on an empty volume.";
         BindFreeze: Bind, ["bind.TARGET.freeze"], Flag, "`false` keeps a carried bind mount from being frozen, so that running pods see changes.";
         BindTarget: Bind, ["bind.TARGET"], BIND, "What the bind mount at the path `TARGET` becomes.";
         Bind: Bind, ["bind"], BIND, "What its bind mounts without a label of their own become.";

@@ -1,6 +1,6 @@
 //! Decides what each bind mount becomes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use davit_compose::MountSource;
@@ -29,6 +29,8 @@ enum Found {
     System,
     /// Outside the project, where davit does not look.
     Outside,
+    /// A file there. That only makes the advice better, and never changes the output.
+    OutsideFile,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +70,11 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
         .collect();
     let claimed: BTreeSet<&Path> =
         chosen.iter().filter(|(_, choice)| *choice == Choice::Claim).map(|(bind, _)| bind.source).collect();
+    warn_of_copies(plan, &chosen, report);
+    let label = |bind: &Bind| {
+        plan.services[bind.service].labels.text((Label::BindName, bind.mount.target.as_str())).map(Text::from)
+    };
+    let names: HashMap<&Path, Text> = binds.iter().filter_map(|bind| Some((bind.source, label(bind)?))).collect();
     let mut mounts = vec![Vec::new(); plan.services.len()];
     for (bind, choice) in chosen {
         mounts[bind.service].push(match choice {
@@ -78,22 +85,24 @@ pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<V
                 Mount { read_only: mount.read_only || is_meant, ..mount }
             }
             Choice::Host => Mount::new(VolumeSource::Host(bind.source.into()), bind.mount),
-            Choice::Claim => claim(plan, bind, &claimed),
+            Choice::Claim => claim(plan, bind, &claimed, &names),
         });
     }
     mounts
 }
 
 fn look(source: &Path, read_only: bool, project: &Path, disk: &Disk) -> Found {
+    let outside =
+        || if disk.metadata(source).is_ok_and(|found| found.is_file()) { Found::OutsideFile } else { Found::Outside };
     if !source.starts_with(project) {
         let is_system = source.parent().is_none()
             || (read_only && MIXED_FOLDERS.iter().any(|folder| source.starts_with(folder)))
             || SYSTEM_FOLDERS.iter().any(|folder| source.starts_with(folder))
             || source.extension().is_some_and(|extension| extension == "sock");
-        return if is_system { Found::System } else { Found::Outside };
+        return if is_system { Found::System } else { outside() };
     }
     if disk.leads_out_of(source, project) {
-        return Found::Outside;
+        return outside();
     }
     let is_placeholder = |path: &PathBuf| PLACEHOLDERS.iter().any(|name| path.ends_with(name));
     match disk.metadata(source) {
@@ -129,15 +138,23 @@ fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Op
         }
         None => by_content(bind, is_written),
     };
-    decided.map_err(|(cause, choices)| report.add(ask(&bind.mount.target, cause, choices).at(bind.mount.span, ""))).ok()
+    let widen = "to carry it, pass `--project-directory` with a folder that holds it; as in Compose, relative paths then count from there";
+    let help = matches!(bind.found, Found::Outside | Found::OutsideFile).then(|| widen.to_owned());
+    let ask =
+        |(cause, choices): Question| ask(&bind.mount.target, cause, choices).at(bind.mount.span, "").maybe_help(help);
+    decided.map_err(|question| report.add(ask(question))).ok()
 }
 
 /// Why davit cannot choose, and which values the label may have.
 type Question = (&'static str, &'static [&'static str]);
 
+const OUTSIDE_FILE: Question =
+    ("this file is outside the project folder, where davit reads no files", &["host", "ignore"]);
+
 fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
     let store = match label {
         "host" => return Ok(Choice::Host),
+        "claim" if bind.found == Found::OutsideFile => return Err(OUTSIDE_FILE),
         "claim" if bind.found == Found::File => {
             return Err((
                 "`claim` mounts a folder, but the source of this bind mount is a file",
@@ -156,6 +173,7 @@ fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
         _ => FileStore::Config,
     };
     match bind.found {
+        Found::OutsideFile => Err(OUTSIDE_FILE),
         Found::System | Found::Outside => Err((
             "the source of this bind mount is outside the project folder, where davit reads no files",
             &["host", "ignore"],
@@ -179,6 +197,7 @@ fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
         Found::Nothing | Found::EmptyFolder if is_written => Ok(Choice::Claim),
         Found::EmptyFolder => Ok(Choice::Files(FileStore::Config)),
         Found::Nothing => Err(("the source of this read-only bind mount does not exist", &["claim", "ignore"])),
+        Found::OutsideFile => Err(OUTSIDE_FILE),
         Found::System => {
             Err(("this bind mount needs a socket, device or system folder of the host", &["host", "ignore"]))
         }
@@ -215,7 +234,7 @@ fn left_out(service: &Service, bind: &Bind) -> Diagnostic {
         .is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known));
     let may_hold_data = match bind.found {
         _ if is_database => !bind.mount.read_only,
-        Found::File | Found::System => false,
+        Found::File | Found::OutsideFile | Found::System => false,
         Found::Folder | Found::EmptyFolder | Found::Nothing | Found::Outside => {
             !bind.mount.read_only && !looks_like_file(bind)
         }
@@ -232,8 +251,38 @@ fn left_out(service: &Service, bind: &Bind) -> Diagnostic {
     warning.at(bind.mount.span, "")
 }
 
+/// Under Docker, what one service writes to a bound folder reaches the others that mount it, or a part of it.
+fn warn_of_copies(plan: &Plan, chosen: &[(&Bind, Choice)], report: &mut Report) {
+    let copies =
+        chosen.iter().filter(|(bind, choice)| *choice == Choice::Files(FileStore::Copy) && !bind.mount.read_only);
+    let mut mounters: BTreeMap<&Path, Vec<&Bind>> = BTreeMap::new();
+    chosen.iter().for_each(|(bind, _)| mounters.entry(bind.source).or_default().push(bind));
+    for (copy, _) in copies {
+        let inside =
+            mounters.range(copy.source..).take_while(|(path, _)| path.starts_with(copy.source)).map(|(_, binds)| binds);
+        let around = copy.source.ancestors().filter_map(|folder| mounters.get(folder));
+        if let Some(other) = inside.chain(around).flatten().find(|other| other.service != copy.service) {
+            let (writer, reader) = (&plan.services[copy.service], &plan.services[other.service]);
+            let message = format!(
+                "service `{}` gets its own copy of this, so `{}` will not see what it writes",
+                writer.name(),
+                reader.name()
+            );
+            let help =
+                "to share the data, label both mounts `claim`, and one of them `davit.bind.TARGET.shared: \"true\"`";
+            report.add(
+                writer
+                    .warning(Code::CopyNotShared, message)
+                    .at(copy.mount.span, "")
+                    .also(other.mount.span, "")
+                    .help(help),
+            );
+        }
+    }
+}
+
 /// A folder inside another that is a claim stays inside it.
-fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>) -> Mount {
+fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>, names: &HashMap<&Path, Text>) -> Mount {
     let root = bind.source.ancestors().filter(|folder| claimed.contains(folder)).last().unwrap_or(bind.source);
     // The rest of an outside path would differ from one machine to the next.
     let outside_name = || Path::new(root.file_name().unwrap_or_default());
@@ -241,6 +290,7 @@ fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>) -> Mount {
     let name = if name.is_empty() { "project" } else { &name };
     let key: Text =
         if root.starts_with(&plan.project.folder) { format!("./{name}").into() } else { root.to_string_lossy().into() };
+    let name = names.get(root).map_or(name, Text::as_str);
     let service = &plan.services[bind.service];
     let mut labels = Labels::default();
     for (own, of_bind) in [

@@ -3,7 +3,7 @@
 use davit_compose::Key;
 use davit_document::{Code, Node, Report, Span, Text, text};
 use davit_object::names::{LABEL_LENGTH, legal_name};
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{Plan, Service};
 
@@ -11,16 +11,44 @@ use super::{Plan, Service};
 pub(crate) struct Hosts {
     /// By the old name in lower case, since DNS knows no case.
     names: HashMap<Text, Host>,
+    /// Docker's names of the project's networks.
+    networks: HashSet<Text>,
     /// The further Services of each service.
     aliases: HashMap<usize, Vec<(Text, Span)>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Host {
     pub(crate) service: usize,
+    pub(crate) spelling: Spelling,
     pub(crate) old: Text,
     pub(crate) new: Text,
     /// Its name without a ref, which is all that a singleton can know.
     pub(crate) base: Text,
+}
+
+/// How much a name says by itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Spelling {
+    /// It may be an ordinary word, such as `admin`.
+    Word,
+    /// Only Docker makes such a name: `shop_db_1`, `db.shop_default`, or an alias such as `cache.local`.
+    Internal,
+    /// `tasks.db`, which may as well be a file.
+    Tasks,
+    /// An alias that the whole internet may know too, so that a browser or a certificate needs it as it is.
+    Public,
+}
+
+/// The endings of names that mean nothing on the internet.
+const PRIVATE_DOMAINS: [&str; 9] =
+    ["docker", "home", "internal", "intranet", "lan", "local", "localdomain", "localhost", "test"];
+
+impl Host {
+    fn of(service: &Service, old: impl Into<Text>, spelling: Spelling) -> Self {
+        let (new, base) = (service.identity.name.clone(), service.identity.base_name.clone());
+        Host { service: service.id, spelling, old: old.into(), new, base }
+    }
 }
 
 impl Hosts {
@@ -29,12 +57,7 @@ impl Hosts {
         let mut taken: HashMap<Text, usize> = HashMap::with_capacity(plan.services.len());
         for service in &plan.services {
             let (old, identity) = (service.name(), &service.identity);
-            let host = Host {
-                service: service.id,
-                old: old.into(),
-                new: identity.name.clone(),
-                base: identity.base_name.clone(),
-            };
+            let host = Host::of(service, old, Spelling::Word);
             hosts.names.insert(old.to_ascii_lowercase().into(), host);
             taken.insert(identity.base_name.clone(), service.id);
             if !identity.base_name.eq_ignore_ascii_case(old) {
@@ -52,10 +75,13 @@ impl Hosts {
         }
         // What Compose calls a service's first container gets no Service, but is rewritten like a changed name.
         for service in plan.services.iter().filter(|service| service.get(Key::ContainerName).is_null()) {
-            let (old, identity) = (text!("{}-{}-1", plan.project.name, service.name()), &service.identity);
-            let (new, base) = (identity.name.clone(), identity.base_name.clone());
-            hosts.names.entry(old.to_ascii_lowercase()).or_insert(Host { service: service.id, old, new, base });
+            for separator in ['-', '_'] {
+                let old = text!("{}{separator}{}{separator}1", plan.project.name, service.name());
+                hosts.names.entry(old.to_ascii_lowercase()).or_insert(Host::of(service, old, Spelling::Internal));
+            }
         }
+        hosts.networks =
+            plan.project.networks.values().map(|network| network.keys.get(Key::Name).text().into()).collect();
         hosts
     }
 
@@ -79,23 +105,47 @@ impl Hosts {
             self.names.get(&key).map(|host| host.service).or(taken.get(&plain).copied()).filter(|id| *id != owner.id);
         let problem = match rival {
             Some(rival) => format!("service `{}` has this name too", plan.services[rival].name()),
-            // It may well be a public name, whose other uses must stay as they are.
-            None if alias.name.contains('.') => "the name of a Service cannot contain a dot".into(),
+            None if alias.name.contains('.') => {
+                let is_private = key.rsplit('.').next().is_some_and(|domain| PRIVATE_DOMAINS.contains(&domain));
+                if !alias.incidental {
+                    let spelling = if is_private { Spelling::Internal } else { Spelling::Public };
+                    self.names.entry(key).or_insert(Host::of(owner, alias.name, spelling));
+                }
+                "the name of a Service cannot contain a dot".into()
+            }
             None => {
                 if taken.insert(plain.clone(), owner.id).is_none() {
                     self.aliases.entry(owner.id).or_default().push((new.clone(), alias.span));
                 }
-                self.names.entry(key).or_insert(Host { service: owner.id, old: alias.name.into(), new, base: plain });
+                self.names.entry(key).or_insert(Host {
+                    new,
+                    base: plain,
+                    ..Host::of(owner, alias.name, Spelling::Word)
+                });
                 return;
             }
         };
         if !alias.incidental {
             let warning = user.warning(Code::AliasNotCarried, "this alias will not resolve in the cluster");
-            report.add(warning.at(alias.span, problem).help("connect to the service by its own name"));
+            report.add(warning.at(alias.span, problem).help(
+                "connect to the service by its own name; davit rewrites the alias only where it is surely an address",
+            ));
         }
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&Host> {
+    /// Also knows `NAME.NETWORK` and `tasks.NAME`.
+    pub(crate) fn find(&self, name: &str) -> Option<Host> {
+        self.get(name).cloned().or_else(|| {
+            let (host, spelling) = match name.split_once('.')? {
+                (start, network) if self.networks.contains(network) => (self.get(start)?, Spelling::Internal),
+                ("tasks", service) => (self.get(service)?, Spelling::Tasks),
+                _ => return None,
+            };
+            Some(Host { old: name.into(), spelling, ..host.clone() })
+        })
+    }
+
+    fn get(&self, name: &str) -> Option<&Host> {
         match name.contains(|c: char| c.is_ascii_uppercase()) {
             true => self.names.get(name.to_ascii_lowercase().as_str()),
             false => self.names.get(name),

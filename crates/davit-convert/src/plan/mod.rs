@@ -14,7 +14,7 @@ use davit_document::{Code, Disk, Map, Report, Text};
 use foldhash::{HashMap, HashMapExt};
 
 pub(crate) use self::binds::ask;
-pub(crate) use self::hosts::{Host, Hosts};
+pub(crate) use self::hosts::{Host, Hosts, Spelling};
 pub(crate) use self::mounts::{FileStore, Mount, VolumeSource};
 pub(crate) use self::pods::{ContainerType, Pod, WorkloadKind};
 pub(crate) use self::service::Service;

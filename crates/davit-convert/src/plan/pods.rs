@@ -249,8 +249,16 @@ fn check_kind_labels(parent: &Service, report: &mut Report) {
 fn assign_container_types(plan: &mut Plan, pod: usize, awaited_by: &[Option<usize>]) {
     let (parent, ends, services) = (plan.pods[pod].parent, plan.pods[pod].kind.ends(), plan.pods[pod].services.clone());
     let keeps_main = |id: usize| ends && id == parent;
+    let borrowers = services.iter().map(|id| &plan.services[*id]).filter(|service| !service.ends_at_once());
+    let sources = borrowers.flat_map(|service| mounts::volumes_from(plan, service));
+    // Such a container only holds volumes. Among the others, it would be restarted for ever and keep the pod unready.
+    let volume_holders: Vec<usize> =
+        sources.filter(|(source, _)| source.ends_at_once()).map(|(source, _)| source.id).collect();
     for &id in services.iter().filter(|id| !keeps_main(**id)) {
-        if awaited_by[id].is_some() || labelled_kind(&plan.services[id]).is_some_and(WorkloadKind::ends) {
+        if awaited_by[id].is_some()
+            || volume_holders.contains(&id)
+            || labelled_kind(&plan.services[id]).is_some_and(WorkloadKind::ends)
+        {
             plan.services[id].container_type = ContainerType::Init;
         } else if ends {
             // Or the Job would never complete.

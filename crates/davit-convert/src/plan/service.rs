@@ -1,13 +1,13 @@
 //! A Compose service that runs as a container.
 
 use davit_compose::Key;
-use davit_document::{Code, Diagnostic, Node, Report};
+use davit_document::{Code, Diagnostic, Located, Node, Report, Text};
 
 use super::{ContainerType, Mount};
 use crate::images::Image;
 use crate::labels::{Labels, ServiceLabel};
 use crate::naming::Identity;
-use crate::rollout;
+use crate::{host_text, rollout};
 
 pub(crate) struct Service<'a> {
     /// Its position in `Plan::services`.
@@ -42,6 +42,46 @@ impl<'a> Service<'a> {
     /// What it has under `x-davit` for this target.
     pub(crate) fn overrides(&self, target: &str) -> Option<&'a Node> {
         self.get(Key::XDavit).get(target).present()
+    }
+
+    /// The words of its entry point and command.
+    pub(crate) fn command_line(&self) -> impl Iterator<Item = &'a Located<Text>> + use<'a> {
+        [&self.compose.entrypoint, &self.compose.command].into_iter().flatten().flatten()
+    }
+
+    /// Whether it declares the port, names it in its own command, health check or `PORT`, or its image is known for it.
+    pub(crate) fn is_known_for_port(&self, port: u16) -> bool {
+        let compose = self.compose;
+        let variables = compose.environment.iter().filter(|variable| variable.name.value.ends_with("PORT"));
+        let mut texts = (self.command_line().map(|word| &word.value))
+            .chain(compose.healthcheck.iter().flat_map(|check| &check.command))
+            .chain(variables.filter_map(|variable| variable.value.as_ref()));
+        // `admin:1000` in its own command shows nothing that it does not show in another's.
+        let names_it = |text: &Text| {
+            let mut numbers = host_text::words(text).filter(|word| text[word.clone()].parse() == Ok(port));
+            numbers.any(|word| !text[..word.start].strip_suffix(':').is_some_and(|start| start.ends_with(self.name())))
+        };
+        compose.ports.iter().any(|known| known.target == port)
+            || compose.expose.iter().any(|known| known.value.0.contains(&port))
+            || self.image.is_known_for_port(port)
+            || (port >= 80 && texts.any(names_it))
+    }
+
+    /// Whether it has a port or a health check, as a program that is meant to keep running does.
+    pub(crate) fn looks_like_server(&self) -> bool {
+        !self.compose.ports.is_empty() || !self.compose.expose.is_empty() || self.compose.healthcheck.is_some()
+    }
+
+    /// Whether its command does nothing, as that of a container that only holds volumes for others.
+    pub(crate) fn ends_at_once(&self) -> bool {
+        let words = Vec::from_iter(self.command_line().map(|word| word.value.rsplit('/').next().unwrap_or_default()));
+        let has_terminal = self.get(Key::Tty).is_true() || self.get(Key::StdinOpen).is_true();
+        match words[..] {
+            [] => self.image.runs_nothing() && !has_terminal,
+            ["sh" | "bash"] => !has_terminal,
+            ["true"] | ["echo", ..] | ["sh" | "bash", "-c", "true" | "exit" | "exit 0" | ":"] => true,
+            _ => false,
+        }
     }
 
     pub(crate) fn replicas(&self) -> i64 {

@@ -91,13 +91,22 @@ pub(super) fn check(plan: &Plan, report: &mut Report) {
             }
         }
     }
-    let (mut names, mut claims) = (HashMap::new(), HashMap::new());
+    let (mut names, mut claims, mut earlier) = (HashMap::new(), HashMap::new(), HashMap::<&Text, Vec<Use>>::new());
     for (key, uses) in uses {
         let volume = &plan.volumes[key];
         let Identity { base_name, name, span, .. } = &volume.identity;
         if let Some(first) = names.insert(base_name, *span) {
-            report.add(collision(base_name, first, *span));
+            let bind = [&uses]
+                .into_iter()
+                .chain(earlier.get(base_name))
+                .map(|uses| uses[0])
+                .find(|(_, mount)| mount.volume().is_some_and(|key| plan.volumes[key].from_bind));
+            let help = bind.map(|(service, mount)| {
+                format!("or label `{}` `davit.bind.{}.name: ANOTHER_NAME`", service.name(), mount.target)
+            });
+            report.add(collision(base_name, first, *span).maybe_help(help));
         }
+        earlier.insert(base_name, uses.clone());
         if volume.access == Access::External {
             check_external(plan, volume, &uses, report);
             continue;

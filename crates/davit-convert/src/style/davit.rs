@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_compose::{Key, Project, Service};
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
+use davit_object::kinds::PERSISTENT_VOLUME_CLAIM as CLAIM;
 use davit_object::marks::{DATA_FOLDER, INSTANCE, KEEP, MANAGED_BY, NAME, REF};
 use davit_object::names::{NAME_LENGTH, legal_name, slug};
 use davit_object::quantity;
@@ -23,9 +24,14 @@ pub(super) const STYLE: Style = Style {
     default_freeze: Freeze::Hash,
     data_folder: Some(DATA_FOLDER),
     claim_annotations: KEEP,
-    claim_template: |volume, _| {
+    // With the API server's defaults, or `kubectl apply` would see a change each time.
+    claim_template: |volume, _, spec| {
         let metadata = Map::of("name", &volume.base_name).with("labels", volume.labels.clone());
-        Map::of("metadata", metadata.with("annotations", Map::from_iter(KEEP.iter().copied())))
+        Map::of("apiVersion", CLAIM.api_version)
+            .with("kind", CLAIM.name)
+            .with("metadata", metadata.with("annotations", Map::from_iter(KEEP.iter().copied())))
+            .with("spec", spec.with("volumeMode", "Filesystem"))
+            .with("status", Map::of("phase", "Pending"))
     },
     tmpfs: |service, path, bytes| {
         let size = bytes.filter(|bytes| *bytes > 0).map(quantity::from_bytes);
@@ -44,8 +50,10 @@ pub(super) const STYLE: Style = Style {
     policy_port: |_, target| target,
     tls_secret: |name| text!("{name}-tls"),
     has_tls_entry_per_route: false,
+    states_protocols: true,
     rewrites_hosts: true,
     reports_hosts_from: Certainty::Possible,
+    has_docker_defaults: true,
     escapes_commands: true,
     // Not `stringData`, from which a removed key would live on in the cluster.
     secret: |mut texts| {

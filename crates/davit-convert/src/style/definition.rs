@@ -25,8 +25,8 @@ pub(crate) struct Style {
     /// The folder of a PersistentVolumeClaim that holds its data.
     pub(crate) data_folder: Option<&'static str>,
     pub(crate) claim_annotations: &'static [(&'static str, &'static str)],
-    /// A claim template without its `spec`, from the volume and its service.
-    pub(crate) claim_template: fn(&Identity, &Identity) -> Map,
+    /// A claim template, from the volume, its service and its `spec`.
+    pub(crate) claim_template: fn(&Identity, &Identity, Map) -> Map,
     /// The name and the `emptyDir` of a tmpfs, from its service, path and size.
     pub(crate) tmpfs: fn(&str, &str, Option<i64>) -> (Text, Map),
 
@@ -46,11 +46,15 @@ pub(crate) struct Style {
     /// The Secret with an Ingress's certificate, from the service's name.
     pub(crate) tls_secret: fn(&str) -> Text,
     pub(crate) has_tls_entry_per_route: bool,
+    /// Whether the Services for the outside say which protocol a port speaks.
+    pub(crate) states_protocols: bool,
     pub(crate) rewrites_hosts: bool,
     /// The least sure use of a changed host name that gets a warning.
     pub(crate) reports_hosts_from: Certainty,
 
     // Containers
+    /// Whether a pod gets what Docker does unasked: its seccomp filter, its sysctls, its time to stop, and its own name.
+    pub(crate) has_docker_defaults: bool,
     /// Whether `$(NAME)` in a command is text, as in Compose, rather than a variable for the kubelet.
     pub(crate) escapes_commands: bool,
     /// The fields of a Secret that holds these texts.

@@ -19,6 +19,8 @@ pub struct Installation {
     pub has_secrets: bool,
     pub template_kinds: Vec<TemplateKind>,
     pub has_cert_manager: bool,
+    /// OpenShift chooses the user, and refuses a pod that names another.
+    pub is_for_openshift: bool,
 }
 
 /// Where the operator runs.
@@ -64,6 +66,8 @@ impl Installation {
                 self.rules().for_each(|rule| object.body.push("rules", rule))
             }
             ("Deployment", Place::Pods { image }) => {
+                let security = object.pod_template_mut()?.dig_mut(&["spec", "securityContext"])?.as_map_mut()?;
+                security.retain(|key, _| !self.is_for_openshift || !matches!(key, "runAsUser" | "runAsGroup"));
                 let container = object.pod_template_mut()?.dig_mut(&["spec", "containers"])?.items_mut().first_mut()?;
                 container.set("image", image.as_str());
                 let settings = [

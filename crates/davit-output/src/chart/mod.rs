@@ -7,6 +7,7 @@
 
 mod schema;
 mod service;
+pub(crate) mod size;
 
 use std::collections::{HashMap, HashSet};
 

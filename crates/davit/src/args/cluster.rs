@@ -25,6 +25,10 @@ pub(crate) struct Install {
     /// Have cert-manager issue the certificate
     #[arg(long)]
     pub(crate) cert_manager: bool,
+    /// Let OpenShift choose the user that the operator runs as
+    #[arg(long)]
+    pub(crate) openshift: bool,
+
     /// What to write
     #[arg(long, default_value = "yaml")]
     pub(crate) format: Format,

@@ -195,6 +195,14 @@ pub(crate) struct Conversion {
     /// Keep services apart as their Compose networks do
     #[arg(long)]
     pub(crate) network_policies: bool,
+    /// Write the full names of images from Docker Hub, as CRI-O needs them
+    #[arg(long)]
+    pub(crate) qualify_images: bool,
+
+    /// For OpenShift, which chooses the users of davit's own containers itself; implies --qualify-images
+    #[arg(long)]
+    pub(crate) openshift: bool,
+
     /// With `--compat k8ify`, carry this Compose key although k8ify ignores it
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     pub(crate) carry: Vec<String>,
@@ -234,6 +242,10 @@ pub(crate) struct Load {
     /// Read variables from this file in place of .env
     #[arg(long = "env-file", value_name = "FILE")]
     pub(crate) env_files: Vec<PathBuf>,
+    /// The project's folder, from which relative paths count [default: that of the first Compose file]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) project_directory: Option<PathBuf>,
+
     /// The project's name
     #[arg(short, long, value_name = "PROJECT")]
     pub(crate) project_name: Option<String>,

@@ -10,12 +10,12 @@ use davit_output::{Application, Destination, Origin};
 use davit_pods::Freezer;
 
 use super::{Failed, Outcome, Run};
-use crate::args::{self, Convert, Explain, Load, Render};
+use crate::args::{self, Conversion, Convert, Explain, Load, Render};
 
 impl Run {
     pub(super) fn convert(&mut self, mut args: Convert) -> Outcome {
         args.output.settle("convert", true);
-        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let (mut project, like_k8ify) = self.project(&args.conversion)?;
         let options = args.options(like_k8ify);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
         let destination = Destination {
@@ -65,7 +65,7 @@ impl Run {
             Some(args::Page::Keys) => return self.print([davit_convert::keys_page().as_str()]),
             None => {}
         }
-        let (mut project, like_k8ify) = self.project(&args.conversion.load)?;
+        let (mut project, like_k8ify) = self.project(&args.conversion)?;
         let options = args.conversion.options(like_k8ify);
         let text = if let Some(wanted) = &args.object {
             let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
@@ -86,18 +86,22 @@ impl Run {
     }
 
     /// The project, and whether it is loaded as k8ify would.
-    fn project(&mut self, load: &Load) -> Outcome<(Project, bool)> {
-        let project = self.load(load, load.asks_for_k8ify())?;
+    pub(super) fn project(&mut self, args: &Conversion) -> Outcome<(Project, bool)> {
+        let load = &args.load;
+        let project = self.load(args, load.asks_for_k8ify())?;
         if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
             // That may well mean other files.
             self.report = Report::default();
-            return Ok((self.load(load, true)?, true));
+            return Ok((self.load(args, true)?, true));
         }
         Ok((project, load.asks_for_k8ify()))
     }
 
-    fn load(&mut self, load: &Load, like_k8ify: bool) -> Outcome<Project> {
-        let options = davit_compose::Options { reserved: &RESERVED_VARIABLES, ..load.options(like_k8ify) };
+    fn load(&mut self, args: &Conversion, like_k8ify: bool) -> Outcome<Project> {
+        let git_ref = args.git_ref.as_deref().filter(|git_ref| !git_ref.is_empty() && !like_k8ify);
+        let fallbacks = Vec::from_iter(git_ref.map(|git_ref| ("REF", slug(git_ref))));
+        let options =
+            davit_compose::Options { reserved: &RESERVED_VARIABLES, fallbacks, ..args.load.options(like_k8ify) };
         let model = davit_compose::load(&options, &self.disk, &mut self.report).ok_or(Failed)?;
         Ok(model.into_project(&mut self.report))
     }

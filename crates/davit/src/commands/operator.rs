@@ -40,6 +40,7 @@ impl Run {
             has_secrets: args.secrets,
             template_kinds: args.kinds.templates,
             has_cert_manager: args.cert_manager,
+            is_for_openshift: args.openshift,
         };
         let operator = release::Service {
             name: "operator".into(),

@@ -26,9 +26,9 @@ const STYLE: Style = Style {
     default_freeze: Freeze::Off,
     data_folder: None,
     claim_annotations: &[],
-    claim_template: |volume, service| {
+    claim_template: |volume, service, spec| {
         let metadata = Map::of("name", &volume.base_name).with("labels", service.labels.clone());
-        Map::of("apiVersion", "v1").with("kind", "PersistentVolumeClaim").with("metadata", metadata)
+        Map::of("apiVersion", "v1").with("kind", "PersistentVolumeClaim").with("metadata", metadata).with("spec", spec)
     },
     tmpfs: |service, path, _| (text!("{service}-tmpfs-{}", names::slug_of_length(path, 3)), Map::new()),
     has_peer_services: false,
@@ -40,8 +40,10 @@ const STYLE: Style = Style {
     policy_port: |published, _| published,
     tls_secret: |name| name.into(),
     has_tls_entry_per_route: true,
+    states_protocols: false,
     rewrites_hosts: false,
-    reports_hosts_from: Certainty::Certain,
+    reports_hosts_from: Certainty::WithPort,
+    has_docker_defaults: false,
     escapes_commands: false,
     secret: |texts| Map::of("stringData", texts),
     hashes_variables: false,

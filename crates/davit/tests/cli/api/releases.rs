@@ -47,3 +47,24 @@ volumes: {data: , files: {labels: {davit.shared: 'true'}}}",
         "data-db-0 files "
     );
 }
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn applying_the_same_output_again_changes_nothing() {
+    let project = Project::new(
+        "services:
+  db: {image: db, volumes: [data:/data], healthcheck: {test: ok}, environment: ['SELF=http://db:1']}
+  migrate: {image: app, depends_on: {db: {condition: service_healthy}}, mem_limit: 1g, cpus: 0.5}
+  web:
+    image: app
+    ports: ['80']
+    labels: {davit.expose: shop.example.com}
+    depends_on: {migrate: {condition: service_completed_successfully}}
+  report: {image: app, labels: {davit.schedule: '@daily'}}
+volumes: {data: }",
+    );
+    let (namespace, manifests) = (Namespace::without_pods(), project.convert("").run.stdout);
+    namespace.apply(&manifests);
+    let again = namespace.apply(&manifests).stdout;
+    assert!(again.lines().count() > 8 && again.lines().all(|line| line.ends_with(" unchanged")), "{again}");
+}

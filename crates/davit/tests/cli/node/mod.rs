@@ -2,8 +2,8 @@
 
 mod bytes;
 mod data;
-mod migrations;
 mod ingress;
+mod migrations;
 mod names;
 mod operator;
 mod order;

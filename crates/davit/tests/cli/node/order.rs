@@ -1,5 +1,7 @@
 //! A dependent starts when its condition is true, and no sooner.
 
+use serde_json::json;
+
 use super::{boxes, project};
 use crate::support::Namespace;
 
@@ -63,14 +65,10 @@ fn a_job_may_fail_change_and_be_cleaned_up() {
     namespace.take_steps(&run.message("objects-left-over"));
     assert_eq!(namespace.sh("kubectl get jobs -o jsonpath={..succeeded}"), "1");
 
-    // Both the Job and the right to read it are gone for the revision that comes back.
+    // The Job of the revision that comes back was deleted.
     namespace.sh("kubectl rollout undo deploy/app");
     namespace.eventually("kubectl logs deploy/app -c davit-wait-for-jobs | grep 'is gone'");
-    namespace.inside("deploy/app", "true");
-    namespace.sh("kubectl delete jobs --all && kubectl rollout undo deploy/app");
-    let job = namespace.sh("kubectl get role/app-wait -o jsonpath={..resourceNames[0]}");
-    namespace.eventually(&format!("kubectl logs deploy/app -c davit-wait-for-jobs | grep '{job} is gone'"));
-    namespace.inside("deploy/app", "true");
+    namespace.inside("deploy/app", "test $AFTER = false");
 }
 
 #[test]
@@ -117,4 +115,83 @@ fn a_job_reaches_what_it_sets_up_and_a_short_life_counts_as_a_start() {
     namespace.deploy(&project, "");
     namespace.eventually("kubectl rollout status deploy/db --timeout 10s");
     namespace.inside("deploy/after", "true");
+}
+
+const AFTER_JOB: &str = "depends_on: {migrate: {condition: service_completed_successfully}}";
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn an_earlier_revision_sees_its_own_job() {
+    let compose = |tag: &str| {
+        boxes(&format!(
+            "services:
+  migrate: {{<<: *box, command: 'echo {tag}'}}
+  app: {{<<: *box, environment: [TAG={tag}], {AFTER_JOB}}}"
+        ))
+    };
+    let (project, namespace) = (project(""), Namespace::create());
+    for tag in ["1", "2"] {
+        project.write("compose.yaml", compose(tag));
+        namespace.deploy(&project, "");
+        namespace.inside("deploy/app", &format!("test $TAG = {tag}"));
+    }
+    namespace.sh("kubectl rollout undo deploy/app");
+    namespace.inside("deploy/app", "test $TAG = 1");
+    let log = namespace.sh("kubectl logs deploy/app -c davit-wait-for-jobs");
+    assert!(log.starts_with("waiting for migrate-") && log.lines().count() == 1, "{log}");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn the_wait_for_a_job_needs_no_dns_uses_no_proxy_and_never_takes_forbidden_for_done() {
+    let project = project(&format!(
+        "services:
+  migrate: {{<<: *box, command: 'true'}}
+  app:
+    <<: *box
+    {AFTER_JOB}
+    dns_opt: ['ndots:1']
+    x-davit:
+      workload:
+        initContainers:
+          - name: davit-wait-for-jobs
+            env: [{{name: http_proxy, value: 'http://127.0.0.1:9'}}, {{name: https_proxy, value: 'http://127.0.0.1:9'}}]"
+    ));
+    let namespace = Namespace::create();
+    let objects = project.convert("--helper-image busybox:local");
+    assert_eq!(objects.pod("Deployment/app")["initContainers"][0]["env"][0]["name"], "http_proxy");
+    for (_, object) in objects.all.iter().filter(|(name, _)| !name.starts_with("Role")) {
+        namespace.apply(&object.to_string());
+    }
+    namespace.eventually("kubectl logs deploy/app -c davit-wait-for-jobs | grep 'may not read the Job'");
+    // Longer than the half minute after which a missing Job counts as done.
+    std::thread::sleep(std::time::Duration::from_secs(35));
+    assert_waiting(&namespace, "app", "davit-wait-for-jobs");
+    namespace.apply(&objects.run.stdout);
+    namespace.inside("deploy/app", "true");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_server_that_speaks_another_tls_is_named_as_the_cause() {
+    // A port of the pod itself, which answers a handshake with the alert `protocol_version`.
+    let project = project(&format!(
+        r#"services:
+  migrate: {{<<: *box, command: 'true'}}
+  app: {{<<: *box, {AFTER_JOB}}}"#
+    ));
+    let objects = project.convert("--helper-image busybox:local");
+    let mut pod = objects.pod("Deployment/app").clone();
+    let mut waiter = pod.as_object_mut().unwrap().remove("initContainers").unwrap()[0].take();
+    waiter["env"] = json!([
+        {"name": "KUBERNETES_SERVICE_HOST", "value": "127.0.0.1"},
+        {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"},
+    ]);
+    let alert = r"printf '\025\003\003\000\002\002\106'; sleep 1";
+    pod["containers"][0]["args"] = json!(["nc", "-ll", "-p", "6443", "-e", "sh", "-c", alert]);
+    pod["containers"].as_array_mut().unwrap().push(waiter);
+    let namespace = Namespace::create();
+    namespace.apply(&objects.get("ServiceAccount/app-wait").to_string());
+    namespace.apply(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": pod}).to_string());
+    namespace.eventually("kubectl logs app -c davit-wait-for-jobs | grep 'only TLS 1.3.*--helper-image'");
 }

@@ -59,12 +59,10 @@ fn only_the_workloads_whose_configuration_changed_roll() {
         assert_eq!(changed(&before, &shop("SITE").convert(mode)), ["web", "worker"]);
         let after = shop("C").convert(mode);
         assert_eq!(changed(&before, &after), ["web", "migrate", "seed"]);
-        for (job, waiter, role) in
-            [("migrate", after.job("seed"), "Role/seed-wait"), ("seed", "Deployment/web", "Role/web-wait")]
-        {
+        for (job, waiter) in [("migrate", after.job("seed")), ("seed", "Deployment/web")] {
             let name = &after.job(job)["Job/".len()..];
             assert_ne!(before.job(job), after.job(job));
-            assert_eq!(after.get(role)["rules"][0]["resourceNames"], json!([name]));
+
             assert!(after.pod(waiter)["initContainers"][0].to_string().contains(&format!("\"{name}:completed\"")));
         }
     }

@@ -183,3 +183,73 @@ fn an_address_is_rewritten_whatever_it_is_of_and_so_is_a_containers_name() {
     let values = ["TOKEN_ADDR", "AUTH_TOKEN", "AUTH_HOST"].map(|name| objects.secret("web-x-env", name));
     assert_eq!(values, ["auth-x:8080", "auth:8080", "auth-x"]);
 }
+
+#[test]
+fn what_may_be_a_password_or_a_user_keeps_its_bytes() {
+    let project = Project::new(
+        "services:
+  admin: {image: a, ports: ['8080']}
+  web:
+    image: b
+    secrets: [login]
+    environment: [RUN_AS=admin:1000, BASIC_AUTH=admin:8080, PANEL=admin:8080, PANEL_ADDR=admin:1234]
+secrets: {login: {file: login}}",
+    );
+    let objects = project.with("login", "admin:1234").with("compose.dev.yaml", "services: {}").convert("dev pr-1");
+    let values = ["RUN_AS", "BASIC_AUTH", "PANEL", "PANEL_ADDR"].map(|name| objects.secret("web-pr-1-env", name));
+    assert_eq!(values, ["admin:1000", "admin:8080", "admin-pr-1:8080", "admin-pr-1:1234"]);
+    assert_eq!(objects.secret("login-pr-1", "login"), "admin:1234");
+    assert_eq!(objects.warnings(), ["host-not-rewritten"]);
+    assert!(!objects.run.stderr.contains("1234"), "{}", objects.run.stderr);
+}
+
+#[test]
+fn a_subcommand_is_no_host() {
+    let project = Project::new(
+        "services:
+  migrate: {image: a, command: python manage.py migrate, labels: {davit.kind: job}}
+  worker: {image: a, command: celery -A x worker}",
+    );
+    assert_eq!(project.with("compose.dev.yaml", "services: {}").convert("dev pr-1 --strict").run.stderr, "");
+}
+
+#[test]
+fn dockers_other_names_for_a_service_are_rewritten() {
+    let project = Project::new(
+        "services:
+  db: {image: a}
+  web:
+    image: b
+    links: ['db:db.local']
+    environment: [A=redis://db.local:6379, B=db.shop_default:5432, C=tasks.db:5432, D_HOST=shop_db_1, E=http://shop-db-1]",
+    );
+    let objects = project.convert("");
+    let values = ["A", "B", "C", "D_HOST", "E"].map(|name| objects.secret("web-env", name));
+    assert_eq!(values, ["redis://db:6379", "db:5432", "db:5432", "db", "http://db"]);
+}
+
+#[test]
+fn an_address_that_only_docker_has_gets_a_warning() {
+    let project = Project::new(
+        "services:
+  web:
+    image: b
+    environment: ['API=http://host.docker.internal:3000']
+    configs: [conf]
+configs: {conf: {content: 'resolver 127.0.0.11;'}}",
+    );
+    let messages = project.convert("").run.messages();
+    let warned = messages.iter().filter(|message| message["code"] == "docker-only-address");
+    let mut places: Vec<u64> = warned.flat_map(lines).collect();
+    places.sort();
+    assert_eq!(places, [4, 6]);
+}
+
+#[test]
+fn a_service_that_uses_its_own_name_finds_its_own_pod_unless_it_has_peers() {
+    let with = |keys: &str| {
+        let compose = format!("services: {{kafka: {{image: a, environment: ['LISTENERS=tcp://kafka:9092'], {keys}}}}}");
+        Project::new(&compose).convert("").pod("Deployment/kafka")["initContainers"][0]["args"].clone()
+    };
+    assert_eq!([with(""), with("expose: [9092]"), with("scale: 2")], [json!(["kafka"]), json!(["kafka"]), json!(null)]);
+}

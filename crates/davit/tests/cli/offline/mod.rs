@@ -1,10 +1,12 @@
 //! Needs nothing but the binary.
 
+mod advice;
 mod behaviour;
 mod binds;
 mod changes;
 mod compat;
 mod differences;
+mod docker_defaults;
 mod explain;
 mod exports;
 mod exposure;

@@ -16,9 +16,11 @@ fn the_condition_chooses_the_name_to_wait_for() {
     for (target, edge, name) in [
         ("ports: [80]", started, "db"),
         ("healthcheck: {test: ok}", healthy, "db"),
-        ("healthcheck: {test: ok}", started, "db-pods"),
+        ("healthcheck: {test: ok}", started, "db"),
+        ("healthcheck: {test: ok}, expose: [1]", started, "db-pods"),
         ("healthcheck: {test: ok}, expose: [1]", healthy, "db-ready"),
-        ("healthcheck: {test: 'ok -h db'}", healthy, "db-ready"),
+        ("healthcheck: {test: 'ok -h db'}", healthy, "db"),
+        ("healthcheck: {test: 'ok -h db'}, scale: 2", healthy, "db-ready"),
     ] {
         let objects = depending(target, edge).convert("--helper-image mirror/busybox:1");
         let waiter = &objects.pod("Deployment/web")["initContainers"][0];
@@ -43,10 +45,10 @@ fn what_cannot_or_need_not_be_awaited_does_not_block() {
 }
 
 #[test]
-fn waiting_for_a_job_takes_the_right_to_read_that_job_alone() {
+fn waiting_for_a_job_takes_the_right_to_read_jobs_alone() {
     let objects = depending("", "{condition: service_completed_successfully}").convert("");
-    let job = objects.job("db").strip_prefix("Job/").unwrap();
-    let rules = json!([{"apiGroups": ["batch"], "resources": ["jobs"], "resourceNames": [job], "verbs": ["get"]}]);
+
+    let rules = json!([{"apiGroups": ["batch"], "resources": ["jobs"],  "verbs": ["get"]}]);
     assert_eq!(objects.get("Role/web-wait")["rules"], rules);
     let pod = objects.pod("Deployment/web");
     assert_eq!(
@@ -83,4 +85,59 @@ fn pods_that_would_wait_for_each_other_do_not() {
     .convert("");
     assert_eq!(objects.warnings(), ["order-not-kept"]);
     assert_eq!(objects.pod("Deployment/b")["initContainers"], json!(null));
+}
+
+#[test]
+fn a_name_resolves_once_the_wait_for_its_start_is_over() {
+    let objects = depending("healthcheck: {test: ok}", "{condition: service_started}").convert("");
+    assert_eq!(objects.get("Service/db")["spec"]["publishNotReadyAddresses"], true);
+    // Here a pod that is not ready would get the requests of the old one, so the dependent waits for health.
+    let overlapping = "healthcheck: {test: ok}, deploy: {update_config: {order: start-first}}";
+    let objects = depending(overlapping, "{condition: service_started}").convert("");
+    assert_eq!(objects.get("Service/db")["spec"]["publishNotReadyAddresses"], json!(null));
+    assert_eq!(objects.pod("Deployment/web")["initContainers"][0]["args"], json!(["db"]));
+}
+
+const RELEASED: &str = "services:
+  migrate: {image: 'app:$TAG'}
+  web:
+    image: 'app:$TAG'
+    healthcheck: {test: ok}
+    depends_on: {migrate: {condition: service_completed_successfully}}
+  proxy: {image: nginx, depends_on: [web], environment: ['UPSTREAM=http://web:8000']}";
+
+#[test]
+fn a_new_job_leaves_the_dependents_of_its_dependents_alone() {
+    let [before, after] = ["1", "2"].map(|tag| Project::new(RELEASED).with_variable("TAG", tag).convert(""));
+    assert_ne!(before.job("migrate"), after.job("migrate"));
+    assert_ne!(before.get("Deployment/web"), after.get("Deployment/web"));
+    assert_eq!(before.get("Deployment/proxy"), after.get("Deployment/proxy"));
+}
+
+#[test]
+fn no_script_of_davits_has_what_flux_takes_for_a_variable() {
+    let compose = format!(
+        "{RELEASED}
+  other:
+    image: a
+    environment: ['LISTEN=http://other:1']
+    volumes: [./conf:/conf, data:/data]
+    labels: {{davit.bind: copy}}
+    user: '5'
+volumes: {{data: }}"
+    );
+    let output = Project::new(&compose).with("conf/a", "a").with_variable("TAG", "1").convert("").run.stdout;
+    for container in ["davit-wait-for-jobs", "davit-wait-for-services", "davit-own-name", "davit-copy"] {
+        assert!(output.contains(container), "{container}");
+    }
+    assert!(!output.contains("${"), "{output}");
+}
+
+#[test]
+fn a_job_that_a_new_image_mended_is_not_silently_the_failed_one_again() {
+    let project = Project::new(RELEASED).with_variable("TAG", "1");
+    project.davit("convert").succeeds();
+    project.davit("convert --modified-image app:1").succeeds();
+    let refusal = project.refused("", "unsafe-change").to_string();
+    assert!(refusal.contains("which may have failed with the old image") && refusal.contains("delete"), "{refusal}");
 }

@@ -143,10 +143,9 @@ x-davit:
     );
     let project = project.with("compose.prod.yaml", "services: {web: {x-davit: {workload: [hardened.@prod]}}}");
     assert_eq!(project.convert("--set web.replicas=3").get("Deployment/web")["spec"]["replicas"], 3);
-    assert_eq!(
-        project.convert("prod --set web.replicas=3").pod("Deployment/web")["securityContext"],
-        json!({"runAsNonRoot": true, "runAsUser": 7})
-    );
+    let objects = project.convert("prod --set web.replicas=3");
+    let security = &objects.pod("Deployment/web")["securityContext"];
+    assert_eq!((&security["runAsNonRoot"], &security["runAsUser"]), (&json!(true), &json!(7)));
     let text = project.davit("explain prod --set web.replicas=3 --object deployment/web").succeeds().stdout;
     let origin = |path: &str| text.lines().find_map(|line| line.strip_prefix(path)).unwrap().trim();
     assert_eq!(origin("spec.replicas "), "--set:1");
@@ -178,8 +177,8 @@ fn waiting_follows_the_overrides() {
     let (before, objects) = (with(""), with("backoffLimit: 3"));
     assert_ne!(before.job("job"), objects.job("job"));
     assert_eq!(
-        objects.get("Role/web-wait")["rules"][0]["resourceNames"][0],
-        objects.job("job").strip_prefix("Job/").unwrap()
+        objects.pod("Deployment/web")["initContainers"][0]["args"][0],
+        format!("{}:completed", &objects.job("job")["Job/".len()..])
     );
     assert_eq!(objects.get("RoleBinding/web-wait")["subjects"][0]["name"], "own");
     let pod = objects.pod("Deployment/web");

@@ -48,12 +48,18 @@ fn names_selectors_and_layout_are_these_for_ever() {
         "helm.sh/resource-policy": "keep",
         "kustomize.toolkit.fluxcd.io/prune": "disabled",
     });
-    let templates = json!([
+    let mut templates = json!([
         {"metadata": {"name": "data", "labels": labels, "annotations": keep},
          "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "20Gi"}}, "storageClassName": "ssd"}},
         {"metadata": {"name": "wal", "labels": labels, "annotations": keep},
          "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}},
     ]);
+    // The rest is what the API server fills in anyway.
+
+    for template in templates.as_array_mut().unwrap() {
+        (template["apiVersion"], template["kind"]) = (json!("v1"), json!("PersistentVolumeClaim"));
+        (template["spec"]["volumeMode"], template["status"]) = (json!("Filesystem"), json!({"phase": "Pending"}));
+    }
     assert_eq!(spec["volumeClaimTemplates"], templates);
     let shared = json!({"name": "uploads-pr-7", "labels": labels, "annotations": keep});
     assert_eq!(objects.get("PersistentVolumeClaim/uploads-pr-7")["metadata"], shared);
@@ -217,7 +223,7 @@ fn scratch_space_is_an_empty_dir() {
     );
     let expected = json!([{}, {"medium": "Memory"}, {"medium": "Memory", "sizeLimit": "64Mi"}, {"medium": "Memory", "sizeLimit": "128Mi"}]);
     assert_eq!(each(&objects.pod("Deployment/a")["volumes"], "emptyDir"), expected);
-    assert_eq!(objects.warnings(), ["anonymous-volume"]);
+    assert_eq!(objects.warnings(), ["anonymous-volume", "tmpfs-kept"]);
 }
 
 #[test]

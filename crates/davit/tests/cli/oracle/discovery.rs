@@ -110,3 +110,13 @@ volumes: {data: }",
         service_with("depends_on: [db]").with("compose.override.yaml", "services: {db: {profiles: [p]}}");
     assert_both_refuse(&needs_disabled, "depends on undefined service", "undefined-service");
 }
+
+#[test]
+#[ignore = "needs docker-compose; run tools/test"]
+fn the_project_directory_can_be_given() {
+    for arguments in
+        ["-f sub/extra.yaml --project-directory .", "-f compose.yaml --project-directory sub", "--project-directory ."]
+    {
+        assert_same_config(&layered(), arguments);
+    }
+}

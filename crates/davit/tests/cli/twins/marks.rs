@@ -15,10 +15,6 @@ pub enum Kind {
     Lasting,
     /// It can be removed once davit looks into the image, or decides on storage by itself.
     Known,
-    /// davit is wrong.
-    Fault,
-    /// It is lasting, and davit is wrong not to print the message that the page names.
-    FaultNoMessage,
 }
 
 pub struct Mark {
@@ -35,8 +31,6 @@ impl Mark {
             let kind = match kind.as_str() {
                 "lasting" => Kind::Lasting,
                 "known" => Kind::Known,
-                "fault" => Kind::Fault,
-                "fault-no-message" => Kind::FaultNoMessage,
                 other => panic!("`{other}` is no kind of mark"),
             };
             for (title, observations) in titles.as_object().unwrap() {
@@ -48,7 +42,7 @@ impl Mark {
     }
 
     pub fn is_on_the_page(&self) -> bool {
-        matches!(self.kind, Kind::Lasting | Kind::FaultNoMessage)
+        self.kind == Kind::Lasting
     }
 
     /// The message must be for a service in the observation's path, or for the whole project.
@@ -86,10 +80,8 @@ pub fn check(marks: &[Mark], docker: &Report, davit: &Report, messages: &[Value]
             failures.push(format!("remove the mark \"{title}\": {}", describe(observation, docker, davit)));
         }
         let Some(Some(code)) = listed.get(title) else { continue };
-        match (mark.kind, mark.is_told(code, messages)) {
-            (Kind::Lasting, false) => failures.push(format!("{PAGE} names `{code}`, but `{observation}` gets none")),
-            (Kind::FaultNoMessage, true) => failures.push(format!("`{observation}` gets `{code}`; mark it as lasting")),
-            _ => {}
+        if mark.is_on_the_page() && !mark.is_told(code, messages) {
+            failures.push(format!("{PAGE} names `{code}`, but `{observation}` gets none"));
         }
     }
     failures

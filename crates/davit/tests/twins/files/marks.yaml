@@ -6,7 +6,6 @@ lasting:
   A bind-mounted folder holds symbolic links: [binds/type, binds/files found]
   A tmpfs is open to all users: [tmpfs-mode/mode]
   Programs in a tmpfs can be run: [memory/run a program in /scratch]
+  "`volumes_from` with `:ro` is read-only": [borrower/write]
 known:
   An anonymous volume is an emptyDir: [volumes/mode of /anonymous]
-fault-no-message:
-  "`volumes_from` with `:ro` is read-only": [borrower/write]

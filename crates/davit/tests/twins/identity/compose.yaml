@@ -15,7 +15,7 @@ x-who: &who
       can "change an owner" sh -c 'touch /tmp/file && chown 7 /tmp/file'
       can "set a route" ip route add blackhole 192.0.2.0/24
       can "make a user namespace" unshare -U true
-      see "groups that may ping" cat /proc/sys/net/ipv4/ping_group_range
+      can "ping without a capability" awk -v gid="$$(id -g)" '{ exit !($$1 <= gid && gid <= $$2) }' /proc/sys/net/ipv4/ping_group_range
 
 services:
   root: *who

@@ -3,7 +3,3 @@ lasting:
   An alias with a dot does not resolve: [client/web/reach a dotted alias that no setting holds]
   With `expose`, only the declared ports answer: [client/my_api/reach a port that is not exposed]
   Networks do not keep services apart: [client/reach another network]
-fault:
-  A service cannot listen on its own name: [bridge/collector/listens on, bridge/broker/listens on]
-  Uses of a dotted alias are not rewritten: [client/reach a dotted link from a variable]
-  Uses of SERVICE.NETWORK are not rewritten: [client/reach a name with its network from a variable]

@@ -3,8 +3,6 @@ lasting:
   A hook runs as the container's user: [hooks/user of a hook]
   A container that succeeds is started again: [counter/retried/run again after success]
   A restart loses the files outside mounts: [crasher/find its file outside any mount]
+  A tmpfs keeps its files over a restart: [crasher/find its file in a tmpfs]
 known:
   A service that is never to be restarted is not yet a Job by itself: [counter/once/run again after success]
-fault:
-  The name of a started dependency does not resolve until it is healthy: [after-start/resolve a started dependency]
-  A tmpfs outlives a restart: [crasher/find its file in a tmpfs]
