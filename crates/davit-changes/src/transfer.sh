@@ -39,7 +39,7 @@ move-in)
   like . .davit-moving && touch .davit-moved && mv .davit-moving data ;;
 move-out)
   cd /old
-  [ -d .davit-moving ] || [ -z "$(entries . | grep -vx data)" ] || stop "The root of the PVC holds data already."
+  [ -d .davit-moving ] || ! entries . | grep -qvx data || stop "The root of the PVC holds data already."
   [ -w . ] || stop "This user may not write to the PVC."
   [ "$phase" = run ] && { [ -d .davit-moving ] || [ -d data ]; } || exit 0
   [ -d .davit-moving ] || mv data .davit-moving

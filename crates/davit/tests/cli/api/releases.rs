@@ -1,6 +1,6 @@
 //! An exported chart through its life as a Helm release.
 
-use crate::support::{Namespace, Project, given, tool};
+use crate::support::{Dice, Namespace, Project, given, tool};
 
 #[test]
 #[ignore = "needs an API server; run tools/test"]
@@ -67,4 +67,25 @@ volumes: {data: }",
     namespace.apply(&manifests);
     let again = namespace.apply(&manifests).stdout;
     assert!(again.lines().count() > 8 && again.lines().all(|line| line.ends_with(" unchanged")), "{again}");
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_warning_says_when_helm_cannot_store_the_release() {
+    let namespace = Namespace::without_pods();
+    for (kilobytes, fits) in [(420, false), (200, true)] {
+        let mut dice = Dice::new(1);
+        let noise = Vec::from_iter((0..kilobytes * 1000).map(|_| u8::try_from(dice.roll(256)).unwrap()));
+        let project = Project::new("services: {app: {image: a, configs: [blob]}}\nconfigs: {blob: {file: blob}}")
+            .with("blob", noise);
+        let warnings = project.davit_json("convert --format helm -o chart").succeeds().codes("warning");
+        let install = namespace.try_sh(&format!("helm install shop {}/chart", project.folder.display()), "");
+        assert_eq!(warnings.contains(&"release-too-large".into()), !fits);
+        assert_eq!(
+            (install.status == Some(0), install.stderr.contains("Too long")),
+            (fits, !fits),
+            "{}",
+            install.stderr
+        );
+    }
 }

@@ -92,10 +92,7 @@ fn a_change_of_configuration_rolls_just_its_readers_and_renames_their_jobs() {
         let project = exported(&format!("--freeze {freeze}"));
         let (before, after) =
             (project.templated(""), project.templated("services: {migrate: {environment: {STEP: two}}}"));
-        assert_eq!(
-            changed(&before, &after),
-            ["Deployment/web", "Job/migrate", "Job/seed", "Role/seed-wait", "Role/web-wait", "Secret/migrate-env"]
-        );
+        assert_eq!(changed(&before, &after), ["Deployment/web", "Job/migrate", "Job/seed", "Secret/migrate-env"]);
         for job in ["migrate", "seed"] {
             let [old, new] = [&before, &after].map(|objects| objects.job(job).trim_start_matches("Job/"));
             assert!(

@@ -59,8 +59,7 @@ fn a_file_beside_the_compose_folder_is_carried_with_a_wider_project_folder() {
 
 #[test]
 fn a_fixed_node_port_under_a_ref_gets_a_warning() {
-    let project =
-        app("ports: ['30080:80'], labels: {davit.exposePlain.30080: 'true', davit.exposePlain.30080.type: NodePort}");
+    let project = app("ports: ['80'], labels: {davit.exposePlain.80.nodePort: 30080}");
     assert_eq!(project.convert("").warnings(), [""; 0]);
     assert_eq!(
         project.with("compose.dev.yaml", "services: {}").convert("dev pr-1").warnings(),

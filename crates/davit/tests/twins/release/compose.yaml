@@ -16,6 +16,8 @@ services:
   hook:
     <<: *stopping
     volumes: ["hook:/log"]
+    # On a busy machine the hook alone may take the usual ten seconds.
+    stop_grace_period: 1m
     pre_stop: [{command: [sh, -c, "echo hook >>/log/signals"]}]
   signal:
     <<: *stopping
