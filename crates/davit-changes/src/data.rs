@@ -143,10 +143,6 @@ impl<'a> Data<'a> {
             }
             let key = ObjectId::new(SECRET, to.namespace.as_deref(), &text!("{}{VOLUME_KEY_SUFFIX}", to.name));
             if self.sides.is_wanted(&key) {
-                finding = finding.advise(format!(
-                    "first create the Secret `{}`, with the value of its variable under `luksKey`",
-                    key.name
-                ));
                 needs.push(Need::Prepare(Step::RequireSecret(key)));
             }
             needs.extend(

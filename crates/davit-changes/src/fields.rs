@@ -107,8 +107,9 @@ fn is_as_stored(wanted: &Node, stored: &Node, owner: &Object) -> bool {
     if owner.is_from_server() { is_within(wanted, stored) } else { wanted == stored }
 }
 
-/// An API server adds defaults, drops what is empty, and spells quantities in its own way.
-fn is_within(wanted: &Node, stored: &Node) -> bool {
+/// Whether `stored` has all that `wanted` has. An API server adds defaults, drops what is empty, and spells
+/// quantities in its own way.
+pub fn is_within(wanted: &Node, stored: &Node) -> bool {
     let amount = |node: &Node| quantity::parse(node.as_str().unwrap_or(&node.to_json()));
     match &wanted.value {
         Value::Map(fields) => fields.iter().all(|(key, value)| is_within(value, stored.get(key))),

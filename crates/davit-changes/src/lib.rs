@@ -15,6 +15,7 @@ mod kubectl;
 mod leftovers;
 mod messages;
 mod mounts;
+mod outline;
 mod pairing;
 mod sides;
 mod steps;
@@ -22,6 +23,8 @@ mod transfer;
 
 pub use change_set::{ChangeSet, Finding, Leftovers, Remedy};
 use davit_object::Object;
+pub use fields::is_within;
+pub use outline::outline;
 pub use sides::Current;
 pub use steps::{Cascade, Step};
 pub use transfer::{Action, Folder, Transfer};

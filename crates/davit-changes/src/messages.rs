@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use davit_document::{Code, Diagnostic, Report, Span, quoted_list};
 use davit_object::ObjectId;
 
-use crate::change_set::{ChangeSet, Leftovers};
+use crate::change_set::{ChangeSet, Finding, Leftovers};
 use crate::kubectl::commands;
 use crate::steps::{Cascade, Step};
 
@@ -13,10 +13,10 @@ use crate::steps::{Cascade, Step};
 const NAMES_SHOWN: usize = 20;
 
 impl ChangeSet {
-    /// Adds the findings to `diagnostic`, each with its place and its advice.
-    pub fn explain(&self, diagnostic: Diagnostic) -> Diagnostic {
-        let advice: BTreeSet<&String> = self.findings.iter().flat_map(|finding| &finding.advice).collect();
-        let placed = self.findings.iter().fold(diagnostic, |diagnostic, finding| match finding.span {
+    /// Adds findings to `diagnostic`, each with its place and its advice.
+    pub fn explain<'f>(findings: impl Iterator<Item = &'f Finding> + Clone, diagnostic: Diagnostic) -> Diagnostic {
+        let advice: BTreeSet<&String> = findings.clone().flat_map(|finding| &finding.advice).collect();
+        let placed = findings.fold(diagnostic, |diagnostic, finding| match finding.span {
             Span::NOWHERE => diagnostic.help(&finding.change),
             span => diagnostic.at(span, &finding.change),
         });
@@ -54,7 +54,14 @@ impl ChangeSet {
                  None of them deletes data. Then convert with `--accept-changes`, and apply:",
             ),
         };
-        self.explain(severity(Code::UnsafeChange, message)).maybe_help(help.map(String::from))
+        let keys =
+            self.steps.iter().filter_map(|step| if let Step::RequireSecret(key) = step { Some(key) } else { None });
+        let advice = keys.map(|key| {
+            format!("first create the Secret `{}`, with the value of its variable under `luksKey`", key.name)
+        });
+        advice
+            .fold(ChangeSet::explain(self.findings.iter(), severity(Code::UnsafeChange, message)), Diagnostic::help)
+            .maybe_help(help.map(String::from))
     }
 }
 

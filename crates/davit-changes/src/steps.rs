@@ -8,7 +8,7 @@ use davit_object::{Object, ObjectId};
 use crate::sides::Sides;
 use crate::transfer::Transfer;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Step {
     /// Fails unless this Secret exists.
     RequireSecret(ObjectId),

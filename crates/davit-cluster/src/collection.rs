@@ -1,34 +1,34 @@
 //! Requests about the objects of one kind.
 
-use std::time::Duration;
-
 use davit_document::{Map, Node};
 use davit_object::Object;
-use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::Resource as _;
+use kube::api::{
+    DeleteParams, GetParams, ListParams, LogParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy,
+};
 use kube::core::Request;
-use kube::{Client, Resource as _};
 
-use crate::{Error, Resource, Watched, root_cause};
-
-/// Bounds the memory that a list takes.
-pub(crate) const PAGE: u32 = 50;
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::api::Built;
+use crate::{Api, Error, Resource, Watched};
 
 /// The objects of one kind in a namespace. An empty namespace stands for the whole cluster.
 pub struct Collection<'a> {
-    client: &'a Client,
-    manager: &'static str,
+    api: &'a Api,
     resource: Resource,
     namespace: &'a str,
     request: Request,
+    is_dry_run: bool,
 }
 
-type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
-
 impl<'a> Collection<'a> {
-    pub(crate) fn new(client: &'a Client, manager: &'static str, resource: Resource, namespace: &'a str) -> Self {
+    pub(crate) fn new(api: &'a Api, resource: Resource, namespace: &'a str) -> Self {
         let path = Watched::url_path(&resource, Some(namespace).filter(|name| !name.is_empty()));
-        Collection { client, manager, resource, namespace, request: Request::new(path) }
+        Collection { api, resource, namespace, request: Request::new(path), is_dry_run: false }
+    }
+
+    /// The API server then checks and answers each write, and stores nothing.
+    pub fn dry_run(self) -> Self {
+        Collection { is_dry_run: true, ..self }
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Object>, Error> {
@@ -54,7 +54,7 @@ impl<'a> Collection<'a> {
         labels: &str,
         mut visit: impl FnMut(Object),
     ) -> Result<(), Error> {
-        let mut parameters = ListParams::default().labels(labels).limit(PAGE);
+        let mut parameters = ListParams::default().labels(labels).limit(self.api.page_size);
         loop {
             let outcome = self.send("list", "", list(&self.request, &parameters)).await;
             let Some(Object { body: mut page, .. }) = optional(outcome)? else { return Ok(()) };
@@ -75,9 +75,15 @@ impl<'a> Collection<'a> {
             .with("metadata", metadata);
         body.extend(fields);
         let body = Node::from(body);
-        let parameters = PostParams { dry_run: false, field_manager: Some(self.manager.into()) };
+        let parameters = PostParams { dry_run: self.is_dry_run, field_manager: Some(self.api.manager.into()) };
         let request = self.request.create(&parameters, body.to_json().into());
         self.send("create", body.dig(&["metadata", "name"]).text(), request).await
+    }
+
+    /// Server-side apply, which takes each of the object's fields from whoever has set it.
+    pub async fn apply(&self, object: &Object) -> Result<Object, Error> {
+        let request = self.request.patch(object.name(), &self.patching().force(), &Patch::Apply(&object.body));
+        self.send("apply", object.name(), request.map(|request| request.map(escape_for_yaml))).await
     }
 
     pub async fn patch(&self, name: &str, changes: Map) -> Result<Option<Object>, Error> {
@@ -105,6 +111,28 @@ impl<'a> Collection<'a> {
         unless_gone(self.send("delete", name, self.request.delete(name, &deleting(uid))).await)
     }
 
+    /// As [`Collection::delete`], and says what becomes of the objects that it owns.
+    pub async fn delete_with(&self, name: &str, uid: &str, propagation: PropagationPolicy) -> Result<(), Error> {
+        let parameters =
+            DeleteParams { dry_run: self.is_dry_run, propagation_policy: Some(propagation), ..deleting(Some(uid)) };
+        unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
+    }
+
+    /// The end of the output of a pod's container, or of its run before this one.
+    pub async fn last_lines(&self, pod: &str, container: &str, count: i64, previous: bool) -> Result<String, Error> {
+        let container = Some(container.into());
+        let parameters = LogParams {
+            container,
+            previous,
+            tail_lines: Some(count),
+            limit_bytes: Some(1 << 16),
+            ..LogParams::default()
+        };
+        let outcome = self.api.send(&self.request.logs(pod, &parameters)).await;
+        let bytes = outcome.map_err(|failure| Error::of_request("read the log of", self.path(pod), failure))?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     pub async fn evict(&self, name: &str, uid: &str) -> Result<(), Error> {
         let eviction = serde_json::json!({
             "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": deleting(Some(uid)),
@@ -115,22 +143,34 @@ impl<'a> Collection<'a> {
     }
 
     fn patching(&self) -> PatchParams {
-        PatchParams { field_manager: Some(self.manager.into()), ..PatchParams::default() }
+        PatchParams { field_manager: Some(self.api.manager.into()), dry_run: self.is_dry_run, ..PatchParams::default() }
+    }
+
+    fn path(&self, name: &str) -> String {
+        let parts = [self.namespace, &self.resource.plural, name].into_iter().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("/")
     }
 
     async fn send(&self, verb: &'static str, name: &str, request: Built) -> Result<Object, Error> {
-        let failed = |status, cause| {
-            let parts = [self.namespace, &self.resource.plural, name].into_iter().filter(|part| !part.is_empty());
-            Error::Request { verb, object: parts.collect::<Vec<_>>().join("/"), status, cause }
-        };
-        let request = request.map_err(|error| failed(None, error.to_string()))?;
-        match tokio::time::timeout(PATIENCE, self.client.request(request)).await {
-            Ok(Ok(body)) => Ok(self.resource.object(body)),
-            Ok(Err(kube::Error::Api(status))) => Err(failed(Some(status.code), status.message)),
-            Ok(Err(error)) => Err(failed(None, root_cause(&error))),
-            Err(_) => Err(failed(None, "the API server does not answer".into())),
+        let outcome = self.api.send_for_tree(&request).await;
+        outcome
+            .map(|body| self.resource.object(body))
+            .map_err(|failure| Error::of_request(verb, self.path(name), failure))
+    }
+}
+
+/// The server reads an apply as YAML, which refuses or changes these characters unless they are escaped.
+fn escape_for_yaml(json: Vec<u8>) -> Vec<u8> {
+    let mut escaped = String::with_capacity(json.len());
+    for character in String::from_utf8_lossy(&json).chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                escaped += &format!("\\u{:04x}", u32::from(character));
+            }
+            _ => escaped.push(character),
         }
     }
+    escaped.into_bytes()
 }
 
 fn deleting(uid: Option<&str>) -> DeleteParams {

@@ -2,17 +2,27 @@
 //!
 //! ```text
 //! Access ─ connect ─ Api ┬ Collection: the objects of one Resource in one namespace
-//!                        └ watch
+//!                        ├ Mirror:     a copy of some kinds that follows the cluster
+//!                        └ watch, and discovery
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod access;
 mod api;
 mod collection;
+mod discovery;
 mod error;
+mod mirror;
 mod resource;
+mod signal;
 
-pub use api::{Access, Api};
+pub use access::{Access, Context};
+pub use api::Api;
 pub use collection::Collection;
+pub use discovery::Served;
 pub use error::{Error, root_cause};
+pub use kube::api::PropagationPolicy;
+pub use mirror::Mirror;
 pub use resource::{Resource, Watched};
+pub use signal::stop_signal;

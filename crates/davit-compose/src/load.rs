@@ -18,6 +18,8 @@ pub struct Options {
     pub files: Vec<PathBuf>,
     pub env_files: Vec<PathBuf>,
     pub profiles: Vec<String>,
+    /// Services that the command names. Their profiles are active too.
+    pub services: Vec<String>,
     pub project_name: Option<String>,
     /// Picks `compose.ENVIRONMENT.yaml` in place of the override file.
     pub environment: Option<String>,
@@ -40,6 +42,8 @@ pub struct Model {
     root: Node,
     scope: Scope,
     unmounted: Vec<Located<Text>>,
+    inactive: Vec<Text>,
+    name_span: Span,
 }
 
 impl Model {
@@ -49,7 +53,12 @@ impl Model {
     }
 
     pub fn into_project(self, report: &mut Report) -> Project {
-        Project { unmounted: self.unmounted, ..typed::project(self.root, self.scope, report) }
+        Project {
+            unmounted: self.unmounted,
+            inactive: self.inactive,
+            name_span: self.name_span,
+            ..typed::project(self.root, self.scope, report)
+        }
     }
 }
 
@@ -90,7 +99,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let (files, mut scope) = loader.discover(options)?;
     loader.including.extend(files.first().cloned());
     let documents: Vec<Node> = files.iter().flat_map(|file| loader.read(file, Span::NOWHERE)).collect();
-    let name = loader.project_name(options, &documents, &scope);
+    let (name, name_span) = loader.project_name(options, &documents, &scope);
     scope.variables.insert("COMPOSE_PROJECT_NAME".into(), name.clone());
     let mut root = loader.layers(documents, &scope);
     if loader.incomplete {
@@ -98,16 +107,20 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     }
     complete::check(&mut root, &mut loader.refused, loader.report);
     complete::project(&mut root, &name, &scope);
-    let profiles = match (&options.profiles[..], scope.variables.get("COMPOSE_PROFILES")) {
+    let mut profiles = match (&options.profiles[..], scope.variables.get("COMPOSE_PROFILES")) {
         // An empty list names the profile "", so that `profiles: ["${PROFILE:-}"]` is on by default.
         ([], list) => list.map_or("", Text::as_str).split(',').map(str::trim).collect(),
         (named, _) => named.iter().map(String::as_str).collect::<Vec<_>>(),
     };
+    let of_named =
+        options.services.iter().flat_map(|name| root.get(Key::Services).get(name).get(Key::Profiles).items());
+    let of_named: Vec<Text> = of_named.map(|profile| profile.text().into()).collect();
+    profiles.extend(of_named.iter().map(Text::as_str));
     let disabled = complete::take_disabled(&mut root, &profiles);
     loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope)?;
     let unmounted = complete::drop_unused(&mut root);
-    Some(Model { root, scope, unmounted })
+    Some(Model { root, scope, unmounted, name_span, inactive: disabled.iter().map(|(name, _)| name.into()).collect() })
 }
 
 impl Loader<'_> {
@@ -202,7 +215,7 @@ impl Loader<'_> {
         expansion
     }
 
-    fn project_name(&mut self, options: &Options, documents: &[Node], scope: &Scope) -> Text {
+    fn project_name(&mut self, options: &Options, documents: &[Node], scope: &Scope) -> (Text, Span) {
         let variable = scope.variables.get("COMPOSE_PROJECT_NAME").map(Text::as_str);
         let given = options.project_name.as_deref().or(variable).filter(|name| !name.is_empty());
         let mut written =
@@ -221,7 +234,7 @@ impl Loader<'_> {
             let help = "give a name of lower-case letters, digits, `-` and `_`, with `-p NAME` or the key `name`";
             self.report.add(error.at(span, "").help(help));
         }
-        name
+        (name, if given.is_some() { Span::NOWHERE } else { written.span })
     }
 }
 

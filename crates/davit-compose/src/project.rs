@@ -9,9 +9,13 @@ use davit_document::{Located, Node, Span, Text};
 
 pub struct Project {
     pub name: Text,
+    /// Where a file gives the name.
+    pub name_span: Span,
     pub folder: PathBuf,
     /// Sorted by name.
     pub services: Vec<Service>,
+    /// The names of the services that are in no active profile.
+    pub inactive: Vec<Text>,
     pub volumes: BTreeMap<Text, Resource>,
     pub networks: BTreeMap<Text, Resource>,
     pub secrets: BTreeMap<Text, Resource>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Text, Value, clean_path, text};
+use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span, Text, Value, clean_path, text};
 
 use crate::Key;
 use crate::load::Scope;
@@ -26,12 +26,14 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
         secrets: resources(Key::Secrets),
         configs: resources(Key::Configs),
         name: root.get(Key::Name).text().into(),
+        name_span: Span::NOWHERE,
         extensions: root
             .entries()
             .filter(|(key, _)| key.starts_with("x-"))
             .map(|(key, node)| (key, node.clone()))
             .collect::<Map>()
             .into(),
+        inactive: Vec::new(),
         unmounted: Vec::new(),
         folder: scope.folder,
         variables: scope.variables.into_iter().collect(),

@@ -34,6 +34,8 @@ properties:
         description: Whose files, names and defaults to use.
         anyOf: [{enum: [none, k8ify]}, *variable]
       carry: {description: "With compat: k8ify, the Compose keys to carry although k8ify ignores them.", type: array, items: {type: string}}
+      context: {description: The only kubeconfig context in which the project may run., type: string}
+      namespace: {description: The namespace in which the project runs., type: string}
       helperImage: {description: The busybox image of the containers that wait and prepare volumes., type: string}
       networkPolicies: {description: Keep services apart as their Compose networks do., type: [boolean, string]}
       openshift: {description: Leave to OpenShift what it chooses itself., type: [boolean, string]}

@@ -38,7 +38,7 @@ use davit_document::{Disk, Report, Text};
 use davit_object::Release;
 pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
-pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Options, asks_for_k8ify};
+pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify};
 pub use pages::{keys_page, labels_page};
 pub use style::k8ify_slug;
 pub use value_from::RESERVED_VARIABLES;
@@ -74,8 +74,15 @@ pub fn explain(
     explain::write(&plan, &of_pods, format)
 }
 
+/// The names of the PersistentVolumeClaims that the project marks as `external`.
+pub fn external_claims(project: &Project) -> Vec<Text> {
+    let external = project.volumes.values().filter_map(|volume| volume.external.as_ref());
+    external.map(|name| plan::existing_name(&name.value)).collect()
+}
+
 fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report: &mut Report) -> Plan<'a> {
     let settings = Settings::new(project, options, report);
+    options.scale(project);
     let style = style::choose(&settings);
     (style.prepare)(project, &settings, report);
     value_from::check_placement(project, report);
@@ -97,6 +104,6 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     silence::silence(plan, report);
     let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
-    let release = Release { objects, services };
+    let release = Release { objects, services, inactive: plan.project.inactive.clone() };
     (Conversion { release, compat: *compat, helper_image: helper_image.clone(), exposes_secrets }, positions)
 }

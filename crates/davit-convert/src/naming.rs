@@ -3,7 +3,7 @@
 use davit_document::{Code, Diagnostic, Map, Node, Span, Text};
 use davit_object::{Kind, Object, Owner, Role};
 
-use crate::options::Options;
+use crate::options::{Options, Settings};
 
 /// One way of naming. `slug` is the suffix for the ref, and None for a singleton.
 pub(crate) trait Scheme {
@@ -41,12 +41,12 @@ pub(crate) struct Identity {
 }
 
 impl Naming {
-    pub(crate) fn new(scheme: &'static dyn Scheme, options: &Options) -> Self {
+    pub(crate) fn new(scheme: &'static dyn Scheme, options: &Options, settings: &Settings) -> Self {
         Naming {
             scheme,
             git_ref: options.git_ref.as_deref().map(Text::from),
             slug: scheme.slug(options.git_ref.as_deref()),
-            namespace: options.namespace.as_deref().map(Text::from),
+            namespace: settings.namespace.clone(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
-use davit_object::names::{is_image, qualified_image};
+use davit_object::names::{is_dns_label, is_image, qualified_image};
 use davit_pods::Freeze;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
@@ -15,8 +15,10 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "blocks",
     "carry",
     "compat",
+    "context",
     "freeze",
     "helperImage",
+    "namespace",
     "networkPolicies",
     "objects",
     "openshift",
@@ -35,7 +37,10 @@ pub struct Options {
     pub namespace: Option<String>,
     /// By service.
     pub images: BTreeMap<String, String>,
+    /// The number of replicas, by service.
+    pub scales: BTreeMap<String, i64>,
     pub helper_image: Option<String>,
+    pub waits: Waits,
     pub binds: Option<Binds>,
     pub freeze: Option<Freeze>,
     /// Whether the cluster provides the Secrets, so that nothing else may depend on their values.
@@ -53,6 +58,23 @@ pub struct Options {
     pub modified_images: (Vec<String>, u64),
     pub converters: Converters,
     pub blocks: davit_blocks::Inputs,
+}
+
+/// What keeps the order of `depends_on`.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Waits {
+    /// Init containers.
+    #[default]
+    Pods,
+    /// Whoever applies the objects.
+    None,
+}
+
+/// Where the project says that it runs.
+#[derive(Default)]
+pub struct Home {
+    pub context: Option<Located<Text>>,
+    pub namespace: Option<Text>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,6 +101,7 @@ pub enum Converters {
 }
 
 pub(crate) struct Settings {
+    pub(crate) namespace: Option<Text>,
     pub(crate) helper_image: Text,
     pub(crate) binds: Binds,
     pub(crate) freeze: Option<Freeze>,
@@ -107,16 +130,41 @@ pub fn asks_for_k8ify(project: &Project) -> bool {
     project.extensions.dig(&["x-davit", "compat"]).text() == "k8ify"
 }
 
+impl Home {
+    pub fn of(project: &Project, report: &mut Report) -> Self {
+        let mut section = Section { node: project.extensions.get(Key::XDavit), report };
+        let context = |node: &Node| {
+            Some(Located { value: node.as_str().filter(|name| !name.is_empty())?.into(), span: node.span })
+        };
+        let namespace = |node: &Node| is_dns_label(node.text()).then(|| node.text().into());
+        Home {
+            context: section.read("context", "the name of a context in the kubeconfig", context),
+            namespace: section.read("namespace", "at most 63 lower-case letters, digits and `-`", namespace),
+        }
+    }
+}
+
+impl Options {
+    /// Gives the services the replicas that `--scale` asks for.
+    pub(crate) fn scale(&self, project: &mut Project) {
+        for service in &mut project.services {
+            if let Some(&value) = self.scales.get(service.name.value.as_str()) {
+                service.replicas = Some(Located { value, span: service.name.span });
+            }
+        }
+    }
+}
+
 impl Settings {
     pub(crate) fn new(project: &Project, options: &Options, report: &mut Report) -> Self {
         let names = || project.services.iter().map(|service| service.name.value.as_str());
-        for wanted in options.images.keys().filter(|wanted| !names().any(|name| name == *wanted)) {
-            let error = Diagnostic::error(
-                Code::UndefinedService,
-                format!("`--image` names `{wanted}`, which is not a service"),
-            );
-            report.add(error.maybe_help(did_you_mean(wanted, names())));
+        let named = options.images.keys().map(|name| ("--image", name));
+        let named = named.chain(options.scales.keys().map(|name| ("--scale", name)));
+        for (flag, wanted) in named.filter(|(_, wanted)| !names().any(|name| name == *wanted)) {
+            let message = format!("`{flag}` names `{wanted}`, which is not a service");
+            report.add(Diagnostic::error(Code::UndefinedService, message).maybe_help(did_you_mean(wanted, names())));
         }
+        let home = Home::of(project, report);
         let target = Target::new(project, report);
         let mut defaults = Section::open(project, "x-davit", PROJECT_KEYS, Diagnostic::error, report);
         let helper_image =
@@ -135,6 +183,7 @@ impl Settings {
         let helper_image =
             options.helper_image.as_deref().map(Text::from).or(helper_image).unwrap_or(HELPER_IMAGE.into());
         Settings {
+            namespace: options.namespace.as_deref().map(Text::from).or(home.namespace),
             freeze: options.freeze.or(freeze),
             helper_image: if qualifies_images { qualified_image(&helper_image) } else { helper_image },
             openshift,

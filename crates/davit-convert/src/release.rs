@@ -4,6 +4,7 @@ use davit_compose::Condition;
 use davit_object::names::is_data_key;
 use davit_object::{ObjectId, release};
 
+use crate::build::unhealthy_after;
 use crate::plan::{Plan, Service};
 use crate::ports::protocol_name;
 
@@ -32,6 +33,7 @@ pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) ->
         is_parent: plan.parent(service.pod).id == service.id,
         ports: service.compose.ports.iter().map(port).collect(),
         dependencies: plan.dependencies(service).map(dependency).collect(),
+        unhealthy_after: unhealthy_after(service),
         odd_variables: variables.filter(|name| !is_data_key(name)).cloned().collect(),
         span: service.identity.span,
     }

@@ -22,6 +22,7 @@ pub struct Diagnostic {
     pub service: Option<Text>,
     pub(crate) message: String,
     pub(crate) labels: Vec<Label>,
+    pub(crate) output: Vec<String>,
     pub(crate) help: Vec<String>,
     pub(crate) steps: Vec<String>,
 }
@@ -47,7 +48,8 @@ impl Diagnostic {
     }
 
     fn new(severity: Severity, code: Code, message: String) -> Self {
-        Diagnostic { severity, code, service: None, message, labels: Vec::new(), help: Vec::new(), steps: Vec::new() }
+        let [output, help, steps] = Default::default();
+        Diagnostic { severity, code, service: None, message, labels: Vec::new(), output, help, steps }
     }
 
     /// Points at the cause.
@@ -64,6 +66,12 @@ impl Diagnostic {
         if span != Span::NOWHERE {
             self.labels.push(Label { span, text, primary });
         }
+        self
+    }
+
+    /// What a container or the cluster has said.
+    pub fn output(mut self, lines: impl IntoIterator<Item = String>) -> Self {
+        self.output.extend(lines);
         self
     }
 

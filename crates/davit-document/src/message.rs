@@ -35,7 +35,7 @@ impl Report {
                     Some(json!({"file": file, "line": line, "column": column, "label": label.text}))
                 })
                 .collect();
-            let message = json!({
+            let mut message = json!({
                 "severity": format!("{:?}", diagnostic.severity).to_lowercase(),
                 "code": diagnostic.code.name(),
                 "message": diagnostic.message,
@@ -44,6 +44,9 @@ impl Report {
                 "help": diagnostic.help,
                 "steps": diagnostic.steps,
             });
+            if !diagnostic.output.is_empty() {
+                message["output"] = json!(diagnostic.output);
+            }
             format!("{message}\n")
         };
         self.unprinted().iter().map(line).collect()
@@ -55,8 +58,8 @@ fn group_repeats(diagnostics: &[Diagnostic]) -> Vec<Diagnostic> {
     let mut positions = HashMap::default();
     let mut seen = HashSet::default();
     for diagnostic in diagnostics {
-        let Diagnostic { severity, code, message, help, steps, .. } = diagnostic;
-        let position = *positions.entry((severity, code, message, help, steps)).or_insert_with(|| {
+        let Diagnostic { severity, code, message, output, help, steps, .. } = diagnostic;
+        let position = *positions.entry((severity, code, message, output, help, steps)).or_insert_with(|| {
             grouped.push(Diagnostic { labels: Vec::new(), ..diagnostic.clone() });
             grouped.len() - 1
         });
@@ -90,6 +93,9 @@ fn render(diagnostic: &Diagnostic, sources: &Sources) -> String {
     text.extend(["\n", &unquoted]);
     if let Some(more) = diagnostic.labels.len().checked_sub(limit).filter(|more| *more > 0) {
         text += &format!("… and {more} more; `--message-format json` lists them all\n");
+    }
+    for line in &diagnostic.output {
+        text += &format!("  > {line}\n");
     }
     for help in &diagnostic.help {
         text += &format!("help: {}\n", help.replace('\n', "\n      "));

@@ -60,6 +60,7 @@ table! {
     IMMUTABLE_MAP = kind(MAPS, "ImmutableMap", "immutablemaps");
     INGRESS = kind(NETWORKING, "Ingress", "ingresses");
     INGRESS_CLASS = kind(NETWORKING, "IngressClass", "ingressclasses").cluster_wide();
+    LEASE = kind("coordination.k8s.io/v1", "Lease", "leases");
     MUTATING_WEBHOOK_CONFIGURATION =
         kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
             .cluster_wide();

@@ -32,3 +32,22 @@ pub const DATA_FOLDER: &str = "data";
 pub const CLAIM_ROOT: &str = "/davit-volume";
 /// The storage driver looks for the key of an encrypted PersistentVolumeClaim under its name and this ending.
 pub const VOLUME_KEY_SUFFIX: &str = "-luks-key";
+
+/// The label with the name of the project that `davit up` made an object for. With [`REF`], it says who owns the object.
+pub const PROJECT: &str = "davit.dev/project";
+/// The label, `true`, of an object that all refs of its project share.
+pub const SINGLETON: &str = "davit.dev/singleton";
+/// The annotation with the environment that an object was made for. It is empty for none.
+pub const ENVIRONMENT: &str = "davit.dev/environment";
+/// The annotation with the name that an object's service has in the Compose file.
+pub const SERVICE: &str = "davit.dev/service";
+/// The annotation of an object outside its project's namespace, with the name of that namespace.
+pub const HOME_NAMESPACE: &str = "davit.dev/home-namespace";
+/// The annotation with a hash of what was last applied.
+pub const APPLIED_HASH: &str = "davit.dev/applied-hash";
+/// The annotation of a PersistentVolumeClaim that says which workloads mount it, and where.
+pub const MOUNTED_BY: &str = "davit.dev/mounted-by";
+/// The annotation of a PersistentVolumeClaim while its data is copied in or moved, and the label of the pod that does it.
+pub const TRANSFER: &str = "davit.dev/transfer";
+/// The label with the number of the revision that a Secret holds.
+pub const REVISION: &str = "davit.dev/revision";

@@ -117,6 +117,14 @@ impl Object {
         self.body.dig(&["metadata", "labels", key]).as_str()
     }
 
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.body.dig(&["metadata", "annotations", key]).as_str()
+    }
+
+    pub fn status(&self) -> &Node {
+        self.body.get("status")
+    }
+
     pub fn spec(&self) -> &Node {
         self.body.get("spec")
     }

@@ -1,5 +1,7 @@
 //! A converted project: its objects, and where each service is among them.
 
+use std::time::Duration;
+
 use davit_document::{Span, Text};
 
 use crate::{Object, ObjectId};
@@ -10,9 +12,12 @@ pub struct Release {
     pub objects: Vec<Object>,
     /// Sorted by name.
     pub services: Vec<Service>,
+    /// The names of the services that are in no active profile.
+    pub inactive: Vec<Text>,
 }
 
 /// A Compose service that runs as a container.
+#[derive(Clone)]
 pub struct Service {
     /// As in the Compose file.
     pub name: Text,
@@ -24,6 +29,8 @@ pub struct Service {
     pub is_parent: bool,
     pub ports: Vec<Port>,
     pub dependencies: Vec<Dependency>,
+    /// When Docker would call a container unhealthy whose `healthcheck` has never passed.
+    pub unhealthy_after: Option<Duration>,
     /// The names of variables that cannot be keys of a Secret as they are.
     pub odd_variables: Vec<Text>,
     /// Where the Compose file defines it.
@@ -31,7 +38,7 @@ pub struct Service {
 }
 
 /// One of a service's `ports`.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Port {
     pub target: u16,
     pub published: Option<u16>,
@@ -39,7 +46,7 @@ pub struct Port {
     pub protocol: &'static str,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dependency {
     pub service: Text,
     pub condition: Condition,

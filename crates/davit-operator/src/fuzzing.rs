@@ -13,7 +13,7 @@ pub fn admission(text: &str) {
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_time().build() else { return };
     runtime.block_on(async {
         // A cluster in which nothing exists.
-        let api = Api { client: kube::Client::new(axum::Router::new(), "default"), manager: crate::NAME };
+        let api = Api::new(kube::Client::new(axum::Router::new(), "default"), crate::NAME);
         let (cache, metrics, workloads) = (Cache::default(), Metrics::new(), kinds::workloads(&[]));
         let operator = Operator { api, cache, metrics, workloads, has_secrets: true };
         for hook in Hook::ALL {

@@ -49,7 +49,7 @@ pub fn run(settings: Settings) -> Result<(), Error> {
 }
 
 async fn serve(settings: Settings) -> Result<(), Error> {
-    let signal = stop_signal().map_err(|error| Error::Start(error.to_string()))?;
+    let signal = davit_cluster::stop_signal().map_err(|error| Error::Start(error.to_string()))?;
     let (api, workloads) =
         (Api::connect(&settings.access, crate::NAME).await?, kinds::workloads(&settings.template_kinds));
     let operator = Operator {
@@ -87,23 +87,6 @@ async fn stopped(mut stopping: watch::Receiver<bool>, delay: Duration) {
     // The sender goes only with the process.
     let _ = stopping.wait_for(|is_stopping| *is_stopping).await;
     sleep(delay).await;
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { tokio::signal::ctrl_c().await.unwrap_or_default() })
 }
 
 async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String, period: Option<Duration>) {

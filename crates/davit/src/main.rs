@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod console;
 mod options;
 mod terminal;
 
@@ -14,5 +15,5 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    commands::run(args::Cli::parse())
+    commands::run(args::Cli::parse_from(args::leading::move_behind_command(std::env::args_os().collect())))
 }

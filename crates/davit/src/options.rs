@@ -2,19 +2,26 @@
 
 use std::time::{Duration, SystemTime};
 
-use davit_convert::{Binds, Compat, Converters};
+use davit_convert::{Binds, Compat, Converters, Waits};
 use davit_pods::Freeze;
 
-use crate::args::{self, Blocks, Conversion, Convert, Load};
+use crate::args::Convert;
+use crate::args::output::Format;
+use crate::args::project::{self as args, Blocks, Conversion, Load, Programs, Selection};
+
+/// The command line beats the variable, also with an empty value, which stands for none.
+fn given_or(given: &Option<String>, variable: &str) -> Option<String> {
+    given.clone().or_else(|| std::env::var(variable).ok()).filter(|value| !value.is_empty())
+}
 
 impl Load {
     pub(crate) fn asks_for_k8ify(&self) -> bool {
         self.compat == Some(args::Compat::K8ify)
     }
 
-    /// An empty `ENV` is none, which to k8ify is `dev`.
-    fn environment(&self, like_k8ify: bool) -> Option<String> {
-        self.environment.clone().filter(|name| !name.is_empty()).or(like_k8ify.then(|| "dev".into()))
+    /// To k8ify, none is `dev`.
+    pub(crate) fn environment(&self, like_k8ify: bool) -> Option<String> {
+        given_or(&self.environment, "DAVIT_ENVIRONMENT").or(like_k8ify.then(|| "dev".into()))
     }
 
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_compose::Options {
@@ -24,6 +31,7 @@ impl Load {
             files: self.files.clone(),
             env_files: self.env_files.clone(),
             profiles: self.profiles.clone(),
+            services: Vec::new(),
             project_name: self.project_name.clone(),
             environment: self.environment(like_k8ify),
             variables: variables.collect(),
@@ -56,12 +64,21 @@ impl Blocks {
     }
 }
 
+impl Selection {
+    pub(crate) fn git_ref(&self) -> Option<String> {
+        given_or(&self.git_ref, "DAVIT_REF")
+    }
+}
+
 impl Conversion {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
+        let Selection { load, namespace, .. } = &self.selection;
         davit_convert::Options {
-            environment: self.load.environment(like_k8ify),
-            git_ref: self.git_ref.clone().filter(|name| !name.is_empty()),
-            namespace: self.namespace.clone(),
+            environment: load.environment(like_k8ify),
+            git_ref: self.selection.git_ref(),
+            namespace: namespace.clone(),
+            scales: Default::default(),
+            waits: self.waits_or(Waits::Pods),
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),
             binds: self.binds.map(|binds| match binds {
@@ -75,31 +92,45 @@ impl Conversion {
             network_policies: self.network_policies.then_some(true),
             openshift: self.openshift.then_some(true),
             qualify_images: self.qualify_images.then_some(true),
-            compat: if like_k8ify { Some(Compat::K8ify) } else { self.load.compat.map(|_| Compat::None) },
+            compat: if like_k8ify { Some(Compat::K8ify) } else { load.compat.map(|_| Compat::None) },
             carry: self.carry.clone(),
             modified_images: (Vec::new(), 0),
             converters: Converters::Skip,
             blocks: self.blocks.inputs(),
         }
     }
+
+    pub(crate) fn waits_or(&self, default: Waits) -> Waits {
+        self.waits.map_or(default, |waits| match waits {
+            args::Waits::Pods => Waits::Pods,
+            args::Waits::None => Waits::None,
+        })
+    }
+}
+
+impl Programs {
+    pub(crate) fn options(&self, conversion: &Conversion, like_k8ify: bool) -> davit_convert::Options {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        // Only the command line can allow this, never the file that names the program.
+        let converters = match self.allow_exec || conversion.selection.load.asks_for_k8ify() {
+            true => Converters::Run { limit: Duration::from_secs(self.exec_timeout) },
+            false => Converters::Refuse,
+        };
+        davit_convert::Options {
+            modified_images: (self.modified_images.clone(), now),
+            converters,
+            ..conversion.options(like_k8ify)
+        }
+    }
 }
 
 impl Convert {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        // Only the command line can allow this, never the file that names the program.
-        let converters = match self.allow_exec || self.conversion.load.asks_for_k8ify() {
-            true => Converters::Run { limit: Duration::from_secs(self.exec_timeout) },
-            false => Converters::Refuse,
-        };
-        let modified_images = (self.modified_images.clone(), now);
         let has_external_secrets = self.output.has_external_secrets();
         davit_convert::Options {
-            modified_images,
-            converters,
             has_external_secrets,
-            is_for_git: has_external_secrets || self.output.format == args::output::Format::Helm,
-            ..self.conversion.options(like_k8ify)
+            is_for_git: has_external_secrets || self.output.format == Format::Helm,
+            ..self.programs.options(&self.conversion, like_k8ify)
         }
     }
 }

@@ -52,3 +52,15 @@ pub(crate) fn print_to_stderr(text: &str) {
         _ => anstream::stderr().write_all(text.as_bytes()),
     };
 }
+
+/// Rows in columns that are as wide as their widest cell.
+pub(crate) fn table(rows: &[impl AsRef<[String]>]) -> String {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.as_ref().get(column)).map(String::len).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows.first().map_or(0, |row| row.as_ref().len())).map(width));
+    let line = |row: &[String]| {
+        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}   ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(|row| line(row.as_ref())).collect()
+}

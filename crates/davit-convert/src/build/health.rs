@@ -57,6 +57,15 @@ pub(super) fn has_readiness(service: &Service) -> bool {
     settings(service, Probe::Readiness).is_some()
 }
 
+/// Docker gives up on a container after its `start_period` and then `retries` failed checks.
+pub(crate) fn unhealthy_after(service: &Service) -> Option<Duration> {
+    let check = healthcheck(service).filter(|_| has_readiness(service))?;
+    let timing = timing(Some(check), Probe::Readiness);
+    let number = |field| timing.get(field).and_then(Node::as_int).unwrap_or_default().unsigned_abs();
+    let checks = Duration::from_secs(number("periodSeconds") * number("failureThreshold"));
+    Some(check.start_period.unwrap_or_default() + checks)
+}
+
 pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, report: &mut Report) -> Map {
     if service.compose.healthcheck.is_some() && healthcheck(service).is_none() {
         let help = "Kubernetes does not run an image's HEALTHCHECK; write it under `test`";

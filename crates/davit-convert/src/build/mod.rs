@@ -48,11 +48,13 @@ use davit_object::ObjectId;
 use davit_pods::Freezer;
 
 use self::files::Files;
+pub(crate) use self::health::unhealthy_after;
 use self::order::Dependency;
 #[cfg(test)]
 pub(crate) use self::overrides::TARGETS as OVERRIDE_TARGETS;
 use self::pod::PodDraft;
 use crate::objects::Objects;
+use crate::options::Waits;
 use crate::plan::{Plan, dependencies_first};
 
 pub(crate) struct Built {
@@ -78,7 +80,9 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     for mut draft in drafts {
         let (pod, lists_unready, start) = (draft.pod, draft.lists_unready, objects.len());
         let waits = order::waits(plan, pod, &finished, report);
-        waits.add_to(plan, &mut draft);
+        if plan.options.waits == Waits::Pods {
+            waits.add_to(plan, &mut draft);
+        }
         let (mut own, workload) = workload::build(plan, draft, &mut library, &freezer, report);
         overrides::override_network(plan, pod, &mut own, &mut library, report);
         let id = workload.id();

@@ -50,7 +50,7 @@ impl<'a> Plan<'a> {
         disk: &Disk,
         report: &mut Report,
     ) -> Self {
-        let naming = Naming::new(style.scheme, options);
+        let naming = Naming::new(style.scheme, options, &settings);
         naming.check_ref().into_iter().for_each(|warning| report.add(warning));
         let (services, converted) = services(project, images, &naming, &style, report);
         let volumes = volumes::named(project, &naming, &style, report);

@@ -1,9 +1,34 @@
 //! The examples at the end of each command's help.
 
-pub(super) const DAVIT: &str = "Examples:
+pub(super) const DAVIT: &str = "As in Compose, the flags for the project and the cluster may stand before the command.
+
+Examples:
+  davit up -d
+  davit -f compose.yaml -p shop --context staging diff
   davit convert && kubectl apply -f manifests/
-  davit explain
-  davit help convert";
+  davit help up";
+
+pub(super) const UP: &str = "Examples:
+  davit up -d                         # returns once all is ready
+  davit up -d -E prod --context prod  # with compose.prod.yaml
+  davit up -d --ref pr-12             # a second copy, whose names end in -pr-12
+  davit up -d web --scale web=3";
+
+pub(super) const DIFF: &str = "Examples:
+  davit diff -E prod
+  davit diff --exit-code              # exits with 3 if anything would change";
+
+pub(super) const DOWN: &str = "Examples:
+  davit down                          # keeps the volumes
+  davit down --ref pr-12 -v --yes     # removes a preview with its data";
+
+pub(super) const HISTORY: &str = "Examples:
+  davit history
+  davit history -p shop               # needs no Compose file";
+
+pub(super) const ROLLBACK: &str = "Examples:
+  davit rollback
+  davit rollback 4";
 
 pub(super) const CONVERT: &str = "Examples:
   davit convert                       # compose.yaml to manifests/

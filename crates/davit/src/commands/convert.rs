@@ -10,12 +10,14 @@ use davit_output::{Application, Destination, Origin};
 use davit_pods::Freezer;
 
 use super::{Failed, Outcome, Run};
-use crate::args::{self, Conversion, Convert, Explain, Load, Render};
+use crate::args::project::Selection;
+use crate::args::{self, Config, Convert, Explain, Render};
 
 impl Run {
     pub(super) fn convert(&mut self, mut args: Convert) -> Outcome {
         args.output.settle("convert", true);
-        let (mut project, like_k8ify) = self.project(&args.conversion)?;
+        args.positional.settle(&mut args.conversion.selection);
+        let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
         let options = args.options(like_k8ify);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
         let destination = Destination {
@@ -59,13 +61,14 @@ impl Run {
         self.write(&objects, &self.destination(&args.output))
     }
 
-    pub(super) fn explain(&mut self, args: Explain) -> Outcome {
+    pub(super) fn explain(&mut self, mut args: Explain) -> Outcome {
+        args.positional.settle(&mut args.conversion.selection);
         match args.page {
             Some(args::Page::Labels) => return self.print([davit_convert::labels_page().as_str()]),
             Some(args::Page::Keys) => return self.print([davit_convert::keys_page().as_str()]),
             None => {}
         }
-        let (mut project, like_k8ify) = self.project(&args.conversion)?;
+        let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
         let options = args.conversion.options(like_k8ify);
         let text = if let Some(wanted) = &args.object {
             let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
@@ -80,28 +83,33 @@ impl Run {
         self.print([text.as_str()])
     }
 
-    pub(super) fn config(&mut self, load: Load) -> Outcome {
+    pub(super) fn config(&mut self, Config { environment, mut load }: Config) -> Outcome {
+        environment.settle(&mut load);
         let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, &mut self.report);
         self.print([model.ok_or(Failed)?.to_json().as_str()])
     }
 
-    /// The project, and whether it is loaded as k8ify would.
-    pub(super) fn project(&mut self, args: &Conversion) -> Outcome<(Project, bool)> {
+    /// The project, and whether it is loaded as k8ify would. The profiles of `services` are active.
+    pub(super) fn project(&mut self, args: &Selection, services: &[String]) -> Outcome<(Project, bool)> {
         let load = &args.load;
-        let project = self.load(args, load.asks_for_k8ify())?;
+        let project = self.load(args, services, load.asks_for_k8ify())?;
         if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
             // That may well mean other files.
             self.report = Report::default();
-            return Ok((self.load(args, true)?, true));
+            return Ok((self.load(args, services, true)?, true));
         }
         Ok((project, load.asks_for_k8ify()))
     }
 
-    fn load(&mut self, args: &Conversion, like_k8ify: bool) -> Outcome<Project> {
-        let git_ref = args.git_ref.as_deref().filter(|git_ref| !git_ref.is_empty() && !like_k8ify);
-        let fallbacks = Vec::from_iter(git_ref.map(|git_ref| ("REF", slug(git_ref))));
-        let options =
-            davit_compose::Options { reserved: &RESERVED_VARIABLES, fallbacks, ..args.load.options(like_k8ify) };
+    fn load(&mut self, args: &Selection, services: &[String], like_k8ify: bool) -> Outcome<Project> {
+        let git_ref = args.git_ref().filter(|_| !like_k8ify);
+        let fallbacks = Vec::from_iter(git_ref.map(|git_ref| ("REF", slug(&git_ref))));
+        let options = davit_compose::Options {
+            reserved: &RESERVED_VARIABLES,
+            fallbacks,
+            services: services.to_vec(),
+            ..args.load.options(like_k8ify)
+        };
         let model = davit_compose::load(&options, &self.disk, &mut self.report).ok_or(Failed)?;
         Ok(model.into_project(&mut self.report))
     }

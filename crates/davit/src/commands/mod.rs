@@ -1,6 +1,7 @@
 //! Each command, as a chain of the other crates' stages.
 
 mod convert;
+mod deploy;
 mod operator;
 mod preview;
 mod run;
@@ -30,10 +31,15 @@ pub(crate) fn run(cli: Cli) -> ExitCode {
 
 fn dispatch(run: &mut Run, command: Command) -> Outcome {
     match command {
+        Command::Up(up) => run.up(up),
+        Command::Diff(diff) => run.diff(diff),
+        Command::Down(down) => run.down(down),
+        Command::History(history) => run.history(history),
+        Command::Rollback(rollback) => run.rollback(rollback),
         Command::Convert(convert) => run.convert(convert),
         Command::Render(render) => run.render(render),
         Command::Explain(explain) => run.explain(explain),
-        Command::Config(load) => run.config(load),
+        Command::Config(config) => run.config(config),
         Command::Preview(preview) => run.preview(preview),
         Command::Install(install) => run.install(install),
         Command::Operator(operator) => run.operator(operator),

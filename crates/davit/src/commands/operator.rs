@@ -50,6 +50,7 @@ impl Run {
             is_parent: true,
             ports: Vec::new(),
             dependencies: Vec::new(),
+            unhealthy_after: None,
             odd_variables: Vec::new(),
             span: Span::NOWHERE,
         };
@@ -155,14 +156,6 @@ fn table(listed: &[Listed], shows_namespaces: bool) -> String {
     };
     let heading = (!listed.is_empty()).then(|| ["NAMESPACE", "SNAPSHOT", "CREATED", "USED BY"].map(String::from));
     let rows: Vec<[String; 4]> = heading.into_iter().chain(listed.iter().map(row)).collect();
-    let widths = [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    let line = |row: &[String; 4]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .skip(usize::from(!shows_namespaces))
-            .map(|(cell, width)| format!("{cell:width$}   "));
-        format!("{}\n", cells.collect::<String>().trim_end())
-    };
-    rows.iter().map(line).collect()
+    let rows = rows.iter().map(|row| &row[usize::from(!shows_namespaces)..]);
+    terminal::table(&Vec::from_iter(rows))
 }

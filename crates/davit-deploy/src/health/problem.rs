@@ -1,0 +1,273 @@
+//! Why a pod is not ready, and how long that may last before it is taken for a failure.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use davit_document::{Code, Text};
+use davit_object::Object;
+use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
+use tokio::time::Instant;
+
+use super::{Container, Progress, View, condition, containers, has_condition, has_failed};
+use crate::claims::named_claims;
+use crate::stop::refusal;
+
+/// What a registry says of an image that will not come by waiting.
+const FINAL_ANSWERS: [&str; 8] = [
+    "not found",
+    "unknown",
+    "denied",
+    "unauthorized",
+    "forbidden",
+    "no basic auth",
+    "authorization failed",
+    "no match for platform",
+];
+
+#[derive(Clone)]
+pub(crate) struct Problem {
+    pub(crate) code: Code,
+    /// It follows the name of a service: `cannot pull its image`.
+    pub(crate) summary: String,
+    /// What Kubernetes says.
+    pub(crate) said: String,
+    pub(crate) pod: Option<Text>,
+    pub(crate) container: Option<Text>,
+    /// The claim, if it is about one.
+    pub(crate) claim: Option<Text>,
+    pub(crate) exit_code: Option<i64>,
+    pub(crate) patience: Patience,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    For(Duration),
+    /// The container may end fewer times than this.
+    Crashes(i64),
+    /// It may pass, and only explains a timeout.
+    Unlimited,
+}
+
+impl Patience {
+    pub(crate) fn seconds(seconds: u64) -> Self {
+        Patience::For(Duration::from_secs(seconds))
+    }
+}
+
+impl Problem {
+    pub(crate) fn new(code: Code, summary: impl Into<String>, said: &str, patience: Patience) -> Self {
+        Problem {
+            code,
+            summary: summary.into(),
+            said: said.into(),
+            pod: None,
+            container: None,
+            claim: None,
+            exit_code: None,
+            patience,
+        }
+    }
+
+    fn of(self, pod: &Object, container: Option<Container>) -> Self {
+        Problem { pod: Some(pod.name().into()), container: container.map(|container| container.name().into()), ..self }
+    }
+}
+
+/// Since when each problem has lasted.
+#[derive(Default)]
+pub(crate) struct Suspicions(HashMap<(Code, Option<Text>, Option<Text>), Instant>);
+
+impl Suspicions {
+    /// Takes the problems of this moment, and returns one whose time has run out.
+    pub(crate) fn update<'p>(&mut self, problems: &'p [Problem]) -> Option<&'p Problem> {
+        let key = |problem: &Problem| (problem.code, problem.pod.clone(), problem.container.clone());
+        let since = |problem| (key(problem), self.0.get(&key(problem)).copied().unwrap_or_else(Instant::now));
+        self.0 = problems.iter().map(since).collect();
+        problems
+            .iter()
+            .find(|problem| matches!(problem.patience, Patience::For(time) if self.0[&key(problem)].elapsed() >= time))
+    }
+}
+
+/// The controller may not create its pods.
+pub(crate) fn creation_problem(progress: &Progress, view: &View) -> Option<Problem> {
+    let maker = progress.maker.filter(|_| progress.lacks_pods())?;
+    let of_condition = || condition(maker, "ReplicaFailure").map(|condition| condition.get("message").text());
+    let (reason, said) = view.events(maker).next().or_else(|| Some(("FailedCreate", of_condition()?)))?;
+    let (code, summary) = match refusal(said).0 {
+        _ if reason != "FailedCreate" => return None,
+        Code::QuotaExceeded => (Code::QuotaExceeded, "does not fit into the namespace's ResourceQuota"),
+        Code::PodSecurity => (Code::PodSecurity, "is refused by the namespace's Pod Security level"),
+        _ => (Code::PodRefused, "cannot get its pods created"),
+    };
+    Some(Problem::new(
+        code,
+        summary,
+        said,
+        if view.has_stopping_pods { Patience::Unlimited } else { Patience::seconds(8) },
+    ))
+}
+
+pub(crate) fn job_problem(progress: &Progress, view: &View) -> Option<Problem> {
+    let job = Some(progress.workload).filter(|job| has_failed(job))?;
+    let last = progress.pods.iter().max_by_key(|pod| pod.metadata("creationTimestamp"));
+    let crashed = last
+        .and_then(|pod| Some((pod, containers(pod).find(|container| container.runs_once && container.has_crashed())?)));
+    let said =
+        condition(job, "Failed").or(condition(job, "FailureTarget")).map(|condition| condition.get("message").text());
+    Some(match crashed {
+        Some((pod, container)) => {
+            let problem = crash(pod, container, view).of(pod, Some(container));
+            let summary = format!("has failed with exit code {}", problem.exit_code.unwrap_or_default());
+            let problem = if problem.code == Code::CrashLoop {
+                Problem { code: Code::JobFailed, summary, ..problem }
+            } else {
+                problem
+            };
+            Problem { patience: Patience::seconds(0), ..problem }
+        }
+        // The pod's last state may still be on its way.
+        None => Problem::new(Code::JobFailed, "has failed", said.unwrap_or_default(), Patience::seconds(2)),
+    })
+}
+
+/// A failing health check has no limit here, since only the Compose file says how long it may fail.
+pub(crate) fn pod_problem(pod: &Object, view: &View) -> Option<Problem> {
+    if !has_condition(pod, "PodScheduled") {
+        let problem =
+            named_claims(pod).find_map(|claim| claim_problem(claim, view)).or_else(|| scheduling_problem(pod, view));
+        return Some(problem?.of(pod, None));
+    }
+    let of_container =
+        containers(pod).find_map(|container| Some(container_problem(pod, container, view)?.of(pod, Some(container))));
+    of_container.or_else(|| Some(sandbox_problem(pod, view)?.of(pod, None)))
+}
+
+fn claim_problem(name: &str, view: &View) -> Option<Problem> {
+    let problem = |summary: String, said, patience| {
+        Some(Problem { claim: Some(name.into()), ..Problem::new(Code::ClaimNotBound, summary, said, patience) })
+    };
+    let Some(claim) = view.mirror.get(PERSISTENT_VOLUME_CLAIM, name) else {
+        return problem(format!("mounts the PVC `{name}`, which does not exist"), "", Patience::seconds(8));
+    };
+    let (reason, said) = view.events(claim).next().filter(|_| claim.status().get("phase").text() != "Bound")?;
+    let failure = view.event(claim, &["ProvisioningFailed"]);
+    let patience = match reason {
+        "WaitForFirstConsumer" | "WaitForPodScheduled" => return None,
+        _ if failure.is_some_and(|said| said.contains("not found")) => Patience::seconds(3),
+        "FailedBinding" => Patience::seconds(20),
+        // A provisioner that has taken the claim says so, and may then need minutes.
+        _ if failure.is_none() && view.event(claim, &["Provisioning"]).is_some() => Patience::Unlimited,
+        _ => Patience::seconds(60),
+    };
+    problem(format!("gets no storage for the PVC `{name}`"), failure.unwrap_or(said), patience)
+}
+
+fn scheduling_problem(pod: &Object, view: &View) -> Option<Problem> {
+    let said = condition(pod, "PodScheduled")
+        .filter(|condition| condition.get("reason").text() == "Unschedulable")?
+        .get("message")
+        .text();
+    // An autoscaler of nodes answers within ten seconds.
+    let is_room_coming = view.has_stopping_pods || view.event(pod, &["TriggeredScaleUp", "Nominated"]).is_some();
+    let patience = if is_room_coming { Patience::Unlimited } else { Patience::seconds(20) };
+    // That is said for a moment of each pod with a new claim.
+    (!said.contains("unbound immediate")).then(|| Problem::new(Code::Unschedulable, "fits on no node", said, patience))
+}
+
+fn sandbox_problem(pod: &Object, view: &View) -> Option<Problem> {
+    let is_waiting = containers(pod).all(|container| !container.is_running() && container.last_end().is_none());
+    match view.events(pod).find(|(reason, _)| *reason != "Scheduled").filter(|_| is_waiting)? {
+        ("FailedMount", said) if said.contains("not found") || said.contains("non-existent") => {
+            Some(missing_config(said))
+        }
+        ("FailedMount" | "FailedAttachVolume", said) => {
+            Some(Problem::new(Code::PodRefused, "cannot mount a volume", said, Patience::Unlimited))
+        }
+        ("FailedCreatePodSandBox", said) => {
+            Some(Problem::new(Code::PodRefused, "cannot be started by its node", said, Patience::Unlimited))
+        }
+        _ => None,
+    }
+}
+
+/// A controller may be about to make it.
+fn missing_config(said: &str) -> Problem {
+    let kind = if said.to_lowercase().contains("configmap") { "ConfigMap" } else { "Secret" };
+    Problem::new(
+        Code::ConfigMissing,
+        format!("needs a {kind}, or a key in one, that does not exist"),
+        said,
+        Patience::seconds(15),
+    )
+}
+
+fn container_problem(pod: &Object, container: Container, view: &View) -> Option<Problem> {
+    let said = container.waiting("message");
+    let cannot_start =
+        |seconds| Some(Problem::new(Code::CannotStart, "cannot start", said, Patience::seconds(seconds)));
+    match container.waiting("reason") {
+        reason @ ("ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull") => {
+            let of_event = view.events(pod).map(|(_, said)| said).find(|said| said.starts_with("Failed to pull"));
+            let said = of_event.filter(|_| reason == "ImagePullBackOff").unwrap_or(said);
+            let is_final = !reason.contains("Pull")
+                || reason.contains("Never")
+                || FINAL_ANSWERS.iter().any(|answer| said.to_lowercase().contains(answer));
+            let summary = format!("cannot pull the image `{}`", container.spec.get("image").text());
+            Some(Problem::new(Code::ImageNotPulled, summary, said, Patience::seconds(if is_final { 0 } else { 60 })))
+        }
+        "CreateContainerConfigError" if said.contains("not found") || said.contains("couldn't find key") => {
+            Some(missing_config(said))
+        }
+        "CreateContainerConfigError" if said.contains("runAsNonRoot") => cannot_start(0),
+        "CreateContainerConfigError" | "CreateContainerError" => cannot_start(30),
+        _ if container.has_crashed() => Some(crash(pod, container, view)),
+        _ if container.is_running() && container.has_probe() && !container.status.get("ready").is_true() => {
+            Some(Problem::new(
+                Code::Unhealthy,
+                "fails its health check",
+                view.event(pod, &["Unhealthy"]).unwrap_or_default(),
+                Patience::Unlimited,
+            ))
+        }
+        _ => None,
+    }
+}
+
+fn crash(pod: &Object, container: Container, view: &View) -> Problem {
+    let end = container.last_end().cloned().unwrap_or_default();
+    let exit_code = end.get("exitCode").as_int().unwrap_or_default();
+    let killing = view.events(pod).find(|(reason, said)| *reason == "Killing" && said.contains(" probe"));
+    let hook = view.event(pod, &["FailedPostStartHook"]);
+    let problem = match end.get("reason").text() {
+        "StartError" | "ContainerCannotRun" => {
+            Problem::new(Code::CannotStart, "cannot start", end.get("message").text(), Patience::Crashes(1))
+        }
+        "OOMKilled" => Problem::new(
+            Code::OutOfMemory,
+            format!("runs out of memory, and is killed with exit code {exit_code}"),
+            "",
+            Patience::Crashes(2),
+        ),
+        _ if killing.is_some() => {
+            let said = view.event(pod, &["Unhealthy"]).unwrap_or_default();
+            Problem::new(Code::Unhealthy, "keeps being restarted because its probe fails", said, Patience::Crashes(2))
+        }
+        _ if hook.is_some() => {
+            Problem::new(Code::CannotStart, "is stopped because its `post_start` hook fails", "", Patience::Crashes(2))
+        }
+        _ if exit_code == 0 => Problem::new(
+            Code::KeepsEnding,
+            "keeps ending with exit code 0, and being started again",
+            "",
+            Patience::Crashes(3),
+        ),
+        _ => Problem::new(
+            Code::CrashLoop,
+            format!("keeps crashing with exit code {exit_code}"),
+            "",
+            Patience::Crashes(3),
+        ),
+    };
+    Problem { exit_code: Some(exit_code), ..problem }
+}

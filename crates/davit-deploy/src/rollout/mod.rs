@@ -1,0 +1,298 @@
+//! Applies each group once its dependencies are met, and waits until all are ready or one has failed.
+
+mod applier;
+mod tracker;
+
+use std::time::Duration;
+
+use davit_cluster::Mirror;
+use davit_document::{Code, Diagnostic, Text};
+use davit_object::Object;
+use davit_object::kinds::{CRON_JOB, DEPLOYMENT, EVENT, JOB, PERSISTENT_VOLUME_CLAIM, POD, REPLICA_SET};
+use davit_object::release::Condition;
+use futures::future::LocalBoxFuture;
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
+use tokio::time::{Instant, sleep_until};
+
+use self::applier::Applier;
+use self::tracker::{Observation, OldPods, Surroundings, Tracker};
+use crate::application::Scope;
+use crate::health::{Patience, Problem, Report, View, containers};
+use crate::live::Live;
+use crate::plan::{Group, Plan};
+use crate::secrets::Secrets;
+use crate::stop::refuse;
+use crate::{Event, State, Stop, Waiting};
+
+/// Changes that come this close together are looked at as one.
+const BATCH: Duration = Duration::from_millis(50);
+const TICK: Duration = Duration::from_millis(250);
+const LOG_LINES: i64 = 15;
+
+#[derive(Default)]
+struct Row {
+    phase: Phase,
+    seen: Observation,
+    is_blocked: bool,
+    /// What the console was last told.
+    shown: Option<(Option<State>, String)>,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Waiting,
+    Applying,
+    Applied(Box<Tracker>),
+    Failed(Box<Problem>),
+}
+
+/// A group that has been applied, or nothing for a chore.
+type Work<'a> = FuturesUnordered<LocalBoxFuture<'a, Result<Option<(usize, Object)>, Stop>>>;
+
+struct Rollout<'a> {
+    scope: &'a Scope<'a>,
+    plan: &'a Plan<'a>,
+    waiting: Waiting,
+    /// One for each group.
+    rows: Vec<Row>,
+    old_pods: OldPods,
+}
+
+pub(crate) async fn roll_out(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, waiting: Waiting) -> Result<(), Stop> {
+    let applier = Applier::new(scope, live, plan);
+    applier.objects(plan.groups.common.iter().copied()).await?;
+    let crashes =
+        |pod: &Object| containers(pod).map(|container| (Text::from(container.name()), container.crashes())).collect();
+    let old_pods = live.all(POD).map(|pod| (pod.metadata("uid").into(), crashes(pod))).collect();
+    let rows = plan.groups.list.iter().map(|_| Row::default()).collect();
+    let mut rollout = Rollout { scope, plan, waiting, rows, old_pods };
+    let (mut mirror, mut work) = (rollout.mirror(), Work::new());
+    let deadline = waiting.timeout.map(|timeout| Instant::now() + timeout);
+    loop {
+        rollout.advance(&mirror, &applier, &mut work);
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) && !rollout.is_over() {
+            rollout.time_out();
+            break;
+        }
+        rollout.show();
+        if rollout.is_over() {
+            break;
+        }
+        rollout.await_change(&mut mirror, &mut work).await?;
+    }
+    rollout.show();
+    // A workload that was deleted so that it can be made again must not be left missing.
+    while let Some(outcome) = work.next().await {
+        outcome?;
+    }
+    refuse(rollout.failures(&mirror).await)
+}
+
+impl<'a> Rollout<'a> {
+    fn groups(&self) -> &'a [Group<'a>] {
+        &self.plan.groups.list
+    }
+
+    fn workload(&self, group: &Group) -> &'a Object {
+        let entry = &self.plan.entries[&group.workload];
+        entry.live.filter(|_| entry.action == crate::plan::Action::Share).unwrap_or(&entry.object)
+    }
+
+    fn mirror(&self) -> Mirror {
+        let is_needed = self.waiting.until_ready || self.groups().iter().any(|group| !group.needs.is_empty());
+        let workloads =
+            self.groups().iter().filter_map(|group| self.workload(group).known_kind()).filter(|kind| *kind != CRON_JOB);
+        let kinds = workloads.flat_map(|kind| {
+            [kind, if kind == DEPLOYMENT { REPLICA_SET } else { kind }, POD, EVENT, PERSISTENT_VOLUME_CLAIM]
+        });
+        Mirror::new(&self.scope.api, self.scope.namespace(), kinds.filter(|_| is_needed))
+    }
+
+    /// Looks at each group, and starts those whose turn has come.
+    fn advance(&mut self, mirror: &Mirror, applier: &'a Applier<'a>, work: &mut Work<'a>) {
+        let view = mirror.is_complete().then(|| View::new(mirror));
+        let is_starting =
+            |row: &Row| !row.is_blocked && (row.seen.is_progressing || matches!(row.phase, Phase::Applying));
+        let starting = self.rows.iter().filter(|row| is_starting(row)).count();
+        for (position, group) in self.groups().iter().enumerate() {
+            let (earlier, [row, ..]) = self.rows.split_at_mut(position) else { continue };
+            let others_are_starting = starting > usize::from(is_starting(row));
+            let is_missing =
+                |other: &Row| !matches!(other.phase, Phase::Failed(_)) && (other.is_blocked || !other.seen.is_settled);
+            row.is_blocked = group.needs.iter().any(|need| is_missing(&earlier[need.group]));
+            match (&mut row.phase, &view) {
+                (Phase::Waiting, _)
+                    if group.needs.iter().all(|need| earlier[need.group].meets(need.condition, need.is_required)) =>
+                {
+                    row.phase = Phase::Applying;
+                    work.push(async move { Ok(Some((position, applier.group(group).await?))) }.boxed_local());
+                }
+                (Phase::Applied(tracker), Some(view)) => {
+                    let has_deadline = self.waiting.timeout.is_some();
+                    let around = Surroundings {
+                        old_pods: &self.old_pods,
+                        is_blocked: row.is_blocked,
+                        others_are_starting,
+                        has_deadline,
+                    };
+                    row.seen = tracker.observe(group, view, self.scope.namespace(), &around);
+                    work.extend(
+                        row.seen.chores.drain(..).map(|chore| applier.chore(chore).map(|()| Ok(None)).boxed_local()),
+                    );
+                    if row.seen.is_certain {
+                        row.fail();
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Returns when a group has been applied, the cluster has changed, or a moment has passed.
+    async fn await_change(&mut self, mirror: &mut Mirror, work: &mut Work<'a>) -> Result<(), Stop> {
+        let mut until = Instant::now() + TICK;
+        loop {
+            tokio::select! {
+                biased;
+                Some(outcome) = work.next() => {
+                    if let Some((position, stored)) = outcome? {
+                        let action = self.plan.entries[&self.groups()[position].workload].action;
+                        self.rows[position].phase = Phase::Applied(Box::new(Tracker::new(stored, action)));
+                    }
+                    until = until.min(Instant::now() + if work.is_empty() { Duration::ZERO } else { BATCH });
+                }
+                () = sleep_until(until) => return Ok(()),
+                change = mirror.change() => {
+                    change?;
+                    until = until.min(Instant::now() + BATCH);
+                }
+            }
+        }
+    }
+
+    /// The failure of a group ends the run, unless the group is only an optional dependency.
+    fn is_over(&self) -> bool {
+        let is_optional = |position: usize| {
+            let mut needs =
+                self.groups().iter().flat_map(|group| &group.needs).filter(|need| need.group == position).peekable();
+            needs.peek().is_some() && needs.all(|need| !need.is_required)
+        };
+        let is_fatal = |(position, row): (usize, &Row)| matches!(row.phase, Phase::Failed(_)) && !is_optional(position);
+        let is_done = |row: &Row| match row.phase {
+            Phase::Applied(_) => row.seen.is_settled || !self.waiting.until_ready,
+            Phase::Failed(_) => true,
+            _ => false,
+        };
+        self.rows.iter().enumerate().any(is_fatal) || self.rows.iter().all(is_done)
+    }
+
+    /// Blames those that wait for nothing else.
+    fn time_out(&mut self) {
+        let is_late =
+            |row: &&mut Row| !row.seen.is_settled && !row.is_blocked && !matches!(row.phase, Phase::Failed(_));
+        self.rows.iter_mut().filter(is_late).for_each(Row::fail);
+    }
+
+    fn show(&mut self) {
+        self.scope.show_warnings();
+        for (position, group) in self.groups().iter().enumerate() {
+            let row = &self.rows[position];
+            let awaited =
+                || group.needs.iter().find(|need| !self.rows[need.group].meets(need.condition, need.is_required));
+            // None stands for the state in which each of its services ends.
+            let (state, detail) = match &row.phase {
+                Phase::Waiting => (
+                    Some(State::Waiting),
+                    awaited()
+                        .map(|need| format!("for {}", self.names(&self.groups()[need.group])[0].0))
+                        .unwrap_or_default(),
+                ),
+                Phase::Failed(problem) => (Some(State::Failed), problem.summary.clone()),
+                Phase::Applied(_) if row.seen.is_settled => (None, String::new()),
+                Phase::Applied(_) if !self.waiting.until_ready => (Some(State::Applied), row.seen.detail.clone()),
+                // Most likely it runs already, and one line is enough to say so.
+                _ if self.plan.entries[&group.workload].action == crate::plan::Action::Keep
+                    && row.shown.is_none()
+                    && row.seen.detail.is_empty() =>
+                {
+                    continue;
+                }
+                _ => (Some(State::Starting), row.seen.detail.clone()),
+            };
+            if row.shown.as_ref() == Some(&(state, detail.clone())) {
+                continue;
+            }
+            for (name, container) in self.names(group) {
+                let last = || {
+                    if let Phase::Applied(tracker) = &row.phase {
+                        tracker.final_state(container)
+                    } else {
+                        State::Running
+                    }
+                };
+                self.scope.console.event(Event::Service {
+                    name,
+                    state: state.unwrap_or_else(last),
+                    detail: detail.clone(),
+                });
+            }
+            self.rows[position].shown = Some((state, detail));
+        }
+    }
+
+    /// Each service of a group with its container, or else the workload.
+    fn names(&self, group: &Group<'a>) -> Vec<(Text, &'a str)> {
+        let of_services = group.services.iter().map(|service| (service.name.clone(), service.container.as_str()));
+        of_services.chain(group.services.is_empty().then(|| (self.workload(group).base_name().into(), ""))).collect()
+    }
+
+    async fn failures(&self, mirror: &Mirror) -> Vec<Diagnostic> {
+        let mut errors = Vec::new();
+        for (row, group) in self.rows.iter().zip(self.groups()) {
+            let Phase::Failed(problem) = &row.phase else { continue };
+            let (log, secrets) =
+                (self.log(mirror, group, problem).await, Secrets::of(self.plan.request.release.objects.iter()));
+            let workload = &self.plan.entries[&group.workload].object;
+            errors.push(
+                Report { problem, workload, services: &group.services, log: &log, secrets: &secrets }.to_diagnostic(),
+            );
+        }
+        errors
+    }
+
+    async fn log(&self, mirror: &Mirror, group: &Group<'_>, problem: &Problem) -> String {
+        let workload = self.workload(group);
+        let of_job = || {
+            mirror
+                .all(POD)
+                .find(|pod| workload.is(JOB) && pod.label("job-name") == Some(workload.name()))
+                .map(Object::name)
+        };
+        let container =
+            problem.container.as_deref().or(group.services.first().map(|service| service.container.as_str()));
+        let Some((pod, container)) = problem.pod.as_deref().or_else(of_job).zip(container) else {
+            return String::new();
+        };
+        // While a container waits to be started again, these are the lines of its last run.
+        let pods = self.scope.api.of(POD, self.scope.namespace());
+        pods.last_lines(pod, container, LOG_LINES, false).await.unwrap_or_default()
+    }
+}
+
+impl Row {
+    fn meets(&self, condition: Condition, is_required: bool) -> bool {
+        match self.phase {
+            Phase::Failed(_) => !is_required,
+            _ if condition == Condition::Started => self.seen.has_started,
+            _ => self.seen.is_ready,
+        }
+    }
+
+    fn fail(&mut self) {
+        let late = || Problem::new(Code::WaitTimeout, "is not ready in time", "", Patience::Unlimited);
+        self.phase = Phase::Failed(Box::new(self.seen.problem.take().unwrap_or_else(late)));
+        self.seen = Observation::default();
+    }
+}

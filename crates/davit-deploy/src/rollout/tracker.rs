@@ -1,0 +1,266 @@
+//! Follows one workload from its apply until it is ready or has failed.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use davit_document::{Code, Node, Text};
+use davit_object::Object;
+use davit_object::kinds::{CRON_JOB, JOB, STATEFUL_SET};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use crate::State;
+use crate::health::{
+    Container, Patience, Problem, Progress, Suspicions, View, containers, creation_problem, has_ended, is_ready,
+    is_stuck, job_problem, pod_problem,
+};
+use crate::plan::{Action, Group};
+
+/// For how long a container without a health check must run, so that one that ends at once is not taken for ready.
+const SETTLING: Duration = Duration::from_secs(3);
+const LONGEST_SETTLING: Duration = Duration::from_secs(60);
+/// On top of Docker's own limit for a health check, since the kubelet's probes start and report later.
+const PROBE_DELAY: Duration = Duration::from_secs(10);
+/// Without `--wait-timeout`, a rollout may go this long without a further pod becoming ready.
+const STALL: Duration = Duration::from_secs(600);
+/// While other services still start, a container may crash this often, since it may need one of them.
+const CRASHES_WHILE_OTHERS_START: i64 = 5;
+const NUDGE_AFTER: Duration = Duration::from_secs(2);
+
+/// How often each container had crashed before this run, by the uid of its pod and its name.
+pub(super) type OldPods = HashMap<Text, HashMap<Text, i64>>;
+
+pub(super) struct Tracker {
+    applied: Object,
+    action: Action,
+    suspicions: Suspicions,
+    /// When each container was first seen to run, by its id.
+    running_since: HashMap<Text, Instant>,
+    /// The most pods that were ready, and since when.
+    best: (usize, Instant),
+    /// The crashes so far, when another service was last seen to be starting.
+    excused_crashes: i64,
+    /// The pods that this run has replaced, by uid.
+    replaced: HashSet<Text>,
+    has_looked: bool,
+    lacks_pods_since: Option<Instant>,
+    has_nudged: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Observation {
+    pub(super) has_started: bool,
+    pub(super) is_ready: bool,
+    /// It is ready, and has run for long enough to be trusted.
+    pub(super) is_settled: bool,
+    /// It is on its way, and nothing has gone wrong.
+    pub(super) is_progressing: bool,
+    pub(super) detail: String,
+    /// The likeliest reason why it is not ready.
+    pub(super) problem: Option<Problem>,
+    /// Whether waiting is of no more use.
+    pub(super) is_certain: bool,
+    pub(super) chores: Vec<Chore>,
+}
+
+/// What gets a rollout going that Kubernetes has put off, or would never go on with.
+#[derive(Clone)]
+pub(super) enum Chore {
+    DeletePod(Object),
+    /// Has a controller try at once to create its pods.
+    Nudge(Object),
+}
+
+/// What the other services are doing.
+pub(super) struct Surroundings<'a> {
+    pub(super) old_pods: &'a OldPods,
+    /// A dependency is not ready, so whatever goes wrong here may have its cause there.
+    pub(super) is_blocked: bool,
+    pub(super) others_are_starting: bool,
+    pub(super) has_deadline: bool,
+}
+
+impl Tracker {
+    pub(super) fn new(applied: Object, action: Action) -> Self {
+        Tracker {
+            applied,
+            action,
+            suspicions: Suspicions::default(),
+            running_since: HashMap::new(),
+            best: (0, Instant::now()),
+            excused_crashes: 0,
+            replaced: HashSet::new(),
+            has_looked: false,
+            lacks_pods_since: None,
+            has_nudged: false,
+        }
+    }
+
+    /// What its services are once it has settled.
+    pub(super) fn final_state(&self, container: &str) -> State {
+        let is_checked =
+            |fields: &Node| fields.get("name").text() == container && !fields.get("readinessProbe").is_null();
+        match self.applied.known_kind() {
+            _ if self.action == Action::Skip => State::Skipped,
+            Some(JOB) => State::Completed,
+            Some(CRON_JOB) => State::Scheduled,
+            _ if self.applied.containers().any(is_checked) => State::Healthy,
+            _ => State::Running,
+        }
+    }
+
+    pub(super) fn observe(
+        &mut self,
+        group: &Group,
+        view: &View,
+        namespace: &str,
+        around: &Surroundings,
+    ) -> Observation {
+        if self.action == Action::Skip || self.applied.is(CRON_JOB) || self.applied.namespace() != Some(namespace) {
+            return Observation { has_started: true, is_ready: true, is_settled: true, ..Observation::default() };
+        }
+        let Some(mut progress) = Progress::of(&self.applied, view) else {
+            let is_certain = !around.has_deadline && self.best.1.elapsed() > STALL;
+            return Observation { is_progressing: true, is_certain, ..Observation::default() };
+        };
+        let chores = self.chores(&progress, view, around.old_pods);
+        progress.pods.retain(|pod| !self.replaced.contains(pod.metadata("uid")));
+        let (has_started, is_ready) = (progress.has_started(), progress.is_ready());
+        let is_settled = self.have_settled(&progress, around.old_pods) && is_ready;
+        let problems = if is_ready { Vec::new() } else { self.problems(group, &progress, view, around) };
+        let crashes = progress
+            .active()
+            .flat_map(|pod| containers(pod).map(|container| new_crashes(pod, container, around.old_pods)))
+            .max()
+            .unwrap_or(0);
+        if around.others_are_starting || around.is_blocked {
+            self.excused_crashes = crashes;
+        }
+        let has_crashed_enough = |problem: &&Problem| match problem.patience {
+            // Nothing that another service does can help these.
+            Patience::Crashes(limit) if matches!(problem.code, Code::CannotStart | Code::OutOfMemory) => {
+                crashes >= limit
+            }
+            Patience::Crashes(limit) => {
+                crashes >= limit
+                    && (crashes > self.excused_crashes || (crashes >= CRASHES_WHILE_OTHERS_START && !around.is_blocked))
+            }
+            _ => false,
+        };
+        let crashed = problems.iter().find(has_crashed_enough);
+        let certain = self.suspicions.update(&problems).or(crashed);
+        let is_starting = |problem: &Problem| {
+            problem.exit_code.is_none() && matches!(problem.code, Code::Unhealthy | Code::ClaimNotBound)
+        };
+        let trouble = problems.iter().find(|problem| !is_starting(problem));
+        Observation {
+            has_started,
+            is_ready,
+            is_settled,
+            is_progressing: !is_ready && crashes == 0 && trouble.is_none(),
+            detail: trouble.map(|problem| problem.summary.clone()).or(progress.describe()).unwrap_or_default(),
+            problem: certain.or(trouble).or(problems.first()).cloned(),
+            is_certain: certain.is_some() || (!is_settled && self.has_stalled(group, &progress, around)),
+            chores,
+        }
+    }
+
+    fn problems(&self, group: &Group, progress: &Progress, view: &View, around: &Surroundings) -> Vec<Problem> {
+        let is_job = self.applied.is(JOB);
+        let mut problems = Vec::from_iter(job_problem(progress, view).or_else(|| creation_problem(progress, view)));
+        for mut problem in progress.active().filter_map(|pod| pod_problem(pod, view)) {
+            let service = group.services.iter().find(|service| Some(&service.container) == problem.container.as_ref());
+            let is_checking = problem.code == Code::Unhealthy && problem.exit_code.is_none();
+            if let Some(time) = service
+                .and_then(|service| service.unhealthy_after)
+                .filter(|_| is_checking && !is_job && !around.is_blocked)
+            {
+                problem.patience = Patience::For(time + PROBE_DELAY);
+            }
+            problems.push(problem);
+        }
+        // The kubelet has refused or evicted it, and the controller keeps making new ones.
+        let is_new = |pod: &&&Object| !around.old_pods.contains_key(pod.metadata("uid"));
+        if let Some(pod) = progress.pods.iter().filter(is_new).filter(|pod| has_ended(pod) && !is_job).nth(2) {
+            let said = pod.status().get("message").text();
+            problems.push(Problem::new(
+                Code::PodRefused,
+                "has its pods refused or evicted by the node",
+                said,
+                Patience::seconds(0),
+            ));
+        }
+        problems
+    }
+
+    fn have_settled(&mut self, progress: &Progress, old_pods: &OldPods) -> bool {
+        let time = |node: &Node| node.text().parse::<Timestamp>().ok();
+        let between =
+            |start: Option<Timestamp>, end: Option<Timestamp>| Duration::try_from(end?.duration_since(start?)).ok();
+        let mut have_settled = true;
+        for pod in progress.active().filter(|_| !progress.workload.is(JOB)) {
+            for container in containers(pod).filter(Container::is_running) {
+                let id = container.status.get("containerID").text();
+                let observed = self.running_since.entry(id.into()).or_insert_with(Instant::now).elapsed();
+                let age = match old_pods.contains_key(pod.metadata("uid")) {
+                    true => {
+                        between(time(container.status.dig(&["state", "running", "startedAt"])), Some(Timestamp::now()))
+                    }
+                    false => None,
+                };
+                // One that has crashed must outlast that run.
+                let last_run = container
+                    .last_end()
+                    .and_then(|end| between(time(end.get("startedAt")), time(end.get("finishedAt"))));
+                let needed = match last_run {
+                    Some(run) if run < LONGEST_SETTLING => run + SETTLING,
+                    _ if container.has_probe() => Duration::ZERO,
+                    _ => SETTLING,
+                };
+                have_settled &= observed.max(age.unwrap_or_default()) >= needed;
+            }
+        }
+        have_settled
+    }
+
+    /// A Job that runs may take as long as it likes.
+    fn has_stalled(&mut self, group: &Group, progress: &Progress, around: &Surroundings) -> bool {
+        let ready = progress.active().filter(|pod| is_ready(pod)).count();
+        let is_working =
+            progress.workload.is(JOB) && progress.active().any(|pod| pod.status().get("phase").text() == "Running");
+        if ready > self.best.0 || is_working || around.is_blocked {
+            self.best = (ready, Instant::now());
+        }
+        let checking = group.services.iter().filter_map(|service| service.unhealthy_after).max().unwrap_or_default();
+        !around.has_deadline && self.best.1.elapsed() > STALL + checking
+    }
+
+    fn chores(&mut self, progress: &Progress, view: &View, old_pods: &OldPods) -> Vec<Chore> {
+        if self.action == Action::Share {
+            return Vec::new();
+        }
+        // As Compose starts a stopped container again, since its cause may have been mended.
+        let is_first_look = !std::mem::replace(&mut self.has_looked, true) && !self.applied.is(JOB);
+        let stuck = progress
+            .active()
+            .filter(|pod| is_first_look && old_pods.contains_key(pod.metadata("uid")) && is_stuck(pod));
+        // Some versions of Kubernetes wait for a broken pod of a StatefulSet to get ready before they replace it.
+        let broken = progress.outdated.iter().copied().filter(|pod| self.applied.is(STATEFUL_SET) && !is_ready(pod));
+        let pods = stuck.chain(broken).filter(|pod| self.replaced.insert(pod.metadata("uid").into()));
+        let mut chores = Vec::from_iter(pods.cloned().map(Chore::DeletePod));
+        let is_refused =
+            creation_problem(progress, view).is_some_and(|problem| problem.patience != Patience::Unlimited);
+        self.lacks_pods_since = is_refused.then(|| self.lacks_pods_since.unwrap_or_else(Instant::now));
+        if self.lacks_pods_since.is_some_and(|since| since.elapsed() > NUDGE_AFTER)
+            && !std::mem::replace(&mut self.has_nudged, true)
+        {
+            chores.extend(progress.maker.cloned().map(Chore::Nudge));
+        }
+        chores
+    }
+}
+
+fn new_crashes(pod: &Object, container: Container, old_pods: &OldPods) -> i64 {
+    let before = old_pods.get(pod.metadata("uid")).and_then(|containers| containers.get(container.name()));
+    container.crashes() - before.copied().unwrap_or_default()
+}

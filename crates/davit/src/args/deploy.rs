@@ -1,0 +1,125 @@
+//! The commands that run a project in a cluster.
+
+use clap::{Args, ValueEnum};
+
+use super::cluster::Access;
+use super::project::{Conversion, Programs};
+
+/// The flags that all of them take, so that a script can pass the same ones to each.
+#[derive(Args)]
+pub(crate) struct Target {
+    #[command(flatten, next_help_heading = "Cluster")]
+    pub(crate) access: Access,
+    #[command(flatten, next_help_heading = "Project")]
+    pub(crate) conversion: Conversion,
+    #[command(flatten)]
+    pub(crate) programs: Programs,
+}
+
+#[derive(Args)]
+pub(crate) struct Services {
+    /// Only these services and their dependencies; nothing is pruned
+    #[arg(value_name = "SERVICE")]
+    pub(crate) names: Vec<String>,
+    /// The number of replicas for a service, in place of the Compose file's
+    #[arg(long = "scale", value_name = "SERVICE=N", value_parser = scale)]
+    pub(crate) scales: Vec<(String, i64)>,
+}
+
+#[derive(Args)]
+pub(crate) struct Rollout {
+    /// Return once all is applied; what other services depend on is still waited for
+    #[arg(long)]
+    pub(crate) no_wait: bool,
+    /// Fail if not all is ready by then [default: ten minutes for each service, and no limit for a Job that runs]
+    #[arg(long, value_name = "SECONDS")]
+    pub(crate) wait_timeout: Option<u64>,
+    /// Go on although data has to be copied or moved, or a container will see other data
+    #[arg(long)]
+    pub(crate) accept_changes: bool,
+    /// Answer yes to each question
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Up {
+    #[command(flatten)]
+    pub(crate) services: Services,
+    /// Return once all is ready
+    #[arg(short, long, visible_alias = "wait", overrides_with = "detach")]
+    pub(crate) detach: bool,
+    #[command(flatten)]
+    pub(crate) rollout: Rollout,
+    /// After a failure, bring back the last revision that succeeded
+    #[arg(long)]
+    pub(crate) rollback_on_failure: bool,
+    /// Go on although the project runs with another environment, and give it this one
+    #[arg(long)]
+    pub(crate) change_environment: bool,
+    /// As in Compose; davit always removes the services that are no longer in the file
+    #[arg(long, hide = true)]
+    pub(crate) remove_orphans: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Diff {
+    #[command(flatten)]
+    pub(crate) services: Services,
+    /// Exit with 3 if anything would change
+    #[arg(long)]
+    pub(crate) exit_code: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Down {
+    /// Also delete the project's volumes, with their data
+    #[arg(short, long)]
+    pub(crate) volumes: bool,
+    /// Answer yes to each question
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// As in Compose; davit always removes the services that are no longer in the file
+    #[arg(long, hide = true)]
+    pub(crate) remove_orphans: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// How the list is printed
+    #[arg(long, default_value = "table")]
+    pub(crate) format: ListFormat,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum ListFormat {
+    Table,
+    /// One JSON object a line
+    Json,
+}
+
+#[derive(Args)]
+pub(crate) struct Rollback {
+    /// Its number in `davit history` [default: the last that succeeded before the current one]
+    pub(crate) revision: Option<u32>,
+    #[command(flatten)]
+    pub(crate) rollout: Rollout,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+fn scale(text: &str) -> Result<(String, i64), String> {
+    let most = i64::from(davit_document::limits::REPLICAS);
+    let parsed = text.split_once('=').and_then(|(service, count)| Some((service.to_owned(), count.parse().ok()?)));
+    parsed
+        .filter(|(_, count)| (0..=most).contains(count))
+        .ok_or_else(|| format!("write it as SERVICE=N, with N from 0 to {most}"))
+}

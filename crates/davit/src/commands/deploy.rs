@@ -1,0 +1,237 @@
+//! `up`, `diff`, `down`, `history` and `rollback`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use davit_compose::Project;
+use davit_convert::{Home, Waits};
+use davit_deploy::{Application, Consent, Destination, DownOptions, Identity, Stop, Summary, UpOptions, Waiting};
+use davit_document::{Code, Diagnostic, Report, Severity, Text};
+use davit_object::Release;
+use serde_json::json;
+
+use super::{Failed, Outcome, Run};
+use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Services, Target, Up};
+use crate::console::Terminal;
+use crate::terminal;
+
+/// For `diff --exit-code`.
+const WOULD_CHANGE: u8 = 3;
+/// As a shell reports Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+/// Which application a command is about, and where it runs.
+struct Address {
+    identity: Identity,
+    destination: Destination,
+    helper_image: Text,
+    external_claims: Vec<Text>,
+}
+
+impl Run {
+    pub(super) fn up(&mut self, args: Up) -> Outcome {
+        let (release, address) = self.release(&args.target, &args.services)?;
+        let mut options = UpOptions {
+            services: args.services.names,
+            rolls_back_on_failure: args.rollback_on_failure,
+            ..args.rollout.options(&address)
+        };
+        options.consent.to_another_environment = args.change_environment;
+        self.in_cluster(address, |application| application.up(release, &options), |_, ()| Ok(ExitCode::SUCCESS))
+    }
+
+    pub(super) fn diff(&mut self, args: Diff) -> Outcome {
+        let (release, address) = self.release(&args.target, &args.services)?;
+        let rollout = Rollout { no_wait: false, wait_timeout: None, accept_changes: false, yes: false };
+        let options = UpOptions { services: args.services.names, ..rollout.options(&address) };
+        self.in_cluster(
+            address,
+            |application| application.diff(release, &options),
+            |run, text| {
+                if text.is_empty() {
+                    run.say("Nothing would change");
+                }
+                run.print([text.as_str()])?;
+                Ok(if args.exit_code && !text.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
+            },
+        )
+    }
+
+    pub(super) fn down(&mut self, args: Down) -> Outcome {
+        let address = self.address_alone(&args.target)?;
+        let options = DownOptions {
+            removes_volumes: args.volumes,
+            is_confirmed: args.yes,
+            external_claims: address.external_claims.clone(),
+        };
+        self.in_cluster(address, |application| application.down(&options), |_, ()| Ok(ExitCode::SUCCESS))
+    }
+
+    pub(super) fn history(&mut self, args: History) -> Outcome {
+        let address = self.address_alone(&args.target)?;
+        self.in_cluster(
+            address,
+            |application| application.history(),
+            |run, revisions| run.print([list(&revisions, args.format).as_str()]),
+        )
+    }
+
+    pub(super) fn rollback(&mut self, args: Rollback) -> Outcome {
+        let address = self.address_alone(&args.target)?;
+        let options = args.rollout.options(&address);
+        self.in_cluster(
+            address,
+            |application| application.rollback(args.revision, &options),
+            |_, ()| Ok(ExitCode::SUCCESS),
+        )
+    }
+
+    /// Connects, does `work` with the terminal showing its events, and hands its result to `finish`.
+    fn in_cluster<T>(
+        &mut self,
+        address: Address,
+        work: impl FnOnce(&Application) -> Result<T, Stop>,
+        finish: impl FnOnce(&mut Run, T) -> Outcome,
+    ) -> Outcome {
+        let console = Terminal::new(&mut self.report, self.format);
+        let outcome = Application::connect(address.destination, address.identity, &console)
+            .and_then(|application| work(&application));
+        drop(console);
+        match outcome {
+            Ok(result) => finish(self, result),
+            Err(Stop::Failed(errors)) => {
+                errors.into_iter().for_each(|error| self.report.add(error));
+                Err(Failed)
+            }
+            Err(Stop::Interrupted) => {
+                let error =
+                    Diagnostic::error(Code::Interrupted, "interrupted; what has been started goes on in the cluster");
+                self.report.add(error.help("run the same command again to finish"));
+                Ok(INTERRUPTED.into())
+            }
+        }
+    }
+
+    fn release(&mut self, target: &Target, services: &Services) -> Outcome<(Release, Address)> {
+        let (mut project, like_k8ify) = self.project(&target.conversion.selection, &services.names)?;
+        let options = davit_convert::Options {
+            scales: services.scales.iter().cloned().collect(),
+            waits: target.conversion.waits_or(Waits::None),
+            ..target.programs.options(&target.conversion, like_k8ify)
+        };
+        let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
+        // Its warnings are about kubectl, but an object that is too large is so for anyone.
+        let mut checks = Report::default();
+        davit_output::manifests(&conversion.release.objects, &mut checks);
+        self.report
+            .diagnostics
+            .extend(checks.diagnostics.into_iter().filter(|message| message.severity == Severity::Error));
+        self.stop_on_errors()?;
+        let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
+        Ok((conversion.release, Address { helper_image: conversion.helper_image, ..address }))
+    }
+
+    /// For the commands that convert nothing. They work with a Compose file that has faults, and with a name alone.
+    fn address_alone(&mut self, target: &Target) -> Outcome<Address> {
+        let (selection, variable) = (&target.conversion.selection, std::env::var("COMPOSE_PROJECT_NAME").ok());
+        let loaded = self.project(selection, &[]);
+        let has = |code| self.report.diagnostics.iter().any(|message| message.code == code);
+        let given = selection
+            .load
+            .project_name
+            .clone()
+            .or(variable)
+            .filter(|name| !name.is_empty() && has(Code::NoComposeFile));
+        let (name, project, like_k8ify) = match (loaded, given) {
+            (Ok((project, like_k8ify)), _) if !has(Code::BadProjectName) => {
+                (project.name.clone(), Some(project), like_k8ify)
+            }
+            (Err(Failed), Some(name)) => (name.into(), None, selection.load.asks_for_k8ify()),
+            _ => return Err(Failed),
+        };
+        // A variable that is not set may have changed the name or the namespace.
+        let places = project.iter().flat_map(|project| [project.name_span, project.extensions.get("x-davit").span]);
+        let places = Vec::from_iter(places);
+        self.report.diagnostics.retain(|message| places.iter().any(|span| message.points_into(*span)));
+        self.address(target, &name, project.as_ref(), like_k8ify)
+    }
+
+    fn address(
+        &mut self,
+        target: &Target,
+        name: &str,
+        project: Option<&Project>,
+        like_k8ify: bool,
+    ) -> Outcome<Address> {
+        let (selection, access) = (&target.conversion.selection, &target.access);
+        let home = project.map(|project| Home::of(project, &mut self.report)).unwrap_or_default();
+        if let Some((pinned, given)) =
+            home.context.as_ref().zip(access.context.as_ref()).filter(|(pinned, given)| pinned.value != **given)
+        {
+            let message =
+                format!("this project runs only in the context `{}`, but `--context` names `{given}`", pinned.value);
+            self.report.add(
+                Diagnostic::error(Code::WrongContext, message)
+                    .at(pinned.span, "")
+                    .help("leave out `--context`, or choose another environment with `-E`"),
+            );
+        }
+        self.stop_on_errors()?;
+        let git_ref = selection.git_ref();
+        let k8ify_slug = davit_convert::k8ify_slug(git_ref.as_deref().unwrap_or_default());
+        let context = home.context.map(|pinned| pinned.value.into()).or(access.context.clone());
+        let of_project = project.and_then(|project| project.extensions.dig(&["x-davit", "helperImage"]).as_str());
+        Ok(Address {
+            identity: Identity::new(
+                name,
+                git_ref.as_deref(),
+                k8ify_slug,
+                selection.load.environment(like_k8ify).as_deref(),
+            ),
+            destination: Destination {
+                access: davit_cluster::Access { kubeconfig: access.kubeconfig.clone(), context },
+                namespace: selection.namespace.as_deref().map(Text::from),
+                project_namespace: home.namespace,
+            },
+            helper_image: target
+                .conversion
+                .helper_image
+                .as_deref()
+                .or(of_project)
+                .unwrap_or(davit_convert::HELPER_IMAGE)
+                .into(),
+            external_claims: project.map(davit_convert::external_claims).unwrap_or_default(),
+        })
+    }
+}
+
+impl Rollout {
+    fn options(&self, address: &Address) -> UpOptions {
+        // To Compose too, zero means no limit.
+        let timeout = self.wait_timeout.map(|seconds| {
+            Duration::from_secs(if seconds == 0 { u32::MAX.into() } else { seconds.min(u32::MAX.into()) })
+        });
+        UpOptions {
+            services: Vec::new(),
+            waiting: Waiting { until_ready: !self.no_wait, timeout },
+            consent: Consent { to_unsafe_changes: self.accept_changes, to_questions: self.yes, ..Consent::default() },
+            rolls_back_on_failure: false,
+            helper_image: address.helper_image.clone(),
+        }
+    }
+}
+
+fn list(revisions: &[Summary], format: ListFormat) -> String {
+    let row = |Summary { number, created, status, description }: &Summary| {
+        [number.to_string(), created.to_string(), status.name().into(), description.to_string()]
+    };
+    let line = |Summary { number, created, status, description }: &Summary| {
+        let fields = json!({"revision": number, "created": created.as_str(), "status": status.name(), "description": description.as_str()});
+        format!("{fields}\n")
+    };
+    let heading = ["REVISION", "CREATED", "STATUS", "DESCRIPTION"].map(String::from);
+    match format {
+        ListFormat::Table => terminal::table(&Vec::from_iter([heading].into_iter().chain(revisions.iter().map(row)))),
+        ListFormat::Json => revisions.iter().map(line).collect(),
+    }
+}

@@ -1,0 +1,118 @@
+//! Shows a run in a cluster: as live rows on a terminal, as plain lines elsewhere, or as JSON.
+
+mod rows;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::io::{self, IsTerminal};
+use std::time::Instant;
+
+use davit_deploy::{Console, Event, State};
+use davit_document::{Code, Diagnostic, Report};
+use futures::FutureExt;
+use futures::channel::oneshot;
+use futures::future::LocalBoxFuture;
+use serde_json::{Value, json};
+
+use self::rows::Rows;
+use crate::args::MessageFormat;
+use crate::terminal::{print_messages, print_to_stderr};
+
+pub(crate) struct Terminal<'a> {
+    report: RefCell<&'a mut Report>,
+    format: MessageFormat,
+    /// None unless a person watches.
+    rows: Option<Rows>,
+    /// The API server repeats a warning for each object that it holds for.
+    warnings: RefCell<HashSet<String>>,
+    start: Instant,
+}
+
+impl<'a> Terminal<'a> {
+    pub(crate) fn new(report: &'a mut Report, format: MessageFormat) -> Self {
+        let rows = (format == MessageFormat::Human).then(Rows::on_terminal).flatten();
+        Terminal { report: RefCell::new(report), format, rows, warnings: RefCell::default(), start: Instant::now() }
+    }
+
+    fn above_rows(&self, print: impl FnOnce()) {
+        match &self.rows {
+            Some(rows) => rows.suspend(print),
+            None => print(),
+        }
+    }
+
+    fn print_messages(&self) {
+        self.above_rows(|| print_messages(&mut self.report.borrow_mut(), self.format));
+    }
+
+    fn to_line(&self, event: &Event) -> String {
+        let seconds = self.start.elapsed().as_secs_f32();
+        match event {
+            Event::Target { context: Some(context), namespace, .. } => {
+                format!("Context {context}, namespace {namespace}")
+            }
+            Event::Target { server, namespace, .. } => format!("Cluster {server}, namespace {namespace}"),
+            Event::Step(text) => text.clone(),
+            Event::Service { name, state, detail } => format!("[{seconds:5.1}s] {name}: {}", describe(*state, detail)),
+            Event::Done { summary, .. } => format!("{summary} after {seconds:.1}s"),
+        }
+    }
+}
+
+impl Console for Terminal<'_> {
+    fn message(&self, message: Diagnostic) {
+        if message.code != Code::ServerWarning || self.warnings.borrow_mut().insert(message.to_line()) {
+            self.report.borrow_mut().add(message);
+            self.print_messages();
+        }
+    }
+
+    fn event(&self, event: Event) {
+        match (&self.rows, &event) {
+            _ if self.format == MessageFormat::Json => print_to_stderr(&format!("{}\n", to_json(&event))),
+            (Some(rows), Event::Service { name, state, detail }) => rows.show(name, *state, describe(*state, detail)),
+            (rows, _) => {
+                // What follows the rows belongs below them.
+                rows.iter().for_each(Rows::leave);
+                print_to_stderr(&format!("{}\n", self.to_line(&event)));
+            }
+        }
+        // The messages of the conversion come after the line that names the cluster.
+        if matches!(event, Event::Target { .. }) {
+            self.print_messages();
+        }
+    }
+
+    fn confirm(&self, subject: Diagnostic, question: &'static str) -> LocalBoxFuture<'_, bool> {
+        if self.format == MessageFormat::Json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return async { false }.boxed_local();
+        }
+        self.message(subject);
+        print_to_stderr(&format!("{question} [y/N] "));
+        // On a thread, so that the run keeps its lock and heeds Ctrl-C.
+        let (sender, answer) = oneshot::channel();
+        std::thread::spawn(move || sender.send(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default()));
+        answer.map(|line| matches!(line.unwrap_or_default().trim().to_lowercase().as_str(), "y" | "yes")).boxed_local()
+    }
+}
+
+fn describe(state: State, detail: &str) -> String {
+    match state {
+        _ if detail.is_empty() => format!("{state:?}"),
+        State::Waiting => format!("{state:?} {detail}"),
+        _ => format!("{state:?} ({detail})"),
+    }
+}
+
+fn to_json(event: &Event) -> Value {
+    match event {
+        Event::Target { context, server, namespace } => {
+            json!({"event": "target", "context": context, "server": server, "namespace": namespace.as_str()})
+        }
+        Event::Step(text) => json!({"event": "step", "message": text}),
+        Event::Service { name, state, detail } => {
+            json!({"event": "service", "service": name.as_str(), "state": format!("{state:?}").to_lowercase(), "detail": detail})
+        }
+        Event::Done { summary, revision } => json!({"event": "done", "message": summary, "revision": revision}),
+    }
+}
