@@ -4,7 +4,7 @@ use davit_document::{Map, Node, Text, shell_word};
 use davit_object::ObjectId;
 
 use crate::steps::{Cascade, Step};
-use crate::transfer::Transfer;
+use crate::transfer::{Phase, Transfer};
 
 /// Deletions that follow each other become one command.
 pub(crate) fn commands(steps: &[Step], helper_image: &str) -> Vec<String> {
@@ -23,8 +23,8 @@ pub(crate) fn commands(steps: &[Step], helper_image: &str) -> Vec<String> {
                 claim.name()
             )]
         }
-        Step::CheckTransfer(transfer) => vec![run(transfer, helper_image, true)],
-        Step::Transfer(transfer) => vec![run(transfer, helper_image, false)],
+        Step::CheckTransfer(transfer) => vec![run(transfer, helper_image, Phase::Check)],
+        Step::Transfer(transfer) => vec![run(transfer, helper_image, Phase::Run)],
         Step::Grow { claim, size } => {
             vec![format!("{} patch pvc/{} -p {}", kubectl(&claim.namespace), claim.name, resize(size))]
         }
@@ -67,19 +67,19 @@ fn resize(size: &str) -> Text {
     shell_word(&Node::from(Map::of("spec", spec)).to_json())
 }
 
-fn run(transfer: &Transfer, image: &str, is_check: bool) -> String {
-    let name = if is_check { "davit-check" } else { "davit-copy" };
+fn run(transfer: &Transfer, image: &str, phase: Phase) -> String {
+    let name = if phase == Phase::Check { "davit-check" } else { "davit-copy" };
     let kubectl = format!("{} run {name} --image={}", kubectl(&transfer.namespace), shell_word(image));
     let run = format!("{kubectl} --rm --attach --restart=Never --pod-running-timeout=10m");
     let overrides = |spec: Map| shell_word(&Node::from(Map::of("spec", spec)).to_json());
     let Some(as_user) = &transfer.as_user else {
-        return format!("{run} --overrides={}", overrides(transfer.pod(image, Transfer::as_root().into(), is_check)));
+        return format!("{run} --overrides={}", overrides(transfer.pod(image, Transfer::as_root().into(), phase)));
     };
     // Only the cluster knows whether root is allowed, so the shell asks it and puts the answer into the pod.
     let [as_root, as_user] =
         [Transfer::as_root(), as_user.clone()].map(|context| shell_word(&Node::from(context).to_json()));
     let trial = overrides(Transfer::trial_pod(image, Transfer::as_root().into()));
-    let pod = overrides(transfer.pod(image, "USER".into(), is_check)).replacen(r#""USER""#, r#"'"$user"'"#, 1);
+    let pod = overrides(transfer.pod(image, "USER".into(), phase)).replacen(r#""USER""#, r#"'"$user"'"#, 1);
     format!(
         "user={as_root}; {kubectl} --dry-run=server --overrides={trial} >/dev/null 2>&1 || user={as_user}; {run} --overrides={pod}"
     )

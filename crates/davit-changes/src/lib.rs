@@ -27,7 +27,7 @@ pub use fields::is_within;
 pub use outline::outline;
 pub use sides::Current;
 pub use steps::{Cascade, Step};
-pub use transfer::{Action, Folder, Transfer};
+pub use transfer::{Action, Folder, Phase, Transfer};
 
 pub fn compare(current: &Current, wanted: &[&Object]) -> ChangeSet {
     let sides = sides::Sides::new(current, wanted);

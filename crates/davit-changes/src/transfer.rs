@@ -29,6 +29,16 @@ pub enum Action {
     MoveOut(Text),
 }
 
+/// What a transfer's pod does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    /// It only finds out whether the transfer can be made.
+    Check,
+    Run,
+    /// An earlier pod has begun the transfer, and may have finished it.
+    Resume,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Folder {
     pub claim: Text,
@@ -83,8 +93,8 @@ impl Transfer {
         Map::of("containers", vec![container(image, security)])
     }
 
-    /// The `spec` of the pod. With `is_check` it only finds out whether the transfer can be made.
-    pub fn pod(&self, image: &str, security: Node, is_check: bool) -> Map {
+    /// The `spec` of the pod.
+    pub fn pod(&self, image: &str, security: Node, phase: Phase) -> Map {
         let (arguments, claims) = match &self.action {
             Action::Copy { from, to } => {
                 (vec!["copy", from.path, to.path], vec![("old", &from.claim), ("new", &to.claim)])
@@ -92,7 +102,12 @@ impl Transfer {
             Action::MoveIn(claim) => (vec!["move-in"], vec![("old", claim)]),
             Action::MoveOut(claim) => (vec!["move-out"], vec![("old", claim)]),
         };
-        let (script, phase) = (script(arguments[0]), if is_check { "check" } else { "run" });
+        let phase = match phase {
+            Phase::Check => "check",
+            Phase::Run => "run",
+            Phase::Resume => "resume",
+        };
+        let script = script(arguments[0]);
         let volume = |(name, claim): &(&str, &Text)| {
             Map::of("name", *name).with("persistentVolumeClaim", Map::of("claimName", *claim))
         };

@@ -82,6 +82,9 @@ impl Identity {
         for (field, entries) in [("labels", self.labels(object.is_singleton)), ("annotations", annotations)] {
             entries.into_iter().for_each(|(key, value)| metadata.branch(field).set(key, value));
         }
+        // Marking it again, as a rollback does, must give the same text and so the same hash.
+        metadata.entries_mut().filter_map(|(_, field)| field.as_map_mut()).for_each(Map::sort);
+        metadata.as_map_mut().into_iter().for_each(Map::sort);
         // The API server keeps neither, so it could not tell that a key of theirs was removed.
         object.body.remove("status");
         let plain = object.is(SECRET).then(|| object.body.remove("stringData")).flatten();

@@ -53,8 +53,9 @@ pub(crate) fn refusal(cause: &str) -> (Code, &'static str) {
     } else if cause.contains("failed quota") {
         (Code::QuotaExceeded, "the namespace has a ResourceQuota, so set `deploy.resources.limits` and `reservations`")
     } else if cause.contains("violates PodSecurity") {
-        let help = "remove what the namespace's Pod Security level forbids. `restricted` needs `user: \"1000\"`, \
-                    `cap_drop: [ALL]` and `security_opt: [\"no-new-privileges:true\"]`";
+        let help = "remove what the namespace's Pod Security level forbids. For `restricted`, a service needs:\n\
+                    user: \"1000\"\ncap_drop: [ALL]\nsecurity_opt: [\"no-new-privileges:true\"]\n\
+                    x-davit: {workload: {securityContext: {runAsNonRoot: true}}}";
         (Code::PodSecurity, help)
     } else if cause.contains(" cannot ") && cause.contains(" resource ") || cause.contains("RBAC") {
         let help = "ask the cluster's administrator for this RBAC permission. The built-in role `edit` is enough, \

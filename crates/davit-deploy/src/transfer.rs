@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use davit_changes::{Action, Cascade, Transfer};
+use davit_changes::{Action, Cascade, Phase, Transfer};
 use davit_cluster::Mirror;
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD};
@@ -101,7 +101,7 @@ pub(crate) async fn check(scope: &Scope<'_>, live: &Live, transfer: &Transfer, i
         return Ok(());
     }
     scope.step(format!("Checking that davit can bring {}", describe(transfer)));
-    let pod = run_pod(scope, transfer, image, true).await?;
+    let pod = run_pod(scope, transfer, image, Phase::Check).await?;
     steps::delete(&scope.api.of(POD, namespace(transfer)), &pod, Cascade::Background).await
 }
 
@@ -112,9 +112,11 @@ pub(crate) async fn run(
     transfer: &Transfer,
     image: &str,
 ) -> Result<(), Stop> {
-    if target(live, transfer).and_then(Note::on).is_some_and(|note| note.is_done) {
-        return Ok(());
-    }
+    let phase = match target(live, transfer).and_then(Note::on) {
+        Some(Note { is_done: true, .. }) => return Ok(()),
+        Some(_) => Phase::Resume,
+        None => Phase::Run,
+    };
     let ([source, claim], is_move) = (claims_of(transfer), !matches!(transfer.action, Action::Copy { .. }));
     await_unmounted(scope, namespace(transfer), source).await?;
     scope.step(format!("{} {}", if is_move { "Moving" } else { "Copying" }, describe(transfer)));
@@ -125,7 +127,7 @@ pub(crate) async fn run(
         claims.patch(claim, Map::of("metadata", Map::of("annotations", annotations))).await
     };
     note(false).await?;
-    run_pod(scope, transfer, image, false).await?;
+    run_pod(scope, transfer, image, phase).await?;
     Ok(note(true).await.map(drop)?)
 }
 
@@ -174,12 +176,12 @@ async fn await_unmounted(scope: &Scope<'_>, namespace: &str, claim: &str) -> Res
 }
 
 /// Returns the pod once it has succeeded.
-async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, is_check: bool) -> Result<Object, Stop> {
+async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, phase: Phase) -> Result<Object, Stop> {
+    let is_check = phase == Phase::Check;
     let pods = scope.api.of(POD, namespace(transfer));
     let name = text!("davit-{}-{}", if is_check { "check" } else { "copy" }, short_hash(describe(transfer)));
-    let is_of_use = |pod: &Object| {
-        !is_check && !pod.is_deleted() && matches!(pod.status().get("phase").text(), "Running" | "Succeeded")
-    };
+    let is_of_use =
+        |pod: &Object| phase == Phase::Resume && !pod.is_deleted() && pod.status().get("phase").text() != "Failed";
     let pod = match pods.get(&name).await? {
         Some(pod) if is_of_use(&pod) => pod,
         earlier => {
@@ -187,7 +189,7 @@ async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, is_check: 
                 steps::delete(&pods, &pod, Cascade::Foreground).await?;
             }
             let metadata = Map::of("name", &name).with("labels", scope.identity.labels(false).with(TRANSFER, "true"));
-            let spec = transfer.pod(image, security(scope, transfer, image).await.into(), is_check);
+            let spec = transfer.pod(image, security(scope, transfer, image).await.into(), phase);
             pods.create(metadata, Map::of("spec", spec.with("terminationGracePeriodSeconds", 1_i64))).await?
         }
     };

@@ -255,7 +255,7 @@ pub(crate) fn advise(scope: &Scope<'_>, plan: &Plan) {
             name_list(left)
         );
         let help = "if one of them is a service that you have renamed, its data has not been copied; take it over under its old name first";
-        scope.console.message(Diagnostic::warning(Code::ObjectsLeftOver, message).help(help));
+        scope.console.message(Diagnostic::warning(Code::WorkloadsLeftAlone, message).help(help));
     }
 }
 

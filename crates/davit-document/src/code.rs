@@ -166,6 +166,7 @@ pub enum Code {
     VolumeOwner,
     VolumePerReplica,
     WaitTimeout,
+    WorkloadsLeftAlone,
     WrongContext,
     WrongEnvironment,
     WrongType,

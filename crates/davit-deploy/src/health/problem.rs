@@ -117,14 +117,7 @@ pub(crate) fn job_problem(progress: &Progress, view: &View) -> Option<Problem> {
         condition(job, "Failed").or(condition(job, "FailureTarget")).map(|condition| condition.get("message").text());
     Some(match crashed {
         Some((pod, container)) => {
-            let problem = crash(pod, container, view).of(pod, Some(container));
-            let summary = format!("has failed with exit code {}", problem.exit_code.unwrap_or_default());
-            let problem = if problem.code == Code::CrashLoop {
-                Problem { code: Code::JobFailed, summary, ..problem }
-            } else {
-                problem
-            };
-            Problem { patience: Patience::seconds(0), ..problem }
+            Problem { patience: Patience::seconds(0), ..crash(pod, container, view).of(pod, Some(container)) }
         }
         // The pod's last state may still be on its way.
         None => Problem::new(Code::JobFailed, "has failed", said.unwrap_or_default(), Patience::seconds(2)),
@@ -255,6 +248,9 @@ fn crash(pod: &Object, container: Container, view: &View) -> Problem {
         }
         _ if hook.is_some() => {
             Problem::new(Code::CannotStart, "is stopped because its `post_start` hook fails", "", Patience::Crashes(2))
+        }
+        _ if pod.label("job-name").is_some() && container.runs_once => {
+            Problem::new(Code::JobFailed, format!("has failed with exit code {exit_code}"), "", Patience::Unlimited)
         }
         _ if exit_code == 0 => Problem::new(
             Code::KeepsEnding,

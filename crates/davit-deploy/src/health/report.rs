@@ -58,10 +58,13 @@ impl Report<'_> {
                 first(&[&["resources", "requests", resource], &["resources", "limits", resource]])
             }
             Code::ConfigMissing => {
+                let is_named = |name: &str| said.contains(&format!("\"{name}\""));
+                let mut mounts = fields.get("volumeMounts").items().iter();
+                let of_mount = mounts.find(|mount| is_named(mount.get("name").text())).map(|mount| mount.span);
                 let mut configs = config_refs(self.workload.pod_template()).into_iter();
-                configs
-                    .find(|(config, _)| said.contains(&format!("\"{}\"", config.name)))
-                    .map_or(Span::NOWHERE, |(_, span)| span)
+                of_mount
+                    .or_else(|| Some(configs.find(|(config, _)| is_named(&config.name))?.1))
+                    .unwrap_or(Span::NOWHERE)
             }
             Code::ClaimNotBound => self.mount_of(claim.as_deref().unwrap_or_default()).unwrap_or(Span::NOWHERE),
             Code::CrashLoop | Code::KeepsEnding | Code::JobFailed | Code::CannotStart => {
@@ -130,5 +133,5 @@ impl Report<'_> {
 
 /// A list of words is pointed at by its first.
 fn start_of(node: &Node) -> Span {
-    node.span.or(node.items().first().map_or(Span::NOWHERE, |word| word.span))
+    node.items().first().unwrap_or(node).span
 }

@@ -32,7 +32,7 @@ impl Plan<'_> {
             false if is_accepted => Diagnostic::note(Code::UnsafeChange, "these changes are accepted"),
             false => Diagnostic::error(
                 Code::UnsafeChange,
-                "this change would leave data behind, so nothing has been changed",
+                "this change is unsafe, since a container would no longer see its data",
             ),
         };
         let mut message = explain(&self.changes, message);

@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_cluster::Resource;
 use davit_document::{Code, Diagnostic, Text, text};
 use davit_object::kinds::SECRET;
-use davit_object::marks::{ENVIRONMENT, PROJECT, REF, REVISION};
+use davit_object::marks::{ENVIRONMENT, HOME_NAMESPACE, PROJECT, REF, REVISION};
 use davit_object::{Object, Release};
 
 pub(crate) use self::store::Draft;
@@ -187,8 +187,13 @@ impl History {
         let part = |index| self.parts.iter().find(|part| part.name() == part_name(revision.secret.name(), index));
         let secrets = [&revision.secret].into_iter().chain((1..count).map_while(part));
         let release = format::read(&Vec::from_iter(secrets.flat_map(|secret| data(secret, CONTENT))));
-        Ok(release
-            .ok_or_else(|| unreadable("one of its Secrets is missing or damaged").help("choose another revision"))?)
+        let damaged = || unreadable("one of its Secrets is missing or damaged").help("choose another revision");
+        let mut release = release.ok_or_else(damaged)?;
+        // A backup may have been restored into another namespace, and must not reach back into the first.
+        for object in release.objects.iter_mut().filter(|object| object.annotation(HOME_NAMESPACE).is_none()) {
+            object.body.branch("metadata").set("namespace", revision.secret.namespace());
+        }
+        Ok(release)
     }
 
     /// Where its revisions have put objects.

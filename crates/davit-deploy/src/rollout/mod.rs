@@ -20,7 +20,7 @@ use self::tracker::{Observation, OldPods, Surroundings, Tracker};
 use crate::application::Scope;
 use crate::health::{Patience, Problem, Report, View, containers};
 use crate::live::Live;
-use crate::plan::{Group, Plan};
+use crate::plan::{Action, Group, Plan};
 use crate::secrets::Secrets;
 use crate::stop::refuse;
 use crate::{Event, State, Stop, Waiting};
@@ -28,6 +28,7 @@ use crate::{Event, State, Stop, Waiting};
 /// Changes that come this close together are looked at as one.
 const BATCH: Duration = Duration::from_millis(50);
 const TICK: Duration = Duration::from_millis(250);
+const QUIET_START: Duration = Duration::from_millis(700);
 const LOG_LINES: i64 = 15;
 
 #[derive(Default)]
@@ -58,6 +59,7 @@ struct Rollout<'a> {
     /// One for each group.
     rows: Vec<Row>,
     old_pods: OldPods,
+    start: Instant,
 }
 
 pub(crate) async fn roll_out(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, waiting: Waiting) -> Result<(), Stop> {
@@ -67,7 +69,7 @@ pub(crate) async fn roll_out(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, wa
         |pod: &Object| containers(pod).map(|container| (Text::from(container.name()), container.crashes())).collect();
     let old_pods = live.all(POD).map(|pod| (pod.metadata("uid").into(), crashes(pod))).collect();
     let rows = plan.groups.list.iter().map(|_| Row::default()).collect();
-    let mut rollout = Rollout { scope, plan, waiting, rows, old_pods };
+    let mut rollout = Rollout { scope, plan, waiting, rows, old_pods, start: Instant::now() };
     let (mut mirror, mut work) = (rollout.mirror(), Work::new());
     let deadline = waiting.timeout.map(|timeout| Instant::now() + timeout);
     loop {
@@ -97,7 +99,7 @@ impl<'a> Rollout<'a> {
 
     fn workload(&self, group: &Group) -> &'a Object {
         let entry = &self.plan.entries[&group.workload];
-        entry.live.filter(|_| entry.action == crate::plan::Action::Share).unwrap_or(&entry.object)
+        entry.live.filter(|_| entry.action == Action::Share).unwrap_or(&entry.object)
     }
 
     fn mirror(&self) -> Mirror {
@@ -113,6 +115,7 @@ impl<'a> Rollout<'a> {
     /// Looks at each group, and starts those whose turn has come.
     fn advance(&mut self, mirror: &Mirror, applier: &'a Applier<'a>, work: &mut Work<'a>) {
         let view = mirror.is_complete().then(|| View::new(mirror));
+        let is_awaited = self.awaited();
         let is_starting =
             |row: &Row| !row.is_blocked && (row.seen.is_progressing || matches!(row.phase, Phase::Applying));
         let starting = self.rows.iter().filter(|row| is_starting(row)).count();
@@ -141,13 +144,26 @@ impl<'a> Rollout<'a> {
                     work.extend(
                         row.seen.chores.drain(..).map(|chore| applier.chore(chore).map(|()| Ok(None)).boxed_local()),
                     );
-                    if row.seen.is_certain {
+                    if row.seen.is_certain && is_awaited[position] {
                         row.fail();
                     }
                 }
                 _ => {}
             }
         }
+    }
+
+    /// For each group, whether the run cannot end without it.
+    fn awaited(&self) -> Vec<bool> {
+        let mut is_awaited = vec![self.waiting.until_ready; self.rows.len()];
+        for (position, group) in self.groups().iter().enumerate().rev() {
+            let is_waiting = matches!(self.rows[position].phase, Phase::Waiting);
+            for need in &group.needs {
+                let is_unmet = is_waiting && !self.rows[need.group].meets(need.condition, need.is_required);
+                is_awaited[need.group] |= is_unmet || is_awaited[position];
+            }
+        }
+        is_awaited
     }
 
     /// Returns when a group has been applied, the cluster has changed, or a moment has passed.
@@ -190,35 +206,40 @@ impl<'a> Rollout<'a> {
 
     /// Blames those that wait for nothing else.
     fn time_out(&mut self) {
-        let is_late =
-            |row: &&mut Row| !row.seen.is_settled && !row.is_blocked && !matches!(row.phase, Phase::Failed(_));
-        self.rows.iter_mut().filter(is_late).for_each(Row::fail);
+        let is_awaited = self.awaited();
+        for (row, _) in self.rows.iter_mut().zip(is_awaited).filter(|(_, is_awaited)| *is_awaited) {
+            if !row.seen.is_settled && !row.is_blocked && !matches!(row.phase, Phase::Failed(_)) {
+                row.fail();
+            }
+        }
+        // What is still being applied, or has only to settle, is late too.
+        if !self.rows.iter().any(|row| matches!(row.phase, Phase::Failed(_))) {
+            self.rows.iter_mut().filter(|row| !row.seen.is_settled).take(1).for_each(Row::fail);
+        }
     }
 
     fn show(&mut self) {
         self.scope.show_warnings();
         for (position, group) in self.groups().iter().enumerate() {
             let row = &self.rows[position];
-            let awaited =
-                || group.needs.iter().find(|need| !self.rows[need.group].meets(need.condition, need.is_required));
+            let mut entries =
+                group.objects.iter().chain([&group.workload]).filter_map(|object| self.plan.entries.get(object));
+            let is_changed =
+                entries.any(|entry| matches!(entry.action, Action::Create | Action::Update | Action::Recreate));
+            let awaited = || {
+                let need =
+                    group.needs.iter().find(|need| !self.rows[need.group].meets(need.condition, need.is_required))?;
+                Some(format!("for {}", self.names(&self.groups()[need.group]).first()?.0))
+            };
             // None stands for the state in which each of its services ends.
             let (state, detail) = match &row.phase {
-                Phase::Waiting => (
-                    Some(State::Waiting),
-                    awaited()
-                        .map(|need| format!("for {}", self.names(&self.groups()[need.group])[0].0))
-                        .unwrap_or_default(),
-                ),
                 Phase::Failed(problem) => (Some(State::Failed), problem.summary.clone()),
-                Phase::Applied(_) if row.seen.is_settled => (None, String::new()),
+                Phase::Applied(_) if row.seen.is_settled => (None, if is_changed { "" } else { "unchanged" }.into()),
                 Phase::Applied(_) if !self.waiting.until_ready => (Some(State::Applied), row.seen.detail.clone()),
-                // Most likely it runs already, and one line is enough to say so.
-                _ if self.plan.entries[&group.workload].action == crate::plan::Action::Keep
-                    && row.shown.is_none()
-                    && row.seen.detail.is_empty() =>
-                {
-                    continue;
-                }
+                // Most of these are over before anyone could read them.
+                Phase::Waiting if self.start.elapsed() < QUIET_START => continue,
+                Phase::Waiting => (Some(State::Waiting), awaited().unwrap_or_default()),
+                _ if !is_changed && row.seen.detail.is_empty() && !row.seen.is_progressing => continue,
                 _ => (Some(State::Starting), row.seen.detail.clone()),
             };
             if row.shown.as_ref() == Some(&(state, detail.clone())) {

@@ -21,8 +21,8 @@ pub(super) fn manual_page() -> String {
     let mut page = roff(&man, &[Man::render_title, Man::render_name_section, Man::render_synopsis_section]);
     page += &roff(&man, &[Man::render_options_section]);
     add_commands(&root, &mut page);
-    page + ".SH \"EXIT STATUS\"\n0 for success, 1 for bad input, and 2 for a wrong call.\n\
-            .SH ENVIRONMENT\n.TP\nNO_COLOR\nTurns colours off.\n.TP\nKUBECONFIG\nAs for kubectl.\n\
+    page + ".SH \"EXIT STATUS\"\n0 for success, 1 for failure, 2 for a wrong call, and 130 after Ctrl-C.\n\
+            .SH ENVIRONMENT\n.TP\nNO_COLOR\nTurns colours off.\n.TP\nDAVIT_ENVIRONMENT, DAVIT_REF\nAs --environment and --ref.\n.TP\nKUBECONFIG\nAs for kubectl.\n\
             .TP\nCOMPOSE_FILE, COMPOSE_PROFILES, COMPOSE_PROJECT_NAME\nAs for Docker Compose.\n"
 }
 

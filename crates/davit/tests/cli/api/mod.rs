@@ -5,3 +5,4 @@ mod blocks;
 mod changes;
 mod generated;
 mod releases;
+mod up;

@@ -8,6 +8,7 @@ mod names;
 mod operator;
 mod order;
 mod proxy;
+mod up;
 
 use crate::support::Project;
 

@@ -42,6 +42,31 @@ fn a_rollback_brings_back_a_map() {
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
+fn maps_and_ordinals_work_through_up() {
+    let namespace = with_operator();
+    let project = project(
+        r#"services:
+  app: {<<: *box, configs: [version]}
+  db:
+    <<: *box
+    deploy: {replicas: 2}
+    x-davit: {ordinals: {"1": {containers_dict: {db: {env_literal: {ROLE: standby}}}}}}
+configs: {version: {file: version}}"#,
+    );
+    let version = || namespace.sh("kubectl exec deploy/app -- cat /version");
+    for (content, freeze) in [("1", "maps"), ("2", "maps"), ("3", "off")] {
+        project.write("version", content);
+        namespace.up(&project, &format!("--freeze {freeze}"));
+        assert_eq!(version(), content);
+        assert_eq!(namespace.davit(&project, &format!("diff --freeze {freeze}")).succeeds().stdout, "");
+    }
+    assert_eq!(namespace.sh("for n in 0 1; do kubectl exec db-$n -- sh -c 'echo $ROLE'; done"), "\nstandby\n");
+    namespace.davit(&project, "rollback 1").succeeds();
+    assert_eq!(version(), "1");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
 fn a_rollback_brings_back_a_hash_named_snapshot() {
     roll_forward_and_back(&Namespace::create(), "");
 }

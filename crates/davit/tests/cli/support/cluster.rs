@@ -103,6 +103,48 @@ impl Namespace {
         run
     }
 
+    /// The line of shell that runs davit in the project's folder, with messages and events as JSON.
+    pub fn davit_line(&self, project: &Project, arguments: &str) -> String {
+        let (folder, flags) = (project.folder.display(), "--helper-image busybox:local --message-format json");
+        format!("env -C {folder} $DAVIT {arguments} {flags}")
+    }
+
+    /// Runs one of the commands that use a cluster.
+    pub fn davit(&self, project: &Project, arguments: &str) -> Run {
+        self.try_sh(&self.davit_line(project, arguments), "")
+    }
+
+    #[track_caller]
+    pub fn up(&self, project: &Project, arguments: &str) -> Run {
+        self.davit(project, &format!("up -d {arguments}")).succeeds()
+    }
+
+    /// The objects of these kinds as `KIND/NAME`, sorted, but for those that are being deleted.
+    #[track_caller]
+    pub fn names(&self, kinds: &str) -> Vec<String> {
+        let list = self.get(kinds);
+        let items =
+            list["items"].as_array().unwrap().iter().filter(|item| item["metadata"]["deletionTimestamp"].is_null());
+        let mut names = Vec::from_iter(
+            items.map(|item| format!("{}/{}", text(&item["kind"]).to_lowercase(), text(&item["metadata"]["name"]))),
+        );
+        names.sort();
+        names
+    }
+
+    /// Makes a user whom `binding` gives a role in this namespace, and returns the flag that logs in as that user.
+    #[track_caller]
+    pub fn user(&self, name: &str, binding: &str) -> String {
+        let (namespace, file) = (&self.name, format!("$CLUSTER_STATE/{}-{name}.conf", self.name));
+        self.sh(&format!(
+            "set -e; kubectl create serviceaccount {name}
+             for role in {binding}; do kubectl create rolebinding {name}-${{role#*=}} $role --serviceaccount {namespace}:{name}; done
+             kubectl config view --minify --flatten >{file}
+             kubectl --kubeconfig {file} config set-credentials test --token \"$(kubectl create token {name})\""
+        ));
+        format!("--kubeconfig {file}")
+    }
+
     /// Does as the refusal says: takes its steps, accepts the changes, and applies them.
     #[track_caller]
     pub fn migrate(&self, project: &Project) {

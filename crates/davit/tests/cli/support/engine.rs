@@ -24,6 +24,18 @@ pub fn start_ingress() {
     run_tool("cluster", "ingress");
 }
 
+/// The address of a registry that asks for a password.
+pub fn private_registry() -> &'static str {
+    run_tool("cluster", "private-registry");
+    "localhost:5001"
+}
+
+/// The address of the registry that stands in for Docker Hub.
+pub fn registry() -> &'static str {
+    run_tool("cluster", "registry");
+    REGISTRY
+}
+
 /// What the names of this run's own images start with. A cluster that is used again has none of them cached.
 pub fn own_images() -> String {
     format!("{REGISTRY}/test-{}", std::process::id())

@@ -103,6 +103,15 @@ impl Run {
         self.stderr.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("{line}"))).collect()
     }
 
+    /// What the events say of a service, in their order and without repeats.
+    pub fn states(&self, service: &str) -> Vec<String> {
+        let events =
+            self.messages().into_iter().filter(|event| event["event"] == "service" && event["service"] == service);
+        let mut states: Vec<String> = events.map(|event| event["state"].as_str().unwrap().into()).collect();
+        states.dedup();
+        states
+    }
+
     /// The codes of one severity, sorted and without repeats.
     pub fn codes(&self, severity: &str) -> Vec<String> {
         let messages = self.messages().into_iter().filter(|message| message["severity"] == severity);

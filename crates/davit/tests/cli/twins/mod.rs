@@ -9,13 +9,13 @@ pub mod twin;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use sides::{Cluster, Docker};
+use sides::{Cluster, Docker, Way};
 use twin::Twin;
 
 use crate::support::Namespace;
 
-/// Each has a dozen pods, and a node runs 110.
-const AT_ONCE: usize = 4;
+/// Each has two dozen pods, and a node runs 110 for all tests.
+const AT_ONCE: usize = 2;
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
@@ -48,16 +48,29 @@ fn containers_see_what_they_see_under_docker() {
 
 /// Returns what is wrong.
 fn run(twin: &Twin) -> Vec<String> {
-    let (start, namespace) = (Instant::now(), Namespace::create());
-    twin.provide_images(&namespace);
-    let (mut docker, mut cluster) = (Docker::new(twin, &namespace), Cluster::new(twin, &namespace));
-    let (expected, found) = std::thread::scope(|scope| {
-        let expected = scope.spawn(|| report::collect(twin, &mut docker));
-        let found = report::collect(twin, &mut cluster);
-        (expected.join().unwrap(), found)
+    let (start, namespaces) = (Instant::now(), [Way::Convert, Way::Up].map(|way| (way, Namespace::create())));
+    let first = &namespaces[0].1;
+    twin.provide_images(first);
+    let on_cluster = |(way, namespace): &(Way, Namespace)| {
+        let mut cluster = Cluster::new(twin, &first.name, namespace, *way);
+        (*way, report::collect(twin, &mut cluster), cluster.messages)
+    };
+    let (expected, sides) = std::thread::scope(|scope| {
+        let sides = namespaces.each_ref().map(|side| scope.spawn(|| on_cluster(side)));
+        (report::collect(twin, &mut Docker::new(twin, first)), sides.map(|side| side.join().unwrap()))
     });
-    println!("{}{} took {:.0?}", report::side_by_side(&twin.name, &expected, &found), twin.name, start.elapsed());
     let mut failures = report::unfit_to_judge(&expected);
-    failures.extend(marks::check(&twin.marks, &expected, &found, &cluster.messages));
+    for (way, found, messages) in sides {
+        // The whole would bury a failure, so it is shown only for twins that were asked for by name.
+        if std::env::var_os("DAVIT_TWINS").is_some() {
+            print!("{}", report::side_by_side(&format!("{} by {way:?}", twin.name), &expected, &found));
+        }
+        failures.extend(
+            marks::check(&twin.marks, &expected, &found, &messages)
+                .iter()
+                .map(|failure| format!("by {way:?}: {failure}")),
+        );
+    }
+    println!("{} took {:.0?}", twin.name, start.elapsed());
     failures
 }

@@ -1,4 +1,4 @@
-//! The two ways to run a twin.
+//! The three ways to run a twin.
 
 use serde_json::Value;
 
@@ -50,22 +50,35 @@ impl Drop for Docker<'_> {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Way {
+    /// And then `kubectl apply`.
+    Convert,
+    Up,
+}
+
 pub struct Cluster<'a> {
     project: Project,
     namespace: &'a Namespace,
+    way: Way,
     /// All that davit has said.
     pub messages: Vec<Value>,
 }
 
 impl<'a> Cluster<'a> {
-    pub fn new(twin: &Twin, namespace: &'a Namespace) -> Self {
-        Cluster { project: twin.project(&namespace.name), namespace, messages: Vec::new() }
+    pub fn new(twin: &Twin, name: &str, namespace: &'a Namespace, way: Way) -> Self {
+        Cluster { project: twin.project(name), namespace, way, messages: Vec::new() }
     }
 }
 
 impl Side for Cluster<'_> {
     fn deploy(&mut self, files: &str) {
-        self.messages.extend(self.namespace.deploy(&self.project, files).messages());
+        let run = match self.way {
+            Way::Convert => self.namespace.deploy(&self.project, files),
+            // Some of their services are meant never to be ready.
+            Way::Up => self.namespace.up(&self.project, &format!("--no-wait {files}")),
+        };
+        self.messages.extend(run.messages());
     }
 
     fn logs(&self, service: &str) -> Vec<String> {
