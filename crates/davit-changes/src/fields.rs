@@ -146,10 +146,12 @@ fn templates(before: &Object, after: &Object, sides: &Sides) -> Vec<Found> {
         };
         let prefix =
             ObjectId::new(PERSISTENT_VOLUME_CLAIM, sides.id(before).namespace.as_deref(), &text!("{name}-{set}"));
+        let has_no_claim = sides.real_ordinals(&prefix).is_some_and(|real| real.is_empty());
         let grow =
             |size: &str| grow_each(prefix, size, sides).into_iter().map(Need::Prepare).chain([release()]).collect();
         if let Some(change) = claim_specs(earlier.get("spec"), template.get("spec"), false, template.span, grow) {
-            found.push(change);
+            let is_harmless = has_no_claim && change.0.remedy == Remedy::Refuse;
+            found.push(if is_harmless { recreate(before, change.0.span, change.0.change, sides) } else { change });
         } else if !is_within(template.get("metadata"), earlier.get("metadata")) {
             let change = "the labels or annotations of this volume's claim template change";
             found.push((Finding::new(template.span, Remedy::Recreate, change), vec![release()]));

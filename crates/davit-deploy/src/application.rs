@@ -3,7 +3,6 @@
 use davit_cluster::{Access, Api, stop_signal};
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::Release;
-use davit_object::names::{LABEL_LENGTH, is_dns_label, legal_name};
 use tokio::runtime::Runtime;
 
 use crate::lock::Lock;
@@ -75,10 +74,7 @@ impl<'a> Application<'a> {
         let is_namespace_given = destination.namespace.is_some();
         let named =
             destination.namespace.or(destination.project_namespace).or(api.context.namespace.as_ref().map(Text::from));
-        identity.namespace = named.unwrap_or_else(|| match is_dns_label(&identity.project) {
-            true => identity.project.clone(),
-            false => legal_name(&identity.project, LABEL_LENGTH),
-        });
+        identity.namespace = named.unwrap_or_else(|| identity.usual_namespace());
         let (context, server) = (api.context.name.clone(), api.context.server.clone());
         console.event(Event::Target { context, server, namespace: identity.namespace.clone() });
         runtime.block_on(api.check())?;
@@ -89,7 +85,7 @@ impl<'a> Application<'a> {
         self.runtime.block_on(async {
             let (release, catalog) = up::prepare(&self.scope, release, options).await?;
             if !namespace::exists(&self.scope).await? {
-                namespace::check_default(&self.scope, &release).await?;
+                namespace::check_elsewhere(&self.scope, &release).await?;
                 namespace::create(&self.scope).await?;
             }
             self.scope.in_turn(up::up(&self.scope, release, catalog, options)).await

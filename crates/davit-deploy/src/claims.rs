@@ -20,6 +20,7 @@ use crate::live::Live;
 
 /// All annotations of an object may take 256 KiB.
 const OUTLINES_KEPT: usize = 40;
+const RETIRED: &str = "retired";
 
 pub(crate) struct Claims<'a> {
     by_name: BTreeMap<(&'a str, &'a str), &'a Object>,
@@ -91,12 +92,26 @@ fn outlines_on(identity: &Identity, claim: &Object) -> Vec<Object> {
     bodies.into_iter().map(Object::from).filter(is_own).collect()
 }
 
-/// The outlines of the application's workloads that are gone.
-pub(crate) fn outlines(identity: &Identity, live: &Live) -> Vec<Object> {
+/// Whether an outline is of a workload that has left the project.
+pub(crate) fn is_retired(outline: &Object) -> bool {
+    outline.body.get(RETIRED).is_true()
+}
+
+/// The outlines of the application's workloads that are gone. A retired one counts only once its claim is `wanted` again.
+pub(crate) fn outlines(identity: &Identity, live: &Live, wanted: &[Object]) -> Vec<Object> {
+    let claims = Claims::of(live.objects.values());
+    let mounted: HashSet<&str> =
+        wanted.iter().flat_map(|workload| claims.mounted_by(workload)).map(Object::name).collect();
+    let of_claim = |claim: &Object| {
+        let is_mounted = mounted.contains(claim.name());
+        outlines_on(identity, claim).into_iter().filter(move |outline| is_mounted || !is_retired(outline))
+    };
+    let mut outlines = Vec::from_iter(claims.all().flat_map(of_claim));
+    outlines.sort_by_key(is_retired);
     let workloads = live.objects.values().filter(|object| object.role == Role::Workload);
     let mut known: HashSet<Text> = workloads.map(|workload| workload.base_name().into()).collect();
-    let outlines = live.all(PERSISTENT_VOLUME_CLAIM).flat_map(|claim| outlines_on(identity, claim));
-    outlines.filter(|outline| known.insert(outline.name().into())).collect()
+    outlines.retain(|outline| known.insert(outline.name().into()));
+    outlines
 }
 
 /// What the claims are to say from now on.
@@ -106,8 +121,10 @@ pub(crate) struct Marking<'a> {
     pub(crate) external: HashSet<&'a str>,
     /// They get an outline although they may be somebody else's, since their data is about to be copied or moved.
     pub(crate) in_transfer: HashSet<&'a str>,
-    /// Whether a claim that none of the workloads mounts loses its outline.
-    pub(crate) forgets: &'a dyn Fn(&Object) -> bool,
+    /// They keep the outline that they have.
+    pub(crate) left_out: HashSet<&'a str>,
+    /// Whether the outline of a claim that none of the workloads mounts is retired.
+    pub(crate) retires: &'a dyn Fn(&Object) -> bool,
 }
 
 impl Marking<'_> {
@@ -150,9 +167,13 @@ impl Marking<'_> {
             let is_recorded = is_own || self.in_transfer.contains(claim.name());
             let is_shared = identity.ownership(claim) == Ownership::Singleton && !identity.controls(claim);
             match outlines.remove(claim.name()).filter(|_| is_recorded) {
+                Some(_) if self.left_out.contains(claim.name()) && claim.annotation(MOUNTED_BY).is_some() => {}
                 Some(outline) => annotations.push((MOUNTED_BY, Some(outline))),
-                None if !is_shared && (self.forgets)(claim) && !outlines_on(identity, claim).is_empty() => {
-                    annotations.push((MOUNTED_BY, None))
+                None if !is_shared && (self.retires)(claim) => {
+                    let retired = |outline: Object| outline.body.into_map().with(RETIRED, true);
+                    let outlines = Node::list(outlines_on(identity, claim).into_iter().map(retired));
+                    annotations
+                        .extend((!outlines.is_blank()).then(|| (MOUNTED_BY, is_own.then(|| outlines.to_json()))));
                 }
                 None => {}
             }

@@ -16,6 +16,7 @@ use crate::apply::with_scaled_replicas;
 use crate::live::Live;
 use crate::managed_fields::stray_values;
 use crate::plan::{Action, Entry, Plan, Request, deleted_by};
+use crate::revision::Draft;
 use crate::secrets::Secrets;
 use crate::stop::refuse;
 use crate::{Stop, UpOptions, claims, namespace, transfer, up};
@@ -42,13 +43,13 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
     let (live, mut text) = match namespace::exists(scope).await? {
         true => (Live::read(scope, &release.objects, catalog).await?, String::new()),
         false => {
-            namespace::check_default(scope, &release).await?;
+            namespace::check_elsewhere(scope, &release).await?;
             (Live::empty(catalog), format!("+ namespace/{}\n", scope.namespace()))
         }
     };
     refuse(live.environment_mismatch(&scope.identity))?;
-    let outlines = claims::outlines(&scope.identity, &live);
-    let request = Request { release: &release, services: &options.services, is_rollback: false };
+    let outlines = claims::outlines(&scope.identity, &live, &release.objects);
+    let request = Request { release: &release, services: &options.services, rollback_to: None };
     let plan = Plan::new(&scope.identity, request, &live, &outlines)?;
     let questions = up::questions(&plan)
         .into_iter()
@@ -74,7 +75,7 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
     let mut entries = Vec::from_iter(plan.entries.values());
     entries.sort_by_cached_key(|entry| (entry.object.base_name().to_owned(), entry.object.id()));
     text += &crate::all(entries.into_iter().map(|entry| diff.entry(scope, entry))).await?.concat();
-    for id in plan.pruning(&live, &up::draft(&plan, &live)?, [].iter()).iter().filter_map(deleted_by) {
+    for id in plan.pruning(&live, &Draft::of(&plan, &live), [].iter()).iter().filter_map(deleted_by) {
         text += &format!("- {id}: pruned\n");
     }
     Ok(text)
@@ -109,7 +110,7 @@ impl Diff<'_> {
             return Ok(format!(
                 "~ {id}: takes the place of {}\n{}",
                 before.name(),
-                indented(&data_diff(before, object))
+                indented(&self.secrets.mask(&data_diff(before, object)))
             ));
         }
         let live = match (entry.action, entry.live) {
@@ -136,7 +137,11 @@ impl Diff<'_> {
         let effects = Vec::from_iter(effects.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text)).join("; ");
         let data = if object.is(SECRET) || object.is(CONFIG_MAP) { data_diff(live, object) } else { String::new() };
         let lines: String = changes.iter().map(|change| self.line(change, [live, object])).collect();
-        Ok(format!("~ {id}{}{effects}\n{}", if effects.is_empty() { "" } else { ": " }, indented(&(lines + &data))))
+        Ok(format!(
+            "~ {id}{}{effects}\n{}",
+            if effects.is_empty() { "" } else { ": " },
+            indented(&(lines + &self.secrets.mask(&data)))
+        ))
     }
 
     /// The snapshot of the same ConfigMap or Secret that the workloads read now.

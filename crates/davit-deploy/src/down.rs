@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use davit_changes::{Cascade, Current, Step};
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::kinds::{CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD};
-use davit_object::marks::{REF, VOLUME_KEY_SUFFIX};
+use davit_object::marks::{ENVIRONMENT, REF, VOLUME_KEY_SUFFIX};
 use davit_object::{Object, ObjectId, Role};
 
 use crate::application::Scope;
 use crate::catalog::Catalog;
 use crate::claims::{Claims, Marking};
 use crate::health::owner_of;
-use crate::identity::{Ownership, service_of};
+use crate::identity::{Ownership, is_singleton, service_of};
 use crate::live::Live;
 use crate::plan::{Groups, deleted_by};
 use crate::stop::refuse;
@@ -51,7 +51,13 @@ pub(crate) async fn down(scope: &Scope<'_>, options: &DownOptions) -> Result<(),
 
     let workloads = Vec::from_iter(own.iter().copied().filter(|object| object.role == Role::Workload));
     let external = options.external_claims.iter().map(Text::as_str).collect();
-    let marking = Marking { workloads: workloads.clone(), external, in_transfer: HashSet::new(), forgets: &|_| false };
+    let marking = Marking {
+        workloads: workloads.clone(),
+        external,
+        in_transfer: HashSet::new(),
+        left_out: HashSet::new(),
+        retires: &|_| false,
+    };
     marking.write(scope, &Claims::of(live.objects.values())).await?;
     let others = stop_workloads(scope, &live, &workloads, leftovers.steps).await?;
     steps::remove_all(scope, &live, &others).await?;
@@ -135,9 +141,16 @@ impl<'a> Data<'a> {
             .flat_map(|user| claims.mounted_by(user))
             .map(Object::id)
             .collect();
+        // The deployment without a ref has left it there for its next `up`.
+        let is_of_base = |object: &Object| {
+            identity.slug.is_some() && is_singleton(object) && object.annotation(ENVIRONMENT).is_some()
+        };
         // Deleting either would take along what others have put there.
         let is_held = |object: &&Object| {
-            mounted.contains(&object.id()) || object.is(NAMESPACE) || object.is(CUSTOM_RESOURCE_DEFINITION)
+            mounted.contains(&object.id())
+                || is_of_base(object)
+                || object.is(NAMESPACE)
+                || object.is(CUSTOM_RESOURCE_DEFINITION)
         };
         let (held, mut removable): (Vec<_>, Vec<_>) = found.into_values().partition(is_held);
         let going: HashSet<&str> = removable.iter().map(|object| object.name()).collect();

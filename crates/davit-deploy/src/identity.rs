@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_document::{Code, Diagnostic, Map, Text, shell_word, text};
 use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, SECRET};
 use davit_object::marks::{ENVIRONMENT, HOME_NAMESPACE, MANAGED_BY, PROJECT, REF, SERVICE, SINGLETON};
-use davit_object::names::{is_label_value, slug};
+use davit_object::names::{LABEL_LENGTH, is_dns_label, is_label_value, legal_name, slug};
 use davit_object::{Object, Owner};
 use davit_pods::marks::SNAPSHOT_OF;
 
@@ -46,6 +46,11 @@ impl Identity {
             k8ify_slug,
             environment: environment.unwrap_or_default().into(),
         }
+    }
+
+    /// The one that is named after the project.
+    pub(crate) fn usual_namespace(&self) -> Text {
+        if is_dns_label(&self.project) { self.project.clone() } else { legal_name(&self.project, LABEL_LENGTH) }
     }
 
     /// The name of its Lease, and the start of its revisions' names. No service can give an object a name with a dot.

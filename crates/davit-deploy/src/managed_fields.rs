@@ -23,6 +23,11 @@ fn is_own_apply(entry: &Node) -> bool {
     entry.get("manager").text() == MANAGER && entry.get("operation").text() == "Apply"
 }
 
+/// Whether any manager has set a field, as opposed to the API server.
+pub(crate) fn is_set(object: &Object, path: &[&str]) -> bool {
+    entries(object).iter().any(|entry| !entry.get("fieldsV1").dig(path).is_null())
+}
+
 /// Whether davit still holds each field of `wanted` in `live`.
 pub(crate) fn holds_all(live: &Object, wanted: &Object) -> bool {
     let Some(own) = entries(live).iter().find(|entry| is_own_apply(entry)) else { return false };

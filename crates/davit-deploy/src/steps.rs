@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::application::Scope;
 use crate::live::Live;
-use crate::plan::Plan;
+use crate::plan::{Plan, is_unbound};
 use crate::stop::explain;
 use crate::{Stop, apply, transfer};
 
@@ -43,9 +43,8 @@ async fn take(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, step: &Step, help
                 collection.delete_with(object.name(), object.metadata("uid"), PropagationPolicy::Background).await?;
             }
         }
-        Step::CreateClaim(claim) if !live.objects.contains_key(&claim.id()) => {
+        Step::CreateClaim(claim) => {
             let mut claim = claim.clone();
-            // Its workload's labels are added once that exists.
             scope.identity.mark(&mut claim, true);
             let [metadata, spec] = ["metadata", "spec"].map(|key| claim.body.get(key).clone());
             match live.catalog.collection(&scope.api, &claim).create(metadata.into_map(), Map::of("spec", spec)).await {
@@ -65,9 +64,17 @@ async fn take(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, step: &Step, help
         }
         Step::CheckTransfer(transfer) => transfer::check(scope, live, transfer, helper_image).await?,
         Step::Transfer(transfer) => transfer::run(scope, live, plan, transfer, helper_image).await?,
+        Step::Delete { object, .. } if object.known_kind() == Some(PERSISTENT_VOLUME_CLAIM) => {
+            let claims = scope.api.of(PERSISTENT_VOLUME_CLAIM, object.namespace.as_deref().unwrap_or_default());
+            // It may have got its storage since the plan was made.
+            if let Some(claim) = claims.get(&object.name).await?.filter(is_unbound) {
+                scope.step(format!("Deleting the PVC {}, which has never had storage", claim.name()));
+                delete(&claims, &claim, Cascade::Foreground).await?;
+            }
+        }
         Step::Delete { .. } | Step::DeletePods { .. } => remove(scope, live, step).await?,
         // With real claims, each of them is a step of its own.
-        Step::CreateClaim(_) | Step::GrowEach { .. } => {}
+        Step::GrowEach { .. } => {}
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use davit_document::{Code, Diagnostic, Map, Node, Text, text};
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD};
 use davit_object::marks::TRANSFER;
 use davit_object::names::short_hash;
-use davit_object::{Object, ObjectId};
+use davit_object::{Object, ObjectId, Role};
 use tokio::time::{sleep, timeout};
 
 use crate::application::Scope;
@@ -68,8 +68,13 @@ fn namespace(transfer: &Transfer) -> &str {
     transfer.namespace.as_deref().unwrap_or_default()
 }
 
-fn target<'l>(live: &'l Live, transfer: &Transfer) -> Option<&'l Object> {
-    live.objects.get(&ObjectId::new(PERSISTENT_VOLUME_CLAIM, transfer.namespace.as_deref(), claims_of(transfer)[1]))
+/// How far an earlier run has come. That is void if a workload has run on the data since.
+fn progress<'l>(live: &'l Live, transfer: &Transfer) -> Option<Note<'l>> {
+    let ([source, target], claims) = (claims_of(transfer), Claims::of(live.objects.values()));
+    let note =
+        Note::on(live.objects.get(&ObjectId::new(PERSISTENT_VOLUME_CLAIM, transfer.namespace.as_deref(), target))?)?;
+    let mut running = live.objects.values().filter(|object| object.role == Role::Workload && !has_ended(object));
+    (!running.any(|workload| claims.mounted_by(workload).any(|claim| claim.name() == source))).then_some(note)
 }
 
 fn layout(identity: &Identity, plan: &Plan, claims: &Claims, claim: &str) -> Text {
@@ -97,7 +102,7 @@ pub(crate) fn abandoned_moves(identity: &Identity, plan: &Plan, claims: &Claims)
 
 /// Fails unless the transfer can be made. The services still run.
 pub(crate) async fn check(scope: &Scope<'_>, live: &Live, transfer: &Transfer, image: &str) -> Result<(), Stop> {
-    if target(live, transfer).and_then(Note::on).is_some() {
+    if progress(live, transfer).is_some() {
         return Ok(());
     }
     scope.step(format!("Checking that davit can bring {}", describe(transfer)));
@@ -112,7 +117,7 @@ pub(crate) async fn run(
     transfer: &Transfer,
     image: &str,
 ) -> Result<(), Stop> {
-    let phase = match target(live, transfer).and_then(Note::on) {
+    let phase = match progress(live, transfer) {
         Some(Note { is_done: true, .. }) => return Ok(()),
         Some(_) => Phase::Resume,
         None => Phase::Run,

@@ -15,7 +15,7 @@ use crate::health::{has_ended, has_failed, is_ready, is_stuck};
 use crate::identity::{is_singleton, service_of};
 use crate::live::Live;
 use crate::plan::{Action, Groups, Plan, Request, deleted_by};
-use crate::revision::{Draft, History, Revision, Status};
+use crate::revision::{Draft, History, Status};
 use crate::stop::refuse;
 use crate::{Event, Stop, rollout, steps, transfer};
 
@@ -65,8 +65,8 @@ pub(crate) async fn prepare(
 pub(crate) async fn up(scope: &Scope<'_>, release: Release, catalog: Catalog, options: &UpOptions) -> Result<(), Stop> {
     let live = Live::read(scope, &release.objects, catalog).await?;
     refuse(live.environment_mismatch(&scope.identity).filter(|_| !options.consent.to_another_environment))?;
-    let request = Request { release: &release, services: &options.services, is_rollback: false };
-    let errors = match deploy(scope, &live, request, "up", options).await? {
+    let request = Request { release: &release, services: &options.services, rollback_to: None };
+    let errors = match deploy(scope, &live, request, options).await? {
         Err(Stop::Failed(errors)) if options.rolls_back_on_failure => errors,
         outcome => return outcome,
     };
@@ -94,21 +94,20 @@ pub(crate) async fn rollback(scope: &Scope<'_>, number: Option<u32>, options: &U
     scope
         .console
         .message(note.help("if a later migration has changed a database, the earlier program must work with that"));
-    let request = Request { release: &release, services: &[], is_rollback: true };
-    deploy(scope, &live, request, &format!("rollback to {}", revision.number), options).await?
+    let request = Request { release: &release, services: &[], rollback_to: Some(revision.number) };
+    deploy(scope, &live, request, options).await?
 }
 
-/// The outer error comes before a revision is recorded, and the inner one after.
+/// The inner error is that of a new release that has failed, which a rollback may mend.
 async fn deploy(
     scope: &Scope<'_>,
     live: &Live,
     request: Request<'_>,
-    description: &str,
     options: &UpOptions,
 ) -> Result<Result<(), Stop>, Stop> {
-    let outlines = claims::outlines(&scope.identity, live);
+    let outlines = claims::outlines(&scope.identity, live, &request.release.objects);
     let plan = Plan::new(&scope.identity, request, live, &outlines)?;
-    let draft = draft(&plan, live)?;
+    let draft = Draft::of(&plan, live);
     agree(scope, live, &plan, options.consent).await?;
     advise(scope, &plan);
     take_over(scope, live, &plan).await?;
@@ -121,7 +120,7 @@ async fn deploy(
     {
         history.set_status(scope, latest.number, Status::Succeeded).await?;
     }
-    let number = history.record(scope, &draft, &with_changed_services(description, &plan)).await?;
+    let number = history.record(scope, &draft, &describe(&plan), request.rollback_to).await?;
     let outcome = async {
         let rolled_out = rollout::roll_out(scope, live, &plan, options.waiting).await;
         // A StatefulSet's new claims exist only now.
@@ -131,13 +130,15 @@ async fn deploy(
     if let Err(stop) = outcome.await {
         // What has failed matters more than whether that can be noted.
         drop(history.set_status(scope, number, Status::Failed).await);
-        return Ok(Err(stop));
+        let has_run_before =
+            history.latest().is_some_and(|latest| latest.number == number && latest.status() == Status::Succeeded);
+        return if has_run_before { Err(stop) } else { Ok(Err(stop)) };
     }
+    prune(scope, live, &plan, &draft).await?;
+    history.trim(scope, Some((&draft, number))).await?;
     history
         .set_status(scope, number, if options.waiting.until_ready { Status::Succeeded } else { Status::Applied })
         .await?;
-    prune(scope, live, &plan, &draft).await?;
-    history.trim(scope, Some((&draft, number))).await?;
     plan.changes
         .leftovers
         .data_notes()
@@ -149,45 +150,16 @@ async fn deploy(
     Ok(Ok(()))
 }
 
-/// The whole application as it is to be. Where services are named, the rest is as it last ran.
-pub(crate) fn draft(plan: &Plan, live: &Live) -> Result<Draft, Stop> {
-    let release = plan.request.release;
-    if plan.request.is_whole() {
-        return Ok(Draft::new(release, &live.catalog));
-    }
-    let mut whole = live
-        .history
-        .last(Revision::has_run)
-        .map(|revision| live.history.open(revision))
-        .transpose()?
-        .unwrap_or_default();
-    let services = Vec::from_iter(plan.groups.list.iter().flat_map(|group| group.services.iter().copied()));
-    let objects = Vec::from_iter(plan.groups.objects().into_iter().map(|position| &release.objects[position]));
-    let names: HashSet<&str> = services.iter().map(|service| service.name.as_str()).collect();
-    let gone: HashSet<ObjectId> =
-        objects.iter().map(|object| object.id()).chain(plan.removals().filter_map(deleted_by).cloned()).collect();
-    whole
-        .objects
-        .retain(|object| !gone.contains(&object.id()) && !service_of(object).is_some_and(|name| names.contains(name)));
-    whole.services.retain(|service| !names.contains(service.name.as_str()));
-    whole.objects.extend(objects.into_iter().cloned());
-    whole.services.extend(services.into_iter().cloned());
-    // A rollback to it must not prune the services of which it knows nothing.
-    let known: HashSet<Text> = whole.services.iter().map(|service| service.name.clone()).collect();
-    let all = release.inactive.iter().chain(release.services.iter().map(|service| &service.name));
-    whole.inactive = all.filter(|name| !known.contains(*name)).cloned().collect();
-    Ok(Draft::new(&whole, &live.catalog))
-}
-
 /// `up: migrate, web`
-fn with_changed_services(description: &str, plan: &Plan) -> String {
+fn describe(plan: &Plan) -> String {
+    let description = plan.request.rollback_to.map_or("up".into(), |number| format!("rollback to {number}"));
     let changed = plan
         .entries
         .values()
         .filter(|entry| matches!(entry.action, Action::Create | Action::Update | Action::Recreate));
     let names = Vec::from_iter(BTreeSet::from_iter(changed.filter_map(|entry| service_of(&entry.object))));
     match names.len() {
-        0 => description.into(),
+        0 => description,
         1..=NAMES_SHOWN => format!("{description}: {}", names.join(", ")),
         count => format!("{description}: {count} services"),
     }
@@ -292,7 +264,9 @@ async fn move_data(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, options: &Up
         mark_claims(scope, plan, &known).await?;
         return transfer::clear(scope, live, plan, &known).await;
     }
-    Marking { workloads, external: HashSet::new(), in_transfer, forgets: &|_| false }.write(scope, &known).await?;
+    Marking { workloads, external: HashSet::new(), in_transfer, left_out: HashSet::new(), retires: &|_| false }
+        .write(scope, &known)
+        .await?;
     steps::prepare(scope, live, plan, &options.helper_image).await?;
     let claims = claims::read(scope).await?;
     mark_claims(scope, plan, &Claims::of(&claims)).await?;
@@ -308,10 +282,14 @@ async fn mark_claims(scope: &Scope<'_>, plan: &Plan<'_>, claims: &Claims<'_>) ->
         .collect();
     let external = objects.iter().flat_map(named_claims).filter(|name| !made.contains(name)).collect();
     let copied: HashSet<&str> = plan.transfers().flat_map(transfer::claims_of).collect();
-    let forgets = |claim: &Object| plan.request.is_whole() || copied.contains(claim.name());
+    let left_out = plan.sides.bystanders.iter().filter(|object| scope.identity.controls(object));
+    let left_out = left_out.flat_map(|object| claims.mounted_by(object)).map(Object::name).collect();
+    let retires = |claim: &Object| plan.request.is_whole() || copied.contains(claim.name());
     let mut workloads = plan.workloads_after();
     workloads.retain(|workload| !plan.sides.shared.values().any(|shared| std::ptr::eq(*shared, *workload)));
-    Ok(Marking { workloads, external, in_transfer: HashSet::new(), forgets: &forgets }.write(scope, claims).await?)
+    Ok(Marking { workloads, external, in_transfer: HashSet::new(), left_out, retires: &retires }
+        .write(scope, claims)
+        .await?)
 }
 
 async fn prune(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, draft: &Draft) -> Result<(), Stop> {

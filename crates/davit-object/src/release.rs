@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_document::{Span, Text};
+use davit_document::{Node, Span, Text};
 
 use crate::{Object, ObjectId};
 
@@ -14,6 +14,8 @@ pub struct Release {
     pub services: Vec<Service>,
     /// The names of the services that are in no active profile.
     pub inactive: Vec<Text>,
+    /// What was known of its images, in the form of a lock file. Null if nothing was.
+    pub lock: Node,
 }
 
 /// A Compose service that runs as a container.

@@ -107,7 +107,7 @@ impl Report<'_> {
             }
             Code::ClaimNotBound => {
                 "label the volume `davit.storageClass` with a class that `kubectl get storageclass` lists; a shared volume \
-                 needs one that offers ReadWriteMany. A PVC's class cannot change, so first delete the one that waits"
+                 needs one that offers ReadWriteMany"
             }
             Code::ConfigMissing => "create it in this namespace, or correct its name",
             Code::QuotaExceeded | Code::PodSecurity => refusal(said).1,

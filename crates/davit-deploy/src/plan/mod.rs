@@ -6,6 +6,7 @@ mod prune;
 mod safety;
 mod sides;
 mod takeover;
+mod unbound;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -18,6 +19,7 @@ pub(crate) use self::groups::{Group, Groups};
 use self::sides::Sides;
 pub(crate) use self::takeover::Predecessors;
 use self::takeover::Takeover;
+pub(crate) use self::unbound::is_unbound;
 use crate::health::{has_ended, has_failed, is_stuck, owner_of};
 use crate::live::Live;
 use crate::revision::Revision;
@@ -29,7 +31,8 @@ pub(crate) struct Request<'a> {
     pub(crate) release: &'a Release,
     /// Empty for all.
     pub(crate) services: &'a [String],
-    pub(crate) is_rollback: bool,
+    /// The revision that it brings back.
+    pub(crate) rollback_to: Option<u32>,
 }
 
 pub(crate) struct Plan<'a> {
@@ -66,7 +69,11 @@ impl<'a> Plan<'a> {
         let wanted = Vec::from_iter(positions.iter().map(|position| &objects[*position]));
         let takeover = Takeover::new(identity, request.release, &wanted, live)?;
         let sides = Sides::new(identity, &request, &wanted, live, outlines, &takeover);
-        let changes = sides.compare(&wanted, live);
+        let applied = Vec::from_iter(wanted.iter().copied().filter(|object| !sides.shared.contains_key(&object.id())));
+        let (discarded, makers): (Vec<_>, Vec<_>) = unbound::find(identity, &applied, live).into_iter().unzip();
+        let mut changes = sides.compare(&wanted, live, &discarded);
+        let before = [sides.current.as_slice(), &sides.bystanders, &sides.followed].concat();
+        changes.findings.extend(safety::stale_claims(&applied, &before, live));
 
         let staying = live.objects.values().filter(|object| !identity.controls(object) || !request.is_whole());
         let autoscaled = entry::autoscaled(staying.chain(objects));
@@ -88,6 +95,7 @@ impl<'a> Plan<'a> {
         let mut plan = Plan { request, groups, entries, takeover, sides, changes, preparation: Vec::new() };
         plan.drop_snapshots_of_shared();
         plan.schedule_steps(live);
+        plan.discard(makers.into_iter().flatten().chain(discarded));
         plan.schedule_jobs(live);
         Ok(plan)
     }
@@ -149,6 +157,18 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Deletes these before all else.
+    fn discard(&mut self, objects: impl Iterator<Item = &'a Object>) {
+        let mut steps = Vec::new();
+        for object in objects {
+            self.entries.values_mut().for_each(|entry| entry.note_deletion(&object.id()));
+            // A StatefulSet may own its other claims. Its successor takes its pods over, which cannot have started.
+            let cascade = if object.role == Role::Claim { Cascade::Foreground } else { Cascade::Orphan };
+            steps.push(Step::Delete { object: object.id(), cascade });
+        }
+        self.preparation.splice(0..0, steps);
+    }
+
     fn schedule_jobs(&mut self, live: &Live) {
         let last_run =
             live.history.last(Revision::has_run).map(|revision| (revision.created(), revision.hashed_objects()));
@@ -172,7 +192,7 @@ impl<'a> Plan<'a> {
             for other in unfinished.iter().filter(|job| job.base_name() == base_name && job.name() != name) {
                 entry.remove_first(Step::Delete { object: other.id(), cascade: Cascade::Foreground });
             }
-            if self.request.is_rollback {
+            if self.request.rollback_to.is_some() {
                 entry.action = Action::Skip;
             } else if entry
                 .live

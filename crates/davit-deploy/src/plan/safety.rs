@@ -1,16 +1,16 @@
 //! What stops a run before it writes anything.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use davit_changes::{ChangeSet, Remedy, Step};
+use davit_changes::{ChangeSet, Finding, Remedy, Step};
 use davit_document::{Code, Diagnostic};
 use davit_object::kinds::POD;
-use davit_object::marks::TRANSFER;
+use davit_object::marks::{COPY_OF, PROJECT, REF, TRANSFER};
 use davit_object::{Object, ObjectId, Role};
 
-use super::Plan;
+use super::{Action, Entry, Plan};
 use crate::Identity;
-use crate::claims::Claims;
+use crate::claims::{Claims, is_retired};
 use crate::health::has_ended;
 use crate::identity::is_singleton;
 use crate::live::Live;
@@ -41,6 +41,9 @@ impl Plan<'_> {
                 "davit copies no volume that is still mounted by another ref, or by a service that this run leaves out",
             );
         }
+        if self.request.rollback_to.is_some() && has(Remedy::Refuse) {
+            message = message.help("no rollback can cross this change. Take the old images and settings into today's Compose file, and run `davit up`");
+        }
         let how = match self.transfers().next() {
             _ if is_accepted || has(Remedy::Refuse) => None,
             Some(_) => Some(
@@ -64,6 +67,21 @@ impl Plan<'_> {
                     Diagnostic::error(Code::SingletonDiffers, message).help("make that change without `--ref` first"),
                 );
             }
+        }
+        let creates_singleton = |entry: &Entry| {
+            entry.action == Action::Create && entry.object.role == Role::Workload && is_singleton(&entry.object)
+        };
+        let is_of_base =
+            |claim: &&Object| claim.label(PROJECT) == Some(&identity.project) && claim.label(REF).is_none();
+        if identity.slug.is_some()
+            && self.entries.values().any(creates_singleton)
+            && let Some(claim) = claims.all().filter(is_of_base).find(|claim| claim.annotation(TRANSFER).is_some())
+        {
+            let message =
+                format!("a run without a ref has stopped the singletons, to bring data to the PVC `{}`", claim.name());
+            errors.push(
+                Diagnostic::error(Code::SingletonDiffers, message).help("let that run end, or run it again, first"),
+            );
         }
         let touched: HashSet<&str> = self.transfers().flat_map(claims_of).collect();
         let runs_pods = |object: &&Object| {
@@ -103,6 +121,25 @@ impl Plan<'_> {
             .iter()
             .filter_map(|step| if let Step::Transfer(transfer) = step { Some(transfer) } else { None })
     }
+}
+
+/// A claim whose data was once copied elsewhere, and that nothing has mounted since, has the data of that day.
+pub(super) fn stale_claims(wanted: &[&Object], before: &[&Object], live: &Live) -> Vec<Finding> {
+    let claims = Claims::of(live.objects.values());
+    let copies: HashMap<&str, &str> =
+        claims.all().filter_map(|copy| Some((copy.annotation(COPY_OF)?, copy.name()))).collect();
+    let users = before.iter().copied().filter(|workload| !is_retired(workload));
+    let in_use: HashSet<&str> = users.flat_map(|workload| claims.mounted_by(workload)).map(Object::name).collect();
+    let finding = |workload: &Object, claim: &Object| {
+        let copy = copies.get(claim.name()).filter(|copy| !in_use.contains(claim.name()) && !in_use.contains(*copy))?;
+        let change =
+            format!("the data of the PVC `{}` was copied to `{copy}`, which may have newer data", claim.name());
+        Some(Finding { span: workload.body.span, change, remedy: Remedy::Accept, advice: Vec::new() })
+    };
+    wanted
+        .iter()
+        .flat_map(|workload| claims.mounted_by(workload).filter_map(|claim| finding(workload, claim)))
+        .collect()
 }
 
 /// Making an object again loses nothing, so that is left out.

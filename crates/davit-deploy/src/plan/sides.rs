@@ -94,11 +94,16 @@ impl<'a> Sides<'a> {
         applied.copied().chain(self.bystanders.iter().copied()).collect()
     }
 
-    pub(super) fn compare(&self, wanted: &[&Object], live: &Live) -> ChangeSet {
+    /// The `discarded` claims count as gone.
+    pub(super) fn compare(&self, wanted: &[&Object], live: &Live, discarded: &[&Object]) -> ChangeSet {
         let current = Current {
             objects: self.current.iter().chain(&self.bystanders).copied().collect(),
             kept: self.followed.clone(),
-            claims: Some(live.all(PERSISTENT_VOLUME_CLAIM).collect()),
+            claims: Some(
+                live.all(PERSISTENT_VOLUME_CLAIM)
+                    .filter(|claim| !discarded.iter().any(|gone| std::ptr::eq(*gone, *claim)))
+                    .collect(),
+            ),
         };
         davit_changes::compare(&current, &self.after(wanted))
     }

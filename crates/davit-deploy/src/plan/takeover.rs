@@ -72,8 +72,21 @@ impl<'a> Takeover<'a> {
     ) -> Result<Self, Stop> {
         let (mut takeover, mut errors) = (Takeover::default(), Vec::new());
         let (predecessors, claims) = (Predecessors::of(identity, release), Claims::of(live.objects.values()));
-        for object in wanted.iter().filter(|object| identity.slug.is_none() || !is_singleton(object)) {
+        for object in wanted {
             let same_name = live.objects.get(&object.id());
+            if identity.slug.is_some() && is_singleton(object) {
+                let can_share = |found: &Object| match identity.ownership(found) {
+                    Ownership::Unmarked | Ownership::Managed(_) => {
+                        found.label(PROJECT).is_none() && (is_converted(found) || !is_converted(object))
+                    }
+                    ownership => ownership == Ownership::Singleton,
+                };
+                let of_others =
+                    claims.of_templates(object).filter(|claim| identity.ownership(claim) == Ownership::OtherProject);
+                let obstacles = same_name.filter(|found| !can_share(found)).into_iter().chain(of_others);
+                errors.extend(obstacles.map(|found| in_the_way(found, identity.ownership(found), object.body.span)));
+                continue;
+            }
             let is_own = same_name.is_some_and(|found| identity.controls(found));
             // A StatefulSet would mount the claims of its name, whoever has left them there.
             let of_templates = claims.of_templates(object).filter(|_| !is_own);

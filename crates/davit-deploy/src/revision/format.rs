@@ -27,8 +27,9 @@ pub(super) fn to_json(release: &Release) -> String {
     let mut services = Vec::from_iter(&release.services);
     services.sort_by_key(|service| &service.name);
     let services = Node::list(services.into_iter().map(write_service)).to_json();
+    let lock = release.lock.to_json();
     let inactive = Node::list(&release.inactive).to_json();
-    format!(r#"{{"services":{services},"inactive":{inactive},"objects":[{objects}]}}"#)
+    format!(r#"{{"services":{services},"inactive":{inactive},"lock":{lock},"objects":[{objects}]}}"#)
 }
 
 pub(super) fn compress(json: &str) -> io::Result<Vec<u8>> {
@@ -41,6 +42,7 @@ pub(super) fn read(compressed: &[u8]) -> Option<Release> {
     let json = io::BufReader::new(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES));
     let mut stored: Node = serde_json::from_reader(json).ok()?;
     Some(Release {
+        lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,
         inactive: stored.get("inactive").items().iter().map(|name| name.text().into()).collect(),
         objects: stored

@@ -2,6 +2,7 @@
 
 mod format;
 mod store;
+mod whole;
 
 use std::collections::HashSet;
 
@@ -26,6 +27,7 @@ const FORMAT: &str = "davit.dev/format";
 const STATUS: &str = "davit.dev/status";
 const DESCRIPTION: &str = "davit.dev/description";
 const CONTENT_HASH: &str = "davit.dev/content-hash";
+const ROLLBACK_TO: &str = "davit.dev/rollback-to";
 const PARTS: &str = "davit.dev/parts";
 /// The keys of its data. Only `CONTENT` goes on in the further Secrets.
 const CONTENT: &str = "release.json.gz";
@@ -145,12 +147,21 @@ impl History {
 
     /// Where a rollback leads.
     pub(crate) fn choose(&self, identity: &Identity, number: Option<u32>) -> Result<&Revision, Stop> {
-        let current = self.latest().ok_or_else(|| History::none_recorded(identity))?.number;
+        let current = self.latest().ok_or_else(|| History::none_recorded(identity))?;
+        // Repeating a rollback that has not ended well must not lead back to what it was to undo.
+        let unfinished = current.secret.annotation(ROLLBACK_TO).filter(|_| !current.has_run());
+        let fits = |revision: &Revision| revision.environment() == identity.environment;
         let (found, message) = match number {
-            Some(number) => (self.last(|revision| revision.number == number), format!("there is no revision {number}")),
+            None if unfinished.is_some() => return Ok(current),
+            Some(number) => (
+                self.last(|revision| revision.number == number && fits(revision)),
+                format!("there is no revision {number} of this environment"),
+            ),
             None => (
-                self.last(|revision| revision.number < current && revision.status() == Status::Succeeded),
-                format!("no revision before the current one, {current}, has succeeded"),
+                self.last(|revision| {
+                    revision.number < current.number && revision.status() == Status::Succeeded && fits(revision)
+                }),
+                format!("no revision before the current one, {}, has succeeded", current.number),
             ),
         };
         let help = "`davit history` lists the revisions, and `davit rollback NUMBER` takes any of them";

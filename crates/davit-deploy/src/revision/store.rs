@@ -12,8 +12,8 @@ use davit_object::{Object, Release};
 use sha2::{Digest, Sha256};
 
 use super::{
-    CONTENT, CONTENT_HASH, DESCRIPTION, FORMAT, HASHED_OBJECTS, History, PARTS, PLACES, STATUS, Status, TYPE, format,
-    part_name,
+    CONTENT, CONTENT_HASH, DESCRIPTION, FORMAT, HASHED_OBJECTS, History, PARTS, PLACES, ROLLBACK_TO, STATUS, Status,
+    TYPE, format, part_name,
 };
 use crate::Stop;
 use crate::application::Scope;
@@ -32,7 +32,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    pub(crate) fn new(release: &Release, catalog: &Catalog) -> Self {
+    pub(super) fn new(release: &Release, catalog: &Catalog) -> Self {
         let json = format::to_json(release);
         let hashed = release.objects.iter().filter(|object| object.has_hashed_name());
         let place = |object| {
@@ -50,7 +50,13 @@ impl Draft {
 
 impl History {
     /// The number of the revision that holds `draft`: the latest one, or else a new one, which is pending.
-    pub(crate) async fn record(&self, scope: &Scope<'_>, draft: &Draft, description: &str) -> Result<u32, Stop> {
+    pub(crate) async fn record(
+        &self,
+        scope: &Scope<'_>,
+        draft: &Draft,
+        description: &str,
+        rollback_to: Option<u32>,
+    ) -> Result<u32, Stop> {
         if let Some(latest) = self.latest().filter(|latest| latest.holds(draft)) {
             return Ok(latest.number);
         }
@@ -72,6 +78,7 @@ impl History {
         let annotations = Map::of(FORMAT, format::VERSION)
             .with(STATUS, Status::Pending.name())
             .with(DESCRIPTION, description)
+            .with(ROLLBACK_TO, rollback_to.map(|number| number.to_string()))
             .with(ENVIRONMENT, &scope.identity.environment)
             .with(CONTENT_HASH, &draft.hash)
             .with(PARTS, parts.len().to_string());

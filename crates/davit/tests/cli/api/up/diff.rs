@@ -10,7 +10,7 @@ fn shop(tag: &str, password: &str, port: &str, more: &str) -> String {
   cache: {{image: redis, command: [redis-server, --requirepass, {password}-2], expose: [{port}]}}
   seed: {{image: 'web:{tag}', labels: {{davit.kind: job}}}}
   {more}
-configs: {{site: {{content: \"one\\ntag {tag}\\n\"}}}}"
+configs: {{site: {{content: \"one\\ntag {tag}\\nlogin {password}\\n\"}}}}"
     )
 }
 
@@ -31,7 +31,7 @@ fn it_shows_each_change_and_no_secret_and_writes_nothing() {
         "    spec.template.spec.containers[web].image: \"web:1\" -> \"web:2\"\n",
         "    spec.template.spec.containers[cache].args[2]: **** -> ****\n",
         ": takes the place of site-",
-        "    -tag 1\n    +tag 2\n",
+        "    -tag 1\n    -login ****\n    +tag 2\n",
         "    DB_PASSWORD: changed\n",
         "~ service/cache: deleted and created again\n",
         ": runs\n",

@@ -51,6 +51,7 @@ fn a_command_for_another_environment_is_refused() {
         namespace.davit(&project, command).refuses("wrong-environment");
     }
     namespace.davit(&project, "-E test up --no-wait --change-environment").succeeds();
+    namespace.davit(&project, "rollback 1 -E test").refuses("revision-missing");
     namespace.sh("kubectl delete secrets -l davit.dev/revision");
     namespace.davit(&project, "down -E prod").refuses("wrong-environment");
     namespace.davit(&project, "down -E test").succeeds();
@@ -69,4 +70,16 @@ fn a_neighbour_that_convert_deployed_is_not_taken_over() {
         namespace.names("deployments,services,secrets"),
         Vec::from_iter(before.into_iter().filter(|name| name.contains("blog")))
     );
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_ref_shares_no_singleton_of_another_project() {
+    let (namespace, compose) =
+        (Namespace::without_pods(), "services: {db: {image: db, labels: {davit.singleton: 'true'}}}");
+    apply(&namespace, compose, "-p blog");
+    try_apply(&namespace, compose, "--ref a").refuses("object-in-the-way");
+    // Nor does a new namespace in the Compose file start it a second time.
+    try_apply(&namespace, &format!("x-davit: {{namespace: {}-new}}\n{compose}", namespace.name), "-p blog")
+        .refuses("runs-elsewhere");
 }

@@ -59,3 +59,23 @@ fn a_revision_may_be_larger_than_a_secret() {
     namespace.sh("kubectl delete secret davit.shop.v1-1");
     namespace.davit(&project, "rollback 1 --no-wait").refuses("revision-unreadable");
 }
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn leaving_services_out_writes_nothing() {
+    let namespace = Namespace::without_pods();
+    let compose =
+        "services: {web: {image: web}, db: {image: db, profiles: [db], volumes: ['data:/d']}}\nvolumes: {data: }";
+    apply(&namespace, compose, "--profile db");
+    namespace.eventually("kubectl get pvc/data-db-0");
+    apply(&namespace, compose, "--profile db");
+    let marks = || {
+        namespace.field("pvc,secrets", ".items[*].metadata.annotations.davit\\.dev/mounted-by")
+            + &namespace.names("secrets").concat()
+    };
+    let before = marks();
+    for arguments in ["", "web --profile db", "db"] {
+        apply(&namespace, compose, arguments);
+        assert_eq!(marks(), before, "{arguments}");
+    }
+}

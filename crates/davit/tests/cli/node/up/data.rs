@@ -115,5 +115,32 @@ volumes: {{data: {{labels: {{davit.singleton: 'true'}}}}, files: }}"
     ];
     assert_eq!(namespace.names("statefulsets,pvc"), left);
     namespace.davit(&shop("one", "db"), "down -v --yes --ref b").succeeds();
+    // The deployment without a ref has used it, and only that can delete it.
+    assert_eq!(namespace.names("all,pvc,secrets"), left[..1]);
+    namespace.davit(&shop("one", "db"), "down -v --yes").succeeds();
     assert_eq!(namespace.names("all,pvc,secrets"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_class_that_gave_no_storage_can_be_corrected() {
+    let (namespace, typo) = (Namespace::create(), "davit.storageClass: typo");
+    namespace.davit(&Project::new(&with_volume("db", "data", typo)), "up -d").refuses("claim-not-bound");
+    namespace.up(&Project::new(&with_volume("db", "data", "")), "");
+    namespace.sh("kubectl exec db-0 -- sh -c 'echo kept >/d/row'");
+    namespace.davit(&Project::new(&with_volume("db", "data", typo)), "up -d --accept-changes").refuses("unsafe-change");
+
+    namespace
+        .davit(&Project::new(&with_volume("db", "files", typo)), "up -d --accept-changes")
+        .refuses("transfer-failed");
+    namespace.up(&Project::new(&with_volume("db", "files", "davit.storageClass: disk")), "--accept-changes");
+    assert_eq!(namespace.sh("kubectl exec db-0 -- cat /d/row"), "kept\n");
+
+    // A service that has been away comes back neither on the older copy, nor on another folder.
+    namespace.up(&project("services: {web: *box}"), "--yes");
+    namespace.davit(&Project::new(&with_volume("db", "data", "")), "up -d --yes").refuses("unsafe-change");
+    let at_root = Project::new(&with_volume("db", "files", "davit.storageClass: disk, davit.subPath: 'false'"));
+    namespace.davit(&at_root, "up -d --yes").refuses("unsafe-change");
+    namespace.up(&at_root, "--yes --accept-changes");
+    assert_eq!(namespace.sh("kubectl exec db-0 -- cat /d/row"), "kept\n");
 }

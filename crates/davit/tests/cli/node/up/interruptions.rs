@@ -137,3 +137,45 @@ fn runs_take_turns_and_a_killed_one_holds_nothing_up() {
         (1, String::new())
     );
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_ref_does_not_start_a_singleton_whose_data_is_on_its_way() {
+    let shop = |volume: &str| {
+        let singleton = "labels: {davit.singleton: 'true'}";
+        Project::new(&boxes(&format!(
+            "services: {{db: {{<<: *box, {singleton}, volumes: ['{volume}:/d']}}}}\nvolumes: {{{volume}: {{{singleton}}}}}"
+        )))
+    };
+    let (namespace, renamed) = (Namespace::create(), shop("new"));
+    namespace.up(&shop("old"), "");
+    namespace.sh(&format!(
+        "{} & run=$!; until kubectl get pods -o name | grep -q davit-copy; do kill -0 $run || exit 1; done; kill -KILL $run",
+        namespace.davit_line(&renamed, "up -d --accept-changes")
+    ));
+    namespace.davit(&shop("old"), "up -d --ref a").refuses("singleton-differs");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_rollback_that_is_repeated_goes_on_and_one_after_no_change_is_not_made() {
+    let web = |release: u32| {
+        let check = "healthcheck: {test: '[ ! -e /sick ]', interval: 1s, retries: 1}";
+        Project::new(&boxes(&format!("services: {{web: {{<<: *box, {check}, environment: {{RELEASE: {release}}}}}}}")))
+    };
+    let (namespace, project) = (Namespace::create(), web(2));
+    let release = || namespace.sh("kubectl exec deploy/web -- sh -c 'echo $RELEASE'");
+    namespace.up(&web(1), "");
+    namespace.up(&project, "");
+    namespace.sh(
+        "kubectl exec deploy/web -- touch /sick; kubectl wait pods --all --for condition=Ready=false --timeout 120s",
+    );
+    namespace.davit(&project, "up -d --rollback-on-failure").refuses("unhealthy");
+    assert_eq!(release(), "2\n");
+    namespace.sh(&format!(
+        "{} & run=$!; until kubectl get secret davit.shop.v3; do kill -0 $run || exit 1; done; kill $run; wait $run; [ $? = 130 ]",
+        namespace.davit_line(&project, "rollback")
+    ));
+    namespace.davit(&project, "rollback").succeeds();
+    assert_eq!(release(), "1\n");
+}
