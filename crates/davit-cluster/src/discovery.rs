@@ -1,6 +1,9 @@
-//! Which kinds a cluster serves.
+//! Which kinds a cluster serves, and what its nodes run.
 
-use davit_document::Node;
+use std::collections::BTreeMap;
+
+use davit_document::{Node, Text, text};
+use davit_object::kinds::NODE;
 use futures::future::join_all;
 
 use crate::api::read;
@@ -38,6 +41,18 @@ impl Api {
         let impatient = Api { retries: 0, ..self.clone() };
         let lists = join_all(versions.map(Node::text).chain(["v1"]).map(|version| impatient.kinds_of(version))).await;
         Ok(lists.into_iter().flatten().flatten().collect())
+    }
+
+    /// The platform of most Linux nodes, as `linux/amd64`. None if they cannot be listed.
+    pub async fn platform_of_nodes(&self) -> Option<Text> {
+        let mut counts: BTreeMap<Text, usize> = BTreeMap::new();
+        let count = |node: davit_object::Object| {
+            node.label("kubernetes.io/arch")
+                .into_iter()
+                .for_each(|name| *counts.entry(text!("linux/{name}")).or_default() += 1);
+        };
+        self.of(NODE, "").each_metadata("kubernetes.io/os=linux", count).await.ok()?;
+        counts.into_iter().max_by_key(|(_, count)| *count).map(|(platform, _)| platform)
     }
 
     async fn discover(&self, path: &str) -> Result<Node, Error> {

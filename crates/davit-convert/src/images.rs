@@ -1,15 +1,22 @@
-//! The image of each service, and what davit knows of well-known images by their names.
+//! The image of each service, and what davit knows of it: its facts, or else what its name suggests.
 
 use std::collections::BTreeMap;
 
-use davit_compose::{Project, Service};
+use davit_compose::{Healthcheck, Key, Project, Service};
 use davit_document::{Span, Text, text};
+use davit_object::image::{ImageFacts, plain_id};
 use davit_object::names::image_program;
+
+use crate::options::Options;
+use crate::style::Style;
 
 #[derive(Clone)]
 pub(crate) struct Image {
     pub(crate) name: Text,
     pub(crate) source: ImageSource,
+    /// What a container runs: the name, with the digest if that is known.
+    pub(crate) reference: Text,
+    pub(crate) facts: Option<ImageFacts>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,29 +27,73 @@ pub(crate) enum ImageSource {
     Build,
 }
 
-/// By service. `given` are those of `--image`.
-pub(crate) fn resolve(project: &Project, given: &BTreeMap<String, String>) -> BTreeMap<Text, Image> {
-    let image = |service: &Service| match (given.get(service.name.value.as_str()), &service.image) {
-        (Some(name), _) => Image { name: name.into(), source: ImageSource::CommandLine },
-        (None, Some(name)) => Image { name: name.value.clone(), source: ImageSource::ComposeFile(name.span) },
-        (None, None) => Image { name: text!("{}-{}", project.name, service.name.value), source: ImageSource::Build },
+/// By service.
+pub(crate) fn resolve(project: &Project, options: &Options, style: &Style) -> BTreeMap<Text, Image> {
+    let image = |service: &Service| {
+        let (name, source) = match (options.images.get(service.name.value.as_str()), &service.image) {
+            (Some(name), _) => (name.into(), ImageSource::CommandLine),
+            (None, Some(name)) => (name.value.clone(), ImageSource::ComposeFile(name.span)),
+            (None, None) => (text!("{}-{}", project.name, service.name.value), ImageSource::Build),
+        };
+        let facts = options.facts.get(&name).filter(|_| source != ImageSource::Build);
+        let digest = facts.and_then(|facts| facts.digest.as_ref()).filter(|_| !name.contains('@'));
+        let reference = digest.map_or_else(|| name.clone(), |digest| text!("{name}@{digest}"));
+        Image { name, source, reference, facts: facts.filter(|_| style.has_docker_defaults).cloned() }
     };
     project.services.iter().map(|service| (service.name.value.clone(), image(service))).collect()
 }
 
+/// As under Docker, the image's `HEALTHCHECK` gives each setting that the service leaves out.
+pub(crate) fn add_healthchecks(project: &mut Project, images: &BTreeMap<Text, Image>) {
+    for service in &mut project.services {
+        let image = &images[&service.name.value];
+        let Some(inherited) = image.facts.as_ref().and_then(|facts| facts.healthcheck.as_ref()) else { continue };
+        let is_disabled = service.healthcheck.is_none() && !service.keys.get(Key::Healthcheck).is_null();
+        if is_disabled {
+            continue;
+        }
+        let own = service.healthcheck.as_ref();
+        service.healthcheck = Some(Healthcheck {
+            command: own.map(|own| &own.command).filter(|own| !own.is_empty()).unwrap_or(&inherited.command).clone(),
+            interval: own.and_then(|own| own.interval).or(inherited.interval),
+            timeout: own.and_then(|own| own.timeout).or(inherited.timeout),
+            start_period: own.and_then(|own| own.start_period).or(inherited.start_period),
+            start_interval: own.and_then(|own| own.start_interval).or(inherited.start_interval),
+            retries: own.and_then(|own| own.retries).or(inherited.retries),
+            span: own.map_or(image.span().or(service.name.span), |own| own.span),
+        });
+    }
+}
+
 impl Image {
+    /// Where the Compose file names it.
+    pub(crate) fn span(&self) -> Span {
+        if let ImageSource::ComposeFile(span) = self.source { span } else { Span::NOWHERE }
+    }
+
     /// False for an image that davit does not know.
     pub(crate) fn starts_without_root(&self) -> bool {
-        self.source != ImageSource::Build && starts_without_root(&self.name)
+        match &self.facts {
+            Some(facts) => {
+                facts.user.split(':').next().is_some_and(|user| !user.is_empty() && plain_id(user) != Some(0))
+            }
+            None => self.source != ImageSource::Build && starts_without_root(&self.name),
+        }
     }
 
     /// Whether its program listens on this port unless told otherwise.
     pub(crate) fn is_known_for_port(&self, port: u16) -> bool {
         let program = image_program(&self.name);
-        USUAL_PORTS.iter().any(|(name, ports)| program.contains(name) && ports.contains(&port))
+        match &self.facts {
+            Some(facts) => {
+                facts.ports.iter().any(|exposed| exposed.split('/').next().unwrap_or_default().parse() == Ok(port))
+            }
+            None => USUAL_PORTS.iter().any(|(name, ports)| program.contains(name) && ports.contains(&port)),
+        }
     }
 
     /// Whether it is an operating system alone, whose command is a shell that ends at once.
+    /// It goes by the name alone, since it decides who shares a pod, and a lock must not rename a workload.
     pub(crate) fn runs_nothing(&self) -> bool {
         ["alpine", "busybox", "debian", "true", "ubuntu"].contains(&image_program(&self.name))
     }
@@ -50,7 +101,10 @@ impl Image {
     /// Whether it is a proxy that looks a host name up once, when it starts.
     pub(crate) fn caches_dns(&self) -> bool {
         let program = image_program(&self.name);
-        CACHING_PROXIES.iter().any(|name| program.contains(name)) && !program.contains("exporter")
+        match &self.facts {
+            Some(facts) => facts.proxy.is_some(),
+            None => CACHING_PROXIES.iter().any(|name| program.contains(name)) && !program.contains("exporter"),
+        }
     }
 }
 

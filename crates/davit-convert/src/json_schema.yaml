@@ -40,4 +40,5 @@ properties:
       networkPolicies: {description: Keep services apart as their Compose networks do., type: [boolean, string]}
       openshift: {description: Leave to OpenShift what it chooses itself., type: [boolean, string]}
       qualifyImages: {description: Write the full names of images from Docker Hub., type: [boolean, string]}
+      registry: {description: What the names of the images that davit builds start with., type: string}
       rewriteHosts: {description: Rewrite host names that had to change., type: [boolean, string]}

@@ -33,7 +33,7 @@ mod value_from;
 
 use std::ops::Range;
 
-use davit_compose::Project;
+use davit_compose::{Key, Project};
 use davit_document::{Disk, Report, Text};
 use davit_object::Release;
 pub use explain::ExplainFormat;
@@ -74,6 +74,20 @@ pub fn explain(
     explain::write(&plan, &of_pods, format)
 }
 
+/// Whether starting `service` may start `other` too: as its dependency, or in its pod.
+pub fn goes_with(service: &davit_compose::Service, other: &davit_compose::Service) -> bool {
+    let names = |one: &davit_compose::Service, two: &davit_compose::Service| {
+        let is_part =
+            one.labels.iter().any(|label| label.name.value.ends_with(".partOf") && label.value.value == two.name.value);
+        let shares = one.keys.get(Key::NetworkMode).text().strip_prefix("service:") == Some(&two.name.value);
+        let mut borrowed = one.keys.get(Key::VolumesFrom).items().iter();
+        is_part || shares || borrowed.any(|item| item.text().split(':').next() == Some(&two.name.value))
+    };
+    service.dependencies.iter().any(|dependency| dependency.service.value == other.name.value)
+        || names(service, other)
+        || names(other, service)
+}
+
 /// The names of the PersistentVolumeClaims that the project marks as `external`.
 pub fn external_claims(project: &Project) -> Vec<Text> {
     let external = project.volumes.values().filter_map(|volume| volume.external.as_ref());
@@ -87,7 +101,8 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
     (style.prepare)(project, &settings, report);
     value_from::check_placement(project, report);
     key_support::report_left_out(project, report);
-    let images = images::resolve(project, &options.images);
+    let images = images::resolve(project, options, &style);
+    images::add_healthchecks(project, &images);
     Plan::new(project, &images, options, settings, style, disk, report)
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
+use davit_object::image::ImageFacts;
 use davit_object::names::{is_dns_label, is_image, qualified_image};
 use davit_pods::Freeze;
 
@@ -23,6 +24,7 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "objects",
     "openshift",
     "qualifyImages",
+    "registry",
     "rewriteHosts",
     "stash",
 ];
@@ -37,6 +39,10 @@ pub struct Options {
     pub namespace: Option<String>,
     /// By service.
     pub images: BTreeMap<String, String>,
+    /// By the image's name.
+    pub facts: BTreeMap<Text, ImageFacts>,
+    /// By service: the `.dockerconfigjson` with which its image is pulled, unless a label gives one.
+    pub logins: BTreeMap<Text, Text>,
     /// The number of replicas, by service.
     pub scales: BTreeMap<String, i64>,
     pub helper_image: Option<String>,
@@ -75,6 +81,8 @@ pub enum Waits {
 pub struct Home {
     pub context: Option<Located<Text>>,
     pub namespace: Option<Text>,
+    /// Where built images go.
+    pub registry: Option<Text>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -138,6 +146,9 @@ impl Home {
         };
         let namespace = |node: &Node| is_dns_label(node.text()).then(|| node.text().into());
         Home {
+            registry: section.read("registry", "the start of an image's name", |node| {
+                is_image(node.text().trim_end_matches('/')).then(|| node.text().into())
+            }),
             context: section.read("context", "the name of a context in the kubeconfig", context),
             namespace: section.read("namespace", "at most 63 lower-case letters, digits and `-`", namespace),
         }

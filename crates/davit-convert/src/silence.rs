@@ -23,7 +23,7 @@ pub(crate) fn silence(plan: &Plan, report: &mut Report) {
             }
         }
     }
-    report.diagnostics.retain(|diagnostic| {
+    report.retain_unprinted(|diagnostic| {
         let mut services = allowing.get(diagnostic.code.name()).into_iter().flatten();
         diagnostic.severity == Severity::Error || !services.any(|service| is_about(diagnostic, service))
     });

@@ -1,12 +1,12 @@
 //! The commands, each as one blocking call.
 
 use davit_cluster::{Access, Api, stop_signal};
-use davit_document::{Code, Diagnostic, Text};
+use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::Release;
 use tokio::runtime::Runtime;
 
 use crate::lock::Lock;
-use crate::revision::History;
+use crate::revision::{History, Revision};
 use crate::{Console, DownOptions, Event, Identity, MANAGER, Stop, Summary, UpOptions, diff, down, namespace, up};
 
 /// Where the user wants an application.
@@ -117,6 +117,27 @@ impl<'a> Application<'a> {
             down::report_nothing(&self.scope);
             Ok(())
         })
+    }
+
+    /// What the revision that runs knew of its images. Null if none runs.
+    pub fn running_lock(&self) -> Result<Node, Stop> {
+        if !self.runtime.block_on(namespace::exists(&self.scope))? {
+            return Ok(Node::default());
+        }
+        let history = self.runtime.block_on(History::read(&self.scope))?;
+        // A damaged revision must not stand in the way of the next one.
+        let release =
+            history.last(Revision::has_run).or(history.latest()).and_then(|revision| history.open(revision).ok());
+        Ok(release.unwrap_or_default().lock)
+    }
+
+    /// The platform of most nodes, as `linux/amd64`. None if the user may not list them.
+    pub fn platform(&self) -> Option<Text> {
+        self.runtime.block_on(self.scope.api.platform_of_nodes())
+    }
+
+    pub fn context(&self) -> Option<&str> {
+        self.scope.api.context.name.as_deref()
     }
 
     /// The oldest first.

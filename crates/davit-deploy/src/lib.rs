@@ -24,6 +24,7 @@ mod live;
 mod lock;
 mod managed_fields;
 mod namespace;
+mod nudge;
 mod plan;
 mod revision;
 mod rollout;

@@ -17,8 +17,9 @@ use tokio::time::{sleep, timeout};
 
 use crate::application::Scope;
 use crate::claims::{Claims, named_claims};
-use crate::health::{Patience, Suspicions, View, has_ended, pod_problem};
+use crate::health::{Patience, Suspicions, View, has_ended, overlooked_claim, pod_problem};
 use crate::live::Live;
+use crate::nudge::{Nudges, nudge};
 use crate::plan::Plan;
 use crate::secrets::Secrets;
 use crate::{Identity, Stop, steps};
@@ -226,7 +227,7 @@ async fn security(scope: &Scope<'_>, transfer: &Transfer, image: &str) -> Map {
 async fn await_end(scope: &Scope<'_>, created: &Object) -> Result<Option<String>, Stop> {
     let mut mirror =
         Mirror::new(&scope.api, created.namespace().unwrap_or_default(), [POD, EVENT, PERSISTENT_VOLUME_CLAIM]);
-    let (mut suspicions, mut was_seen) = (Suspicions::default(), false);
+    let (mut suspicions, mut nudges, mut was_seen) = (Suspicions::default(), Nudges::default(), false);
     loop {
         if let Ok(change) = timeout(TICK, mirror.change()).await {
             change?;
@@ -245,7 +246,11 @@ async fn await_end(scope: &Scope<'_>, created: &Object) -> Result<Option<String>
             _ if !mirror.is_complete() => continue,
             _ => {}
         }
-        let mut problems = Vec::from_iter(pod_problem(pod, &View::new(&mirror)));
+        let view = View::new(&mirror);
+        for claim in nudges.due(overlooked_claim(pod, &view).as_slice()) {
+            nudge(scope, claim).await;
+        }
+        let mut problems = Vec::from_iter(pod_problem(pod, &view));
         // No other limit on time holds here.
         problems
             .iter_mut()

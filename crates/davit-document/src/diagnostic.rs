@@ -132,6 +132,12 @@ impl Report {
         self.printed = self.diagnostics.len();
     }
 
+    /// Of the messages that the user has not seen yet, takes back those that are not to be kept.
+    pub fn retain_unprinted(&mut self, keep: impl Fn(&Diagnostic) -> bool) {
+        let first = self.printed.min(self.diagnostics.len());
+        self.diagnostics.extract_if(first.., |diagnostic| !keep(diagnostic)).for_each(drop);
+    }
+
     pub(crate) fn unprinted(&self) -> &[Diagnostic] {
         self.diagnostics.get(self.printed..).unwrap_or_default()
     }

@@ -64,6 +64,7 @@ table! {
     MUTATING_WEBHOOK_CONFIGURATION =
         kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
             .cluster_wide();
+    NODE = kind("v1", "Node", "nodes").cluster_wide();
     PERSISTENT_VOLUME = kind("v1", "PersistentVolume", "persistentvolumes").cluster_wide().with_data();
     POD = kind("v1", "Pod", "pods").with_pods(&[]);
     POD_DISRUPTION_BUDGET = kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");

@@ -11,6 +11,7 @@
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 mod id;
+pub mod image;
 pub mod kinds;
 pub mod marks;
 pub mod merge;

@@ -78,6 +78,8 @@ impl Conversion {
             git_ref: self.selection.git_ref(),
             namespace: namespace.clone(),
             scales: Default::default(),
+            facts: Default::default(),
+            logins: Default::default(),
             waits: self.waits_or(Waits::Pods),
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),

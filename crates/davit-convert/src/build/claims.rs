@@ -126,7 +126,7 @@ fn preparations(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Report)
 
 /// The init container that copies what the image has at the mount's path into `folder` of the volume.
 pub(super) fn fill(service: &Service, mount: &Mount, volume: &str, folder: &str, report: &mut Report) -> Node {
-    script_container(&text!("fill-{volume}"), &service.image.name, FILL, &[mount.target.clone(), folder.into()])
+    script_container(&text!("fill-{volume}"), &service.image.reference, FILL, &[mount.target.clone(), folder.into()])
         .with("imagePullPolicy", pull_policy(service))
         .with("volumeMounts", whole_volume(volume))
         .with_any("resources", resources::build(service, report))
@@ -134,6 +134,6 @@ pub(super) fn fill(service: &Service, mount: &Mount, volume: &str, folder: &str,
         .into()
 }
 
-fn whole_volume(name: &str) -> Vec<Map> {
+pub(super) fn whole_volume(name: &str) -> Vec<Map> {
     vec![Map::of("name", name).with("mountPath", CLAIM_ROOT)]
 }

@@ -8,7 +8,7 @@ use super::files::Files;
 use super::helper::{kubelet_escaped, pull_policy};
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::{docker_defaults, environment, health, hooks, mount_warnings, mounts, resources, security};
+use super::{docker_defaults, environment, health, hooks, image_hosts, mount_warnings, mounts, resources, security};
 use crate::images::ImageSource;
 use crate::plan::{ContainerType, Plan, Service};
 
@@ -40,7 +40,7 @@ pub(super) fn build(
 }
 
 fn image(service: &Service, report: &mut Report) -> Node {
-    let name = &service.image.name;
+    let name = &service.image.reference;
     match service.image.source {
         ImageSource::CommandLine => name.into(),
         ImageSource::Build => {
@@ -51,7 +51,7 @@ fn image(service: &Service, report: &mut Report) -> Node {
                         service.get(Key::Build).key_span,
                         format!("`{}` gets Compose's name for it, `{name}`", service.name()),
                     )
-                    .help("build and push it, then pass `--image SERVICE=IMAGE` or add the key `image`"),
+                    .help("build and push it, then pass `--image SERVICE=IMAGE` or add the key `image`; `davit up` does all that itself"),
             );
             name.into()
         }
@@ -67,7 +67,9 @@ fn image(service: &Service, report: &mut Report) -> Node {
 
 /// The fields `command` and `args`.
 fn command(plan: &Plan, service: &Service, rewriter: &mut Rewriter, report: &mut Report) -> Map {
-    let (entrypoint, command) = (service.compose.entrypoint.as_deref(), service.compose.command.as_deref());
+    let (image_entrypoint, image_command) = image_hosts::command(service, rewriter, report);
+    let entrypoint = service.compose.entrypoint.as_deref().or(image_entrypoint.as_deref());
+    let command = service.compose.command.as_deref().or(image_command.as_deref());
     if command.is_some_and(<[_]>::is_empty) && entrypoint.is_none() {
         let help = "to keep the image's own command from running, write its `entrypoint` too";
         report.add(service.not_carried(service.get(Key::Command), "an empty `command`", help));

@@ -8,6 +8,7 @@ use davit_pods::Freeze;
 
 use super::files::live_if;
 use super::host_names::Rewriter;
+use super::image_hosts;
 use super::inputs::PodInputs;
 use super::metadata::labelled_annotations;
 use crate::labels::ServiceLabel as Label;
@@ -52,6 +53,9 @@ pub(super) fn fields(
             }
         }
     }
+    for (name, value) in image_hosts::variables(service, rewriter, report) {
+        texts.push((name, Node::from(value).at(service.identity.span)));
+    }
     let name = text!("{}-env", service.identity.name);
     let mut fields = Map::new();
     if !texts.iter().all(|(variable, _)| is_data_key(variable)) {
@@ -70,7 +74,8 @@ pub(super) fn fields(
 pub(super) fn pull_secrets(plan: &Plan, pod: usize) -> (Node, Vec<Object>) {
     let (mut names, mut secrets) = (Vec::<Text>::new(), Vec::new());
     for service in plan.parent_first(pod) {
-        if let Some(login) = service.labels.text(Label::ImagePullSecret) {
+        let given = plan.options.logins.get(service.name()).map(Text::as_str);
+        if let Some(login) = service.labels.text(Label::ImagePullSecret).or(given) {
             let name = text!("{}-image-pull-secret", service.identity.name);
             let fields =
                 (plan.style.secret)(Map::of(".dockerconfigjson", login)).with("type", "kubernetes.io/dockerconfigjson");

@@ -68,7 +68,7 @@ pub(crate) fn unhealthy_after(service: &Service) -> Option<Duration> {
 
 pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, report: &mut Report) -> Map {
     if service.compose.healthcheck.is_some() && healthcheck(service).is_none() {
-        let help = "Kubernetes does not run an image's HEALTHCHECK; write it under `test`";
+        let help = "write it under `test`; if the image has a HEALTHCHECK, `davit lock` lets davit use that";
         report.add(service.not_carried(service.get(Key::Healthcheck), "a `healthcheck` without a `test`", help));
     }
     let test = healthcheck(service).map(|check| {

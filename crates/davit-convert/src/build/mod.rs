@@ -18,6 +18,8 @@ mod health;
 mod helper;
 mod hooks;
 mod host_names;
+mod image_hosts;
+mod image_volumes;
 mod inputs;
 mod mentions;
 mod metadata;

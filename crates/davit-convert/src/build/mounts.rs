@@ -6,7 +6,7 @@ use davit_object::marks::DATA_FOLDER;
 use super::files::{Files, MountPaths};
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::{bound_files, claims};
+use super::{bound_files, claims, image_volumes};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{FileStore, Mount, Plan, Service, VolumeSource};
 
@@ -41,6 +41,7 @@ pub(super) fn build(
         mounts.push(Node::from(fields).at(mount.span));
     }
     mounts.extend(files.mounts(service, &paths, inputs, rewriter, report));
+    mounts.extend(image_volumes::mounts(plan, service, &mounts, inputs, report));
     check_paths(service, &mounts, report);
     mounts
 }

@@ -95,7 +95,8 @@ pub(super) fn waits(plan: &Plan, pod: usize, finished: &HashMap<usize, Dependenc
         for (other, edge) in plan.dependencies(service).filter(|(_, edge)| edge.required) {
             if edge.condition == Condition::Healthy && !has_readiness(other) {
                 let message = "this dependency has no `healthcheck`, so the service waits only until it has started";
-                let help = "Kubernetes does not run an image's HEALTHCHECK; write it in the Compose file";
+                let help =
+                    "write one in the Compose file; if the image has a HEALTHCHECK, `davit lock` lets davit use that";
                 report.add(service.warning(Code::NoHealthcheck, message).at(edge.service.span, "").help(help));
             }
             let cause = match finished.get(&other.pod) {

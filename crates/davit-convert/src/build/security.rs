@@ -2,6 +2,7 @@
 
 use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report};
+use davit_object::image::{Account, plain_id};
 
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service};
@@ -22,25 +23,44 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_wmem",
 ];
 const IPC_SYSCTLS: [&str; 4] = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."];
-const NUMBERS_ONLY: &str = "Kubernetes takes only numeric ids below 2³¹, so the image's own are used; `docker compose run SERVICE id` shows the numbers";
-
 #[derive(Clone, Copy)]
 pub(super) struct User {
     pub(super) uid: i64,
     pub(super) gid: Option<i64>,
 }
 
-fn id(text: &str) -> Option<i64> {
-    if text == "root" { Some(0) } else { text.parse::<i32>().ok().filter(|id| *id >= 0).map(i64::from) }
+fn group_id(service: &Service, group: &str) -> Option<i64> {
+    plain_id(group).or_else(|| *service.image.facts.as_ref()?.groups.get(group)?)
 }
 
-fn parse_user(text: &str) -> Option<User> {
+fn account(service: &Service, user: &str) -> Option<Account> {
+    *service.image.facts.as_ref()?.users.get(user)?
+}
+
+/// The group is set only if it is written. The runtime then finds the user's own, as Docker does.
+fn parse_user(service: &Service, text: &str) -> Option<User> {
     let (user, group) = text.split_once(':').unwrap_or((text, ""));
-    Some(User { uid: id(user)?, gid: id(group) })
+    Some(User { uid: plain_id(user).or_else(|| Some(account(service, user)?.uid))?, gid: group_id(service, group) })
 }
 
+/// Who its program runs as, by `user` or else by the image's `USER`.
 pub(super) fn numeric_user(service: &Service) -> Option<User> {
-    parse_user(service.get(Key::User).text())
+    let of_image = || Some(service.image.facts.as_ref()?.user.as_str());
+    let text = service.get(Key::User).as_str().filter(|text| !text.is_empty()).or_else(of_image)?;
+    let user = parse_user(service, text)?;
+    Some(User { gid: user.gid.or_else(|| Some(account(service, text)?.gid)), ..user })
+}
+
+/// Why a user or group has no number.
+fn no_number(service: &Service, name: &str) -> &'static str {
+    match &service.image.facts {
+        Some(facts) if facts.users.contains_key(name) || facts.groups.contains_key(name) => {
+            "the image has no user or group of this name, so Docker would refuse it too"
+        }
+        _ => {
+            "Kubernetes takes only numeric ids below 2³¹, so the image's own are used; `davit lock` looks the numbers up"
+        }
+    }
 }
 
 /// As far as davit can tell.
@@ -69,10 +89,13 @@ pub(super) fn container_context(service: &Service, report: &mut Report) -> Map {
 }
 
 pub(super) fn run_as(service: &Service, written: &Node, report: &mut Report) -> Map {
-    let user = parse_user(written.text());
-    if written.text().split(':').any(|part| !part.is_empty() && id(part).is_none()) {
+    let user = parse_user(service, written.text());
+    let (name, group) = written.text().split_once(':').unwrap_or((written.text(), ""));
+    if !name.is_empty() && user.is_none() {
+        report.add(service.not_carried(written, "this `user`", no_number(service, name)));
+    } else if !group.is_empty() && group_id(service, group).is_none() {
         let what = if user.is_some() { "this group" } else { "this `user`" };
-        report.add(service.not_carried(written, what, NUMBERS_ONLY));
+        report.add(service.not_carried(written, what, no_number(service, group)));
     }
     Map::of("runAsUser", Node::from(user.map(|user| user.uid)).at(written.span))
         .with("runAsGroup", Node::from(user.and_then(|user| user.gid)).at(written.span))
@@ -109,9 +132,9 @@ fn security_option(service: &Service, option: &Node, context: &mut Map, report: 
 pub(super) fn pod_context(plan: &Plan, service: &Service, mut context: Map, report: &mut Report) -> Map {
     context.set("fsGroup", service.labels.number(Label::FsGroup));
     for group in service.get(Key::GroupAdd).items() {
-        match id(group.text()) {
+        match group_id(service, group.text()) {
             Some(gid) => add_once(&mut context, "supplementalGroups", gid.into()),
-            None => report.add(service.not_carried(group, "the name of a group", NUMBERS_ONLY)),
+            None => report.add(service.not_carried(group, "the name of a group", no_number(service, group.text()))),
         }
     }
     service

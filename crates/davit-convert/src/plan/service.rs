@@ -69,7 +69,9 @@ impl<'a> Service<'a> {
 
     /// Whether it has a port or a health check, as a program that is meant to keep running does.
     pub(crate) fn looks_like_server(&self) -> bool {
-        !self.compose.ports.is_empty() || !self.compose.expose.is_empty() || self.compose.healthcheck.is_some()
+        // An image's own check says nothing of this service, which may be a migration in the server's image.
+        let has_check = self.compose.healthcheck.is_some() && !self.get(Key::Healthcheck).is_null();
+        !self.compose.ports.is_empty() || !self.compose.expose.is_empty() || has_check
     }
 
     /// Whether its command does nothing, as that of a container that only holds volumes for others.

@@ -9,7 +9,9 @@ use davit_document::Node;
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
 
-pub(crate) use self::problem::{Patience, Problem, Suspicions, creation_problem, job_problem, pod_problem};
+pub(crate) use self::problem::{
+    Patience, Problem, Suspicions, creation_problem, job_problem, overlooked_claim, pod_problem,
+};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::report::Report;
 pub(crate) use self::view::View;

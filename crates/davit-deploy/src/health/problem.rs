@@ -12,6 +12,7 @@ use super::{Container, Progress, View, condition, containers, has_condition, has
 use crate::claims::named_claims;
 use crate::stop::refusal;
 
+const UNBOUND: &str = "unbound immediate";
 /// What a registry says of an image that will not come by waiting.
 const FINAL_ANSWERS: [&str; 8] = [
     "not found",
@@ -156,6 +157,15 @@ fn claim_problem(name: &str, view: &View) -> Option<Problem> {
     problem(format!("gets no storage for the PVC `{name}`"), failure.unwrap_or(said), patience)
 }
 
+/// The scheduler now and then misses that a claim is bound. It looks again after five minutes, or when the claim changes.
+pub(crate) fn overlooked_claim<'a>(pod: &Object, view: &View<'a>) -> Option<&'a Object> {
+    condition(pod, "PodScheduled").filter(|condition| condition.get("message").text().contains(UNBOUND))?;
+    let bound = |name| {
+        view.mirror.get(PERSISTENT_VOLUME_CLAIM, name).filter(|claim| claim.status().get("phase").text() == "Bound")
+    };
+    named_claims(pod).map(bound).collect::<Option<Vec<_>>>()?.pop()
+}
+
 fn scheduling_problem(pod: &Object, view: &View) -> Option<Problem> {
     let said = condition(pod, "PodScheduled")
         .filter(|condition| condition.get("reason").text() == "Unschedulable")?
@@ -165,7 +175,7 @@ fn scheduling_problem(pod: &Object, view: &View) -> Option<Problem> {
     let is_room_coming = view.has_stopping_pods || view.event(pod, &["TriggeredScaleUp", "Nominated"]).is_some();
     let patience = if is_room_coming { Patience::Unlimited } else { Patience::seconds(20) };
     // That is said for a moment of each pod with a new claim.
-    (!said.contains("unbound immediate")).then(|| Problem::new(Code::Unschedulable, "fits on no node", said, patience))
+    (!said.contains(UNBOUND)).then(|| Problem::new(Code::Unschedulable, "fits on no node", said, patience))
 }
 
 fn sandbox_problem(pod: &Object, view: &View) -> Option<Problem> {

@@ -91,7 +91,7 @@ impl Report<'_> {
         let says = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
         match code {
             Code::ImageNotPulled if says(&["denied", "unauthorized", "forbidden", "auth"]) => {
-                "check the image's name. For a private one, label the service `davit.imagePullSecretName: SECRET`"
+                "check the image's name. For a private one, pass `--with-registry-auth`, or label the service `davit.imagePullSecretName: SECRET`"
             }
             Code::ImageNotPulled if says(&["platform"]) => "build the image for the platform of the cluster's nodes",
             Code::ImageNotPulled => {
@@ -99,7 +99,8 @@ impl Report<'_> {
             }
             Code::OutOfMemory => "raise the service's memory limit, or have the program use less",
             Code::Unhealthy => {
-                "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`"
+                "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
+                 If the check is the image's and does not fit this service, set `healthcheck: {disable: true}`"
             }
             Code::Unschedulable => "lower `deploy.resources.reservations`, loosen `deploy.placement`, or add nodes",
             Code::ClaimNotBound if said.is_empty() => {

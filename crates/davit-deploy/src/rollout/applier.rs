@@ -2,20 +2,16 @@
 
 use std::collections::HashMap;
 
-use davit_document::Map;
 use davit_object::Object;
 use davit_object::kinds::{self, POD};
-use jiff::Timestamp;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::tracker::Chore;
 use crate::application::Scope;
 use crate::live::Live;
+use crate::nudge::nudge;
 use crate::plan::{Group, Plan};
 use crate::{REQUESTS_AT_ONCE, Stop, apply};
-
-/// Any change makes a controller look at an object again.
-const NUDGED_AT: &str = "davit.dev/nudged-at";
 
 pub(super) struct Applier<'a> {
     scope: &'a Scope<'a>,
@@ -67,13 +63,7 @@ impl<'a> Applier<'a> {
         let (api, namespace) = (&self.scope.api, self.scope.namespace());
         match chore {
             Chore::DeletePod(pod) => drop(api.of(POD, namespace).delete(pod.name(), Some(pod.metadata("uid"))).await),
-            Chore::Nudge(maker) => {
-                let changes =
-                    Map::of("metadata", Map::of("annotations", Map::of(NUDGED_AT, Timestamp::now().to_string())));
-                if let Some(kind) = maker.known_kind() {
-                    drop(api.of(kind, namespace).patch(maker.name(), changes).await);
-                }
-            }
+            Chore::Nudge(object) => nudge(self.scope, &object).await,
         }
     }
 }

@@ -12,8 +12,9 @@ use tokio::time::Instant;
 use crate::State;
 use crate::health::{
     Container, Patience, Problem, Progress, Suspicions, View, containers, creation_problem, has_ended, is_ready,
-    is_stuck, job_problem, pod_problem,
+    is_stuck, job_problem, overlooked_claim, pod_problem,
 };
+use crate::nudge::Nudges;
 use crate::plan::{Action, Group};
 
 /// For how long a container without a health check must run, so that one that ends at once is not taken for ready.
@@ -25,7 +26,6 @@ const PROBE_DELAY: Duration = Duration::from_secs(10);
 const STALL: Duration = Duration::from_secs(600);
 /// While other services still start, a container may crash this often, since it may need one of them.
 const CRASHES_WHILE_OTHERS_START: i64 = 5;
-const NUDGE_AFTER: Duration = Duration::from_secs(2);
 
 /// How often each container had crashed before this run, by the uid of its pod and its name.
 pub(super) type OldPods = HashMap<Text, HashMap<Text, i64>>;
@@ -43,8 +43,7 @@ pub(super) struct Tracker {
     /// The pods that this run has replaced, by uid.
     replaced: HashSet<Text>,
     has_looked: bool,
-    lacks_pods_since: Option<Instant>,
-    has_nudged: bool,
+    nudges: Nudges,
 }
 
 #[derive(Clone, Default)]
@@ -67,7 +66,6 @@ pub(super) struct Observation {
 #[derive(Clone)]
 pub(super) enum Chore {
     DeletePod(Object),
-    /// Has a controller try at once to create its pods.
     Nudge(Object),
 }
 
@@ -91,8 +89,7 @@ impl Tracker {
             excused_crashes: 0,
             replaced: HashSet::new(),
             has_looked: false,
-            lacks_pods_since: None,
-            has_nudged: false,
+            nudges: Nudges::default(),
         }
     }
 
@@ -250,12 +247,9 @@ impl Tracker {
         let mut chores = Vec::from_iter(pods.cloned().map(Chore::DeletePod));
         let is_refused =
             creation_problem(progress, view).is_some_and(|problem| problem.patience != Patience::Unlimited);
-        self.lacks_pods_since = is_refused.then(|| self.lacks_pods_since.unwrap_or_else(Instant::now));
-        if self.lacks_pods_since.is_some_and(|since| since.elapsed() > NUDGE_AFTER)
-            && !std::mem::replace(&mut self.has_nudged, true)
-        {
-            chores.extend(progress.maker.cloned().map(Chore::Nudge));
-        }
+        let claims = progress.active().filter_map(|pod| overlooked_claim(pod, view));
+        let stalled = Vec::from_iter(progress.maker.filter(|_| is_refused).into_iter().chain(claims));
+        chores.extend(self.nudges.due(&stalled).into_iter().cloned().map(Chore::Nudge));
         chores
     }
 }

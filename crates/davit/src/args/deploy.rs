@@ -3,6 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::cluster::Access;
+use super::images::Registries;
 use super::project::{Conversion, Programs};
 
 /// The flags that all of them take, so that a script can pass the same ones to each.
@@ -14,6 +15,8 @@ pub(crate) struct Target {
     pub(crate) conversion: Conversion,
     #[command(flatten)]
     pub(crate) programs: Programs,
+    #[command(flatten, next_help_heading = "Images")]
+    pub(crate) registries: Registries,
 }
 
 #[derive(Args)]
@@ -26,7 +29,7 @@ pub(crate) struct Services {
     pub(crate) scales: Vec<(String, i64)>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Rollout {
     /// Return once all is applied; what other services depend on is still waited for
     #[arg(long)]
@@ -51,6 +54,12 @@ pub(crate) struct Up {
     pub(crate) detach: bool,
     #[command(flatten)]
     pub(crate) rollout: Rollout,
+    /// Build nothing: use the images that run, or those that `image` names
+    #[arg(long)]
+    pub(crate) no_build: bool,
+    /// As in Compose; davit always builds, and an unchanged build restarts nothing
+    #[arg(long, hide = true, conflicts_with = "no_build")]
+    pub(crate) build: bool,
     /// After a failure, bring back the last revision that succeeded
     #[arg(long)]
     pub(crate) rollback_on_failure: bool,

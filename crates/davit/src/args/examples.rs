@@ -30,6 +30,15 @@ pub(super) const ROLLBACK: &str = "Examples:
   davit rollback
   davit rollback 4";
 
+pub(super) const LOCK: &str = "Examples:
+  davit lock                          # adds the images that the lock lacks
+  davit lock --update db              # moves the tag of one service's image
+  davit lock --check                  # for CI; asks no registry";
+
+pub(super) const BUILD: &str = "Examples:
+  davit build
+  davit build web --push --registry registry.example.com/team";
+
 pub(super) const CONVERT: &str = "Examples:
   davit convert                       # compose.yaml to manifests/
   davit convert prod -o -             # with compose.prod.yaml, to standard output

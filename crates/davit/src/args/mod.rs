@@ -3,6 +3,7 @@
 pub(crate) mod cluster;
 pub(crate) mod deploy;
 mod examples;
+pub(crate) mod images;
 pub(crate) mod leading;
 pub(crate) mod output;
 pub(crate) mod project;
@@ -53,6 +54,12 @@ pub(crate) enum Command {
     /// Bring back the images, configuration and objects of an earlier revision
     #[command(after_help = examples::ROLLBACK)]
     Rollback(deploy::Rollback),
+    /// Write davit.lock, with each image's digest and what davit needs to know of it
+    #[command(after_help = examples::LOCK)]
+    Lock(images::Lock),
+    /// Build the images of the services that have `build`
+    #[command(after_help = examples::BUILD)]
+    Build(images::Build),
     /// Write Kubernetes manifests for a Compose project
     #[command(after_help = examples::CONVERT)]
     Convert(Convert),

@@ -57,6 +57,9 @@ pub(crate) struct Conversion {
     /// The image to run for a service
     #[arg(long = "image", value_name = "SERVICE=IMAGE", value_parser = service_image)]
     pub(crate) images: Vec<(String, String)>,
+    /// Neither read nor write davit.lock, and ask no registry
+    #[arg(long)]
+    pub(crate) no_lock: bool,
     /// The busybox image of the containers that wait and prepare volumes
     #[arg(long, value_name = "IMAGE", value_parser = image)]
     pub(crate) helper_image: Option<String>,

@@ -18,7 +18,8 @@ impl Run {
         args.output.settle("convert", true);
         args.positional.settle(&mut args.conversion.selection);
         let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
-        let options = args.options(like_k8ify);
+        let facts = self.read_lock(&project, &args.conversion)?.images;
+        let options = davit_convert::Options { facts, ..args.options(like_k8ify) };
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
         let destination = Destination {
             application: Application {
@@ -69,7 +70,8 @@ impl Run {
             None => {}
         }
         let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
-        let options = args.conversion.options(like_k8ify);
+        let facts = self.read_lock(&project, &args.conversion)?.images;
+        let options = davit_convert::Options { facts, ..args.conversion.options(like_k8ify) };
         let text = if let Some(wanted) = &args.object {
             let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
             provenance(&conversion.release.objects, wanted, &mut self.report).ok_or(Failed)?

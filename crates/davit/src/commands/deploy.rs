@@ -4,12 +4,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use davit_compose::Project;
-use davit_convert::{Home, Waits};
+use davit_convert::Home;
 use davit_deploy::{Application, Consent, Destination, DownOptions, Identity, Stop, Summary, UpOptions, Waiting};
-use davit_document::{Code, Diagnostic, Report, Severity, Text};
-use davit_object::Release;
+use davit_document::{Code, Diagnostic, Text};
 use serde_json::json;
 
+use super::release::{Purpose, Source};
 use super::{Failed, Outcome, Run};
 use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Services, Target, Up};
 use crate::console::Terminal;
@@ -21,40 +21,46 @@ const WOULD_CHANGE: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 /// Which application a command is about, and where it runs.
-struct Address {
+pub(super) struct Address {
     identity: Identity,
-    destination: Destination,
+    pub(super) destination: Destination,
     helper_image: Text,
     external_claims: Vec<Text>,
 }
 
 impl Run {
     pub(super) fn up(&mut self, args: Up) -> Outcome {
-        let (release, address) = self.release(&args.target, &args.services)?;
-        let mut options = UpOptions {
-            services: args.services.names,
-            rolls_back_on_failure: args.rollback_on_failure,
-            ..args.rollout.options(&address)
+        let (source, address) = self.source(&args.target, &args.services)?;
+        let up = |application: &Application, console: &Terminal| {
+            let purpose = if args.no_build { Purpose::UpWithoutBuild } else { Purpose::Up };
+            let (release, helper_image) = source.release(purpose, application, console)?;
+            let mut options = UpOptions {
+                services: args.services.names.clone(),
+                rolls_back_on_failure: args.rollback_on_failure,
+                ..args.rollout.options(helper_image)
+            };
+            options.consent.to_another_environment = args.change_environment;
+            application.up(release, &options)
         };
-        options.consent.to_another_environment = args.change_environment;
-        self.in_cluster(address, |application| application.up(release, &options), |_, ()| Ok(ExitCode::SUCCESS))
+        self.in_cluster(address, up, |_, ()| Ok(ExitCode::SUCCESS))
     }
 
     pub(super) fn diff(&mut self, args: Diff) -> Outcome {
-        let (release, address) = self.release(&args.target, &args.services)?;
-        let rollout = Rollout { no_wait: false, wait_timeout: None, accept_changes: false, yes: false };
-        let options = UpOptions { services: args.services.names, ..rollout.options(&address) };
-        self.in_cluster(
-            address,
-            |application| application.diff(release, &options),
-            |run, text| {
-                if text.is_empty() {
-                    run.say("Nothing would change");
-                }
-                run.print([text.as_str()])?;
-                Ok(if args.exit_code && !text.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
-            },
-        )
+        let (source, address) = self.source(&args.target, &args.services)?;
+        let diff = |application: &Application, console: &Terminal| {
+            let (release, helper_image) = source.release(Purpose::Diff, application, console)?;
+            application.diff(
+                release,
+                &UpOptions { services: args.services.names.clone(), ..Rollout::default().options(helper_image) },
+            )
+        };
+        self.in_cluster(address, diff, |run, text| {
+            if text.is_empty() {
+                run.say("Nothing would change");
+            }
+            run.print([text.as_str()])?;
+            Ok(if args.exit_code && !text.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
+        })
     }
 
     pub(super) fn down(&mut self, args: Down) -> Outcome {
@@ -64,24 +70,24 @@ impl Run {
             is_confirmed: args.yes,
             external_claims: address.external_claims.clone(),
         };
-        self.in_cluster(address, |application| application.down(&options), |_, ()| Ok(ExitCode::SUCCESS))
+        self.in_cluster(address, |application, _| application.down(&options), |_, ()| Ok(ExitCode::SUCCESS))
     }
 
     pub(super) fn history(&mut self, args: History) -> Outcome {
         let address = self.address_alone(&args.target)?;
         self.in_cluster(
             address,
-            |application| application.history(),
+            |application, _| application.history(),
             |run, revisions| run.print([list(&revisions, args.format).as_str()]),
         )
     }
 
     pub(super) fn rollback(&mut self, args: Rollback) -> Outcome {
         let address = self.address_alone(&args.target)?;
-        let options = args.rollout.options(&address);
+        let options = args.rollout.options(address.helper_image.clone());
         self.in_cluster(
             address,
-            |application| application.rollback(args.revision, &options),
+            |application, _| application.rollback(args.revision, &options),
             |_, ()| Ok(ExitCode::SUCCESS),
         )
     }
@@ -90,12 +96,12 @@ impl Run {
     fn in_cluster<T>(
         &mut self,
         address: Address,
-        work: impl FnOnce(&Application) -> Result<T, Stop>,
+        work: impl FnOnce(&Application, &Terminal) -> Result<T, Stop>,
         finish: impl FnOnce(&mut Run, T) -> Outcome,
     ) -> Outcome {
-        let console = Terminal::new(&mut self.report, self.format);
+        let console = Terminal::new(self);
         let outcome = Application::connect(address.destination, address.identity, &console)
-            .and_then(|application| work(&application));
+            .and_then(|application| work(&application, &console));
         drop(console);
         match outcome {
             Ok(result) => finish(self, result),
@@ -112,23 +118,11 @@ impl Run {
         }
     }
 
-    fn release(&mut self, target: &Target, services: &Services) -> Outcome<(Release, Address)> {
-        let (mut project, like_k8ify) = self.project(&target.conversion.selection, &services.names)?;
-        let options = davit_convert::Options {
-            scales: services.scales.iter().cloned().collect(),
-            waits: target.conversion.waits_or(Waits::None),
-            ..target.programs.options(&target.conversion, like_k8ify)
-        };
-        let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
-        // Its warnings are about kubectl, but an object that is too large is so for anyone.
-        let mut checks = Report::default();
-        davit_output::manifests(&conversion.release.objects, &mut checks);
-        self.report
-            .diagnostics
-            .extend(checks.diagnostics.into_iter().filter(|message| message.severity == Severity::Error));
-        self.stop_on_errors()?;
+    fn source<'a>(&mut self, target: &'a Target, services: &'a Services) -> Outcome<(Source<'a>, Address)> {
+        let (project, like_k8ify) = self.project(&target.conversion.selection, &services.names)?;
+        self.check_services(&project, &services.names)?;
         let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
-        Ok((conversion.release, Address { helper_image: conversion.helper_image, ..address }))
+        Ok((Source { project, like_k8ify, target, services }, address))
     }
 
     /// For the commands that convert nothing. They work with a Compose file that has faults, and with a name alone.
@@ -156,7 +150,7 @@ impl Run {
         self.address(target, &name, project.as_ref(), like_k8ify)
     }
 
-    fn address(
+    pub(super) fn address(
         &mut self,
         target: &Target,
         name: &str,
@@ -206,7 +200,7 @@ impl Run {
 }
 
 impl Rollout {
-    fn options(&self, address: &Address) -> UpOptions {
+    fn options(&self, helper_image: Text) -> UpOptions {
         // To Compose too, zero means no limit.
         let timeout = self.wait_timeout.map(|seconds| {
             Duration::from_secs(if seconds == 0 { u32::MAX.into() } else { seconds.min(u32::MAX.into()) })
@@ -216,7 +210,7 @@ impl Rollout {
             waiting: Waiting { until_ready: !self.no_wait, timeout },
             consent: Consent { to_unsafe_changes: self.accept_changes, to_questions: self.yes, ..Consent::default() },
             rolls_back_on_failure: false,
-            helper_image: address.helper_image.clone(),
+            helper_image,
         }
     }
 }

@@ -2,8 +2,10 @@
 
 mod convert;
 mod deploy;
+mod images;
 mod operator;
 mod preview;
+mod release;
 mod run;
 mod shell;
 mod write;
@@ -12,7 +14,8 @@ use std::process::ExitCode;
 
 use davit_document::{Code, Diagnostic, Disk, Report};
 
-use self::run::{Failed, Outcome, Run};
+pub(crate) use self::run::Run;
+use self::run::{Failed, Outcome};
 use crate::args::{Cli, Command};
 
 pub(crate) fn run(cli: Cli) -> ExitCode {
@@ -36,6 +39,8 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Down(down) => run.down(down),
         Command::History(history) => run.history(history),
         Command::Rollback(rollback) => run.rollback(rollback),
+        Command::Lock(lock) => run.lock(lock),
+        Command::Build(build) => run.build(build),
         Command::Convert(convert) => run.convert(convert),
         Command::Render(render) => run.render(render),
         Command::Explain(explain) => run.explain(explain),

@@ -2,13 +2,13 @@
 
 mod rows;
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::time::Instant;
 
 use davit_deploy::{Console, Event, State};
-use davit_document::{Code, Diagnostic, Report};
+use davit_document::{Code, Diagnostic};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 
 use self::rows::Rows;
 use crate::args::MessageFormat;
-use crate::terminal::{print_messages, print_to_stderr};
+use crate::commands::Run;
+use crate::terminal::print_to_stderr;
 
 pub(crate) struct Terminal<'a> {
-    report: RefCell<&'a mut Report>,
+    run: RefCell<&'a mut Run>,
     format: MessageFormat,
     /// None unless a person watches.
     rows: Option<Rows>,
@@ -29,9 +30,15 @@ pub(crate) struct Terminal<'a> {
 }
 
 impl<'a> Terminal<'a> {
-    pub(crate) fn new(report: &'a mut Report, format: MessageFormat) -> Self {
+    pub(crate) fn new(run: &'a mut Run) -> Self {
+        let format = run.format;
         let rows = (format == MessageFormat::Human).then(Rows::on_terminal).flatten();
-        Terminal { report: RefCell::new(report), format, rows, warnings: RefCell::default(), start: Instant::now() }
+        Terminal { run: RefCell::new(run), format, rows, warnings: RefCell::default(), start: Instant::now() }
+    }
+
+    /// Give it back before the next event or message.
+    pub(crate) fn run(&self) -> RefMut<'_, &'a mut Run> {
+        self.run.borrow_mut()
     }
 
     fn above_rows(&self, print: impl FnOnce()) {
@@ -42,7 +49,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn print_messages(&self) {
-        self.above_rows(|| print_messages(&mut self.report.borrow_mut(), self.format));
+        self.above_rows(|| self.run().print_messages());
     }
 
     fn to_line(&self, event: &Event) -> String {
@@ -62,7 +69,7 @@ impl<'a> Terminal<'a> {
 impl Console for Terminal<'_> {
     fn message(&self, message: Diagnostic) {
         if message.code != Code::ServerWarning || self.warnings.borrow_mut().insert(message.to_line()) {
-            self.report.borrow_mut().add(message);
+            self.run().report.add(message);
             self.print_messages();
         }
     }
@@ -76,10 +83,6 @@ impl Console for Terminal<'_> {
                 rows.iter().for_each(Rows::leave);
                 print_to_stderr(&format!("{}\n", self.to_line(&event)));
             }
-        }
-        // The messages of the conversion come after the line that names the cluster.
-        if matches!(event, Event::Target { .. }) {
-            self.print_messages();
         }
     }
 

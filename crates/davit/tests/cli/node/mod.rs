@@ -2,6 +2,7 @@
 
 mod bytes;
 mod data;
+mod images;
 mod ingress;
 mod migrations;
 mod names;

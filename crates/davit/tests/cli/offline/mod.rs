@@ -10,6 +10,7 @@ mod docker_defaults;
 mod explain;
 mod exports;
 mod exposure;
+mod facts;
 mod faults;
 mod freezing;
 mod hosts;

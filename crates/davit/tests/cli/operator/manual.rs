@@ -13,8 +13,10 @@ fn run_page(path: &std::path::Path, namespace: &Namespace) -> usize {
     let (page, project) = (std::fs::read_to_string(path).unwrap(), Project::empty());
     let blocks = Vec::from_iter(page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()));
     let run = |script: &str| {
-        let setting =
-            format!("set -e; cd {}; PATH=${{DAVIT%/*}}:$PATH IMAGE=example.com/davit:1", project.folder.display());
+        let setting = format!(
+            "set -e; cd {}; PATH=${{DAVIT%/*}}:$PATH IMAGE=example.com/davit:1 DAVIT_REGISTRY_MIRROR=http://127.0.0.1:1",
+            project.folder.display()
+        );
         let run = namespace.try_sh(
             &format!("{setting}\n[ -d examples ] || cp -R {}/examples .\n{script}", repository().display()),
             "",

@@ -47,6 +47,9 @@ impl Namespace {
     pub fn try_sh(&self, line: &str, input: &str) -> Run {
         let mut command = Command::new(repository().join("tools/cluster"));
         command.env("CLUSTER_STATE", &self.cluster).env("CONTEXT", self.context.path());
+        // No test may ask Docker Hub, or use the user's own cache.
+        command.env("DAVIT_REGISTRY_MIRROR", "http://localhost:5000").env("XDG_CACHE_HOME", self.cluster.join("cache"));
+        command.env("CLUSTER_TOOLS", given("DAVIT_TEST_TOOLS").join("../.."));
         command.env("DAVIT", env!("CARGO_BIN_EXE_davit"));
         Run::of(command.args(["exec", "sh", "-c", &format!("KUBECONFIG=$CONTEXT:$KUBECONFIG; {line}")]), input)
     }
@@ -105,6 +108,15 @@ impl Namespace {
 
     /// The line of shell that runs davit in the project's folder, with messages and events as JSON.
     pub fn davit_line(&self, project: &Project, arguments: &str) -> String {
+        self.locking_line(project, &format!("{arguments} --no-lock"))
+    }
+
+    /// Like [`Namespace::davit`], but davit looks images up, and uses the lock.
+    pub fn locking(&self, project: &Project, arguments: &str) -> Run {
+        self.try_sh(&self.locking_line(project, arguments), "")
+    }
+
+    pub fn locking_line(&self, project: &Project, arguments: &str) -> String {
         let (folder, flags) = (project.folder.display(), "--helper-image busybox:local --message-format json");
         format!("env -C {folder} $DAVIT {arguments} {flags}")
     }

@@ -7,7 +7,7 @@ use super::sides::Side;
 use super::twin::Twin;
 
 /// For one release. The probe gives up sooner, so that its report says what it waited for.
-const PATIENCE: Duration = Duration::from_secs(420);
+const PATIENCE: Duration = Duration::from_secs(360);
 
 /// Values by `SERVICE/observation`, or `second/SERVICE/observation` in the second release.
 pub type Report = BTreeMap<String, String>;

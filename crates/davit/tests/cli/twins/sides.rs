@@ -74,9 +74,12 @@ impl<'a> Cluster<'a> {
 impl Side for Cluster<'_> {
     fn deploy(&mut self, files: &str) {
         let run = match self.way {
-            Way::Convert => self.namespace.deploy(&self.project, files),
+            Way::Convert => {
+                self.namespace.locking(&self.project, &format!("lock {files}")).succeeds();
+                self.namespace.deploy(&self.project, files)
+            }
             // Some of their services are meant never to be ready.
-            Way::Up => self.namespace.up(&self.project, &format!("--no-wait {files}")),
+            Way::Up => self.namespace.locking(&self.project, &format!("up --no-wait {files}")).succeeds(),
         };
         self.messages.extend(run.messages());
     }

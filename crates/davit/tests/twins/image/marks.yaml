@@ -1,10 +1,7 @@
 lasting:
   "`user: UID:GID` keeps the user's other groups": [numbered-user/groups]
 known:
-  A new volume lacks the owner and mode of the image's folder:
-    [own-user/owner, own-user/mode, own-user/write, numbered-user/mode]
+  A new volume lacks the owner and mode of the image's folder: [own-user/mode, numbered-user/mode]
   A new volume lacks the image's files: [filled/content]
-  The image's VOLUME is lost in a release: [second/own-volume/find an earlier file, second/volume-above/find an earlier file]
+  The image's VOLUME is lost in a release: [second/own-volume/find an earlier file]
   A proxy that only its image reveals keeps an old address: [second/visitor/reach web through the proxy]
-  The image's HEALTHCHECK is not run: [after-check/find its dependency healthy]
-  Only the image knows the names of users and groups: [named-user/user, named-user/groups]

@@ -30,7 +30,7 @@ fn rows_are_redrawn_and_questions_are_asked() {
     let (namespace, project) = (Namespace::create(), Project::new(&with_volume("db", "data", "")));
     let typed = |answer: &str, arguments: &str| -> Run {
         let (folder, script) = (project.folder.display(), shell_word(AT_A_TERMINAL));
-        namespace.try_sh(&format!("cd {folder}; python3 -c {script} '{answer}' $DAVIT {arguments}"), "")
+        namespace.try_sh(&format!("cd {folder}; python3 -c {script} '{answer}' $DAVIT {arguments} --no-lock"), "")
     };
     let screen = typed("", "up -d").succeeds().stdout;
     assert!(screen.starts_with("Context own, namespace test-"), "{screen}");

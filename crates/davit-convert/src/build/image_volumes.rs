@@ -1,0 +1,108 @@
+//! An image's `VOLUME`s that the service mounts nothing on.
+//!
+//! Docker gives each an anonymous volume that outlives the container. containerd gives it a folder that goes with the
+//! container and hides a volume that is mounted further up, and CRI-O does nothing. So davit mounts something itself.
+
+use std::path::Path;
+
+use davit_document::{Code, Map, Node, Report, Text, text};
+use davit_object::marks::DATA_FOLDER;
+
+use super::claims::whole_volume;
+use super::helper::{helper, pull_policy, script_container};
+use super::inputs::PodInputs;
+use super::{resources, security};
+use crate::plan::{Plan, Service};
+
+const TOOLS: &str = "/davit-tools";
+const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
+/// Copies beside the folder and then renames, so that a copy that is cut short is made again.
+/// What this user may not read is passed over, since the program could not read it either.
+const FILL: &str = r#"PATH=/davit-tools from=$1 to=/davit-volume/$2
+[ -z "$(ls -A "$to" 2>/dev/null)" ] || exit 0
+copy=$to.filling-$HOSTNAME
+rm -rf "$copy" && mkdir -p "$copy" || exit
+cp -a "$from/." "$copy"
+rmdir "$to" 2>/dev/null
+if [ -e "$to" ]; then rm -rf "$copy"; else mv "$copy" "$to"; fi
+"#;
+
+/// `mounts` are the container's others.
+pub(super) fn mounts(
+    plan: &Plan,
+    service: &Service,
+    mounts: &[Node],
+    inputs: &mut PodInputs,
+    report: &mut Report,
+) -> Vec<Node> {
+    let paths = service.image.facts.iter().flat_map(|facts| &facts.volumes);
+    let is_mounted =
+        |path: &&Text| mounts.iter().any(|mount| Path::new(mount.get("mountPath").text()) == Path::new(path));
+    let mount = |path: &Text| {
+        let span = service.image.span().or(service.identity.span);
+        let (volume, folder) = match inside_claim(plan, service, path) {
+            Some((key, volume, folder)) => {
+                let message = format!("the image has a `VOLUME` at `{path}`, inside the mount of volume `{key}`");
+                let help = format!(
+                    "Docker keeps those files in an anonymous volume, so a backup of `{key}` from Docker lacks them. davit keeps them in `{key}`.\n\
+                     To keep them there under Docker too, mount the volume at `{path}`"
+                );
+                report.add(service.warning(Code::ImageVolume, message).at(span, "").help(help));
+                (volume, folder)
+            }
+            // Each try of a Job is a new pod.
+            None if plan.kind(service).ends() => return None,
+            None => {
+                let message = format!("the image keeps data in `{path}`, which is lost whenever the pod is replaced");
+                let warning = service.warning(Code::ImageVolume, message).at(span, "");
+                report.add(warning.help(format!("to keep it, mount a named volume at `{path}`")));
+                let volume =
+                    inputs.volumes.add(&text!("image-{}{path}", service.name()), Map::of("emptyDir", Map::new()));
+                (volume, DATA_FOLDER.into())
+            }
+        };
+        fill(plan, service, path, (&volume, &folder), inputs, report);
+        Some(Node::from(Map::of("name", volume).with("mountPath", path).with("subPath", folder)).at(span))
+    };
+    paths.filter(|path| !is_mounted(path)).filter_map(mount).collect()
+}
+
+/// The key and the pod's name of the writable volume that is mounted above `path`, and the folder in it.
+fn inside_claim<'s>(plan: &Plan, service: &'s Service, path: &str) -> Option<(&'s Text, Text, Text)> {
+    let above =
+        service.mounts.iter().filter_map(|mount| Some((mount, Path::new(path).strip_prefix(&mount.target).ok()?)));
+    let (mount, below) = above.max_by_key(|(mount, _)| mount.target.len()).filter(|(mount, _)| !mount.read_only)?;
+    let (key, below) = (mount.volume()?, below.to_str());
+    let volume = &plan.volumes[key];
+    let parts = Vec::from_iter([volume.data_folder, mount.subpath.as_deref(), below].into_iter().flatten());
+    Some((key, volume.identity.base_name.clone(), parts.join("/").into()))
+}
+
+/// Gives the folder the image's content, owner and mode. The image needs no shell, since the helper image lends its own.
+fn fill(
+    plan: &Plan,
+    service: &Service,
+    path: &Text,
+    (volume, folder): (&str, &Text),
+    inputs: &mut PodInputs,
+    report: &mut Report,
+) {
+    let is_first = !inputs.volumes.sources.contains("davit-tools");
+    inputs.volumes.sources.set("davit-tools", Map::of("emptyDir", Map::new()));
+    let tools = Map::of("name", "davit-tools").with("mountPath", TOOLS);
+    if is_first {
+        inputs
+            .preparations
+            .push(helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]).into());
+    }
+    let purpose = text!("fill-{}{path}", service.name());
+    let mut container = script_container(&purpose, &service.image.reference, FILL, &[path.clone(), folder.clone()])
+        .with("imagePullPolicy", pull_policy(service))
+        .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
+        .with_any("resources", resources::build(service, report))
+        .with_any("securityContext", security::container_context(service, report));
+    if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
+        *shell = format!("{TOOLS}/sh").into();
+    }
+    inputs.preparations.push(container.into());
+}

@@ -1,0 +1,170 @@
+//! Builds the project's images with the user's own Docker or podman, and brings them to where the nodes can get them.
+
+mod bake;
+mod delivery;
+mod engine;
+mod podman;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use davit_compose::{Key, Project, Service};
+use davit_document::{Code, Diagnostic, Node, Text, text};
+use davit_object::names::{LABEL_LENGTH, legal_name, short_hash};
+
+pub use self::delivery::Delivery;
+use self::engine::Engine;
+use crate::Lock;
+use crate::wanted::Names;
+
+pub struct BuildOptions {
+    /// As `linux/amd64`. Without one, the engine builds for its own.
+    pub platform: Option<Text>,
+    /// None leaves the images in the engine.
+    pub delivery: Option<Delivery>,
+    pub no_cache: bool,
+    pub pull: bool,
+    /// Whether the builder's output is kept for an error, in place of being shown as it comes.
+    pub is_quiet: bool,
+}
+
+pub struct Builds<'a> {
+    project: &'a Project,
+    /// Each comes after those that it is built on.
+    list: Vec<Build<'a>>,
+}
+
+/// One image, and the services that run it.
+struct Build<'a> {
+    /// The first has the `build` key.
+    services: Vec<&'a Service>,
+    /// False if only another build needs it.
+    is_wanted: bool,
+    /// Its name in the engine, until it has an id.
+    tag: Text,
+}
+
+impl<'a> Build<'a> {
+    fn keys(&self) -> &'a Node {
+        self.services[0].keys.get(Key::Build)
+    }
+
+    fn platform<'o>(&self, options: &'o BuildOptions) -> Option<&'o str>
+    where
+        'a: 'o,
+    {
+        self.services[0].keys.get(Key::Platform).as_str().or(options.platform.as_deref())
+    }
+}
+
+/// The service that an additional context names.
+fn base_service(context: &Node) -> Option<&str> {
+    context.text().strip_prefix("service:")
+}
+
+impl<'a> Builds<'a> {
+    /// For the services that `is_chosen`. One that names the image of another's build runs that build.
+    pub fn of(project: &'a Project, is_chosen: impl Fn(&Service) -> bool) -> Self {
+        let has_build = |service: &&Service| !service.keys.get(Key::Build).is_null();
+        let image = |service: &Service| service.image.as_ref().map(|image| image.value.clone());
+        let mut builds = Builds { project, list: Vec::new() };
+        for service in project.services.iter().filter(|service| is_chosen(service)) {
+            let same_image =
+                project.services.iter().filter(|other| image(other).is_some() && image(other) == image(service));
+            if let Some(builder) = [service].into_iter().chain(same_image).find(has_build) {
+                let position = builds.add(builder, &mut BTreeSet::new());
+                let build = &mut builds.list[position];
+                build.is_wanted = true;
+                build.services.extend(
+                    Some(service).filter(|_| !build.services.iter().any(|known| std::ptr::eq(*known, service))),
+                );
+            }
+        }
+        builds
+    }
+
+    /// Returns its position. `path` has the services that wait for it.
+    fn add(&mut self, service: &'a Service, path: &mut BTreeSet<&'a str>) -> usize {
+        if let Some(position) = self.position_of(service) {
+            return position;
+        }
+        path.insert(&service.name.value);
+        for name in service.keys.get(Key::Build).get(Key::AdditionalContexts).children().filter_map(base_service) {
+            if let Some(base) =
+                self.project.services.iter().find(|base| base.name.value == name && !path.contains(name))
+            {
+                self.add(base, path);
+            }
+        }
+        // Two checkouts of one project may be built at the same time.
+        let name = legal_name(&text!("{}-{}", self.project.name, service.name.value), LABEL_LENGTH);
+        let tag = text!("localhost/{name}:building-{}", short_hash(self.project.folder.as_os_str().as_encoded_bytes()));
+        self.list.push(Build { services: vec![service], is_wanted: false, tag });
+        self.list.len() - 1
+    }
+
+    fn position_of(&self, service: &Service) -> Option<usize> {
+        let is_same = |build: &Build| {
+            [Key::Build, Key::Platform].iter().all(|key| build.services[0].keys.get(key) == service.keys.get(key))
+        };
+        self.list.iter().position(is_same)
+    }
+
+    fn base(&self, context: &Node) -> Option<usize> {
+        self.position_of(
+            self.project.services.iter().find(|service| Some(service.name.value.as_str()) == base_service(context))?,
+        )
+    }
+
+    fn wanted(&self) -> impl Iterator<Item = &Build<'a>> {
+        self.list.iter().filter(|build| build.is_wanted)
+    }
+
+    /// The names of the services that run these builds.
+    pub fn services(&self) -> BTreeSet<&'a str> {
+        self.wanted().flat_map(|build| &build.services).map(|service| service.name.value.as_str()).collect()
+    }
+
+    /// An error for each build that has nowhere to go.
+    pub fn undeliverable(&self, delivery: &Delivery) -> Vec<Diagnostic> {
+        let error = |service: &&Service| {
+            Diagnostic::error(Code::NoRegistry, "davit has nowhere to put this image, so that the cluster can pull it")
+                .at(service.keys.get(Key::Build).key_span.or(service.name.span), "")
+                .help("pass `--registry PREFIX`, such as `--registry registry.example.com/team`, or name a registry in `image`.\nFor Docker Hub, write `docker.io/USER`")
+        };
+        let services = self.wanted().flat_map(|build| &build.services);
+        services.filter(|service| delivery.route(self.project, service).is_none()).map(error).collect()
+    }
+
+    /// Builds all, and only then delivers any. The result has each service's image, and the facts of those.
+    pub fn run(&self, options: &BuildOptions, step: &dyn Fn(String)) -> Result<Lock, Box<Diagnostic>> {
+        let mut lock = Lock::default();
+        if self.list.is_empty() {
+            return Ok(lock);
+        }
+        let engine = Engine::find(options.is_quiet)?;
+        step(format!("Building {}", Vec::from_iter(self.services()).join(", ")));
+        let places =
+            |error: Diagnostic| self.list.iter().fold(error, |error, build| error.at(build.keys().key_span, ""));
+        if engine.is_podman { podman::build(&engine, self, options) } else { bake::build(&engine, self, options) }
+            .map_err(|error| places(*error))?;
+        for build in self.wanted() {
+            let mut names = Names::default();
+            build.services.iter().for_each(|service| names.add(service));
+            let (id, facts) = engine.inspect(&build.tag, &names)?;
+            let mut delivered = BTreeMap::new();
+            for service in &build.services {
+                let route = options.delivery.as_ref().and_then(|delivery| delivery.route(self.project, service));
+                let route = route.unwrap_or_else(|| delivery::Route::kept(self.project, service));
+                if !delivered.contains_key(&route) {
+                    delivered.insert(route.clone(), route.deliver(&engine, &id, step)?);
+                }
+                let (name, digest) = delivered[&route].clone();
+                lock.images.insert(name.clone(), davit_object::image::ImageFacts { digest, ..facts.clone() });
+                lock.built.insert(service.name.value.clone(), name);
+            }
+        }
+        // Each image that is wanted has a name of its own by now.
+        self.wanted().for_each(|build| drop(engine.ask(&["rmi", "--no-prune", &build.tag])));
+        Ok(lock)
+    }
+}

@@ -1,0 +1,45 @@
+//! Images: what is inside them, which digest each tag stands for, and building them.
+//!
+//! ```text
+//! Project ┬ Wanted ─ Resolver ┬ davit.lock, or the running revision ┐
+//!         │                   └ Registry ─ config, layers ──────────┼─ Lock: ImageFacts by name
+//!         └ Builds ─ docker or podman ─ push or load ───────────────┘
+//! ```
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod accounts;
+mod build;
+mod cache;
+mod facts;
+mod inspect;
+mod lock;
+mod login;
+mod registry;
+mod resolve;
+mod wanted;
+
+pub use build::{BuildOptions, Builds, Delivery};
+pub use lock::{LOCK_FILE, Lock};
+pub use login::pull_secret;
+pub use resolve::Resolver;
+pub use wanted::{Wanted, wanted};
+
+/// Why an image could not be looked up. It reads well after "cannot look up IMAGE: ".
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("this is not the name of an image")]
+    Name,
+    #[error("the registry does not have it")]
+    NotFound,
+    #[error("the registry does not have it, or wants a login")]
+    Denied,
+    #[error("the registry limits how often it may be asked")]
+    RateLimited,
+    #[error("it is not built for {0}")]
+    Platform(String),
+    #[error("the registry's reply {0}")]
+    Reply(&'static str),
+    #[error("{0}")]
+    Connection(String),
+}

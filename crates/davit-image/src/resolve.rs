@@ -1,0 +1,165 @@
+//! Finds the facts of each wanted image: in the lock, in the running revision, or else in its registry.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use davit_document::{Code, Diagnostic, Text};
+use davit_object::image::ImageFacts;
+use oci_client::Reference;
+use tokio::runtime::Handle;
+
+use crate::inspect::{Platform, fits, inspect};
+use crate::login::DOCKER_HUB;
+use crate::registry::Registry;
+use crate::{Error, Lock, Wanted};
+
+const LOOKUPS_AT_ONCE: usize = 8;
+const USUAL_PLATFORM: &str = "linux/amd64";
+
+pub struct Resolver<'a> {
+    /// What is known already. An earlier one goes before a later one.
+    pub known: &'a [&'a Lock],
+    /// Whether an image's tag is looked up although its digest is known.
+    pub moves_tag: &'a dyn Fn(&Wanted) -> bool,
+    /// A URL that is asked in place of Docker Hub.
+    pub mirror: Option<&'a str>,
+    /// From `--platform`.
+    pub platform: Option<&'a str>,
+    /// It is asked only if an image has to be looked up.
+    pub platform_of_nodes: &'a dyn Fn() -> Option<Text>,
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+struct Lookup<'a> {
+    image: &'a Wanted,
+    known: Option<&'a ImageFacts>,
+    moves_tag: bool,
+    platform: Platform,
+}
+
+/// Each is set up by the first lookup that needs it.
+type Registries<'a> = HashMap<&'a str, OnceLock<Result<Registry, String>>>;
+
+impl Resolver<'_> {
+    /// By name. An image that cannot be looked up keeps what was known of it, and gets a warning.
+    pub fn resolve(&self, wanted: &[&Wanted]) -> (BTreeMap<Text, ImageFacts>, Vec<Diagnostic>) {
+        let (mut facts, mut lookups, of_nodes) = (BTreeMap::new(), Vec::new(), OnceLock::new());
+        for &image in wanted {
+            let known =
+                self.known.iter().find_map(|lock| lock.images.get(&image.name).filter(|facts| facts.digest.is_some()));
+            let asked = image.platform.as_deref().or(self.platform);
+            let is_enough = |facts: &ImageFacts| {
+                image.names.are_known(facts) && asked.is_none_or(|asked| fits(&facts.platform, asked))
+            };
+            let moves_tag = (self.moves_tag)(image);
+            facts.extend(known.map(|known| (image.name.clone(), known.clone())));
+            if moves_tag || !known.is_some_and(is_enough) {
+                // The platform of a locked image stays, or the lock would change with the cluster.
+                let name = asked.map(Text::from).or(known.map(|known| known.platform.clone()));
+                let name = name.or_else(|| of_nodes.get_or_init(self.platform_of_nodes).clone());
+                let platform = Platform { is_certain: name.is_some(), name: name.unwrap_or(USUAL_PLATFORM.into()) };
+                lookups.push(Lookup { image, known, moves_tag, platform });
+            }
+        }
+        let mut warnings = Vec::new();
+        for (lookup, outcome) in lookups.iter().zip(self.look_up_all(&lookups)) {
+            match outcome {
+                Ok(found) => drop(facts.insert(lookup.image.name.clone(), with_earlier_names(found, lookup.known))),
+                Err(error) => warnings.push(failure(lookup, &error)),
+            }
+        }
+        (facts, warnings)
+    }
+
+    fn look_up_all(&self, lookups: &[Lookup]) -> Vec<Result<ImageFacts, Error>> {
+        let runtime = (!lookups.is_empty())
+            .then(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+        let Some(Ok(runtime)) = runtime else {
+            return lookups.iter().map(|_| Err(Error::Connection("no thread can be started".into()))).collect();
+        };
+        let references = Vec::from_iter(lookups.iter().map(|lookup| self.reference(&lookup.image.name)));
+        let registries: Registries =
+            references.iter().flatten().map(|(reference, _)| (reference.registry(), OnceLock::new())).collect();
+        let (next, outcomes, progress) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()), self.progress);
+        let work = || {
+            while let Some((position, lookup)) =
+                Some(next.fetch_add(1, Ordering::Relaxed)).and_then(|at| Some((at, lookups.get(at)?)))
+            {
+                progress(&format!("looking up {} ({} of {})", lookup.image.name, position + 1, lookups.len()));
+                let outcome = references[position]
+                    .as_ref()
+                    .ok_or(Error::Name)
+                    .and_then(|place| look_up(runtime.handle(), &registries, place, lookup));
+                outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(position, outcome);
+            }
+        };
+        std::thread::scope(|scope| (0..lookups.len().min(LOOKUPS_AT_ONCE)).for_each(|_| drop(scope.spawn(work))));
+        outcomes.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
+    }
+
+    /// Where an image is asked for, and whether that is without TLS, if a mirror's URL says so.
+    fn reference(&self, name: &str) -> Option<(Reference, Option<bool>)> {
+        let reference: Reference = name.parse().ok()?;
+        let Some(mirror) = self.mirror.filter(|_| reference.registry() == DOCKER_HUB) else {
+            return Some((reference, None));
+        };
+        let (scheme, rest) = mirror.split_once("://").map_or((None, mirror), |(scheme, rest)| (Some(scheme), rest));
+        let path = format!("{}/{}", rest.trim_end_matches('/'), reference.repository());
+        let (host, repository) =
+            path.split_once('/').map(|(host, repository)| (host.to_owned(), repository.to_owned()))?;
+        let mirrored = match reference.digest() {
+            Some(digest) => Reference::with_digest(host, repository, digest.into()),
+            None => Reference::with_tag(host, repository, reference.tag().unwrap_or("latest").into()),
+        };
+        Some((mirrored, scheme.map(|scheme| scheme == "http")))
+    }
+}
+
+fn look_up(
+    runtime: &Handle,
+    registries: &Registries,
+    (reference, is_plain): &(Reference, Option<bool>),
+    lookup: &Lookup,
+) -> Result<ImageFacts, Error> {
+    let connect = || Registry::new(runtime, reference.registry(), *is_plain).map_err(|error| error.to_string());
+    let registry = registries[reference.registry()]
+        .get_or_init(connect)
+        .as_ref()
+        .map_err(|cause| Error::Connection(cause.clone()))?;
+    let repository = registry.open(reference.clone())?;
+    let locked = lookup.known.and_then(|known| known.digest.as_deref()).filter(|_| !lookup.moves_tag);
+    let digest = match reference.digest().or(locked) {
+        Some(digest) => digest.into(),
+        None => repository.digest(reference.tag().unwrap_or("latest"))?,
+    };
+    inspect(&repository, &digest, &lookup.platform, &lookup.image.names)
+}
+
+/// Another environment may have asked for further users and groups of the same image.
+fn with_earlier_names(mut found: ImageFacts, known: Option<&ImageFacts>) -> ImageFacts {
+    if let Some(known) = known.filter(|known| (&known.digest, &known.platform) == (&found.digest, &found.platform)) {
+        found.users.extend(known.users.clone());
+        found.groups.extend(known.groups.clone());
+    }
+    found
+}
+
+fn failure(lookup: &Lookup, error: &Error) -> Diagnostic {
+    let warning =
+        Diagnostic::warning(Code::ImageUnknown, format!("cannot look up the image `{}`: {error}", lookup.image.name));
+    let fix = match error {
+        Error::Denied => Some("check the name, or log in with `docker login`"),
+        Error::RateLimited => Some("log in with `docker login`, or pass `--registry-mirror`"),
+        Error::Platform(_) => Some("choose another with `--platform`, or the service's key `platform`"),
+        Error::Connection(cause) if cause.contains("certificate") => {
+            Some("put the registry's certificate authority into `~/.docker/certs.d/HOST/ca.crt`")
+        }
+        _ => None,
+    };
+    let effect = match lookup.known {
+        Some(_) => "the digest that was known before stays",
+        None => "it runs by its tag, and davit does not know its user, volumes or health check",
+    };
+    warning.at(lookup.image.span, "").maybe_help(fix.map(String::from)).help(effect)
+}

@@ -1,0 +1,109 @@
+//! Logins, certificates, and registries that misbehave.
+
+use davit_document::shell_word;
+
+use super::{IDLE, push};
+use crate::support::{Namespace, Project, private_registry, registry, text};
+
+/// Stands before the real registry, asks for a token, and does what the first part of a repository's name says.
+const GATE: &str = r#"
+import http.server, json, sys, urllib.error, urllib.request
+limited = set()
+class Gate(http.server.BaseHTTPRequestHandler):
+    def answer(self, status, headers={}, body=b""):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+    def do_GET(self):
+        if self.path.startswith("/token"):
+            return self.answer(200, {}, json.dumps({"token": "granted"}).encode())
+        if self.headers["Authorization"] != "Bearer granted":
+            return self.answer(401, {"WWW-Authenticate": f'Bearer realm="http://{self.headers["Host"]}/token",service="gate"'})
+        _, _, mode, rest = self.path.split("/", 3)
+        if mode == "closed" or (mode == "busy" and self.path not in limited and "manifests" in rest):
+            limited.add(self.path)
+            return self.answer(429, {"Retry-After": "1" if mode == "busy" else "3600"})
+        request = urllib.request.Request(f"http://localhost:5000/v2/{rest}", headers={"Accept": self.headers["Accept"] or ""})
+        real = urllib.request.urlopen(request)
+        fault, _, where = mode.partition("-")
+        is_hit = where and where in rest and self.command == "GET"
+        self.answer(200, {"Docker-Content-Digest": real.headers["Docker-Content-Digest"]}, real.read() + (b" " if is_hit else b""))
+        while is_hit and fault == "endless":
+            self.wfile.write(b" " * 65536)
+    do_HEAD = do_GET
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Gate)
+print(server.server_port, flush=True)
+server.serve_forever()
+"#;
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_token_is_fetched_a_limit_is_waited_for_and_no_reply_is_trusted() {
+    let namespace = Namespace::create();
+    let image = format!("{}/web:1", namespace.name);
+    push(&namespace, &format!("{}/{image}", registry()), "");
+    let project = Project::new(&format!("services: {{web: {{image: '{image}'}}}}"));
+    let lock = |mode: &str| {
+        let line = namespace.locking_line(
+            &project,
+            &format!("lock --update --registry-mirror http://127.0.0.1:$(cat $work/port)/{mode}"),
+        );
+        let script = format!(
+            "work=$(mktemp -d); python3 -c {} >$work/port 2>/dev/null & gate=$!; trap 'kill $gate; rm -r $work' EXIT
+             until [ -s $work/port ]; do sleep 0.1; done; XDG_CACHE_HOME=$work {line}",
+            shell_word(GATE)
+        );
+        namespace.try_sh(&script, "")
+    };
+    for (mode, cause) in [
+        ("closed", "limits how often"),
+        ("forged-manifests", "does not match its digest"),
+        ("forged-blobs", "digest"),
+        ("endless-manifests", "is too large"),
+        ("endless-blobs", "is too large"),
+    ] {
+        let run = lock(mode);
+        run.refuses("lock-incomplete");
+        assert!(text(&run.message("image-unknown")["message"]).contains(cause), "{mode}: {run:?}");
+        assert!(!project.folder.join("davit.lock").exists());
+    }
+    lock("busy").succeeds();
+    project.davit("lock --check").succeeds();
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_private_registry_takes_its_ca_and_a_login_which_is_copied_only_on_request() {
+    let (namespace, host) = (Namespace::create(), private_registry());
+    let image = format!("{host}/{}/web:1", namespace.name);
+    let project = Project::new(&format!("services: {{web: {{image: '{image}'}}}}"))
+        .with("Dockerfile", format!("FROM busybox:local\n{IDLE}\nLABEL for={}", namespace.name))
+        .with("docker/config.json", "{}")
+        .with_program("bin/docker-credential-vault", r#"echo '{"Username": "tester", "Secret": "open-sesame"}'"#);
+    let own = format!("export DOCKER_CONFIG={0}/docker PATH={0}/bin:$PATH;", project.folder.display());
+    let davit =
+        |arguments: &str| namespace.try_sh(&format!("{own} {}", namespace.locking_line(&project, arguments)), "");
+    let cause = || text(&davit("lock").message("image-unknown")["message"]).to_owned();
+    namespace.docker(&project.folder, &format!("build -q -t {image} .")).succeeds();
+
+    assert!(cause().contains("certificate"), "{}", cause());
+    namespace.sh(&format!("{own} install -D $CLUSTER_STATE/pki/ca.crt $DOCKER_CONFIG/certs.d/{host}/ca.crt"));
+    assert!(cause().contains("wants a login"), "{}", cause());
+    namespace.sh(&format!(
+        "{own} echo open-sesame | docker login -u tester --password-stdin {host} && docker push -q {image}"
+    ));
+    davit("lock").succeeds();
+    project.write("docker/config.json", format!(r#"{{"credHelpers": {{"{host}": "vault"}}}}"#));
+    davit("lock --update").succeeds();
+
+    davit("up -d").refuses("image-not-pulled");
+    assert_eq!(namespace.names("secrets -l !davit.dev/revision"), [""; 0]);
+    let run = davit("up -d --with-registry-auth").succeeds();
+    assert!(
+        !run.stderr.contains("open-sesame")
+            && !std::fs::read_to_string(project.folder.join("davit.lock")).unwrap().contains("sesame")
+    );
+}

@@ -1,0 +1,3 @@
+ARG IMAGES
+FROM $IMAGES/probe
+HEALTHCHECK --interval=1h CMD echo yes >/tmp/www/healthy
