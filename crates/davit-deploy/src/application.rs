@@ -7,7 +7,9 @@ use tokio::runtime::Runtime;
 
 use crate::lock::Lock;
 use crate::revision::{History, Revision};
-use crate::{Console, DownOptions, Event, Identity, MANAGER, Stop, Summary, UpOptions, diff, down, namespace, up};
+use crate::{
+    Console, DownOptions, Event, Identity, MANAGER, Stop, Summary, UpOptions, diff, down, namespace, rollback, up,
+};
 
 /// Where the user wants an application.
 pub struct Destination {
@@ -103,7 +105,7 @@ impl<'a> Application<'a> {
     pub fn rollback(&self, number: Option<u32>, options: &UpOptions) -> Result<(), Stop> {
         self.runtime.block_on(async {
             match namespace::exists(&self.scope).await? {
-                true => self.scope.in_turn(up::rollback(&self.scope, number, options)).await,
+                true => self.scope.in_turn(rollback::rollback(&self.scope, number, options)).await,
                 false => Err(History::none_recorded(&self.scope.identity).into()),
             }
         })

@@ -19,7 +19,7 @@ use crate::plan::{Action, Entry, Plan, Request, deleted_by};
 use crate::revision::Draft;
 use crate::secrets::Secrets;
 use crate::stop::refuse;
-use crate::{Stop, UpOptions, claims, namespace, transfer, up};
+use crate::{Stop, UpOptions, claims, consent, namespace, transfer, up};
 
 const VALUE_LENGTH: usize = 120;
 
@@ -51,7 +51,7 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
     let outlines = claims::outlines(&scope.identity, &live, &release.objects);
     let request = Request { release: &release, services: &options.services, rollback_to: None };
     let plan = Plan::new(&scope.identity, request, &live, &outlines)?;
-    let questions = up::questions(&plan)
+    let questions = consent::questions(&plan)
         .into_iter()
         .map(|(code, message, _)| Diagnostic::warning(code, message).help("`up` asks first, unless it gets `--yes`"));
     for mut message in
@@ -60,7 +60,7 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
         message.severity = Severity::Warning;
         scope.console.message(message);
     }
-    up::advise(scope, &plan);
+    consent::advise(scope, &plan);
 
     let read_now = plan
         .sides

@@ -11,12 +11,12 @@ use davit_object::{Object, ObjectId, Role};
 use crate::application::Scope;
 use crate::catalog::Catalog;
 use crate::claims::{Claims, Marking};
+use crate::consent::name_list;
 use crate::health::owner_of;
 use crate::identity::{Ownership, is_singleton, service_of};
 use crate::live::Live;
 use crate::plan::{Groups, deleted_by};
 use crate::stop::refuse;
-use crate::up::name_list;
 use crate::{Event, Identity, State, Stop, steps};
 
 pub struct DownOptions {

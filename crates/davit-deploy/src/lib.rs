@@ -15,6 +15,7 @@ mod application;
 mod apply;
 mod catalog;
 mod claims;
+mod consent;
 mod console;
 mod diff;
 mod down;
@@ -26,7 +27,9 @@ mod managed_fields;
 mod namespace;
 mod nudge;
 mod plan;
+mod preparation;
 mod revision;
+mod rollback;
 mod rollout;
 mod secrets;
 mod steps;
@@ -35,12 +38,13 @@ mod transfer;
 mod up;
 
 pub use application::{Application, Destination};
+pub use consent::Consent;
 pub use console::{Console, Event, State};
 pub use down::DownOptions;
 pub use identity::Identity;
 pub use revision::{Status, Summary};
 pub use stop::Stop;
-pub use up::{Consent, UpOptions, Waiting};
+pub use up::{UpOptions, Waiting};
 
 /// The field manager of all writes.
 const MANAGER: &str = "davit";

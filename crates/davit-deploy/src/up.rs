@@ -1,26 +1,25 @@
-//! `up`, and `rollback`, which is `up` with a release from a revision.
+//! `up`: the order of its stages.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use davit_changes::Remedy;
-use davit_document::{Code, Diagnostic, Map, Node, Severity, Text, quoted_list};
+use davit_document::{Node, Text};
 use davit_object::kinds::{JOB, POD};
-use davit_object::{Object, ObjectId, Release, Role, quantity};
+use davit_object::{Object, Release, Role};
 
 use crate::application::Scope;
 use crate::catalog::Catalog;
-use crate::claims::{self, Claims, Marking, named_claims};
+use crate::claims::{self, Claims};
+use crate::consent::{Consent, NAMES_SHOWN, advise, agree, name_list};
 use crate::health::{has_ended, has_failed, is_ready, is_stuck};
-use crate::identity::{is_singleton, service_of};
+use crate::identity::service_of;
 use crate::live::Live;
 use crate::plan::{Action, Groups, Plan, Request, deleted_by};
-use crate::revision::{Draft, History, Status};
+use crate::preparation::{mark_claims, move_data, take_over};
+use crate::revision::{Draft, Status};
+use crate::rollback::rollback;
 use crate::stop::refuse;
-use crate::{Event, Stop, rollout, steps, transfer};
-
-/// More names than this are only counted.
-const NAMES_SHOWN: usize = 12;
+use crate::{Event, Stop, rollout, steps};
 
 pub struct UpOptions {
     /// Empty for all.
@@ -37,15 +36,6 @@ pub struct Waiting {
     /// If not, only dependencies are waited for.
     pub until_ready: bool,
     pub timeout: Option<Duration>,
-}
-
-/// What the user has agreed to beforehand.
-#[derive(Clone, Copy, Default)]
-pub struct Consent {
-    pub to_unsafe_changes: bool,
-    pub to_another_environment: bool,
-    /// Yes to each question.
-    pub to_questions: bool,
 }
 
 /// Marks the objects. It fails for what the cluster or the release lacks.
@@ -82,24 +72,8 @@ pub(crate) async fn up(scope: &Scope<'_>, release: Release, catalog: Catalog, op
     Err(Stop::Failed(Vec::new()))
 }
 
-pub(crate) async fn rollback(scope: &Scope<'_>, number: Option<u32>, options: &UpOptions) -> Result<(), Stop> {
-    let history = History::read(scope).await?;
-    history.summaries(&scope.identity)?;
-    let revision = history.choose(&scope.identity, number)?;
-    let (mut release, catalog) = prepare(scope, history.open(revision)?, options).await?;
-    let live = Live::read(scope, &release.objects, catalog).await?;
-    release.objects.iter_mut().for_each(|object| keep_grown_sizes(object, &live));
-    scope.step(format!("Rolling back to revision {}", revision.number));
-    let note = Diagnostic::note(Code::DataStays, "a rollback runs no Job, and the data in volumes stays as it is");
-    scope
-        .console
-        .message(note.help("if a later migration has changed a database, the earlier program must work with that"));
-    let request = Request { release: &release, services: &[], rollback_to: Some(revision.number) };
-    deploy(scope, &live, request, options).await?
-}
-
 /// The inner error is that of a new release that has failed, which a rollback may mend.
-async fn deploy(
+pub(crate) async fn deploy(
     scope: &Scope<'_>,
     live: &Live,
     request: Request<'_>,
@@ -165,133 +139,6 @@ fn describe(plan: &Plan) -> String {
     }
 }
 
-/// Stops unless the plan can be carried out, and the user wants that.
-async fn agree(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, consent: Consent) -> Result<(), Stop> {
-    let (refusal, accepted): (Vec<_>, Vec<_>) = plan
-        .unsafe_change(consent.to_unsafe_changes)
-        .into_iter()
-        .partition(|message| message.severity == Severity::Error);
-    refuse(plan.obstacles(&scope.identity, live).into_iter().chain(refusal))?;
-    for (code, message, question) in questions(plan) {
-        if !consent.to_questions && !scope.console.confirm(Diagnostic::warning(code, &message), question).await {
-            return Err(Diagnostic::error(code, message).help("nothing has been changed; `--yes` agrees to it").into());
-        }
-    }
-    accepted.into_iter().for_each(|note| scope.console.message(note));
-    Ok(())
-}
-
-/// Each with its code, what it is about, and how it is asked.
-pub(crate) fn questions(plan: &Plan) -> Vec<(Code, String, &'static str)> {
-    let mut taken = Vec::from_iter(plan.takeover.objects.values());
-    taken.sort_by_key(|object| object.role != Role::Workload);
-    let takeover = (!taken.is_empty()).then(|| {
-        let list = name_list(taken.iter().map(|object| object.id()));
-        (
-            Code::Takeover,
-            format!("`davit up` did not make these objects, and would take them over with their data: {list}"),
-            "Take them over?",
-        )
-    });
-    let pruning = plan.replaces_everything().map(|workloads| {
-        let message =
-            format!("this would remove every workload that the application has now: {}", name_list(workloads));
-        (Code::PrunesEverything, message, "Remove them?")
-    });
-    takeover.into_iter().chain(pruning).collect()
-}
-
-pub(crate) fn name_list(ids: impl IntoIterator<Item = ObjectId>) -> String {
-    let ids = Vec::from_iter(ids);
-    let more = ids.len().checked_sub(NAMES_SHOWN).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
-    quoted_list(ids.iter().take(NAMES_SHOWN)) + &more.unwrap_or_default()
-}
-
-/// Says what the run leaves as it is, although the user may expect otherwise.
-pub(crate) fn advise(scope: &Scope<'_>, plan: &Plan) {
-    for entry in plan.entries.values().filter(|entry| entry.action == Action::Share && entry.differs()) {
-        let message = "this singleton differs from the one that runs, and a ref never changes a singleton";
-        let warning = Diagnostic::warning(Code::SingletonDiffers, message)
-            .at(entry.object.body.span, entry.object.id().to_string());
-        scope.console.message(
-            warning.help("to change it for all refs, run `davit up` without `--ref`; it can name just that service"),
-        );
-    }
-    let deleted: HashSet<&ObjectId> = plan.removals().filter_map(deleted_by).collect();
-    let left = Vec::from_iter(
-        plan.takeover.neighbours.iter().map(|workload| workload.id()).filter(|id| !deleted.contains(id)),
-    );
-    if !left.is_empty() && (!plan.takeover.objects.is_empty() || plan.sides.current.is_empty()) {
-        let message = format!(
-            "these workloads were deployed without `davit up` and are in no service of this project, so they stay: {}",
-            name_list(left)
-        );
-        let help = "if one of them is a service that you have renamed, its data has not been copied; take it over under its old name first";
-        scope.console.message(Diagnostic::warning(Code::WorkloadsLeftAlone, message).help(help));
-    }
-}
-
-/// The objects that are wanted get their labels when they are applied.
-async fn take_over(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>) -> Result<(), Stop> {
-    let wanted: HashSet<ObjectId> = plan.entries.values().map(|entry| entry.object.id()).collect();
-    let others = plan.takeover.objects.iter().filter(|(id, object)| !wanted.contains(id) && object.role != Role::Claim);
-    let label = async |(_, object): (_, &&Object)| {
-        let changes = Map::of("metadata", Map::of("labels", scope.identity.labels(is_singleton(object))));
-        live.catalog.collection(&scope.api, object).patch(object.name(), changes).await
-    };
-    Ok(crate::all(others.map(label)).await.map(drop)?)
-}
-
-/// The claims say how they were mounted until all data is in its new place, and from then on how they are to be.
-async fn move_data(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, options: &UpOptions) -> Result<(), Stop> {
-    let known = Claims::of(live.objects.values());
-    for finding in
-        plan.changes.findings.iter().filter(|finding| finding.remedy == Remedy::Recreate && !plan.is_unsafe())
-    {
-        if plan.removals().filter_map(deleted_by).any(|id| live.objects.contains_key(id)) {
-            scope.step(format!("Creating an object again, since {}", finding.change));
-        }
-    }
-    let in_transfer: HashSet<&str> = plan.transfers().flat_map(transfer::claims_of).collect();
-    let going: HashSet<&ObjectId> =
-        plan.removals().chain(&plan.changes.leftovers.steps).filter_map(deleted_by).collect();
-    let before = plan.sides.current.iter().chain(&plan.sides.followed).copied();
-    let workloads = Vec::from_iter(
-        before
-            .filter(|object| object.role == Role::Workload && object.is_from_server() && going.contains(&object.id())),
-    );
-    if workloads.is_empty() && plan.preparation.is_empty() {
-        mark_claims(scope, plan, &known).await?;
-        return transfer::clear(scope, live, plan, &known).await;
-    }
-    Marking { workloads, external: HashSet::new(), in_transfer, left_out: HashSet::new(), retires: &|_| false }
-        .write(scope, &known)
-        .await?;
-    steps::prepare(scope, live, plan, &options.helper_image).await?;
-    let claims = claims::read(scope).await?;
-    mark_claims(scope, plan, &Claims::of(&claims)).await?;
-    transfer::clear(scope, live, plan, &Claims::of(&claims)).await
-}
-
-async fn mark_claims(scope: &Scope<'_>, plan: &Plan<'_>, claims: &Claims<'_>) -> Result<(), Stop> {
-    let objects = &plan.request.release.objects;
-    let made: HashSet<&str> = Claims::of(objects)
-        .all()
-        .chain(objects.iter().flat_map(|object| claims.of_templates(object)))
-        .map(Object::name)
-        .collect();
-    let external = objects.iter().flat_map(named_claims).filter(|name| !made.contains(name)).collect();
-    let copied: HashSet<&str> = plan.transfers().flat_map(transfer::claims_of).collect();
-    let left_out = plan.sides.bystanders.iter().filter(|object| scope.identity.controls(object));
-    let left_out = left_out.flat_map(|object| claims.mounted_by(object)).map(Object::name).collect();
-    let retires = |claim: &Object| plan.request.is_whole() || copied.contains(claim.name());
-    let mut workloads = plan.workloads_after();
-    workloads.retain(|workload| !plan.sides.shared.values().any(|shared| std::ptr::eq(*shared, *workload)));
-    Ok(Marking { workloads, external, in_transfer: HashSet::new(), left_out, retires: &retires }
-        .write(scope, claims)
-        .await?)
-}
-
 async fn prune(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, draft: &Draft) -> Result<(), Stop> {
     if plan.pruning(live, draft, [].iter()).is_empty() {
         return Ok(());
@@ -329,25 +176,4 @@ fn runs_well(plan: &Plan, live: &Live) -> bool {
     let mut broken = live.all(POD).filter(|pod| !has_ended(pod) && !is_ready(pod) && is_stuck(pod));
     workloads.clone().all(|workload| is_well(&workload))
         && !broken.any(|pod| workloads.clone().any(|workload| selects(workload, pod)))
-}
-
-/// A volume cannot shrink, so one that has grown since a revision keeps its size in a rollback.
-fn keep_grown_sizes(object: &mut Object, live: &Live) {
-    const SIZE: [&str; 4] = ["spec", "resources", "requests", "storage"];
-    let Some(running) = live.objects.get(&object.id()) else { return };
-    let keep = |claim: &mut Node, grown: &Node| {
-        let is_smaller = |size: &&mut Node| quantity::parse(size.text()) < quantity::parse(grown.dig(&SIZE).text());
-        claim.dig_mut(&SIZE).filter(is_smaller).into_iter().for_each(|size| *size = grown.dig(&SIZE).clone());
-    };
-    if object.role == Role::Claim {
-        keep(&mut object.body, &running.body);
-    }
-    let name = |template: &Node| Text::from(template.dig(&["metadata", "name"]).text());
-    for template in object.body.dig_mut(&["spec", "volumeClaimTemplates"]).into_iter().flat_map(Node::items_mut) {
-        if let Some(grown) =
-            running.spec().get("volumeClaimTemplates").items().iter().find(|grown| name(grown) == name(template))
-        {
-            keep(template, grown);
-        }
-    }
 }

@@ -61,7 +61,11 @@ impl Names {
 /// Sorted by name. `given` are the images of `--image`, by service.
 pub fn wanted(project: &Project, given: &BTreeMap<String, String>) -> Vec<Wanted> {
     let mut images: BTreeMap<Text, Wanted> = BTreeMap::new();
-    for service in project.services.iter().filter(|service| service.keys.get(Key::Provider).is_null()) {
+    // With `never`, the nodes have the image by its tag alone.
+    let is_pulled = |service: &&Service| {
+        service.keys.get(Key::Provider).is_null() && service.keys.get(Key::PullPolicy).text() != "never"
+    };
+    for service in project.services.iter().filter(is_pulled) {
         let given = given.get(service.name.value.as_str()).map(Text::from);
         let Some(name) = given.clone().or(service.image.as_ref().map(|image| image.value.clone())) else { continue };
         let image = images.entry(name.clone()).or_insert_with(|| Wanted {

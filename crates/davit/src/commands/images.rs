@@ -126,8 +126,11 @@ impl Run {
         let platform = target.registries.platform.as_deref().map(Text::from).or_else(|| platform_of_nodes(&access));
         let is_quiet = self.format == MessageFormat::Json;
         let options = BuildOptions { platform, delivery, no_cache: args.no_cache, pull: args.pull, is_quiet };
-        let step =
-            |text: String| (!is_quiet).then(|| terminal::print_to_stderr(&format!("{text}\n"))).unwrap_or_default();
+        let step = |text: String| {
+            if !is_quiet {
+                terminal::print_to_stderr(&format!("{text}\n"));
+            }
+        };
         let built = builds.run(&options, &step).map_err(|error| self.fail(*error))?;
         let line = |(service, image): (&Text, &Text)| match &built.images[image].digest {
             Some(digest) => format!("{service}={image}@{digest}\n"),
@@ -169,7 +172,11 @@ impl Run {
             mirror: registries.registry_mirror.as_deref().filter(|url| !url.is_empty()),
             platform: registries.platform.as_deref(),
             platform_of_nodes,
-            progress: &|text| shows_progress.then(|| terminal::show_progress(text)).unwrap_or_default(),
+            progress: &|text| {
+                if shows_progress {
+                    terminal::show_progress(text);
+                }
+            },
         };
         let mut found = Lock::default();
         let (facts, warnings) = resolver.resolve(&Vec::from_iter(wanted));

@@ -6,12 +6,14 @@ use serde_json::{Value, json};
 use super::{WEB, apply, try_apply};
 use crate::support::{Namespace, Project, Run};
 
-/// A proxy that prints its port, and then each address that it is asked for.
+/// A proxy that prints its port, and then each address that it is asked for. It breaks a connection after `$BYTES` of answers.
 const PROXY: &str = r#"
-import socket, sys, threading
+import os, socket, threading
 def pipe(source, sink):
-    while piece := source.recv(65536):
+    room = int(os.environ.get("BYTES", 1 << 40))
+    while (piece := source.recv(4096)) and (room := room - len(piece)) > 0:
         sink.sendall(piece)
+    sink.shutdown(socket.SHUT_RDWR)
 listener = socket.create_server(("127.0.0.1", 0))
 print(listener.getsockname()[1], flush=True)
 while client := listener.accept()[0]:
@@ -25,6 +27,21 @@ while client := listener.accept()[0]:
 
 fn kubeconfig(namespace: &Namespace) -> Value {
     serde_json::from_str(&namespace.sh("kubectl config view --minify --flatten -o json")).unwrap()
+}
+
+/// What goes before a command, so that it gets the proxy. The first address that was asked for is printed last.
+fn behind_proxy(variables: &str) -> String {
+    format!(
+        "log=$(mktemp); python3 -c {} >$log 2>/dev/null & proxy=$!; trap 'kill $proxy; tail -n +2 $log | head -n 1; rm $log' EXIT
+         until [ -s $log ]; do sleep 0.1; done; HTTPS_PROXY=http://127.0.0.1:$(head -n 1 $log) {variables}",
+        shell_word(PROXY)
+    )
+}
+
+fn rename_server(config: &mut Value, host: &str) {
+    let cluster = &mut config["clusters"][0]["cluster"];
+    cluster["server"] = cluster["server"].as_str().unwrap().replace("127.0.0.1", host).into();
+    cluster["tls-server-name"] = "kubernetes".into();
 }
 
 /// `diff`, with the test's kubeconfig as `change` leaves it.
@@ -77,22 +94,27 @@ fn a_missing_cluster_is_one_message() {
 #[ignore = "needs an API server; run tools/test"]
 fn a_proxy_is_used_unless_it_is_not_for_that_host() {
     let namespace = Namespace::without_pods();
-    // Only the proxy knows this name. `localhost` leads there without it.
-    let through_proxy = |host: &str, exceptions: &str| {
-        let start = format!(
-            "log=$(mktemp); python3 -c {} >$log 2>/dev/null & proxy=$!; trap 'kill $proxy; tail -n +2 $log | head -n 1; rm $log' EXIT
-             until [ -s $log ]; do sleep 0.1; done; HTTPS_PROXY=http://127.0.0.1:$(head -n 1 $log) NO_PROXY={exceptions}",
-            shell_word(PROXY)
-        );
-        let run = connect(&namespace, &start, |config| {
-            let cluster = &mut config["clusters"][0]["cluster"];
-            cluster["server"] = cluster["server"].as_str().unwrap().replace("127.0.0.1", host).into();
-            cluster["tls-server-name"] = "kubernetes".into();
-        });
+    // Only the proxy knows the first name. `localhost` leads there without it.
+    let asks_proxy = |host: &str, exceptions: &str| {
+        let run =
+            connect(&namespace, &behind_proxy(&format!("NO_PROXY={exceptions}")), |config| rename_server(config, host));
         run.succeeds().stdout.lines().any(|line| line.starts_with(&format!("{host}:")))
     };
-    assert!(through_proxy("cluster.invalid", "example.com"));
-    assert!(!through_proxy("localhost", "localhost"));
+    assert!(asks_proxy("cluster.invalid", "example.com"));
+    assert!(!asks_proxy("localhost", "localhost"));
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_run_outlasts_connections_that_break() {
+    let namespace = Namespace::without_pods();
+    let mut config = kubeconfig(&namespace);
+    rename_server(&mut config, "cluster.invalid");
+    let services: String = (0..8).map(|number| format!("  web{number}: {{image: web}}\n")).collect();
+    let project = Project::new(&format!("services:\n{services}")).with("config", config.to_string());
+    let up = namespace.davit_line(&project, "up --no-wait --kubeconfig config");
+    namespace.sh(&format!("export BYTES=12000; {} {up}", behind_proxy("")));
+    assert_eq!(namespace.davit(&project, "diff").succeeds().stdout, "");
 }
 
 #[test]
