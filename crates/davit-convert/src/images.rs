@@ -17,6 +17,8 @@ pub(crate) struct Image {
     /// What a container runs: the name, with the digest if that is known.
     pub(crate) reference: Text,
     pub(crate) facts: Option<ImageFacts>,
+    /// Whether davit has built it.
+    pub(crate) is_built: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +40,8 @@ pub(crate) fn resolve(project: &Project, options: &Options, style: &Style) -> BT
         let facts = options.facts.get(&name).filter(|_| source != ImageSource::Build);
         let digest = facts.and_then(|facts| facts.digest.as_ref()).filter(|_| !name.contains('@'));
         let reference = digest.map_or_else(|| name.clone(), |digest| text!("{name}@{digest}"));
-        Image { name, source, reference, facts: facts.filter(|_| style.has_docker_defaults).cloned() }
+        let facts = facts.filter(|_| style.has_docker_defaults).cloned();
+        Image { name, source, reference, facts, is_built: options.built.contains(&service.name.value) }
     };
     project.services.iter().map(|service| (service.name.value.clone(), image(service))).collect()
 }

@@ -1,6 +1,6 @@
 //! What the command line asks for, and the project's defaults for it under `x-davit` and `x-targetCfg`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use davit_compose::{Key, Project};
@@ -39,6 +39,8 @@ pub struct Options {
     pub namespace: Option<String>,
     /// By service.
     pub images: BTreeMap<String, String>,
+    /// The services whose image in `images` davit has built, under a tag that never moves.
+    pub built: BTreeSet<Text>,
     /// By the image's name.
     pub facts: BTreeMap<Text, ImageFacts>,
     /// By service: the `.dockerconfigjson` with which its image is pulled, unless a label gives one.

@@ -41,7 +41,11 @@ pub(crate) fn of_config(config: &Node) -> ImageFacts {
     }
     for (name, value) in variables.iter().filter_map(|variable| variable.split_once('=')) {
         // `admin:1234` in a variable for a password only looks like an address.
-        let is_secret = is_secret_variable(name, value);
+        let is_secret = is_secret_variable(name, value)
+            || has_login(value)
+            || ["USER", "LOGIN"].iter().any(|word| {
+                name.to_uppercase().contains(word) && !name.to_uppercase().contains("HOST") && !value.contains("://")
+            });
         let found = hosts(if is_secret { "" } else { name }, value, !is_secret);
         if !found.is_empty() && is_secret {
             facts.withheld.insert(name.into(), found);
@@ -66,6 +70,13 @@ pub(crate) fn of_config(config: &Node) -> ImageFacts {
     facts
 }
 
+/// `user:password@host` or `user/password@host`, in a URL or not.
+fn has_login(text: &str) -> bool {
+    let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
+    rest.rsplit_once('@')
+        .is_some_and(|(login, _)| login.contains(':') || (login.contains('/') && !login.starts_with('/')))
+}
+
 fn tells(word: &str) -> bool {
     is_secret_variable(word, "")
 }
@@ -75,8 +86,9 @@ fn hosts(name: &str, value: &str, takes_addresses: bool) -> Vec<Text> {
     let name = name.to_lowercase();
     let is_announced = name == "-h" || HOST_WORDS.iter().any(|word| name.contains(word));
     let host = |part: &str| {
-        let in_url = part.split_once("://").map(|(_, rest)| rest.rsplit_once('@').map_or(rest, |(_, rest)| rest));
-        let address = in_url.unwrap_or(part).split(['/', '?']).next()?;
+        let after_login = part.rsplit_once('@').map(|(_, rest)| rest.trim_start_matches("tcp("));
+        let in_url = after_login.or(part.split_once("://").map(|(_, rest)| rest));
+        let address = in_url.unwrap_or(part).split(['/', '?', ')']).next()?;
         let (host, port) = address.split_once(':').unwrap_or((address, ""));
         let has_place = in_url.is_some() || (takes_addresses && (is_announced || port.parse::<u16>().is_ok()));
         let is_name = host.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -91,13 +103,11 @@ fn has_credential(command: &[Text]) -> bool {
     let words = Vec::from_iter(command.iter().flat_map(|word| word.split_whitespace()));
     let runs = |programs: &[&str]| words.iter().any(|word| programs.iter().any(|program| word.contains(program)));
     let is_credential = |(word, before): (&&str, &&str)| {
-        let has_login = word
-            .split_once("://")
-            .is_some_and(|(_, rest)| rest.split_once('@').is_some_and(|(login, _)| login.contains(':')));
-        has_login
+        has_login(word)
             || word.split_once('=').is_some_and(|(name, value)| tells(name) && !value.starts_with('/'))
             || (before.starts_with("--") && !before.contains('=') && tells(before) && !word.starts_with(['-', '/']))
             || (matches!(*before, "-u" | "--user") && word.contains(':'))
+            || (matches!(*before, "-p" | "-P") && word.parse::<u16>().is_err() && !word.starts_with(['-', '/', '.']))
             || before.eq_ignore_ascii_case("bearer")
             || (*before == "-a" && runs(&["redis", "valkey"]))
             || (word.len() > 2 && word.starts_with("-p") && runs(&["mysql", "mariadb"]))
@@ -144,10 +154,12 @@ mod tests {
     fn only_variables_with_a_host_are_kept_and_no_password() {
         let found = facts(json!({"Env": [
             "PATH=/bin:/usr/bin", "MODE=production", "DOCS=https://example.com/a", "API_TOKEN=swordfish", "ADMIN_PASSWORD=swordfish:1234",
+            "GO_URL=app:swordfish@tcp(db:3306)/shop", "JDBC_URL=jdbc:oracle:thin:scott/swordfish@db:1521/x", "BASIC_USERS=swordfish:12345",
             "DB_HOST=my_db", "CACHE=redis://cache:6379/0", "PEERS=a:1,b:2", "DATABASE_URL=postgres://app:swordfish@my_db/shop",
         ]}));
         assert_eq!(Vec::from_iter(found.variables.keys()), ["CACHE", "DB_HOST", "PEERS"]);
-        assert_eq!(found.withheld, [("DATABASE_URL".into(), vec!["my_db".into()])].into());
+        let withheld = Vec::from_iter(found.withheld.iter().map(|(name, hosts)| format!("{name} {}", hosts.join(","))));
+        assert_eq!(withheld, ["DATABASE_URL my_db", "GO_URL db", "JDBC_URL db"]);
         assert!(!format!("{found:?}").contains("swordfish"));
     }
 
@@ -157,6 +169,8 @@ mod tests {
             "app --db postgres://app:swordfish@db/x",
             "app --password=swordfish http://db",
             "app --token swordfish http://db",
+            "sqlcmd -S db -U sa -P swordfish",
+            "mongosh --host db -u root -p swordfish",
             "curl -u admin:swordfish http://db",
             "redis-cli -h db -a swordfish ping",
             "mysqladmin -h db -pswordfish ping",

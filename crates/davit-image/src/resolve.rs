@@ -18,8 +18,9 @@ const LOOKUPS_AT_ONCE: usize = 8;
 const USUAL_PLATFORM: &str = "linux/amd64";
 
 pub struct Resolver<'a> {
-    /// What is known already. An earlier one goes before a later one.
-    pub known: &'a [&'a Lock],
+    pub file: &'a Lock,
+    /// That of the revision that runs. It gives the digests that the file lacks.
+    pub running: &'a Lock,
     /// Whether an image's tag is looked up although its digest is known.
     pub moves_tag: &'a dyn Fn(&Wanted) -> bool,
     /// A URL that is asked in place of Docker Hub.
@@ -46,13 +47,15 @@ impl Resolver<'_> {
     pub fn resolve(&self, wanted: &[&Wanted]) -> (BTreeMap<Text, ImageFacts>, Vec<Diagnostic>) {
         let (mut facts, mut lookups, of_nodes) = (BTreeMap::new(), Vec::new(), OnceLock::new());
         for &image in wanted {
-            let known =
-                self.known.iter().find_map(|lock| lock.images.get(&image.name).filter(|facts| facts.digest.is_some()));
+            let moves_tag = (self.moves_tag)(image);
+            let [locked, running] = [self.file, self.running]
+                .map(|lock| lock.images.get(&image.name).filter(|facts| facts.digest.is_some()));
+            // The file may be older than what runs, and a lookup that fails must not bring that back.
+            let known = if moves_tag { running.or(locked.filter(|_| !image.is_built)) } else { locked.or(running) };
             let asked = image.platform.as_deref().or(self.platform);
             let is_enough = |facts: &ImageFacts| {
                 image.names.are_known(facts) && asked.is_none_or(|asked| fits(&facts.platform, asked))
             };
-            let moves_tag = (self.moves_tag)(image);
             facts.extend(known.map(|known| (image.name.clone(), known.clone())));
             if moves_tag || !known.is_some_and(is_enough) {
                 // The platform of a locked image stays, or the lock would change with the cluster.

@@ -61,6 +61,8 @@ impl Names {
 /// Sorted by name. `given` are the images of `--image`, by service.
 pub fn wanted(project: &Project, given: &BTreeMap<String, String>) -> Vec<Wanted> {
     let mut images: BTreeMap<Text, Wanted> = BTreeMap::new();
+    let builders = project.services.iter().filter(|service| !service.keys.get(Key::Build).is_null());
+    let built: BTreeSet<&Text> = builders.filter_map(|service| Some(&service.image.as_ref()?.value)).collect();
     // With `never`, the nodes have the image by its tag alone.
     let is_pulled = |service: &&Service| {
         service.keys.get(Key::Provider).is_null() && service.keys.get(Key::PullPolicy).text() != "never"
@@ -83,7 +85,7 @@ pub fn wanted(project: &Project, given: &BTreeMap<String, String>) -> Vec<Wanted
         image.names.add(service);
         image.follows_tag |= service.keys.get(Key::PullPolicy).text() == "always";
         image.is_given &= given.is_some();
-        image.is_built |= given.is_none() && !service.keys.get(Key::Build).is_null();
+        image.is_built |= given.is_none() && built.contains(&image.name);
     }
     images.into_values().collect()
 }

@@ -79,6 +79,7 @@ impl Conversion {
             namespace: namespace.clone(),
             scales: Default::default(),
             facts: Default::default(),
+            built: Default::default(),
             logins: Default::default(),
             waits: self.waits_or(Waits::Pods),
             images: self.images.iter().cloned().collect(),

@@ -71,6 +71,13 @@ pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, re
         let help = "write it under `test`; if the image has a HEALTHCHECK, `davit lock` lets davit use that";
         report.add(service.not_carried(service.get(Key::Healthcheck), "a `healthcheck` without a `test`", help));
     }
+    let is_withheld = service.image.facts.as_ref().is_some_and(|facts| facts.withheld.contains_key("HEALTHCHECK"));
+    if is_withheld && service.get(Key::Healthcheck).is_null() && !plan.kind(service).ends() {
+        let message = "the image's HEALTHCHECK is not run, since it seems to hold a password and so is not in the lock";
+        let warning =
+            service.warning(Code::NoHealthcheck, message).at(service.image.span().or(service.identity.span), "");
+        report.add(warning.help("write it in the Compose file, with the password in a variable"));
+    }
     let test = healthcheck(service).map(|check| {
         warn_of_differences(plan, service, check, report);
         let words: Vec<_> =

@@ -41,7 +41,10 @@ pub(super) fn script_container(purpose: &str, image: &str, script: &str, argumen
 
 /// Compose pulls only what is missing. Left to itself, Kubernetes would pull `latest` again at each restart.
 pub(super) fn pull_policy(service: &Service) -> Node {
-    if let Some(label) = service.labels.get(Label::ImagePullPolicy) {
+    // Its tag is new to a node, unless it has been loaded there and is in no registry.
+    if service.image.is_built {
+        return "IfNotPresent".into();
+    } else if let Some(label) = service.labels.get(Label::ImagePullPolicy) {
         return label.to_node();
     }
     let written = service.get(Key::PullPolicy);

@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, Text, text};
 use davit_object::marks::DATA_FOLDER;
 
@@ -14,14 +15,15 @@ use super::inputs::PodInputs;
 use super::{resources, security};
 use crate::plan::{Plan, Service};
 
+const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
 const TOOLS: &str = "/davit-tools";
 const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 /// Copies beside the folder and then renames, so that a copy that is cut short is made again.
-/// What this user may not read is passed over, since the program could not read it either.
+/// What this user may not read or write is passed over, since the program could not do so either.
 const FILL: &str = r#"PATH=/davit-tools from=$1 to=/davit-volume/$2
 [ -z "$(ls -A "$to" 2>/dev/null)" ] || exit 0
 copy=$to.filling-$HOSTNAME
-rm -rf "$copy" && mkdir -p "$copy" || exit
+rm -rf "$copy" && mkdir -p "$copy" || exit 0
 cp -a "$from/." "$copy"
 rmdir "$to" 2>/dev/null
 if [ -e "$to" ]; then rm -rf "$copy"; else mv "$copy" "$to"; fi
@@ -35,6 +37,7 @@ pub(super) fn mounts(
     inputs: &mut PodInputs,
     report: &mut Report,
 ) -> Vec<Node> {
+    warn_of_unshared(plan, service, report);
     let paths = service.image.facts.iter().flat_map(|facts| &facts.volumes);
     let is_mounted =
         |path: &&Text| mounts.iter().any(|mount| Path::new(mount.get("mountPath").text()) == Path::new(path));
@@ -47,7 +50,10 @@ pub(super) fn mounts(
                     "Docker keeps those files in an anonymous volume, so a backup of `{key}` from Docker lacks them. davit keeps them in `{key}`.\n\
                      To keep them there under Docker too, mount the volume at `{path}`"
                 );
-                report.add(service.warning(Code::ImageVolume, message).at(span, "").help(help));
+                let may_not_write = !inputs.has_fs_group && security::is_not_root(service);
+                let fix = may_not_write
+                    .then(|| "if the program may not write there, label the service `davit.fsGroup: \"1000\"`".into());
+                report.add(service.warning(Code::ImageVolume, message).at(span, "").help(help).maybe_help(fix));
                 (volume, folder)
             }
             // Each try of a Job is a new pod.
@@ -65,6 +71,22 @@ pub(super) fn mounts(
         Some(Node::from(Map::of("name", volume).with("mountPath", path).with("subPath", folder)).at(span))
     };
     paths.filter(|path| !is_mounted(path)).filter_map(mount).collect()
+}
+
+/// Under Docker, `volumes_from` also shares the anonymous volumes of the other service's image.
+fn warn_of_unshared(plan: &Plan, service: &Service, report: &mut Report) {
+    for item in service.get(Key::VolumesFrom).items() {
+        let source = item.text().split(':').next().and_then(|name| plan.service(name));
+        let paths = source.into_iter().flat_map(|source| &source.image.facts).flat_map(|facts| &facts.volumes);
+        for path in paths.filter(|path| service.mounts.iter().all(|mount| Path::new(&mount.target) != Path::new(path)))
+        {
+            let message =
+                format!("`volumes_from` does not share the `VOLUME` that the other service's image has at `{path}`");
+            let help =
+                format!("list `{path}` under that service's `volumes`, and label it `davit.fillFromImage: \"true\"`");
+            report.add(service.warning(Code::ImageVolume, message).at(item.span, "").help(help));
+        }
+    }
 }
 
 /// The key and the pod's name of the writable volume that is mounted above `path`, and the folder in it.
@@ -95,12 +117,16 @@ fn fill(
             .preparations
             .push(helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]).into());
     }
+    let mut context = security::container_context(service, report);
+    if !security::is_not_root(service) && !service.get(Key::CapDrop).is_blank() {
+        context.set("capabilities", Map::of("add", KEEPING_OWNERS.to_vec()).with("drop", vec!["ALL"]));
+    }
     let purpose = text!("fill-{}{path}", service.name());
     let mut container = script_container(&purpose, &service.image.reference, FILL, &[path.clone(), folder.clone()])
         .with("imagePullPolicy", pull_policy(service))
         .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
         .with_any("resources", resources::build(service, report))
-        .with_any("securityContext", security::container_context(service, report));
+        .with_any("securityContext", context);
     if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
         *shell = format!("{TOOLS}/sh").into();
     }

@@ -167,7 +167,8 @@ impl Run {
         let (file, registries) = (self.read_lock(project, &target.conversion)?, &target.registries);
         let shows_progress = self.format == MessageFormat::Human;
         let resolver = Resolver {
-            known: &[&file, running],
+            file: &file,
+            running,
             moves_tag,
             mirror: registries.registry_mirror.as_deref().filter(|url| !url.is_empty()),
             platform: registries.platform.as_deref(),

@@ -50,6 +50,7 @@ impl Source<'_> {
             scales: self.services.scales.iter().cloned().collect(),
             waits: conversion.waits_or(Waits::None),
             facts: images.images.clone(),
+            built: images.built.keys().cloned().collect(),
             ..programs.options(conversion, self.like_k8ify)
         };
         options.images.extend(images.built.iter().map(|(service, image)| (service.to_string(), image.to_string())));
@@ -121,7 +122,7 @@ impl Source<'_> {
             let options = BuildOptions { platform, delivery: Some(delivery), no_cache: false, pull: false, is_quiet };
             let built = builds.run(&options, &|text| console.event(Event::Step(text))).map_err(|error| *error)?;
             images.images.extend(built.images);
-            images.built.extend(built.built);
+            images.built.extend(built.built.into_iter().filter(|(service, _)| is_open(service)));
         }
         let buildable = Builds::of(project, |service| is_open(&service.name.value)).services();
         for service in project.services.iter().filter(|service| buildable.contains(service.name.value.as_str())) {
@@ -130,7 +131,7 @@ impl Source<'_> {
             let earlier = running.built.get(name).and_then(|image| running.images.get_key_value(image));
             // The image that runs keeps its name unless another one has been pushed since.
             let is_newer = pushed.is_some_and(|pushed| earlier.is_none_or(|(_, facts)| facts.digest != pushed.digest));
-            if built_now.contains(name.as_str()) || is_newer {
+            if built_now.contains(name.as_str()) || is_newer || !is_open(name) {
                 continue;
             }
             if let Some((image, facts)) = earlier {

@@ -106,3 +106,19 @@ fn a_damaged_or_incomplete_lock_is_named() {
         locked(&format!("services: {{web: {{{web}}}}}")).davit_json("lock --check").refuses("lock-incomplete");
     }
 }
+
+#[test]
+fn what_the_facts_cannot_give_is_said() {
+    let lock = "version: 1\nimages: {app: {platform: linux/amd64, withheld: {HEALTHCHECK: []}}, files: {platform: linux/amd64, volumes: [/www]}}";
+    let convert = |services: &str| {
+        Project::new(&format!("services: {{{services}}}"))
+            .with("davit.lock", lock)
+            .davit_json("convert -o -")
+            .succeeds()
+    };
+    assert_eq!(convert("app: {image: app}").codes("warning"), ["no-healthcheck"]);
+    assert_eq!(convert("app: {image: app, healthcheck: {test: check}}").codes("warning"), [""; 0]);
+    let borrowed =
+        convert("files: {image: files, labels: {davit.allow: image-volume}}, web: {image: web, volumes_from: [files]}");
+    assert!(text(&borrowed.message("image-volume")["message"]).starts_with("`volumes_from` does not share"));
+}

@@ -12,6 +12,13 @@ services:
         see owner owner /state
         see mode mode /state
 
+  # Docker copies the folder's owner whatever the container may do.
+  without-capabilities:
+    image: ${IMAGES}/keeper
+    user: root
+    cap_drop: [ALL]
+    command: [see owner owner /state]
+
   my_api:
     image: ${IMAGES}/exposing
     command: [serve api 7000]

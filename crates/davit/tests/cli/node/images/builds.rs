@@ -15,7 +15,7 @@ fn only_a_changed_build_restarts_its_services() {
   migrate: {{build: ., command: ['true']}}
   web: {{build: ., volumes: ['data:/data'], depends_on: {{migrate: {{condition: service_completed_successfully}}}}}}
   other: {{image: '{prefix}/named:1', build: {{context: empty, dockerfile_inline: '{}'}}}}
-  copy: {{image: '{prefix}/named:1'}}
+  copy: {{image: '{prefix}/named:1', pull_policy: never}}
   plain: {{image: '{base}', command: [sh, -c, 'trap exit TERM; sleep inf & wait']}}
 volumes: {{data: }}",
         format_args!("FROM busybox:local\n\n    {IDLE}")
@@ -49,6 +49,11 @@ volumes: {{data: }}",
     let second = state();
     assert_eq!((second.0.len(), first.1.as_str(), second.1.as_str()), (2, "1 1 1 1", "2 1 1 1"));
     assert_eq!(namespace.sh("kubectl exec web-0 -- cat /app/page"), "two");
+
+    let given = running_image(&namespace, "statefulset/web");
+    davit(&format!("up -d --image other={given}")).succeeds();
+    assert_eq!(running_image(&namespace, "deploy/other"), given);
+    let second = state();
 
     project.write("Dockerfile", "FROM busybox:local\nRUN echo no compiler && false");
     project.write("compose.override.yaml", "services: {plain: {environment: {A: b}}}");

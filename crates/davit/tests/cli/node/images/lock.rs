@@ -41,6 +41,9 @@ fn a_tag_moves_only_when_asked() {
     assert_eq!(up(&project, "").0, "2");
     release(3);
     assert_eq!(up(&always, "").0, "3");
+    // A committed lock has an older digest, which a lookup that fails must not bring back.
+    always.write("davit.lock", std::fs::read(project.folder.join("davit.lock")).unwrap());
+    assert_eq!(up(&always, broken).0, "3");
     namespace.locking(&project, "rollback 1").succeeds();
     assert_eq!(namespace.sh("kubectl exec deploy/web -- sh -c 'echo -n $RELEASE'"), "1");
 }
