@@ -82,7 +82,10 @@ fn a_private_registry_takes_its_ca_and_a_login_which_is_copied_only_on_request()
     let project = Project::new(&format!("services: {{web: {{image: '{image}'}}}}"))
         .with("Dockerfile", format!("FROM busybox:local\n{IDLE}\nLABEL for={}", namespace.name))
         .with("docker/config.json", "{}")
-        .with_program("bin/docker-credential-vault", r#"echo '{"Username": "tester", "Secret": "open-sesame"}'"#);
+        .with_program(
+            "bin/docker-credential-vault",
+            r#"cat >/dev/null; echo '{"Username": "tester", "Secret": "open-sesame"}'"#,
+        );
     let own = format!("export DOCKER_CONFIG={0}/docker PATH={0}/bin:$PATH;", project.folder.display());
     let davit =
         |arguments: &str| namespace.try_sh(&format!("{own} {}", namespace.locking_line(&project, arguments)), "");
