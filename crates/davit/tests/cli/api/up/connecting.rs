@@ -25,6 +25,34 @@ while client := listener.accept()[0]:
         threading.Thread(target=pipe, args=ends, daemon=True).start()
 "#;
 
+/// Stands before `kubectl proxy`, and prints its own port. The first of each request whose line matches `$REFUSED`
+/// gets `$STATUS` for an answer, and is printed.
+const GATE: &str = r#"
+import http.client, json, os, re, socket, sys, threading
+status, seen = int(os.environ["STATUS"]), set()
+refusal = json.dumps({"kind": "Status", "status": "Failure", "code": status, "reason": os.environ["REASON"], "message": "not now"})
+def answer(server, client):
+    while piece := server.recv(4096):
+        client.sendall(piece)
+def ask(client, server):
+    reader = client.makefile("rb")
+    while line := reader.readline():
+        headers = http.client.parse_headers(reader)
+        body = reader.read(int(headers.get("content-length", 0)))
+        if re.match(os.environ["REFUSED"], line.decode()) and line not in seen:
+            seen.add(line)
+            print("refused", line.decode().strip(), flush=True)
+            client.sendall(f"HTTP/1.1 {status} No\r\nContent-Length: {len(refusal)}\r\n\r\n{refusal}".encode())
+        else:
+            server.sendall(line + "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode() + b"\r\n" + body)
+listener = socket.create_server(("127.0.0.1", 0))
+print(listener.getsockname()[1], flush=True)
+while client := listener.accept()[0]:
+    server = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+    for work, ends in ((ask, (client, server)), (answer, (server, client))):
+        threading.Thread(target=work, args=ends, daemon=True).start()
+"#;
+
 fn kubeconfig(namespace: &Namespace) -> Value {
     serde_json::from_str(&namespace.sh("kubectl config view --minify --flatten -o json")).unwrap()
 }
@@ -115,6 +143,33 @@ fn a_run_outlasts_connections_that_break() {
     let up = namespace.davit_line(&project, "up --no-wait --kubeconfig config");
     namespace.sh(&format!("export BYTES=12000; {} {up}", behind_proxy("")));
     assert_eq!(namespace.davit(&project, "diff").succeeds().stdout, "");
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn throttling_and_conflicts_are_retried() {
+    let namespace = Namespace::without_pods();
+    for (image, gate) in [
+        ("first", "STATUS=429 REASON=TooManyRequests REFUSED='.*/deployments'"),
+        ("second", "STATUS=409 REASON=Conflict REFUSED='PATCH .*/deployments/web'"),
+    ] {
+        let project = Project::new(&format!("services: {{web: {{image: {image}}}}}"))
+            .with("config", kubeconfig(&namespace).to_string());
+        let printed = namespace.sh(&format!(
+            "cd {folder}; kubectl proxy --port 0 >proxy.log & proxy=$!; trap 'kill $proxy $gate' EXIT
+             until [ -s proxy.log ]; do sleep 0.1; done
+             {gate} python3 -c {script} $(sed 's/.*://' proxy.log) >gate.log 2>/dev/null & gate=$!
+             until [ -s gate.log ]; do sleep 0.1; done
+             kubectl --kubeconfig config config set-cluster gate --server http://127.0.0.1:$(head -n 1 gate.log)
+             kubectl --kubeconfig config config set-context --current --cluster gate
+             {up} && cat gate.log",
+            folder = project.folder.display(),
+            script = shell_word(GATE),
+            up = namespace.davit_line(&project, "up --no-wait --kubeconfig config"),
+        ));
+        assert!(printed.contains("refused PATCH"), "{printed}");
+        assert_eq!(namespace.sh("kubectl get deploy/web -o 'jsonpath={..containers[0].image}'").trim(), image);
+    }
 }
 
 #[test]

@@ -166,6 +166,29 @@ configs: {odd: {content: "a\u007f\u0085\u2028\ufeff\U0001f600"}}"#,
     assert_eq!(namespace.sh("kubectl exec deploy/app -- cat /odd"), "a\u{7f}\u{85}\u{2028}\u{feff}\u{1f600}");
 }
 
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_finished_job_goes_with_its_revision() {
+    let namespace = Namespace::create();
+    let jobs_after = |release: u32| {
+        let compose = format!(
+            "services:
+  seed: {{image: 'busybox:local', command: [echo, '{release}'], labels: {{davit.kind: job}}}}
+  web: {{<<: *box, scale: 0}}"
+        );
+        namespace.up(&project(&compose), "");
+        namespace.names("jobs")
+    };
+    let first = jobs_after(1).remove(0);
+    for release in 2..10 {
+        jobs_after(release);
+    }
+    let kept = jobs_after(10);
+    assert!(kept.len() == 10 && kept.contains(&first), "{kept:?}");
+    let later = jobs_after(11);
+    assert!(later.len() == 10 && !later.contains(&first), "{later:?}");
+}
+
 /// The file is what the first release of revisions stored. It never changes.
 #[test]
 #[ignore = "needs a node; run tools/test"]
