@@ -118,16 +118,11 @@ impl<'a> Collection<'a> {
         unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
     }
 
-    /// The end of the output of a pod's container, or of its run before this one.
-    pub async fn last_lines(&self, pod: &str, container: &str, count: i64, previous: bool) -> Result<String, Error> {
+    /// The end of the output of a pod's container.
+    pub async fn last_lines(&self, pod: &str, container: &str, count: i64) -> Result<String, Error> {
         let container = Some(container.into());
-        let parameters = LogParams {
-            container,
-            previous,
-            tail_lines: Some(count),
-            limit_bytes: Some(1 << 16),
-            ..LogParams::default()
-        };
+        let parameters =
+            LogParams { container, tail_lines: Some(count), limit_bytes: Some(1 << 16), ..LogParams::default() };
         let outcome = self.api.send(&self.request.logs(pod, &parameters)).await;
         let bytes = outcome.map_err(|failure| Error::of_request("read the log of", self.path(pod), failure))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -158,10 +158,8 @@ pub(crate) fn service_of(object: &Object) -> Option<&str> {
 }
 
 fn is_derived(object: &Object) -> bool {
-    let owners = object.body.dig(&["metadata", "ownerReferences"]).items();
     // A StatefulSet may own its claims, but davit labels those itself.
-    let has_controller = owners.iter().any(|owner| owner.get("controller").is_true());
-    (has_controller && !object.is(PERSISTENT_VOLUME_CLAIM))
+    (crate::health::owner_of(object).is_some() && !object.is(PERSISTENT_VOLUME_CLAIM))
         || object.label(SNAPSHOT_OF).is_some()
         || object.kind() == "Endpoints"
 }

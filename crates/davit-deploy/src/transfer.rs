@@ -201,7 +201,7 @@ async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, phase: Pha
     };
     let Some(said) = await_end(scope, &pod).await? else { return Ok(pod) };
     let container = pod.containers().next().map(|container| container.get("name").text()).unwrap_or_default();
-    let log = pods.last_lines(&name, container, 20, false).await.unwrap_or_default();
+    let log = pods.last_lines(&name, container, 20).await.unwrap_or_default();
     steps::delete(&pods, &pod, Cascade::Background).await?;
     let outcome = if is_check {
         "no service has been stopped"

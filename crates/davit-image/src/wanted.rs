@@ -90,14 +90,9 @@ pub fn wanted(project: &Project, given: &BTreeMap<String, String>) -> Vec<Wanted
     images.into_values().collect()
 }
 
-/// Whether a name says which registry it is in. Docker takes any other to be on Docker Hub.
-pub(crate) fn names_registry(image: &str) -> bool {
-    image.split_once('/').is_some_and(|(first, _)| first.contains(['.', ':']) || first == "localhost")
-}
-
 impl Wanted {
     /// Whether a registry can be expected to have it. The name of a build is not looked for on Docker Hub.
     pub fn is_in_a_registry(&self) -> bool {
-        !self.is_built || names_registry(&self.name)
+        !self.is_built || davit_object::names::names_registry(&self.name)
     }
 }

@@ -80,11 +80,16 @@ pub fn is_image(text: &str) -> bool {
     text.starts_with(is_end) && text.ends_with(is_end) && !text.contains(char::is_whitespace)
 }
 
+/// Whether a name says which registry it is in. Docker takes any other to be on Docker Hub.
+pub fn names_registry(image: &str) -> bool {
+    image.split_once('/').is_some_and(|(first, _)| first.contains(['.', ':']) || first == "localhost")
+}
+
 /// With the registry that Docker takes for granted: `docker.io/library/nginx` for `nginx`.
 pub fn qualified_image(image: &str) -> Text {
     match image.split_once('/') {
         None => text!("docker.io/library/{image}"),
-        Some((first, _)) if first.contains(['.', ':']) || first == "localhost" => image.into(),
+        Some(_) if names_registry(image) => image.into(),
         Some(_) => text!("docker.io/{image}"),
     }
 }

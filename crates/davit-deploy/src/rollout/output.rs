@@ -97,6 +97,6 @@ impl<'a> Rollout<'a> {
         };
         // While a container waits to be started again, these are the lines of its last run.
         let pods = self.scope.api.of(POD, self.scope.namespace());
-        pods.last_lines(pod, container, LOG_LINES, false).await.unwrap_or_default()
+        pods.last_lines(pod, container, LOG_LINES).await.unwrap_or_default()
     }
 }

@@ -4,11 +4,11 @@ use std::process::Command;
 
 use davit_compose::{Project, Service};
 use davit_document::{Code, Diagnostic, Text, text};
+use davit_object::names::names_registry;
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
 use super::engine::{Engine, Outcome, run};
 use crate::lock::is_digest;
-use crate::wanted::names_registry;
 
 /// Where images can go.
 pub struct Delivery {
