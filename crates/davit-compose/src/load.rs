@@ -42,7 +42,7 @@ pub struct Model {
     root: Node,
     scope: Scope,
     unmounted: Vec<Located<Text>>,
-    inactive: Vec<Text>,
+    inactive: Map,
     name_span: Span,
 }
 
@@ -53,9 +53,13 @@ impl Model {
     }
 
     pub fn into_project(self, report: &mut Report) -> Project {
+        // The faults of a service count only once it is active.
+        let unwritten = &mut Report::default();
+        let inactive =
+            self.inactive.into_iter().map(|(name, node)| typed::service(name, node, &report.sources, unwritten));
         Project {
             unmounted: self.unmounted,
-            inactive: self.inactive,
+            inactive: inactive.collect(),
             name_span: self.name_span,
             ..typed::project(self.root, self.scope, report)
         }
@@ -120,7 +124,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope)?;
     let unmounted = complete::drop_unused(&mut root);
-    Some(Model { root, scope, unmounted, name_span, inactive: disabled.iter().map(|(name, _)| name.into()).collect() })
+    Some(Model { root, scope, unmounted, name_span, inactive: disabled })
 }
 
 impl Loader<'_> {

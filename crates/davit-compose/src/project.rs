@@ -14,8 +14,8 @@ pub struct Project {
     pub folder: PathBuf,
     /// Sorted by name.
     pub services: Vec<Service>,
-    /// The names of the services that are in no active profile.
-    pub inactive: Vec<Text>,
+    /// The services that are in no active profile. Their `env_file` has not been read.
+    pub inactive: Vec<Service>,
     pub volumes: BTreeMap<Text, Resource>,
     pub networks: BTreeMap<Text, Resource>,
     pub secrets: BTreeMap<Text, Resource>,
@@ -88,6 +88,10 @@ pub struct Mount {
     pub target: Text,
     pub read_only: bool,
     pub subpath: Option<Text>,
+    /// Whether `nocopy` keeps the image's files out of a new volume.
+    pub no_copy: bool,
+    /// The source of a bind mount before `~` and variables are expanded, as `$DATA/db`. None for a plain relative path.
+    pub written_source: Option<Text>,
     pub span: Span,
 }
 

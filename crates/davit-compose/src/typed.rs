@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span, Text, Value, clean_path, text};
+use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Sources, Span, Text, Value, clean_path, text};
 
 use crate::Key;
 use crate::load::Scope;
 use crate::project::*;
+use crate::syntax::mount::unexpanded_source;
 use crate::syntax::port::{self, PortError};
 use crate::syntax::size;
 
 pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Project {
-    let mut services =
-        Vec::from_iter(take(&mut root, Key::Services).into_iter().map(|(name, node)| service(name, node, report)));
+    let mut faults = Report::default();
+    let typed = |(name, node)| service(name, node, &report.sources, &mut faults);
+    let mut services = Vec::from_iter(take(&mut root, Key::Services).into_iter().map(typed));
+    report.diagnostics.extend(faults.diagnostics);
     services.sort_by_cached_key(|service| service.name.value.clone());
     let mut resources = |section: Key| -> BTreeMap<Text, Resource> {
         take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
@@ -64,7 +67,7 @@ fn labels(node: &Node) -> Vec<Label> {
     node.get(Key::Labels).entries().map(label).collect()
 }
 
-fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
+pub(crate) fn service(name: Text, mut node: Node, sources: &Sources, report: &mut Report) -> Service {
     let variable = |(name, node): (Text, Node)| Variable {
         name: Located { value: name, span: node.key_span },
         value: if let Value::Text(value) = node.value { Some(value) } else { None },
@@ -104,7 +107,7 @@ fn service(name: Text, mut node: Node, report: &mut Report) -> Service {
             .get(Key::Volumes)
             .items()
             .iter()
-            .map(mount)
+            .map(|node| mount(node, sources))
             .chain(node.get(Key::Tmpfs).items().iter().map(tmpfs))
             .collect(),
         secrets: files(Key::Secrets, "/run/secrets"),
@@ -144,7 +147,7 @@ fn published_port(node: &Node) -> Result<Port, PortError> {
     })
 }
 
-fn mount(node: &Node) -> Mount {
+fn mount(node: &Node, sources: &Sources) -> Mount {
     let kind = node.get(Key::Type).text();
     let source = match (kind, optional(node.get(Key::Source))) {
         ("volume", Some(name)) => MountSource::Volume(name),
@@ -154,8 +157,11 @@ fn mount(node: &Node) -> Mount {
         ("tmpfs", _) => MountSource::Tmpfs { bytes: node.dig(&[Key::Tmpfs, Key::Size]).as_int() },
         _ => MountSource::Other,
     };
+    let is_bind = matches!(source, MountSource::Bind(_));
     Mount {
         source,
+        no_copy: node.get(Key::Volume).get("nocopy").is_true(),
+        written_source: is_bind.then(|| unexpanded_source(sources.written(node.get(Key::Source).span))).flatten(),
         target: in_container("/", node.get(Key::Target).text()),
         read_only: node.get(Key::ReadOnly).is_true(),
         subpath: optional(node.dig(&[kind, Key::Subpath.name()])),
@@ -167,6 +173,8 @@ fn mount(node: &Node) -> Mount {
 fn tmpfs(node: &Node) -> Mount {
     let (target, options) = node.text().split_once(':').unwrap_or((node.text(), ""));
     Mount {
+        no_copy: false,
+        written_source: None,
         source: MountSource::Tmpfs {
             bytes: options.split(',').find_map(|option| size::parse(option.strip_prefix("size=")?)),
         },

@@ -119,6 +119,7 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     silence::silence(plan, report);
     let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
-    let release = Release { objects, services, inactive: plan.project.inactive.clone(), ..Release::default() };
+    let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
+    let release = Release { objects, services, inactive, ..Release::default() };
     (Conversion { release, compat: *compat, helper_image: helper_image.clone(), exposes_secrets }, positions)
 }

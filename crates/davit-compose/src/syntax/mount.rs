@@ -1,6 +1,6 @@
 //! `[SOURCE:]TARGET[:OPTIONS]`
 
-use davit_document::Map;
+use davit_document::{Map, Text, text};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(crate) enum MountError {
@@ -54,4 +54,29 @@ fn parts(text: &str) -> Vec<&str> {
     }
     parts.push(&text[start..]);
     parts
+}
+
+/// The source of a mount from its text in the file: each variable as `$NAME`, but `~` for `$HOME` and `.` for `$PWD`.
+/// None for a relative path without variables. Names of stored data come from this, so its results never change.
+pub(crate) fn unexpanded_source(written: &str) -> Option<Text> {
+    let (mut source, mut depth, mut is_in_name) = (Text::default(), 0, false);
+    for character in written.trim_matches(['"', '\'']).chars() {
+        is_in_name &= character.is_ascii_alphanumeric() || character == '_';
+        match character {
+            '{' if depth > 0 || source.ends_with('$') => (depth, is_in_name) = (depth + 1, depth == 0),
+            '}' if depth > 0 => depth -= 1,
+            _ if depth > 0 && !is_in_name => {}
+            ':' if !source.parse().is_ok_and(char::is_alphabetic) => break,
+            _ => source.push(character),
+        }
+    }
+    let is_relative = !source.contains('$') && !source.starts_with(['/', '~']) && !is_windows_path(&source);
+    let (first, rest) = source.split_at(source.find('/').unwrap_or(source.len()));
+    let first = match first {
+        "$HOME" => "~",
+        "$PWD" => ".",
+        other => other,
+    };
+    let parts = rest.split('/').filter(|part| !matches!(*part, "" | "."));
+    (!is_relative).then(|| parts.fold(first.into(), |path: Text, part| text!("{path}/{part}")))
 }

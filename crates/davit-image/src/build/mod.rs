@@ -89,9 +89,7 @@ impl<'a> Builds<'a> {
         }
         path.insert(&service.name.value);
         for name in service.keys.get(Key::Build).get(Key::AdditionalContexts).children().filter_map(base_service) {
-            if let Some(base) =
-                self.project.services.iter().find(|base| base.name.value == name && !path.contains(name))
-            {
+            if let Some(base) = self.service(name).filter(|_| !path.contains(name)) {
                 self.add(base, path);
             }
         }
@@ -110,9 +108,12 @@ impl<'a> Builds<'a> {
     }
 
     fn base(&self, context: &Node) -> Option<usize> {
-        self.position_of(
-            self.project.services.iter().find(|service| Some(service.name.value.as_str()) == base_service(context))?,
-        )
+        self.position_of(self.service(base_service(context)?)?)
+    }
+
+    /// A service that is only built on is often in a profile of its own.
+    fn service(&self, name: &str) -> Option<&'a Service> {
+        self.project.services.iter().chain(&self.project.inactive).find(|service| service.name.value == name)
     }
 
     fn wanted(&self) -> impl Iterator<Item = &Build<'a>> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use davit_compose::Key;
 
 use super::bake::{assignments, extra_hosts, secrets, ssh};
+use super::delivery::repository;
 use super::engine::{Engine, Outcome};
 use super::{BuildOptions, Builds};
 
@@ -18,7 +19,6 @@ pub(super) fn build(engine: &Engine, builds: &Builds, options: &BuildOptions) ->
             None => Path::new(context).join(keys.get(Key::Dockerfile).text()).display().to_string(),
         };
         let pairs = |key: Key| assignments(keys.get(key)).map(|(name, value)| format!("{name}={value}")).collect();
-        let list = |key: Key| keys.get(key).items().iter().map(|item| item.text().to_owned()).collect();
         let one = |value: Option<&str>| Vec::from_iter(value.map(String::from));
         let context_of = |(name, context)| match builds.base(context) {
             Some(base) => format!("{name}=container-image://{}", builds.list[base].tag),
@@ -33,7 +33,7 @@ pub(super) fn build(engine: &Engine, builds: &Builds, options: &BuildOptions) ->
             ("build-context", keys.get(Key::AdditionalContexts).entries().map(context_of).collect()),
             ("secret", secrets(builds.project, build, &mut command)),
             ("ssh", ssh(build)),
-            ("cache-from", list(Key::CacheFrom)),
+            ("cache-from", keys.get(Key::CacheFrom).items().iter().filter_map(|item| cache(item.text())).collect()),
             ("network", one(keys.get(Key::Network).as_str())),
             ("add-host", extra_hosts(build).map(|(name, address)| format!("{name}:{address}")).collect()),
             ("platform", one(build.platform(options))),
@@ -51,4 +51,11 @@ pub(super) fn build(engine: &Engine, builds: &Builds, options: &BuildOptions) ->
         )?;
     }
     Ok(())
+}
+
+/// podman keeps a cache only in a registry, and takes its name without a tag. Compose passes over a cache that a builder lacks.
+fn cache(source: &str) -> Option<String> {
+    let image =
+        if source.contains('=') { source.split(',').find_map(|field| field.strip_prefix("ref="))? } else { source };
+    Some(repository(image).into())
 }

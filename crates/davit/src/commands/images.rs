@@ -185,8 +185,7 @@ impl Run {
 
         let kept = Vec::from_iter(wanted.iter().filter(|image| keeps_given || !(image.is_given || image.is_built)));
         let settled: BTreeSet<&str> = kept.iter().flat_map(|image| &image.services).map(Text::as_str).collect();
-        let others =
-            project.services.iter().map(|service| &service.name.value).chain(&project.inactive).map(Text::as_str);
+        let others = project.services.iter().chain(&project.inactive).map(|service| service.name.value.as_str());
         let mut lock = file.clone();
         lock.note(
             scope(&target.conversion).as_deref(),

@@ -7,6 +7,7 @@ mod objects;
 mod operator;
 mod ordinals;
 mod project;
+mod terminal;
 
 use std::path::PathBuf;
 
@@ -18,6 +19,7 @@ pub use objects::{Objects, documents, each, lines, text};
 pub use operator::Operator;
 pub use ordinals::{bad_annotations, mounting, stateful_set};
 pub use project::{Project, Run};
+pub use terminal::at_a_terminal;
 
 /// A path that `tools/test` hands to the tiers that need it.
 pub fn given(variable: &str) -> PathBuf {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{IDLE, running_image};
-use crate::support::{Namespace, Project, real_image, registry, text};
+use crate::support::{Namespace, Project, given, real_image, registry, text};
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
@@ -119,4 +119,77 @@ RUN false"#,
         (&json!("target:base"), &json!("cacheonly"))
     );
     assert!(text(&targets["app"]["contexts"]["more"]).ends_with("more"), "{plan}");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn podman_builds_where_there_is_no_docker() {
+    let (namespace, podman) = (Namespace::create(), given("DAVIT_TEST_PODMAN"));
+    let base = format!("{}/library/{}", registry(), real_image("busybox"));
+    let project = Project::new(&format!(
+        "services:
+  base: {{profiles: [build], build: {{context: more, dockerfile_inline: \"FROM {base}\\nRUN echo app:x:1500:1600::/:/bin/sh >>/etc/passwd\"}}}}
+  web:
+    volumes: ['data:/data']
+    build:
+      context: web
+      target: wanted
+      args: {{WORD: 'a,\"b\"'}}
+      secrets: [file, {{source: variable, target: renamed}}]
+      ssh: [deploy=./key]
+      cache_from: ['{0}/{1}/cache:1', 'type=registry,ref={0}/{1}/more:1', 'type=local,src=cache']
+      additional_contexts: {{more: ./more, parent: 'service:base'}}
+volumes: {{data: }}
+secrets: {{file: {{file: secret.txt}}, variable: {{environment: GIVEN}}}}",
+        registry(),
+        namespace.name
+    ))
+    .with(".env", "GIVEN=given")
+    .with("secret.txt", "filed")
+    .with("more/text", "more")
+    .with(".config/containers/policy.json", r#"{"default": [{"type": "insecureAcceptAnything"}]}"#)
+    .with_program("bin/docker", "exit 127")
+    .with(
+        "web/Dockerfile",
+        format!(
+            r#"FROM parent AS wanted
+ARG WORD
+COPY --from=more text /
+RUN --mount=type=secret,id=file --mount=type=secret,id=renamed --mount=type=ssh,id=deploy \
+    echo "$WORD $(cat /run/secrets/file /run/secrets/renamed /text) $(test -S $SSH_AUTH_SOCK && echo agent)" >/report
+USER app
+HEALTHCHECK --interval=1s CMD true
+{IDLE}
+FROM wanted
+RUN false"#
+        ),
+    );
+    let (folder, podman) = (project.folder.display(), podman.display());
+    project
+        .write("storage.conf", format!("[storage]\ndriver='vfs'\ngraphroot='{folder}/images'\nrunroot='{folder}/run'"));
+    project
+        .write(".config/containers/registries.conf", format!("[[registry]]\nlocation='{}'\ninsecure=true", registry()));
+    project.write(
+        "containers.conf",
+        format!(
+            "[engine]\ncgroup_manager='cgroupfs'\nevents_logger='none'\nlock_type='file'\ntmp_dir='{folder}/tmp'
+             [network]\nnetwork_config_dir='{folder}/networks'
+             [containers]\nnetns='host'\noom_score_adj=0\ndefault_ulimits=['nofile=1024:1024', 'nproc=4096:4096']"
+        ),
+    );
+    namespace.sh(&format!("openssl genrsa -traditional -out {folder}/key 2048"));
+    let settings = format!(
+        "export HOME={folder} PATH={folder}/bin:{podman}/bin:$PATH CONTAINERS_CONF={folder}/containers.conf \
+         CONTAINERS_STORAGE_CONF={folder}/storage.conf"
+    );
+    let line = namespace.locking_line(&project, &format!("up -d --registry {}/{}", registry(), namespace.name));
+    let up = || namespace.try_sh(&format!("{settings}; {line}"), "").succeeds();
+
+    assert_eq!(up().states("web").last().unwrap(), "healthy");
+    assert_eq!(
+        namespace.sh("kubectl exec web-0 -- sh -c 'touch /data/x && cat /report'"),
+        "a,\"b\" filedgivenmore agent\n"
+    );
+    up();
+    assert_eq!(namespace.field("statefulset/web", ".metadata.generation"), "1");
 }

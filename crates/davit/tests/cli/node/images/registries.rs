@@ -2,8 +2,8 @@
 
 use davit_document::shell_word;
 
-use super::{IDLE, push};
-use crate::support::{Namespace, Project, private_registry, registry, text};
+use super::{IDLE, push, read_lock};
+use crate::support::{Namespace, Project, Run, at_a_terminal, private_registry, registry, text};
 
 /// Stands before the real registry, asks for a token, and does what the first part of a repository's name says.
 const GATE: &str = r#"
@@ -28,6 +28,7 @@ class Gate(http.server.BaseHTTPRequestHandler):
             return self.answer(429, {"Retry-After": "1" if mode == "busy" else "3600"})
         request = urllib.request.Request(f"http://localhost:5000/v2/{rest}", headers={"Accept": self.headers["Accept"] or ""})
         real = urllib.request.urlopen(request)
+        print(self.command, rest, file=sys.stderr, flush=True)
         fault, _, where = mode.partition("-")
         is_hit = where and where in rest and self.command == "GET"
         self.answer(200, {"Docker-Content-Digest": real.headers["Docker-Content-Digest"]}, real.read() + (b" " if is_hit else b""))
@@ -39,6 +40,42 @@ print(server.server_port, flush=True)
 server.serve_forever()
 "#;
 
+/// Runs a line of shell with the gate's URL in `$GATE`. The project's folder gets davit's `cache`, and the gate's `log`.
+fn behind_gate(namespace: &Namespace, project: &Project, line: &str) -> Run {
+    let script = format!(
+        "cd {}; rm -f port; python3 -c {} >port 2>log & gate=$!; trap 'kill $gate' EXIT
+         until [ -s port ]; do sleep 0.1; done; export GATE=http://127.0.0.1:$(cat port) XDG_CACHE_HOME=$PWD/cache; {line}",
+        project.folder.display(),
+        shell_word(GATE)
+    );
+    namespace.try_sh(&script, "")
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_lookup_shows_its_progress_and_fetches_each_digest_once() {
+    let namespace = Namespace::create();
+    let image = format!("{}/web:1", namespace.name);
+    push(&namespace, &format!("{}/{image}", registry()), "");
+    let project = Project::new(&format!("services: {{web: {{image: '{image}', user: nobody}}}}"));
+    // What a terminal shows, and how many manifests and blobs are fetched.
+    let lock = || {
+        drop(std::fs::remove_file(project.folder.join("davit.lock")));
+        let screen = behind_gate(&namespace, &project, &at_a_terminal("", "$DAVIT lock --registry-mirror $GATE/open"));
+        let log = std::fs::read_to_string(project.folder.join("log")).unwrap();
+        (screen.succeeds().stdout, log.lines().filter(|line| line.starts_with("GET ")).count())
+    };
+    let (screen, fetched) = lock();
+    assert!(screen.contains(&format!("looking up {image} (1 of 1)")), "{screen}");
+    let first = read_lock(&project);
+    assert_eq!((fetched, lock().1, read_lock(&project)), (3, 0, first.clone()));
+
+    for file in std::fs::read_dir(project.folder.join("cache/davit/images")).unwrap() {
+        std::fs::write(file.unwrap().path(), "{}").unwrap();
+    }
+    assert_eq!((lock().1, read_lock(&project)), (3, first));
+}
+
 #[test]
 #[ignore = "needs a node; run tools/test"]
 fn a_token_is_fetched_a_limit_is_waited_for_and_no_reply_is_trusted() {
@@ -47,16 +84,9 @@ fn a_token_is_fetched_a_limit_is_waited_for_and_no_reply_is_trusted() {
     push(&namespace, &format!("{}/{image}", registry()), "");
     let project = Project::new(&format!("services: {{web: {{image: '{image}'}}}}"));
     let lock = |mode: &str| {
-        let line = namespace.locking_line(
-            &project,
-            &format!("lock --update --registry-mirror http://127.0.0.1:$(cat $work/port)/{mode}"),
-        );
-        let script = format!(
-            "work=$(mktemp -d); python3 -c {} >$work/port 2>/dev/null & gate=$!; trap 'kill $gate; rm -r $work' EXIT
-             until [ -s $work/port ]; do sleep 0.1; done; XDG_CACHE_HOME=$work {line}",
-            shell_word(GATE)
-        );
-        namespace.try_sh(&script, "")
+        let arguments = format!("lock --update --registry-mirror $GATE/{mode}");
+        drop(std::fs::remove_dir_all(project.folder.join("cache")));
+        behind_gate(&namespace, &project, &namespace.locking_line(&project, &arguments))
     };
     for (mode, cause) in [
         ("closed", "limits how often"),
