@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use davit_document::{quoted_list, text};
+use davit_document::{Node, quoted_list, text};
 use davit_object::kinds::SECRET;
-use davit_object::marks::{COPY_OF, DATA_FOLDER, VOLUME_KEY_SUFFIX};
+use davit_object::marks::{COPY_OF, DATA_FOLDER, NESTED_FOLDERS, VOLUME_KEY_SUFFIX};
 use davit_object::{Object, ObjectId};
 
 use crate::change_set::{Finding, Remedy};
@@ -56,7 +56,11 @@ pub(crate) fn compare(sides: &Sides) -> (Vec<Found>, Vec<ObjectId>) {
     for pair in pairing.pairs.into_iter().filter(|(before, _)| has_data(before)) {
         pairs.entry(&pair.1.claim).or_default().push(pair);
     }
-    let mut found: Vec<Found> = pairs.values().flat_map(|pairs| data.follow(pairs)).collect();
+    let mut found = Vec::new();
+    for (claim, mounts) in BTreeMap::from_iter(&data.wanted) {
+        let pairs = pairs.remove(claim).unwrap_or_default();
+        found.extend(data.split_off(mounts[0], &pairs).map_or_else(|| data.follow(&pairs), |split| vec![split]));
+    }
     for (candidates, after) in
         pairing.unclear.iter().filter(|(candidates, _)| candidates.iter().any(|before| has_data(before)))
     {
@@ -108,8 +112,7 @@ impl<'a> Data<'a> {
 
     fn copy(&self, pair @ (before, after): &Pair) -> Found {
         let change = format!("this was the PVC `{}`, and is now `{}`", before.claim.name, after.claim.name);
-        let (mut finding, mut needs) =
-            (Finding::new(after.span, Remedy::Migrate, change), self.stop_users(&before.claim));
+        let (mut finding, needs) = (Finding::new(after.span, Remedy::Migrate, change), self.stop_users(&before.claim));
         if matches!(after.source, Source::External) {
             let advice = format!(
                 "davit copies nothing into an external PVC; make sure that `{}` has the data",
@@ -121,7 +124,6 @@ impl<'a> Data<'a> {
             let (old, new) = (before.volume, after.volume);
             finding = finding.advise(format!("davit takes `{new}` to be `{old}` with a new name; if it is meant to start empty, remove `{old}` in a release of its own first"));
         }
-        let (sources, mut copied) = (before.ordinals_with_data(self.sides), BTreeSet::new());
         let is_in_folder =
             self.old[&before.claim].iter().all(|mount| mount.sub_path.split('/').next() == Some(DATA_FOLDER));
         let folders = match shift(pair) {
@@ -129,6 +131,46 @@ impl<'a> Data<'a> {
             Shift::OutOfDataFolder => [DATA_FOLDER, ""],
             Shift::None | Shift::Other => [if is_in_folder { DATA_FOLDER } else { "" }; 2],
         };
+        self.copy_folder(pair, folders, (finding, needs))
+    }
+
+    /// A bound folder that was a part of another's claim gets one of its own. `pairs` are those of that new claim.
+    fn split_off(&self, after: &'a Mount<'a>, pairs: &[Pair]) -> Option<Found> {
+        let nested: Node = serde_json::from_str(after.workload.annotation(NESTED_FOLDERS)?).ok()?;
+        let (mut place, mut before) = (String::from(nested.get(after.volume).as_str()?), None);
+        // The folder around it may be new too.
+        for _ in nested.entries() {
+            let (outer, path) = place.split_once('/')?;
+            let mounts = self
+                .old
+                .values()
+                .flatten()
+                .filter(|mount| mount.volume == outer && mount.claim.namespace == after.claim.namespace);
+            before = mounts
+                .min_by_key(|mount| &mount.claim)
+                .filter(|mount| !mount.ordinals_with_data(self.sides).is_empty());
+            match nested.get(outer).as_str().filter(|_| before.is_none()) {
+                Some(further) => place = format!("{further}/{path}"),
+                None => break,
+            }
+        }
+        let (before, path) = (*before?, place.split_once('/')?.1);
+        let is_new = !self.old.contains_key(&after.claim)
+            && !self.old.values().flatten().any(|mount| mount.volume == after.volume);
+        if !is_new || pairs.iter().any(|(earlier, _)| earlier.claim != before.claim) {
+            return None;
+        }
+        let change = format!(
+            "this was the folder `{path}` of the PVC `{}`, and is now the PVC `{}`",
+            before.claim.name, after.claim.name
+        );
+        let found = (Finding::new(after.span, Remedy::Migrate, change), self.stop_users(&before.claim));
+        Some(self.copy_folder(&(before, after), [&format!("{DATA_FOLDER}/{path}"), DATA_FOLDER], found))
+    }
+
+    /// Adds the steps that copy the first of `folders` in the old claims to the second in the new ones.
+    fn copy_folder(&self, (before, after): &Pair, folders: [&str; 2], (mut finding, mut needs): Found) -> Found {
+        let (sources, mut copied) = (before.ordinals_with_data(self.sides), BTreeSet::new());
         for ordinal in after.ordinals() {
             let is_one_to_one = before.is_per_replica() && after.is_per_replica();
             let Some(&source) = sources.iter().find(|source| !is_one_to_one || **source == ordinal) else { continue };
@@ -148,8 +190,10 @@ impl<'a> Data<'a> {
             needs.extend(
                 after.manifest(ordinal).map(|claim| Need::Prepare(Step::CreateClaim(marked_as_copy(claim, &from)))),
             );
-            let (from, to) =
-                (Folder { claim: from.name, path: folders[0] }, Folder { claim: to.name, path: folders[1] });
+            let (from, to) = (
+                Folder { claim: from.name, path: folders[0].into() },
+                Folder { claim: to.name, path: folders[1].into() },
+            );
             needs.push(Need::Transfer(Transfer::new(Action::Copy { from, to }, before, source)));
             copied.insert(source);
         }

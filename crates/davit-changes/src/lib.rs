@@ -24,6 +24,7 @@ mod transfer;
 pub use change_set::{ChangeSet, Finding, Leftovers, Remedy};
 use davit_object::Object;
 pub use fields::is_within;
+pub use mounts::claim_of_template;
 pub use outline::outline;
 pub use sides::Current;
 pub use steps::{Cascade, Step};

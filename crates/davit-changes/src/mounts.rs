@@ -96,20 +96,23 @@ impl Mount<'_> {
         let mut body = match self.source {
             Source::External => return None,
             Source::Object(claim) => claim.body.clone(),
-            Source::Template(template) => {
-                let selector = self.workload.spec().dig(&["selector", "matchLabels"]).clone().into_map();
-                let labels = template.dig(&["metadata", "labels"]).clone().into_map().with_all(selector);
-                let metadata = template.get("metadata").clone().into_map().with("name", self.claim_of(ordinal).name);
-                Map::of("apiVersion", PERSISTENT_VOLUME_CLAIM.api_version)
-                    .with("kind", PERSISTENT_VOLUME_CLAIM.name)
-                    .with("metadata", metadata.with("labels", labels))
-                    .with("spec", template.get("spec").clone())
-                    .into()
-            }
+            Source::Template(template) => claim_of_template(self.workload, template, &self.claim_of(ordinal).name).body,
         };
         body.branch("metadata").set("namespace", self.claim.namespace.as_ref());
         Some(body.into())
     }
+}
+
+/// The claim of this name, as a StatefulSet makes it from one of its templates.
+pub fn claim_of_template(workload: &Object, template: &Node, name: &str) -> Object {
+    let selector = workload.spec().dig(&["selector", "matchLabels"]).clone().into_map();
+    let labels = template.dig(&["metadata", "labels"]).clone().into_map().with_all(selector);
+    let metadata = template.get("metadata").clone().into_map().with("name", name);
+    let body = Map::of("apiVersion", PERSISTENT_VOLUME_CLAIM.api_version)
+        .with("kind", PERSISTENT_VOLUME_CLAIM.name)
+        .with("metadata", metadata.with("labels", labels))
+        .with("spec", template.get("spec").clone());
+    Node::from(body).into()
 }
 
 /// Each with its name.

@@ -43,7 +43,7 @@ pub enum Phase {
 pub struct Folder {
     pub claim: Text,
     /// Empty for the root.
-    pub path: &'static str,
+    pub path: Text,
 }
 
 impl Transfer {
@@ -97,7 +97,7 @@ impl Transfer {
     pub fn pod(&self, image: &str, security: Node, phase: Phase) -> Map {
         let (arguments, claims) = match &self.action {
             Action::Copy { from, to } => {
-                (vec!["copy", from.path, to.path], vec![("old", &from.claim), ("new", &to.claim)])
+                (vec!["copy", &from.path, &to.path], vec![("old", &from.claim), ("new", &to.claim)])
             }
             Action::MoveIn(claim) => (vec!["move-in"], vec![("old", claim)]),
             Action::MoveOut(claim) => (vec!["move-out"], vec![("old", claim)]),

@@ -13,10 +13,10 @@ use crate::{Api, Error, Resource, Watched};
 
 /// The objects of one kind in a namespace. An empty namespace stands for the whole cluster.
 pub struct Collection<'a> {
-    api: &'a Api,
+    pub(crate) api: &'a Api,
     resource: Resource,
     namespace: &'a str,
-    request: Request,
+    pub(crate) request: Request,
     is_dry_run: bool,
 }
 
@@ -141,7 +141,7 @@ impl<'a> Collection<'a> {
         PatchParams { field_manager: Some(self.api.manager.into()), dry_run: self.is_dry_run, ..PatchParams::default() }
     }
 
-    fn path(&self, name: &str) -> String {
+    pub(crate) fn path(&self, name: &str) -> String {
         let parts = [self.namespace, &self.resource.plural, name].into_iter().filter(|part| !part.is_empty());
         parts.collect::<Vec<_>>().join("/")
     }

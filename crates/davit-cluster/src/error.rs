@@ -14,6 +14,8 @@ pub enum Error {
     Login(String),
     #[error("cannot {verb} {object}: {cause}")]
     Request { verb: &'static str, object: String, status: Option<u16>, cause: String },
+    #[error("cannot pass on a program's output: {0}")]
+    Output(std::io::Error),
 }
 
 impl Error {

@@ -14,6 +14,7 @@ mod collection;
 mod discovery;
 mod error;
 mod mirror;
+mod process;
 mod resource;
 mod signal;
 
@@ -24,5 +25,6 @@ pub use discovery::Served;
 pub use error::{Error, root_cause};
 pub use kube::api::PropagationPolicy;
 pub use mirror::Mirror;
+pub use process::{Input, Output, Process};
 pub use resource::{Resource, Watched};
 pub use signal::stop_signal;

@@ -43,6 +43,7 @@ pub struct Model {
     scope: Scope,
     unmounted: Vec<Located<Text>>,
     inactive: Map,
+    declared_volumes: Vec<Text>,
     name_span: Span,
 }
 
@@ -60,6 +61,7 @@ impl Model {
         Project {
             unmounted: self.unmounted,
             inactive: inactive.collect(),
+            declared_volumes: self.declared_volumes,
             name_span: self.name_span,
             ..typed::project(self.root, self.scope, report)
         }
@@ -123,8 +125,9 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let disabled = complete::take_disabled(&mut root, &profiles);
     loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope)?;
+    let declared_volumes = root.get(Key::Volumes).entries().map(|(name, _)| name.into()).collect();
     let unmounted = complete::drop_unused(&mut root);
-    Some(Model { root, scope, unmounted, name_span, inactive: disabled })
+    Some(Model { root, scope, unmounted, name_span, declared_volumes, inactive: disabled })
 }
 
 impl Loader<'_> {

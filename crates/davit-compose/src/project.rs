@@ -16,7 +16,10 @@ pub struct Project {
     pub services: Vec<Service>,
     /// The services that are in no active profile. Their `env_file` has not been read.
     pub inactive: Vec<Service>,
+    /// Those that an active service mounts.
     pub volumes: BTreeMap<Text, Resource>,
+    /// The names of all volumes, mounted or not.
+    pub declared_volumes: Vec<Text>,
     pub networks: BTreeMap<Text, Resource>,
     pub secrets: BTreeMap<Text, Resource>,
     pub configs: BTreeMap<Text, Resource>,

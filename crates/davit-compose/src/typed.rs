@@ -36,6 +36,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
             .map(|(key, node)| (key, node.clone()))
             .collect::<Map>()
             .into(),
+        declared_volumes: Vec::new(),
         inactive: Vec::new(),
         unmounted: Vec::new(),
         folder: scope.folder,

@@ -1,12 +1,14 @@
 //! Says what a project becomes, in words or as a diagram.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use davit_compose::{Condition, Key};
+use davit_object::release::Origin;
 use davit_object::{Object, quantity};
 
 use crate::key_support::{self, table};
-use crate::labels::ServiceLabel as Label;
+use crate::labels::{ServiceLabel as Label, VolumeLabel};
 use crate::plan::{Access, ContainerType, FileStore, Mount, Plan, Service, Volume, VolumeSource, WorkloadKind};
 
 #[derive(Clone, Copy)]
@@ -58,11 +60,25 @@ fn service(plan: &Plan, service: &Service, objects: &[Object]) -> Vec<String> {
         lines.push(format!("  because of its `{}`", key.map_or("davit.partOf", Key::name)));
     }
     lines.push(format!("  host name: {}", service.identity.name));
-    let mounts: HashMap<&str, &Mount> = service.mounts.iter().map(|mount| (mount.target.as_str(), mount)).collect();
+    lines.extend(
+        plan.decisions
+            .addresses
+            .get(service.name())
+            .map(|address| format!("  a lasting address, because {}", address.reason)),
+    );
+    let mut mounts: BTreeMap<&str, &Mount> =
+        service.mounts.iter().map(|mount| (mount.target.as_str(), mount)).collect();
     for written in &service.compose.mounts {
-        let mount = mounts.get(written.target.as_str()).copied();
-        lines.push(format!("  mount {}: {}", written.target, mount.map_or("left out".into(), source)));
+        let is_source_code = service.source_code.iter().any(|folder| Path::new(&written.target).starts_with(folder));
+        let left_out = if is_source_code { "left out, because the image has this source code" } else { "left out" };
+        lines.push(format!(
+            "  mount {}: {}",
+            written.target,
+            mounts.remove(written.target.as_str()).map_or(left_out.into(), source)
+        ));
     }
+    let implied = mounts.into_values().filter(|mount| plan.settings.is_auto && mount.volume().is_some());
+    lines.extend(implied.map(|mount| format!("  mount {}: {}", mount.target, source(mount))));
     let mut rows: Vec<_> =
         key_support::written(table::SERVICE, &service.compose.keys, |_| true).into_iter().map(|(row, _)| row).collect();
     rows.sort_by_key(|(path, ..)| *path);
@@ -105,6 +121,14 @@ fn volume(plan: &Plan, key: &str, volume: &Volume, users: &Users) -> Vec<String>
         (Access::Shared, _) => {
             (format!("the PersistentVolumeClaim {name} ({size}, ReadWriteMany)"), "it is labelled `shared`")
         }
+        (Access::Node, _) => (
+            format!("the PersistentVolumeClaim {name} ({size}, ReadWriteOnce), whose pods keep to one node"),
+            if volume.labels.has(VolumeLabel::Shared) {
+                "it is labelled so"
+            } else {
+                "several pods mount it, counted over all profiles"
+            },
+        ),
         (Access::Unshared, WorkloadKind::StatefulSet) => {
             let first = format!("{}-{}-0", volume.identity.base_name, plan.parent(user.pod).identity.name);
             (
@@ -117,7 +141,7 @@ fn volume(plan: &Plan, key: &str, volume: &Volume, users: &Users) -> Vec<String>
             "only a StatefulSet has claim templates",
         ),
     };
-    vec![
+    let mut lines = vec![
         format!("volume {key} → {claim}"),
         format!("  because {reason}"),
         format!("  mounted by: {}", users.iter().map(|user| user.name()).collect::<Vec<_>>().join(", ")),
@@ -126,7 +150,16 @@ fn volume(plan: &Plan, key: &str, volume: &Volume, users: &Users) -> Vec<String>
             volume.data_folder.map_or("at the root".into(), |folder| format!("in the folder `{folder}`"))
         ),
         String::new(),
-    ]
+    ];
+    let start = match &volume.origin {
+        _ if !plan.settings.is_auto || volume.access == Access::External => None,
+        Origin::Bind(bind) if bind.is_uploaded => Some("what `davit up` finds at that path"),
+        Origin::Bind(_) => Some("nothing, since a label has made it a volume"),
+        _ if volume.data_folder.is_none() || volume.labels.is_off(VolumeLabel::FillFromImage) => None,
+        _ => Some("the image's files"),
+    };
+    lines.splice(4..4, start.map(|start| format!("  it starts with {start}")));
+    lines
 }
 
 fn diagram(plan: &Plan, users: &Users) -> Vec<String> {
@@ -157,7 +190,7 @@ fn diagram(plan: &Plan, users: &Users) -> Vec<String> {
     }
     for (number, (key, volume)) in plan.volumes.iter().enumerate() {
         let sort = match volume.access {
-            Access::Unshared => "ReadWriteOnce",
+            Access::Unshared | Access::Node => "ReadWriteOnce",
             Access::Shared => "ReadWriteMany",
             Access::External => "external",
         };

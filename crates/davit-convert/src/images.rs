@@ -43,7 +43,12 @@ pub(crate) fn resolve(project: &Project, options: &Options, style: &Style) -> BT
         let facts = facts.filter(|_| style.has_docker_defaults).cloned();
         Image { name, source, reference, facts, is_built: options.built.contains(&service.name.value) }
     };
-    project.services.iter().map(|service| (service.name.value.clone(), image(service))).collect()
+    project
+        .services
+        .iter()
+        .chain(&project.inactive)
+        .map(|service| (service.name.value.clone(), image(service)))
+        .collect()
 }
 
 /// As under Docker, the image's `HEALTHCHECK` gives each setting that the service leaves out.
@@ -106,7 +111,7 @@ impl Image {
         let program = image_program(&self.name);
         match &self.facts {
             Some(facts) => facts.proxy.is_some(),
-            None => CACHING_PROXIES.iter().any(|name| program.contains(name)) && !program.contains("exporter"),
+            None => is_caching_proxy(program),
         }
     }
 }
@@ -133,7 +138,10 @@ const USUAL_PORTS: [(&str, &[u16]); 19] = [
     ("zookeeper", &[2181]),
 ];
 
-const CACHING_PROXIES: [&str; 4] = ["nginx", "haproxy", "openresty", "varnish"];
+pub(crate) fn is_caching_proxy(program: &str) -> bool {
+    ["nginx", "haproxy", "openresty", "varnish"].iter().any(|name| program.contains(name))
+        && !program.contains("exporter")
+}
 
 /// Each is a run of whole parts of a name.
 const NOT_ROOT: [&str; 19] = [

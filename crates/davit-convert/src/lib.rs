@@ -6,11 +6,13 @@
 //!                         ├ Volume:  a PersistentVolumeClaim and how it is shared
 //!                         └ Hosts:   every name that a service has under Compose
 //! Plan ─ build: each pod, then each workload ─ check ─ freeze ─ Release
+//! auto:  what `--auto` decides from a trial of both steps
 //! Style: the names and defaults, davit's or k8ify's
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod auto;
 mod build;
 mod explain;
 mod host_text;
@@ -38,11 +40,12 @@ use davit_document::{Disk, Report, Text};
 use davit_object::Release;
 pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
-pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify};
+pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify, parse_size};
 pub use pages::{keys_page, labels_page};
 pub use style::k8ify_slug;
 pub use value_from::RESERVED_VARIABLES;
 
+use crate::auto::Decisions;
 use crate::options::Settings;
 use crate::plan::Plan;
 
@@ -76,16 +79,18 @@ pub fn explain(
 
 /// Whether starting `service` may start `other` too: as its dependency, or in its pod.
 pub fn goes_with(service: &davit_compose::Service, other: &davit_compose::Service) -> bool {
-    let names = |one: &davit_compose::Service, two: &davit_compose::Service| {
-        let is_part =
-            one.labels.iter().any(|label| label.name.value.ends_with(".partOf") && label.value.value == two.name.value);
-        let shares = one.keys.get(Key::NetworkMode).text().strip_prefix("service:") == Some(&two.name.value);
-        let mut borrowed = one.keys.get(Key::VolumesFrom).items().iter();
-        is_part || shares || borrowed.any(|item| item.text().split(':').next() == Some(&two.name.value))
-    };
     service.dependencies.iter().any(|dependency| dependency.service.value == other.name.value)
-        || names(service, other)
-        || names(other, service)
+        || joins(service, other)
+        || joins(other, service)
+}
+
+/// Whether `service` asks to run in the pod of `other`, or may have to.
+fn joins(service: &davit_compose::Service, other: &davit_compose::Service) -> bool {
+    let name = other.name.value.as_str();
+    let mut borrowed = service.keys.get(Key::VolumesFrom).items().iter();
+    service.labels.iter().any(|label| label.name.value.ends_with(".partOf") && label.value.value == name)
+        || service.keys.get(Key::NetworkMode).text().strip_prefix("service:") == Some(name)
+        || borrowed.any(|item| item.text().split(':').next() == Some(name))
 }
 
 /// The names of the PersistentVolumeClaims that the project marks as `external`.
@@ -103,7 +108,16 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
     key_support::report_left_out(project, report);
     let images = images::resolve(project, options, &style);
     images::add_healthchecks(project, &images);
-    Plan::new(project, &images, options, settings, style, disk, report)
+    let mut decisions = Decisions::default();
+    if settings.is_auto && auto::is_open(project, &images) {
+        let unseen = &mut Report::default();
+        let trial = Plan::new(project, &images, options, settings.clone(), decisions, disk, unseen);
+        decisions = auto::decide(&trial, &build::connections(&trial, disk));
+        decisions.expose_ports(project);
+    }
+    let plan = Plan::new(project, &images, options, settings, decisions, disk, report);
+    plan.decisions.report(&plan, report);
+    plan
 }
 
 /// Also gives the positions of the objects that each pod was the first to need.
@@ -120,6 +134,6 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
     let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
-    let release = Release { objects, services, inactive, ..Release::default() };
+    let release = Release { objects, services, volumes: release::volumes(plan), inactive, ..Release::default() };
     (Conversion { release, compat: *compat, helper_image: helper_image.clone(), exposes_secrets }, positions)
 }

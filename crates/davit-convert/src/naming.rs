@@ -58,6 +58,11 @@ impl Naming {
         self.slug.as_ref().filter(|_| !is_singleton)
     }
 
+    /// The value of a label that tells the pods of one ref from those of others. Slugs have no capitals.
+    pub(crate) fn group(&self, is_singleton: bool) -> &str {
+        if is_singleton { "Singleton" } else { self.slug.as_deref().unwrap_or("NoRef") }
+    }
+
     /// Whether names have no suffix when there is no ref.
     pub(crate) fn has_base(&self) -> bool {
         self.scheme.slug(None).is_none()

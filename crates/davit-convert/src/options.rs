@@ -12,6 +12,7 @@ use davit_pods::Freeze;
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
 pub(crate) const PROJECT_KEYS: &[&str] = &[
+    "auto",
     "binds",
     "blocks",
     "carry",
@@ -27,6 +28,7 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "registry",
     "rewriteHosts",
     "stash",
+    "volumeSize",
 ];
 const TARGET_KEYS: &[&str] =
     &["appsDomain", "encryptedVolumeScheme", "exposePlainLoadBalancerScheme", "maxExposeLength"];
@@ -49,6 +51,11 @@ pub struct Options {
     pub scales: BTreeMap<String, i64>,
     pub helper_image: Option<String>,
     pub waits: Waits,
+    pub auto: Option<bool>,
+    /// Whether `auto` is on where neither the command line nor the project says.
+    pub auto_by_default: bool,
+    /// In bytes, for each volume that has no label.
+    pub volume_size: Option<i64>,
     pub binds: Option<Binds>,
     pub freeze: Option<Freeze>,
     /// Whether the cluster provides the Secrets, so that nothing else may depend on their values.
@@ -110,10 +117,14 @@ pub enum Converters {
     },
 }
 
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) namespace: Option<Text>,
     pub(crate) helper_image: Text,
-    pub(crate) binds: Binds,
+    /// Whether davit decides as Docker would whatever the labels leave open.
+    pub(crate) is_auto: bool,
+    pub(crate) volume_size: i64,
+    pub(crate) binds: Option<Binds>,
     pub(crate) freeze: Option<Freeze>,
     pub(crate) rewrite_hosts: Option<bool>,
     pub(crate) network_policies: bool,
@@ -127,12 +138,18 @@ pub(crate) struct Settings {
 }
 
 /// The cluster, as `x-targetCfg` describes it.
+#[derive(Clone)]
 pub(crate) struct Target {
     /// The cluster has a wildcard certificate for this.
     pub(crate) apps_domain: Option<Text>,
     pub(crate) host_length: usize,
     pub(crate) needs_luks_keys: bool,
     pub(crate) needs_cilium_policies: bool,
+}
+
+/// In bytes. A bare `10` is no one's idea of ten bytes.
+pub fn parse_size(text: &str) -> Option<i64> {
+    davit_object::quantity::to_bytes(text).filter(|bytes| *bytes >= 1024)
 }
 
 /// Whether the project itself asks for `--compat k8ify`.
@@ -193,6 +210,12 @@ impl Settings {
         let freeze = defaults.choice("freeze", &[("hash", Freeze::Hash), ("maps", Freeze::Maps), ("off", Freeze::Off)]);
         let openshift = options.openshift.or(defaults.flag("openshift")).unwrap_or(false);
         let qualifies_images = options.qualify_images.or(defaults.flag("qualifyImages")).unwrap_or(openshift);
+        let volume_size = defaults.read("volumeSize", "a size such as `10Gi`", |node| parse_size(node.text()));
+        let auto = options.auto.or(defaults.flag("auto"));
+        if auto == Some(true) && compat == Some(Compat::K8ify) {
+            let error = Diagnostic::error(Code::ConflictingKeys, "`--auto` does not work with `--compat k8ify`");
+            defaults.report.add(error.help("k8ify's rules for storage are part of what `--compat k8ify` keeps"));
+        }
         let helper_image =
             options.helper_image.as_deref().map(Text::from).or(helper_image).unwrap_or(HELPER_IMAGE.into());
         Settings {
@@ -201,8 +224,9 @@ impl Settings {
             helper_image: if qualifies_images { qualified_image(&helper_image) } else { helper_image },
             openshift,
             qualifies_images,
-            binds: (options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])))
-                .unwrap_or(Binds::Ignore),
+            is_auto: auto.unwrap_or(options.auto_by_default) && compat != Some(Compat::K8ify),
+            volume_size: options.volume_size.or(volume_size).unwrap_or(1 << 30),
+            binds: options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])),
             rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),
             network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(false),
             compat,

@@ -1,11 +1,15 @@
-//! Where each service is among the objects.
+//! Where each service and volume is among the objects.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use davit_compose::Condition;
+use davit_document::{Text, text};
 use davit_object::names::is_data_key;
 use davit_object::{ObjectId, release};
 
-use crate::build::unhealthy_after;
-use crate::plan::{Plan, Service};
+use crate::build::{unhealthy_after, volume_owner};
+use crate::plan::{Plan, Service, Volume};
 use crate::ports::protocol_name;
 
 /// `workloads` has that of each pod.
@@ -37,4 +41,43 @@ pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) ->
         odd_variables: variables.filter(|name| !is_data_key(name)).cloned().collect(),
         span: service.identity.span,
     }
+}
+
+pub(crate) fn volumes(plan: &Plan) -> Vec<release::Volume> {
+    let volume = |(key, volume): (&Text, &Volume)| {
+        let (parent, identity) = (plan.parent(plan.uses(volume).next()?.0.pod), &volume.identity);
+        let of_replica = |ordinal| text!("{}-{}-{ordinal}", identity.base_name, parent.identity.name);
+        let mut origin = volume.origin.clone();
+        if let release::Origin::Bind(bind) = &mut origin {
+            bind.mount_points = mount_points(plan, volume).into_iter().collect();
+        }
+        Some(release::Volume {
+            name: key.clone(),
+            base_name: identity.base_name.clone(),
+            claims: match volume.is_template_of(&plan.pods[parent.pod]) {
+                true => {
+                    (0..parent.replicas().clamp(1, davit_document::limits::REPLICAS.into())).map(of_replica).collect()
+                }
+                false => vec![identity.name.clone()],
+            },
+            data_folder: volume.data_folder,
+            origin,
+            owner: volume_owner(plan, volume).map(|user| user.ids()),
+            span: identity.span,
+        })
+    };
+    plan.volumes.iter().filter_map(volume).collect()
+}
+
+/// The runtime makes an empty file or folder at each of these paths in the volume.
+fn mount_points(plan: &Plan, volume: &Volume) -> BTreeSet<Text> {
+    let mut paths = BTreeSet::new();
+    for (service, mount) in plan.uses(volume) {
+        let files = service.compose.secrets.iter().chain(&service.compose.configs).map(|other| &other.target);
+        let targets =
+            service.mounts.iter().map(|other| &other.target).chain(files).filter(|target| **target != mount.target);
+        let inside = targets.filter_map(|target| Path::new(target).strip_prefix(&mount.target).ok()?.to_str());
+        paths.extend(inside.map(|path| mount.subpath.as_ref().map_or(path.into(), |folder| text!("{folder}/{path}"))));
+    }
+    paths
 }

@@ -1,14 +1,19 @@
 //! The commands, each as one blocking call.
 
+use std::cell::Cell;
+
 use davit_cluster::{Access, Api, stop_signal};
 use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::Release;
 use tokio::runtime::Runtime;
 
+use crate::deployed::Deployed;
 use crate::lock::Lock;
 use crate::revision::{History, Revision};
+use crate::volumes::{self, Choice};
 use crate::{
-    Console, DownOptions, Event, Identity, MANAGER, Stop, Summary, UpOptions, diff, down, namespace, rollback, up,
+    Archive, Console, DownOptions, Event, Identity, Import, MANAGER, Stop, Summary, UpOptions, VolumeRow, diff, down,
+    namespace, rollback, up,
 };
 
 /// Where the user wants an application.
@@ -33,6 +38,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) console: &'a dyn Console,
     /// Whether the command line names the namespace.
     pub(crate) is_namespace_given: bool,
+    /// Whether work on a volume has begun, which may have left a pod behind or a service paused.
+    pub(crate) needs_clean_up: Cell<bool>,
 }
 
 impl Scope<'_> {
@@ -63,9 +70,16 @@ impl Scope<'_> {
             lost = lock.keep() => Err(lost),
             () = &mut signal => Err(Stop::Interrupted),
         };
+        let cleaned = match self.needs_clean_up.take() {
+            true => tokio::select! {
+                cleaned = volumes::clean_up(self) => cleaned,
+                lost = lock.keep() => Err(lost),
+            },
+            false => Ok(()),
+        };
         lock.release().await;
         self.show_warnings();
-        outcome
+        outcome.and_then(|result| cleaned.map(|()| result))
     }
 }
 
@@ -80,16 +94,16 @@ impl<'a> Application<'a> {
         let (context, server) = (api.context.name.clone(), api.context.server.clone());
         console.event(Event::Target { context, server, namespace: identity.namespace.clone() });
         runtime.block_on(api.check())?;
-        Ok(Application { runtime, scope: Scope { api, identity, console, is_namespace_given } })
+        Ok(Application {
+            runtime,
+            scope: Scope { api, identity, console, is_namespace_given, needs_clean_up: Cell::new(false) },
+        })
     }
 
     pub fn up(&self, release: Release, options: &UpOptions) -> Result<(), Stop> {
         self.runtime.block_on(async {
             let (release, catalog) = up::prepare(&self.scope, release, options).await?;
-            if !namespace::exists(&self.scope).await? {
-                namespace::check_elsewhere(&self.scope, &release).await?;
-                namespace::create(&self.scope).await?;
-            }
+            namespace::provide(&self.scope, &release).await?;
             self.scope.in_turn(up::up(&self.scope, release, catalog, options)).await
         })
     }
@@ -118,6 +132,42 @@ impl<'a> Application<'a> {
             }
             down::report_nothing(&self.scope);
             Ok(())
+        })
+    }
+
+    pub fn list_volumes(&self, release: &Release) -> Result<Vec<VolumeRow>, Stop> {
+        self.runtime.block_on(volumes::list(&self.scope, release))
+    }
+
+    /// `index` chooses a replica, counted from 1.
+    pub fn export(
+        &self,
+        release: &Release,
+        (name, index): (&str, Option<usize>),
+        archive: &Archive,
+        helper_image: &str,
+    ) -> Result<(), Stop> {
+        self.runtime.block_on(async {
+            if !namespace::exists(&self.scope).await? {
+                return Err(Deployed::not_running(&self.scope).into());
+            }
+            self.scope
+                .in_turn(volumes::export(&self.scope, release, &Choice { name, index }, archive, helper_image))
+                .await
+        })
+    }
+
+    /// It works before the first `up` too.
+    pub fn import(
+        &self,
+        release: &Release,
+        imports: &[Import],
+        replaces: bool,
+        helper_image: &str,
+    ) -> Result<(), Stop> {
+        self.runtime.block_on(async {
+            namespace::provide(&self.scope, release).await?;
+            self.scope.in_turn(volumes::import(&self.scope, release, imports, replaces, helper_image)).await
         })
     }
 

@@ -13,7 +13,7 @@ use crate::managed_fields::{has_strays, with_strays_taken};
 use crate::plan::{Action, Entry};
 use crate::secrets::Secrets;
 use crate::stop::explain;
-use crate::{Stop, steps};
+use crate::{Stop, scale, steps};
 
 const ATTEMPTS: u32 = 8;
 
@@ -28,6 +28,9 @@ pub(crate) async fn entry(scope: &Scope<'_>, live: &Live, entry: &Entry<'_>) -> 
     let (collection, mut attempt) = (live.catalog.collection(&scope.api, &entry.object), 1);
     loop {
         match apply(&collection, entry).await {
+            Ok(stored) if scale::is_marked(&stored) => {
+                return Ok(scale::start(scope, &stored, entry.is_autoscaled).await?);
+            }
             Ok(stored) => return Ok(stored),
             // A kind that this run has just defined is not served at once.
             Err(error) if (error.is_conflict() || error.has_status(404)) && attempt < ATTEMPTS => {

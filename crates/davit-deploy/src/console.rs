@@ -20,6 +20,8 @@ pub enum Event {
     Step(String),
     /// `detail` says what it waits for, or what is wrong so far.
     Service { name: Text, state: State, detail: String },
+    /// How much of a volume or path has been copied. `total` is an estimate.
+    Progress { name: Text, bytes: u64, total: Option<u64>, is_done: bool },
     /// The run has ended well.
     Done { summary: String, revision: Option<u32> },
 }
@@ -41,6 +43,7 @@ pub enum State {
     Skipped,
     Failed,
     Stopping,
+    Stopped,
     Removed,
 }
 

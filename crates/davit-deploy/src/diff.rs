@@ -19,6 +19,7 @@ use crate::plan::{Action, Entry, Plan, Request, deleted_by};
 use crate::revision::Draft;
 use crate::secrets::Secrets;
 use crate::stop::refuse;
+use crate::volumes::Folders;
 use crate::{Stop, UpOptions, claims, consent, namespace, transfer, up};
 
 const VALUE_LENGTH: usize = 120;
@@ -39,7 +40,7 @@ struct Diff<'a> {
 }
 
 pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOptions) -> Result<String, Stop> {
-    let (release, catalog) = up::prepare(scope, release, options).await?;
+    let (mut release, catalog) = up::prepare(scope, release, options).await?;
     let (live, mut text) = match namespace::exists(scope).await? {
         true => (Live::read(scope, &release.objects, catalog).await?, String::new()),
         false => {
@@ -48,6 +49,7 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
         }
     };
     refuse(live.environment_mismatch(&scope.identity))?;
+    let folders = Folders::read(&mut release, &live, options).await;
     let outlines = claims::outlines(&scope.identity, &live, &release.objects);
     let request = Request { release: &release, services: &options.services, rollback_to: None };
     let plan = Plan::new(&scope.identity, request, &live, &outlines)?;
@@ -71,7 +73,7 @@ pub(crate) async fn diff(scope: &Scope<'_>, release: Release, options: &UpOption
     let secrets =
         Secrets::of(release.objects.iter().chain(plan.sides.current.iter().chain(&plan.sides.earlier).copied()));
     let diff = Diff { plan: &plan, live: &live, secrets, read_now: read_now.collect() };
-    text += &diff.preparation();
+    text += &(diff.preparation() + &folders.describe(&live, &plan));
     let mut entries = Vec::from_iter(plan.entries.values());
     entries.sort_by_cached_key(|entry| (entry.object.base_name().to_owned(), entry.object.id()));
     text += &crate::all(entries.into_iter().map(|entry| diff.entry(scope, entry))).await?.concat();

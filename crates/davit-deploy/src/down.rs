@@ -224,12 +224,8 @@ async fn stop_workloads(
 /// By the base name of its workload, how long the longest chain of a service's dependencies was in the last revision.
 fn depths(live: &Live) -> HashMap<Text, usize> {
     let release = live.history.latest().and_then(|revision| live.history.open(revision).ok()).unwrap_or_default();
-    let groups = Groups::new(&release, &[]).map(|groups| groups.list).unwrap_or_default();
-    let mut depths: Vec<usize> = Vec::new();
-    for group in &groups {
-        depths.push(group.needs.iter().map(|need| depths[need.group] + 1).max().unwrap_or(0));
-    }
-    groups.iter().map(|group| release.objects[group.workload].base_name().into()).zip(depths).collect()
+    let Ok(groups) = Groups::new(&release, &[]) else { return HashMap::new() };
+    groups.list.iter().map(|group| release.objects[group.workload].base_name().into()).zip(groups.depths()).collect()
 }
 
 fn other_refs(identity: &Identity, live: &Live) -> Option<Diagnostic> {

@@ -17,6 +17,7 @@ mod catalog;
 mod claims;
 mod consent;
 mod console;
+mod deployed;
 mod diff;
 mod down;
 mod health;
@@ -26,16 +27,20 @@ mod lock;
 mod managed_fields;
 mod namespace;
 mod nudge;
+mod pipe;
 mod plan;
 mod preparation;
 mod revision;
 mod rollback;
 mod rollout;
+mod scale;
 mod secrets;
+mod single_pod;
 mod steps;
 mod stop;
 mod transfer;
 mod up;
+mod volumes;
 
 pub use application::{Application, Destination};
 pub use consent::Consent;
@@ -45,6 +50,7 @@ pub use identity::Identity;
 pub use revision::{Status, Summary};
 pub use stop::Stop;
 pub use up::{UpOptions, Waiting};
+pub use volumes::{Archive, Content, Import, VolumeRow};
 
 /// The field manager of all writes.
 const MANAGER: &str = "davit";

@@ -35,6 +35,10 @@ pub(crate) fn holds_all(live: &Object, wanted: &Object) -> bool {
     wanted.body.entries().all(|(key, value)| match key {
         "apiVersion" | "kind" => true,
         "metadata" => ["labels", "annotations"].iter().all(|key| holds(held.get("f:metadata"), key, value.get(key))),
+        // Stopping and starting again gives up the count, but leaves it as it was.
+        "spec" if value.get("replicas").present().is_some_and(|count| count == live.spec().get("replicas")) => {
+            value.entries().all(|(key, value)| key == "replicas" || holds(held.get("f:spec"), key, value))
+        }
         _ => holds(held, key, value),
     })
 }

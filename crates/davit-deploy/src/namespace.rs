@@ -21,7 +21,12 @@ pub(crate) async fn exists(scope: &Scope<'_>) -> Result<bool, Stop> {
     }
 }
 
-pub(crate) async fn create(scope: &Scope<'_>) -> Result<(), Stop> {
+/// Creates it, unless it exists or the application runs in another one.
+pub(crate) async fn provide(scope: &Scope<'_>, release: &Release) -> Result<(), Stop> {
+    if exists(scope).await? {
+        return Ok(());
+    }
+    check_elsewhere(scope, release).await?;
     scope.step(format!("Creating the namespace {}", scope.namespace()));
     match scope.api.of(NAMESPACE, "").create(Map::of("name", scope.namespace()), Map::new()).await {
         Err(error) if !error.is_conflict() => Err(error.into()),

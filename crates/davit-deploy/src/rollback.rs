@@ -8,6 +8,7 @@ use crate::live::Live;
 use crate::plan::Request;
 use crate::revision::History;
 use crate::up::{deploy, prepare};
+use crate::volumes::Folders;
 use crate::{Stop, UpOptions};
 
 pub(crate) async fn rollback(scope: &Scope<'_>, number: Option<u32>, options: &UpOptions) -> Result<(), Stop> {
@@ -23,7 +24,7 @@ pub(crate) async fn rollback(scope: &Scope<'_>, number: Option<u32>, options: &U
         .console
         .message(note.help("if a later migration has changed a database, the earlier program must work with that"));
     let request = Request { release: &release, services: &[], rollback_to: Some(revision.number) };
-    deploy(scope, &live, request, options).await?
+    deploy(scope, &live, request, &Folders::default(), options).await?
 }
 
 /// A volume cannot shrink, so one that has grown since a revision keeps its size in a rollback.

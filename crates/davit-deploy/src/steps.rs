@@ -7,13 +7,14 @@ use davit_cluster::{Collection, PropagationPolicy};
 use davit_document::{Code, Diagnostic, Map, Span};
 use davit_object::Object;
 use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, POD};
+use davit_object::marks::COPY_OF;
 use tokio::time::{Instant, sleep};
 
 use crate::application::Scope;
 use crate::live::Live;
 use crate::plan::{Plan, is_unbound};
 use crate::stop::explain;
-use crate::{Stop, apply, transfer};
+use crate::{Stop, apply, transfer, volumes};
 
 /// A pod's grace period comes on top of it.
 const DELETION_PATIENCE: Duration = Duration::from_secs(300);
@@ -46,6 +47,10 @@ async fn take(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, step: &Step, help
         Step::CreateClaim(claim) => {
             let mut claim = claim.clone();
             scope.identity.mark(&mut claim, true);
+            let original = claim
+                .annotation(COPY_OF)
+                .and_then(|name| live.all(PERSISTENT_VOLUME_CLAIM).find(|found| found.name() == name));
+            original.into_iter().for_each(|original| volumes::inherit(&mut claim, original));
             let [metadata, spec] = ["metadata", "spec"].map(|key| claim.body.get(key).clone());
             match live.catalog.collection(&scope.api, &claim).create(metadata.into_map(), Map::of("spec", spec)).await {
                 Err(error) if !error.is_conflict() => return Err(error.into()),

@@ -7,21 +7,20 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use davit_changes::{Action, Cascade, Phase, Transfer};
-use davit_cluster::Mirror;
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
-use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD};
+use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, POD};
 use davit_object::marks::TRANSFER;
 use davit_object::names::short_hash;
 use davit_object::{Object, ObjectId, Role};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use crate::application::Scope;
 use crate::claims::{Claims, named_claims};
-use crate::health::{Patience, Suspicions, View, has_ended, overlooked_claim, pod_problem};
+use crate::health::has_ended;
 use crate::live::Live;
-use crate::nudge::{Nudges, nudge};
 use crate::plan::Plan;
 use crate::secrets::Secrets;
+use crate::single_pod::await_pod;
 use crate::{Identity, Stop, steps};
 
 const TICK: Duration = Duration::from_millis(500);
@@ -199,7 +198,7 @@ async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, phase: Pha
             pods.create(metadata, Map::of("spec", spec.with("terminationGracePeriodSeconds", 1_i64))).await?
         }
     };
-    let Some(said) = await_end(scope, &pod).await? else { return Ok(pod) };
+    let Some(said) = await_pod(scope, &pod, |_| false).await? else { return Ok(pod) };
     let container = pod.containers().next().map(|container| container.get("name").text()).unwrap_or_default();
     let log = pods.last_lines(&name, container, 20).await.unwrap_or_default();
     steps::delete(&pods, &pod, Cascade::Background).await?;
@@ -220,44 +219,5 @@ async fn security(scope: &Scope<'_>, transfer: &Transfer, image: &str) -> Map {
     {
         Err(error) if error.has_status(400) || error.has_status(403) => as_user.clone(),
         _ => Transfer::as_root(),
-    }
-}
-
-/// None if the pod has succeeded, or else what Kubernetes says of it.
-async fn await_end(scope: &Scope<'_>, created: &Object) -> Result<Option<String>, Stop> {
-    let mut mirror =
-        Mirror::new(&scope.api, created.namespace().unwrap_or_default(), [POD, EVENT, PERSISTENT_VOLUME_CLAIM]);
-    let (mut suspicions, mut nudges, mut was_seen) = (Suspicions::default(), Nudges::default(), false);
-    loop {
-        if let Ok(change) = timeout(TICK, mirror.change()).await {
-            change?;
-        }
-        let Some(pod) = mirror.get(POD, created.name()).filter(|pod| pod.metadata("uid") == created.metadata("uid"))
-        else {
-            match was_seen {
-                true => return Ok(Some("its pod was deleted".into())),
-                false => continue,
-            }
-        };
-        was_seen = true;
-        match pod.status().get("phase").text() {
-            "Succeeded" => return Ok(None),
-            "Failed" => return Ok(Some(pod.status().get("message").text().into())),
-            _ if !mirror.is_complete() => continue,
-            _ => {}
-        }
-        let view = View::new(&mirror);
-        for claim in nudges.due(overlooked_claim(pod, &view).as_slice()) {
-            nudge(scope, claim).await;
-        }
-        let mut problems = Vec::from_iter(pod_problem(pod, &view));
-        // No other limit on time holds here.
-        problems
-            .iter_mut()
-            .filter(|problem| problem.patience == Patience::Unlimited)
-            .for_each(|problem| problem.patience = Patience::seconds(600));
-        if let Some(problem) = suspicions.update(&problems) {
-            return Ok(Some(format!("its pod {}\n{}", problem.summary, problem.said)));
-        }
     }
 }

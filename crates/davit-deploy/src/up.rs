@@ -11,7 +11,8 @@ use crate::application::Scope;
 use crate::catalog::Catalog;
 use crate::claims::{self, Claims};
 use crate::consent::{Consent, NAMES_SHOWN, advise, agree, name_list};
-use crate::health::{has_ended, has_failed, is_ready, is_stuck};
+use crate::deployed::selects;
+use crate::health::{has_ended, has_failed, is_ready, is_ready_when_running, is_stuck};
 use crate::identity::service_of;
 use crate::live::Live;
 use crate::plan::{Action, Groups, Plan, Request, deleted_by};
@@ -19,6 +20,7 @@ use crate::preparation::{mark_claims, move_data, take_over};
 use crate::revision::{Draft, Status};
 use crate::rollback::rollback;
 use crate::stop::refuse;
+use crate::volumes::{Folders, rescue};
 use crate::{Event, Stop, rollout, steps};
 
 pub struct UpOptions {
@@ -27,6 +29,8 @@ pub struct UpOptions {
     pub waiting: Waiting,
     pub consent: Consent,
     pub rolls_back_on_failure: bool,
+    /// Whether the content of bound folders is copied into their volumes.
+    pub uploads: bool,
     /// For the pods that copy data.
     pub helper_image: Text,
 }
@@ -52,11 +56,17 @@ pub(crate) async fn prepare(
     Ok((release, catalog))
 }
 
-pub(crate) async fn up(scope: &Scope<'_>, release: Release, catalog: Catalog, options: &UpOptions) -> Result<(), Stop> {
+pub(crate) async fn up(
+    scope: &Scope<'_>,
+    mut release: Release,
+    catalog: Catalog,
+    options: &UpOptions,
+) -> Result<(), Stop> {
     let live = Live::read(scope, &release.objects, catalog).await?;
     refuse(live.environment_mismatch(&scope.identity).filter(|_| !options.consent.to_another_environment))?;
+    let folders = Folders::read(&mut release, &live, options).await;
     let request = Request { release: &release, services: &options.services, rollback_to: None };
-    let errors = match deploy(scope, &live, request, options).await? {
+    let errors = match deploy(scope, &live, request, &folders, options).await? {
         Err(Stop::Failed(errors)) if options.rolls_back_on_failure => errors,
         outcome => return outcome,
     };
@@ -77,13 +87,16 @@ pub(crate) async fn deploy(
     scope: &Scope<'_>,
     live: &Live,
     request: Request<'_>,
+    folders: &Folders,
     options: &UpOptions,
 ) -> Result<Result<(), Stop>, Stop> {
     let outlines = claims::outlines(&scope.identity, live, &request.release.objects);
-    let plan = Plan::new(&scope.identity, request, live, &outlines)?;
+    let mut plan = Plan::new(&scope.identity, request, live, &outlines)?;
     let draft = Draft::of(&plan, live);
     agree(scope, live, &plan, options.consent).await?;
     advise(scope, &plan);
+    let rescued = rescue(scope, live, &plan, options).await?;
+    let uploads = folders.decide(scope, live, &mut plan, options, &rescued).await?;
     take_over(scope, live, &plan).await?;
     move_data(scope, live, &plan, options).await?;
 
@@ -96,7 +109,7 @@ pub(crate) async fn deploy(
     }
     let number = history.record(scope, &draft, &describe(&plan), request.rollback_to).await?;
     let outcome = async {
-        let rolled_out = rollout::roll_out(scope, live, &plan, options.waiting).await;
+        let rolled_out = rollout::roll_out(scope, live, &plan, &uploads, options.waiting).await;
         // A StatefulSet's new claims exist only now.
         let marked = mark_claims(scope, &plan, &Claims::of(&claims::read(scope).await?)).await;
         rolled_out.and(marked)
@@ -160,7 +173,7 @@ async fn prune(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, draft: &Draft) -
 /// Whether what an earlier run applied without waiting has become ready.
 fn runs_well(plan: &Plan, live: &Live) -> bool {
     let is_well = |workload: &&Object| match workload.is(JOB) {
-        true => has_ended(workload) && !has_failed(workload),
+        true => (has_ended(workload) || is_ready_when_running(workload)) && !has_failed(workload),
         false => {
             let count = |node: &Node| node.as_int().unwrap_or_default();
             let wanted = count(workload.spec().get("replicas"));
@@ -169,10 +182,6 @@ fn runs_well(plan: &Plan, live: &Live) -> bool {
     };
     let workloads =
         plan.sides.current.iter().copied().filter(|object| object.role == Role::Workload && object.is_from_server());
-    let selects = |workload: &Object, pod: &Object| {
-        let selector = workload.spec().dig(&["selector", "matchLabels"]);
-        !selector.is_blank() && selector.entries().all(|(key, value)| pod.label(key) == value.as_str())
-    };
     let mut broken = live.all(POD).filter(|pod| !has_ended(pod) && !is_ready(pod) && is_stuck(pod));
     workloads.clone().all(|workload| is_well(&workload))
         && !broken.any(|pod| workloads.clone().any(|workload| selects(workload, pod)))

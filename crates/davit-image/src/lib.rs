@@ -1,4 +1,4 @@
-//! Images: what is inside them, which digest each tag stands for, and building them.
+//! Images: what is inside them, which digest each tag stands for, and building them. Also the volumes of the user's engine.
 //!
 //! ```text
 //! Project ┬ Wanted ─ Resolver ┬ davit.lock, or the running revision ┐
@@ -11,6 +11,8 @@
 mod accounts;
 mod build;
 mod cache;
+mod engine;
+mod engine_volumes;
 mod facts;
 mod inspect;
 mod lock;
@@ -20,6 +22,7 @@ mod resolve;
 mod wanted;
 
 pub use build::{BuildOptions, Builds, Delivery};
+pub use engine_volumes::{EngineVolume, EngineVolumes};
 pub use lock::{LOCK_FILE, Lock};
 pub use login::pull_secret;
 pub use resolve::Resolver;

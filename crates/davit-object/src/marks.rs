@@ -51,3 +51,19 @@ pub const MOUNTED_BY: &str = "davit.dev/mounted-by";
 pub const TRANSFER: &str = "davit.dev/transfer";
 /// The label with the number of the revision that a Secret holds.
 pub const REVISION: &str = "davit.dev/revision";
+/// The label of the pods that keep to one node, since they share a ReadWriteOnce PersistentVolumeClaim.
+pub const SAME_NODE: &str = "davit.dev/same-node";
+/// The annotation of the Job that gives the PersistentVolumeClaim of this name its first content.
+pub const FILLS: &str = "davit.dev/fills";
+/// The annotation, `running`, of a Job whose end nothing waits for.
+pub const READY_WHEN: &str = "davit.dev/ready-when";
+/// The annotation of a workload that says, as JSON, which of its volumes is a folder inside which other: `{"data-db": "data/db"}`.
+pub const NESTED_FOLDERS: &str = "davit.dev/nested-folders";
+/// The annotation of a PersistentVolumeClaim that says, as JSON, what `up` has copied into it from a bound folder.
+pub const UPLOAD: &str = "davit.dev/upload";
+/// The annotation of a PersistentVolumeClaim with the size that the data which was copied into it has made necessary.
+pub const NEEDED_SIZE: &str = "davit.dev/needed-size";
+/// The annotation of a workload that `davit stop` has stopped, with its number of replicas before.
+pub const STOPPED: &str = "davit.dev/stopped";
+/// Likewise, while davit works on the data of its volumes.
+pub const PAUSED: &str = "davit.dev/paused";

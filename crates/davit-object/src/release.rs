@@ -1,5 +1,6 @@
 //! A converted project: its objects, and where each service is among them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use davit_document::{Node, Span, Text};
@@ -12,6 +13,8 @@ pub struct Release {
     pub objects: Vec<Object>,
     /// Sorted by name.
     pub services: Vec<Service>,
+    /// Those that are mounted, sorted by name. A revision does not keep them.
+    pub volumes: Vec<Volume>,
     /// The names of the services that are in no active profile.
     pub inactive: Vec<Text>,
     /// What was known of its images, in the form of a lock file. Null if nothing was.
@@ -60,4 +63,58 @@ pub enum Condition {
     Started,
     Healthy,
     Completed,
+}
+
+/// Data that outlives a pod.
+#[derive(Clone)]
+pub struct Volume {
+    /// As in the Compose file: `data`, `./uploads`, or `db:/var/lib/mysql` for an anonymous one.
+    pub name: Text,
+    /// What pods call it.
+    pub base_name: Text,
+    /// Its PersistentVolumeClaim, or one for each replica.
+    pub claims: Vec<Text>,
+    /// The folder of a claim that holds the data; None for its root.
+    pub data_folder: Option<&'static str>,
+    pub origin: Origin,
+    /// The user and group other than root that is known to write to it.
+    pub owner: Option<(i64, i64)>,
+    pub span: Span,
+}
+
+impl Volume {
+    /// A bound folder also goes by its path, as a shell completes it.
+    pub fn is_called(&self, name: &str) -> bool {
+        let is_path = name.contains(std::path::is_separator);
+        self.name == name
+            || matches!(&self.origin, Origin::Bind(bind) if is_path && std::path::absolute(name).is_ok_and(|path| path == bind.path))
+    }
+}
+
+/// What a volume is under Docker.
+#[derive(Clone)]
+pub enum Origin {
+    /// With the engine's name for it.
+    Named(Text),
+    Anonymous {
+        service: Text,
+        path: Text,
+    },
+    Bind(Bind),
+}
+
+/// A file or folder of the host.
+#[derive(Clone)]
+pub struct Bind {
+    pub path: PathBuf,
+    pub is_file: bool,
+    pub is_in_project: bool,
+    /// Whether anything is there on this machine, or may be.
+    pub has_content: bool,
+    /// False if a label has asked for a volume that starts empty.
+    pub is_uploaded: bool,
+    /// The folders inside it that are volumes of their own, from its top.
+    pub nested: Vec<Text>,
+    /// Where containers mount something else inside it, from its top.
+    pub mount_points: Vec<Text>,
 }

@@ -84,6 +84,9 @@ impl Conversion {
             waits: self.waits_or(Waits::Pods),
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),
+            auto: (self.auto || self.no_auto).then_some(self.auto),
+            auto_by_default: false,
+            volume_size: self.volume_size,
             binds: self.binds.map(|binds| match binds {
                 args::Binds::Ignore => Binds::Ignore,
                 args::Binds::Carry => Binds::Carry,

@@ -1,10 +1,10 @@
 //! A bound file or folder of the project to a ConfigMap or Secret.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use davit_document::{Code, Disk, Map, Node, ReadError, Report, Text, limits, text};
+use davit_document::{Code, Disk, Map, Node, Report, Text, text};
+use davit_object::Role;
 use davit_object::names::{LABEL_LENGTH, data_key, legal_name};
-use davit_object::{OwnMark, Role, STAGING_FOLDER};
 use davit_pods::ConfigKind;
 
 use super::files::{self, data_fields, live_if, not_reloaded, volume_source};
@@ -13,7 +13,7 @@ use super::host_names::Rewriter;
 use super::inputs::PodInputs;
 use super::security::numeric_user;
 use crate::labels::ServiceLabel as Label;
-use crate::plan::{FileStore, Mount, Plan, Service, ask};
+use crate::plan::{FileStore, Mount, Plan, Service, ask, files_in};
 
 pub(super) struct Bind<'p> {
     pub(super) service: &'p Service<'p>,
@@ -88,48 +88,6 @@ pub(super) fn volume(
         );
     }
     Some((volume, file))
-}
-
-/// Every file at or under `source`, sorted, or else why they cannot be carried.
-fn files_in(disk: &Disk, source: &Path, project: &Path) -> Result<Vec<PathBuf>, String> {
-    let refuse = |path: &Path, cause: &str| format!("`{}` {cause}", disk.name(path));
-    let (mut files, mut bytes, mut pending) = (Vec::new(), 0, vec![source.to_owned()]);
-    for _ in 0..limits::BOUND_FILES {
-        let Some(path) = pending.pop() else { return Ok(files) };
-        if path != source && is_left_out(disk, &path, project) {
-            continue;
-        }
-        let unreadable = |error| refuse(&path, &format!("cannot be read: {}", ReadError::from(error)));
-        let metadata = disk.metadata(&path).map_err(unreadable)?;
-        if disk.leads_out_of(&path, project) {
-            return Err(refuse(&path, "is a link that leads out of the project folder"));
-        } else if path.file_name().is_some_and(|name| name.to_str().is_none_or(|name| name.starts_with(".."))) {
-            return Err(refuse(&path, "has a name that Kubernetes does not allow in a volume"));
-        } else if metadata.is_dir() {
-            pending.extend(disk.list(&path).map_err(unreadable)?.into_iter().rev());
-            continue;
-        }
-        bytes += metadata.len();
-        if bytes > limits::DATA_BYTES as u64 {
-            return Err(refuse(
-                source,
-                "is larger than the 1 MiB that a ConfigMap holds; you could build it into the image",
-            ));
-        }
-        files.push(path);
-    }
-    Err(refuse(source, &format!("has more than the limit of {} files and folders", limits::BOUND_FILES)))
-}
-
-/// davit's own output would grow with each run, and bring its Secrets along.
-fn is_left_out(disk: &Disk, path: &Path, project: &Path) -> bool {
-    let is_manifest = || {
-        !disk.leads_out_of(path, project)
-            && disk.read(path).is_ok_and(|bytes| str::from_utf8(&bytes).ok().and_then(OwnMark::scope).is_some())
-    };
-    path.ends_with(".git")
-        || path.ends_with(STAGING_FOLDER)
-        || (path.extension().is_some_and(|extension| extension == "yaml") && is_manifest())
 }
 
 fn writable_copy(plan: &Plan, service: &Service, original: &str, kind: ConfigKind, inputs: &mut PodInputs) -> Text {

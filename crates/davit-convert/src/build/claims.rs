@@ -10,9 +10,9 @@ use davit_object::{Role, quantity};
 use super::helper::{helper, pull_policy, script_container};
 use super::inputs::PodInputs;
 use super::security::{self, User};
-use super::{encryption, resources};
+use super::{encryption, first_use, resources};
 use crate::labels::{ServiceLabel as Label, Setting, VolumeLabel};
-use crate::plan::{Access, Mount, Plan, Service, Volume, WorkloadKind};
+use crate::plan::{Access, Mount, Plan, Service, Volume};
 
 /// Copies beside the data folder and then renames, so that a copy that is cut short is made again.
 const FILL: &str = r#"from=$1 to=/davit-volume/$2
@@ -47,19 +47,26 @@ fn non_root_writer(volume: &Volume, uses: &[Use]) -> Option<User> {
 }
 
 /// The group that lets such a user write, as Docker would have.
-pub(super) fn fs_group(plan: &Plan, pod: usize) -> Option<i64> {
-    let user = uses(plan, pod).iter().rev().find_map(|(key, uses)| non_root_writer(&plan.volumes[*key], uses))?;
-    Some(user.gid.unwrap_or(user.uid))
+pub(super) fn fs_group(plan: &Plan, pod: usize, is_rootless: bool) -> Option<i64> {
+    let user = uses(plan, pod).iter().rev().find_map(|(key, uses)| match &plan.volumes[*key] {
+        volume if first_use::is_automatic(plan, volume) => first_use::group(plan, volume, pod).filter(|_| is_rootless),
+        volume => non_root_writer(volume, uses),
+    });
+    Some(user?.ids().1)
 }
 
 pub(super) fn add(plan: &Plan, pod: usize, inputs: &mut PodInputs, report: &mut Report) {
     for (key, uses) in uses(plan, pod) {
         let volume = &plan.volumes[key];
         add_claim(plan, volume, plan.parent(pod), inputs, report);
-        inputs.preparations.extend(preparations(plan, volume, &uses, report));
-        for (service, mount) in
-            writers(volume, &uses).filter(|(service, _)| !inputs.has_fs_group && security::is_not_root(service))
-        {
+        let is_automatic = first_use::is_automatic(plan, volume);
+        match is_automatic {
+            true => first_use::add(plan, volume, pod, inputs),
+            false => inputs.preparations.extend(preparations(plan, volume, &uses, report)),
+        }
+        let has_owner = is_automatic && (volume.bind().is_none() || first_use::volume_owner(plan, volume).is_some());
+        let may_not_write = |service: &Service| !has_owner && !inputs.has_fs_group && security::is_not_root(service);
+        for (service, mount) in writers(volume, &uses).filter(|(service, _)| may_not_write(service)) {
             let message = format!(
                 "service `{}` runs as a non-root user and may be unable to write to volume `{key}`",
                 service.name()
@@ -77,7 +84,7 @@ fn add_claim(plan: &Plan, volume: &Volume, parent: &Service, inputs: &mut PodInp
     let spec = Map::of("accessModes", vec![mode])
         .with("resources", Map::of("requests", Map::of("storage", size)))
         .with("storageClassName", volume.labels.get(VolumeLabel::StorageClass).map(Setting::to_node));
-    if volume.access == Access::Unshared && plan.kind(parent) == WorkloadKind::StatefulSet {
+    if volume.is_template_of(&plan.pods[parent.pod]) {
         let template = (plan.style.claim_template)(identity, &parent.identity, spec);
         inputs.volumes.claim_templates.insert(identity.base_name.clone(), Node::from(template).at(identity.span));
         let claim = text!("{}-{}", identity.base_name, parent.identity.name);

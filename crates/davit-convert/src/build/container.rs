@@ -31,7 +31,10 @@ pub(super) fn build(
         .with_all(environment::fields(plan, service, inputs, rewriter, report))
         .with_any("resources", resources::build(service, report))
         .with_any("volumeMounts", mounts::build(plan, service, files, inputs, rewriter, report))
-        .with_any("securityContext", security::container_context(service, report))
+        .with_any(
+            "securityContext",
+            security::with_non_root(plan, service, security::container_context(service, report)),
+        )
         .with_any("stdin", service.get(Key::StdinOpen).clone())
         .with_any("tty", service.get(Key::Tty).clone())
         .with_any("lifecycle", hooks::lifecycle(service, rewriter, report).with("preStop", drain))

@@ -1,25 +1,72 @@
 //! The small containers that davit adds to a pod.
 
 use davit_compose::Key;
-use davit_document::{Map, Node, Text, text};
+use davit_document::{Map, Node, Report, Text, text};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
+use super::claims::whole_volume;
+use super::inputs::PodInputs;
+use super::resources;
 use super::security::User;
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service};
 
-const NOBODY: User = User { uid: 65534, gid: Some(65534) };
+pub(super) const NOBODY: User = User { uid: 65534, gid: Some(65534) };
+const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
+const TOOLS: &str = "/davit-tools";
+const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 
-/// A container that runs `script` with no permissions but those of `user`.
-pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text], user: Option<User>) -> Map {
-    let user = user.or((!plan.settings.openshift).then_some(NOBODY));
-    let security = Map::of("runAsUser", user.map(|user| user.uid))
+/// No permissions but those of `user`. Without one, the cluster chooses.
+pub(super) fn security_context(user: Option<User>) -> Map {
+    Map::of("runAsUser", user.map(|user| user.uid))
         .with("runAsGroup", user.and_then(|user| user.gid))
         .with_any("runAsNonRoot", user.is_none_or(|user| user.uid != 0))
         .with("allowPrivilegeEscalation", false)
         .with("readOnlyRootFilesystem", true)
         .with("capabilities", Map::of("drop", vec!["ALL"]))
-        .with("seccompProfile", Map::of("type", "RuntimeDefault"));
+        .with("seccompProfile", Map::of("type", "RuntimeDefault"))
+}
+
+/// The `capabilities` with which root can copy any file as it is.
+pub(super) fn keeping_owners() -> Map {
+    Map::of("add", KEEPING_OWNERS.to_vec()).with("drop", vec!["ALL"])
+}
+
+/// A container that runs a script in the service's image, with the whole of `volume`. The image needs no shell, since the
+/// helper image lends its own.
+pub(super) fn in_image(
+    plan: &Plan,
+    service: &Service,
+    (purpose, script, arguments): (&str, &str, &[Text]),
+    volume: &str,
+    inputs: &mut PodInputs,
+    report: &mut Report,
+) -> Map {
+    let is_first = !inputs.volumes.sources.contains("davit-tools");
+    inputs.volumes.sources.set("davit-tools", Map::of("emptyDir", Map::new()));
+    let tools = Map::of("name", "davit-tools").with("mountPath", TOOLS);
+    if is_first {
+        let install = helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]);
+        inputs.preparations.push(install.into());
+    }
+    let mut container = script_container(
+        purpose,
+        &service.image.reference,
+        &format!("PATH={TOOLS} {}", without_comments(script)),
+        arguments,
+    )
+    .with("imagePullPolicy", pull_policy(service))
+    .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
+    .with_any("resources", resources::build(service, report));
+    if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
+        *shell = format!("{TOOLS}/sh").into();
+    }
+    container
+}
+
+/// A container that runs `script` with no permissions but those of `user`.
+pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text], user: Option<User>) -> Map {
+    let security = security_context(user.or((!plan.settings.openshift).then_some(NOBODY)));
     // A namespace with a quota refuses a container without these.
     let resources = Map::of("requests", Map::of("cpu", "10m").with("memory", "16Mi"))
         .with("limits", Map::of("cpu", "200m").with("memory", "64Mi"));
@@ -31,12 +78,16 @@ pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text
 /// The user's text reaches the script only as arguments, never as code.
 pub(super) fn script_container(purpose: &str, image: &str, script: &str, arguments: &[Text]) -> Map {
     // A script must not use `${…}`, which Flux would take for one of its own variables.
-    let script = String::from_iter(script.split_inclusive('\n').filter(|line| !line.starts_with('#')));
+    let script = without_comments(script);
     Map::of("name", legal_name(&text!("davit-{purpose}"), LABEL_LENGTH))
         .with("image", image)
         .with("imagePullPolicy", "IfNotPresent")
         .with("command", vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
         .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
+}
+
+fn without_comments(script: &str) -> String {
+    script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
 }
 
 /// Compose pulls only what is missing. Left to itself, Kubernetes would pull `latest` again at each restart.

@@ -155,7 +155,13 @@ impl<'p> Rewriter<'p> {
         for service in plan.services_of(pod).filter(|service| !service.is_singleton()) {
             for (other, edge) in plan.dependencies(service) {
                 let is_renamed = !other.identity.name.eq_ignore_ascii_case(other.name());
-                if is_renamed && other.pod != pod && !plan.kind(other).ends() && !connections.mentions(other.id) {
+                let is_in_hosts_file = plan.decisions.old_names.contains(&(service.name().into(), other.name().into()));
+                if is_renamed
+                    && !is_in_hosts_file
+                    && other.pod != pod
+                    && !plan.kind(other).ends()
+                    && !connections.mentions(other.id)
+                {
                     let message = "this dependency has a new host name, but no setting names it, so the image may still connect to the old name";
                     report.add(
 (service.warning(Code::HostInImage, message))

@@ -9,18 +9,14 @@ use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, Text, text};
 use davit_object::marks::DATA_FOLDER;
 
-use super::claims::whole_volume;
-use super::helper::{helper, pull_policy, script_container};
+use super::helper::{in_image, keeping_owners};
 use super::inputs::PodInputs;
-use super::{resources, security};
-use crate::plan::{Plan, Service};
+use super::security;
+use crate::plan::{Plan, Service, is_scratch, volume_above};
 
-const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
-const TOOLS: &str = "/davit-tools";
-const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 /// Copies beside the folder and then renames, so that a copy that is cut short is made again.
 /// What this user may not read or write is passed over, since the program could not do so either.
-const FILL: &str = r#"PATH=/davit-tools from=$1 to=/davit-volume/$2
+const FILL: &str = r#"from=$1 to=/davit-volume/$2
 [ -z "$(ls -A "$to" 2>/dev/null)" ] || exit 0
 copy=$to.filling-$HOSTNAME
 rm -rf "$copy" && mkdir -p "$copy" || exit 0
@@ -50,7 +46,7 @@ pub(super) fn mounts(
                     "Docker keeps those files in an anonymous volume, so a backup of `{key}` from Docker lacks them. davit keeps them in `{key}`.\n\
                      To keep them there under Docker too, mount the volume at `{path}`"
                 );
-                let may_not_write = !inputs.has_fs_group && security::is_not_root(service);
+                let may_not_write = !plan.settings.is_auto && !inputs.has_fs_group && security::is_not_root(service);
                 let fix = may_not_write
                     .then(|| "if the program may not write there, label the service `davit.fsGroup: \"1000\"`".into());
                 report.add(service.warning(Code::ImageVolume, message).at(span, "").help(help).maybe_help(fix));
@@ -61,7 +57,11 @@ pub(super) fn mounts(
             None => {
                 let message = format!("the image keeps data in `{path}`, which is lost whenever the pod is replaced");
                 let warning = service.warning(Code::ImageVolume, message).at(span, "");
-                report.add(warning.help(format!("to keep it, mount a named volume at `{path}`")));
+                let is_meant = is_scratch(service, path)
+                    || service.source_code.iter().any(|folder| Path::new(path).starts_with(folder));
+                if !is_meant {
+                    report.add(warning.help(format!("to keep it, mount a named volume at `{path}`, or pass `--auto`")));
+                }
                 let volume =
                     inputs.volumes.add(&text!("image-{}{path}", service.name()), Map::of("emptyDir", Map::new()));
                 (volume, DATA_FOLDER.into())
@@ -91,17 +91,14 @@ fn warn_of_unshared(plan: &Plan, service: &Service, report: &mut Report) {
 
 /// The key and the pod's name of the writable volume that is mounted above `path`, and the folder in it.
 fn inside_claim<'s>(plan: &Plan, service: &'s Service, path: &str) -> Option<(&'s Text, Text, Text)> {
-    let above =
-        service.mounts.iter().filter_map(|mount| Some((mount, Path::new(path).strip_prefix(&mount.target).ok()?)));
-    let (mount, below) = above.max_by_key(|(mount, _)| mount.target.len()).filter(|(mount, _)| !mount.read_only)?;
-    let (key, below) = (mount.volume()?, below.to_str());
+    let (mount, key, below) = volume_above(&service.mounts, path)?;
     let volume = &plan.volumes[key];
-    let parts = Vec::from_iter([volume.data_folder, mount.subpath.as_deref(), below].into_iter().flatten());
+    let parts = Vec::from_iter([volume.data_folder, mount.subpath.as_deref(), below.to_str()].into_iter().flatten());
     Some((key, volume.identity.base_name.clone(), parts.join("/").into()))
 }
 
-/// Gives the folder the image's content, owner and mode. The image needs no shell, since the helper image lends its own.
-fn fill(
+/// Gives the folder the image's content, owner and mode.
+pub(super) fn fill(
     plan: &Plan,
     service: &Service,
     path: &Text,
@@ -109,26 +106,11 @@ fn fill(
     inputs: &mut PodInputs,
     report: &mut Report,
 ) {
-    let is_first = !inputs.volumes.sources.contains("davit-tools");
-    inputs.volumes.sources.set("davit-tools", Map::of("emptyDir", Map::new()));
-    let tools = Map::of("name", "davit-tools").with("mountPath", TOOLS);
-    if is_first {
-        inputs
-            .preparations
-            .push(helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]).into());
-    }
-    let mut context = security::container_context(service, report);
+    let mut context = security::with_non_root(plan, service, security::container_context(service, report));
     if !security::is_not_root(service) && !service.get(Key::CapDrop).is_blank() {
-        context.set("capabilities", Map::of("add", KEEPING_OWNERS.to_vec()).with("drop", vec!["ALL"]));
+        context.set("capabilities", keeping_owners());
     }
-    let purpose = text!("fill-{}{path}", service.name());
-    let mut container = script_container(&purpose, &service.image.reference, FILL, &[path.clone(), folder.clone()])
-        .with("imagePullPolicy", pull_policy(service))
-        .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
-        .with_any("resources", resources::build(service, report))
-        .with_any("securityContext", context);
-    if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
-        *shell = format!("{TOOLS}/sh").into();
-    }
-    inputs.preparations.push(container.into());
+    let (purpose, arguments) = (text!("fill-{}{path}", service.name()), [path.clone(), folder.clone()]);
+    let container = in_image(plan, service, (&purpose, FILL, &arguments), volume, inputs, report);
+    inputs.preparations.push(container.with_any("securityContext", context).into());
 }

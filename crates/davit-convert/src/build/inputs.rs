@@ -17,6 +17,8 @@ pub(super) struct PodInputs {
     pub(super) config_hash: ConfigHash,
     /// Whether a group may write to the volumes, and read the files in them.
     pub(super) has_fs_group: bool,
+    /// Whether davit's own containers have to do without root.
+    pub(super) is_rootless: bool,
 }
 
 #[derive(Default)]

@@ -14,6 +14,8 @@ mod docker_defaults;
 mod encryption;
 mod environment;
 mod files;
+mod fill_job;
+mod first_use;
 mod health;
 mod helper;
 mod hooks;
@@ -40,6 +42,7 @@ mod replicas;
 mod resources;
 mod routes;
 mod security;
+mod uploads;
 mod workload;
 
 use std::collections::HashMap;
@@ -49,7 +52,10 @@ use davit_document::{Disk, Report};
 use davit_object::ObjectId;
 use davit_pods::Freezer;
 
+pub(crate) use self::connections::Connections;
 use self::files::Files;
+use self::fill_job::FillJobs;
+pub(crate) use self::first_use::volume_owner;
 pub(crate) use self::health::unhealthy_after;
 use self::order::Dependency;
 #[cfg(test)]
@@ -74,11 +80,13 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let draft = |pod| pod::draft(plan, pod, needed_unready.contains(&pod), &mut files, &mut library, report);
     let drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
     network::check_port_clashes(plan, drafts.iter().map(|draft| &draft.connections), report);
+    uploads::warn_of_content(plan, report);
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
     let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
     let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets);
     let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
+    let mut fill_jobs = FillJobs::default();
     for mut draft in drafts {
         let (pod, lists_unready, start) = (draft.pod, draft.lists_unready, objects.len());
         let waits = order::waits(plan, pod, &finished, report);
@@ -88,10 +96,12 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
         let (mut own, workload) = workload::build(plan, draft, &mut library, &freezer, report);
         overrides::override_network(plan, pod, &mut own, &mut library, report);
         let id = workload.id();
+        fill_jobs.note_mounter(plan, pod, &workload);
         finished.insert(pod, Dependency::new(&workload, waits, lists_unready));
         own.into_iter().chain([workload]).for_each(|object| objects.add(object, report));
         made.push((pod, id, start..objects.len()));
     }
+    fill_jobs.build(plan, &freezer).into_iter().for_each(|job| objects.add(job, report));
     for service in &plan.converted {
         converter::objects(plan, service, report).into_iter().for_each(|object| objects.add(object, report));
     }
@@ -100,6 +110,13 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();
     Built { objects, workloads, positions, freezer }
+}
+
+/// What each pod connects to.
+pub(crate) fn connections(plan: &Plan, disk: &Disk) -> Vec<Connections> {
+    let unseen = &mut Report::default();
+    let (mut library, mut files) = (overrides::library(plan, disk, unseen), Files::new(plan, disk));
+    (0..plan.pods.len()).map(|pod| pod::draft(plan, pod, false, &mut files, &mut library, unseen).connections).collect()
 }
 
 /// The pods that need no other, then those that need only these, and so on. An exported chart has this order.

@@ -38,7 +38,11 @@ fn kept_tmpfs(service: &Service, report: &mut Report) {
 
 fn paths_in_missing_mounts(service: &Service, report: &mut Report) {
     let mounted: HashSet<&Path> = service.mounts.iter().map(|mount| Path::new(&mount.target)).collect();
-    let is_meant = |target: &str| service.labels.has((Label::BindTarget, target)) || service.labels.has(Label::Bind);
+    let is_meant = |target: &str| {
+        service.labels.has((Label::BindTarget, target))
+            || service.labels.has(Label::Bind)
+            || service.source_code.iter().any(|folder| folder == target)
+    };
     let binds = service.compose.mounts.iter().filter(|mount| matches!(mount.source, MountSource::Bind(_)));
     let missing =
         Vec::from_iter(binds.filter(|mount| !mounted.contains(Path::new(&mount.target)) && !is_meant(&mount.target)));
@@ -64,7 +68,7 @@ fn paths_in_missing_mounts(service: &Service, report: &mut Report) {
                 (service.warning(Code::PathNotMounted, message))
                     .at(command.key_span, "")
                     .also(mount.span, "this is left out")
-                    .help("unless the image has that path too, it will fail; carry the mount with `--binds carry`"),
+                    .help("unless the image has that path too, it will fail; carry the mount with `--auto` or `--binds carry`"),
             );
         }
     }

@@ -6,9 +6,9 @@ use davit_object::marks::DATA_FOLDER;
 use super::files::{Files, MountPaths};
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::{bound_files, claims, image_volumes};
+use super::{bound_files, claims, image_volumes, uploads};
 use crate::labels::ServiceLabel as Label;
-use crate::plan::{FileStore, Mount, Plan, Service, VolumeSource};
+use crate::plan::{FileStore, Mount, Plan, Service, VolumeSource, is_scratch};
 
 pub(super) fn build(
     plan: &Plan,
@@ -32,6 +32,7 @@ pub(super) fn build(
             }
             _ => (volume(plan, service, mount, inputs, report), mount.read_only),
         };
+        uploads::read_proxy_files(plan, service, mount, files.disk, rewriter, report);
         let Some((name, folder)) = volume else { continue };
         let sub_path: Vec<&str> = [&folder, &mount.subpath].into_iter().flatten().map(Text::as_str).collect();
         let fields = Map::of("name", name)
@@ -63,9 +64,14 @@ fn volume(
             let owner = &plan.services[*owner];
             let name = inputs.volumes.add(&text!("scratch-{}{path}", owner.name()), Map::of("emptyDir", Map::new()));
             // Only the owner of a folder can give it the image's mode and dates.
-            let folder = owner.labels.is_on(Label::FillFromImage).then_some(DATA_FOLDER);
-            if let Some(folder) = folder.filter(|_| owner.id == service.id) {
-                inputs.preparations.push(claims::fill(service, mount, &name, folder, report));
+            let is_labelled = is_scratch(owner, path);
+            let folder = (is_labelled || owner.labels.is_on(Label::FillFromImage)).then_some(DATA_FOLDER);
+            match folder.filter(|_| owner.id == service.id) {
+                Some(folder) if is_labelled => {
+                    image_volumes::fill(plan, service, path, (&name, &folder.into()), inputs, report)
+                }
+                Some(folder) => inputs.preparations.push(claims::fill(service, mount, &name, folder, report)),
+                None => {}
             }
             (name, folder.map(Text::from))
         }

@@ -1,6 +1,6 @@
 //! The Services that give each service its name.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use davit_compose::{Key, Protocol};
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, limits, text};
@@ -11,7 +11,6 @@ use davit_object::{Object, Role};
 use super::connections::Connections;
 use super::health::has_readiness;
 use super::metadata::annotated;
-use crate::host_text::Certainty;
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service, WorkloadKind};
 use crate::ports::{ContainerPort, PORTS_LISTED, declared_ports, is_headless, port_name, protocol_name};
@@ -113,10 +112,8 @@ fn warn_of_cached_names(plan: &Plan, proxy: &Service, connections: &Connections,
     if !proxy.image.caches_dns() {
         return;
     }
-    let backends: BTreeSet<usize> =
-        plan.dependencies(proxy).map(|(other, _)| other.id).chain(connections.services(Certainty::WithPort)).collect();
-    for backend in backends.into_iter().map(|id| &plan.services[id]) {
-        if is_headless(backend.compose) && backend.pod != proxy.pod && !plan.kind(backend).ends() {
+    for backend in connections.backends(plan, proxy) {
+        if is_headless(backend.compose) {
             report.add(
                 (proxy.warning(
                     Code::ProxyCachesDns,

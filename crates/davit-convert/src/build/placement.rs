@@ -2,10 +2,12 @@
 
 use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report};
+use davit_object::marks::SAME_NODE;
 use davit_object::names::{is_dns_name, is_label_value, is_metadata_key};
 
-use crate::plan::{Plan, Service, WorkloadKind};
+use crate::plan::{Access, Mount, Plan, Service, WorkloadKind};
 
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const HOSTNAME: &str = "kubernetes.io/hostname";
 
 pub(super) fn fields(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
@@ -27,9 +29,11 @@ Some(requirement)
     let constraints: Vec<Map> = constraints.collect();
     let nodes = (!constraints.is_empty()).then(|| {
         let terms = Map::of("nodeSelectorTerms", vec![Map::of("matchExpressions", constraints)]);
-        Map::of("requiredDuringSchedulingIgnoredDuringExecution", terms)
+        Map::of(REQUIRED, terms)
     });
-    let affinity = Map::new().with("nodeAffinity", nodes).with("podAntiAffinity", anti_affinity(plan, parent, report));
+    let together = same_node(plan, parent.pod).map(|labels| Map::of(REQUIRED, vec![on_node_of(labels)]));
+    let apart = anti_affinity(plan, parent, report).filter(|apart| together.is_none() || apart.contains(REQUIRED));
+    let affinity = Map::new().with("nodeAffinity", nodes).with("podAffinity", together).with("podAntiAffinity", apart);
     let spreads = spreads(plan, parent, placement.get(Key::Preferences).items(), report);
     Map::of("nodeSelector", platforms.last().cloned())
         .with("runtimeClassName", runtime)
@@ -37,12 +41,23 @@ Some(requirement)
         .with_any("topologySpreadConstraints", spreads)
 }
 
+/// The label of a pod that shares a volume on one node. All such pods of a ref have the same, since a label for each
+/// volume would change with the project, and let a new pod start on another node than the old ones.
+pub(super) fn same_node(plan: &Plan, pod: usize) -> Option<Map> {
+    let mut volumes = plan.services_of(pod).flat_map(|service| &service.mounts).filter_map(Mount::volume);
+    let is_needed = volumes.any(|key| plan.volumes[key].access == Access::Node);
+    is_needed.then(|| Map::of(SAME_NODE, plan.naming.group(plan.parent(pod).is_singleton())))
+}
+
+fn on_node_of(labels: Map) -> Map {
+    Map::of("labelSelector", Map::of("matchLabels", labels)).with("topologyKey", HOSTNAME)
+}
+
 fn anti_affinity(plan: &Plan, parent: &Service, report: &mut Report) -> Option<Map> {
-    let term = |selector: Map| Map::of("labelSelector", Map::of("matchLabels", selector)).with("topologyKey", HOSTNAME);
     let per_node = parent.deploy(Key::Placement).get(Key::MaxReplicasPerNode);
     match per_node.as_int() {
         Some(1) => {
-            return Some(Map::of("requiredDuringSchedulingIgnoredDuringExecution", vec![term(plan.selector(parent))]));
+            return Some(Map::of(REQUIRED, vec![on_node_of(plan.selector(parent))]));
         }
         Some(2..) => report.add(
             parent.approximated(per_node, "replicas are spread over the nodes, but a node may get more than this"),

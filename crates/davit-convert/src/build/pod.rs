@@ -9,8 +9,8 @@ use super::files::Files;
 use super::host_names::Rewriter;
 use super::inputs::{PodInputs, PodVolumes};
 use super::{
-    claims, container, dns, docker_defaults, environment, hooks, metadata, network, overrides, own_name, placement,
-    policies, published, security,
+    claims, container, dns, docker_defaults, environment, first_use, hooks, metadata, network, overrides, own_name,
+    placement, policies, published, security,
 };
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{ContainerType, Plan};
@@ -46,21 +46,29 @@ pub(super) fn draft(
     let parent = plan.parent(pod);
     let patches = overrides::workload_patches(plan, pod, library, report);
     let overridden = |path: &[&str]| patches.iter().rev().find_map(|patch| patch.pod_field(path));
-    let fs_group = claims::fs_group(plan, pod);
+    let forbids_root = overridden(&["securityContext", "runAsNonRoot"]).is_some_and(Node::is_true);
+    let is_rootless = forbids_root || first_use::is_rootless(plan, pod);
+    let fs_group = claims::fs_group(plan, pod, is_rootless);
     let has_fs_group = fs_group.is_some()
         || overridden(&["securityContext", "fsGroup"]).is_some()
         || plan.services_of(pod).any(|service| service.labels.has(Label::FsGroup));
 
     // Claims come first, so that they get their own names as volumes of the pod.
-    let (mut inputs, mut rewriter) = (PodInputs { has_fs_group, ..PodInputs::default() }, Rewriter::new(plan));
+    let (mut inputs, mut rewriter) =
+        (PodInputs { has_fs_group, is_rootless, ..PodInputs::default() }, Rewriter::new(plan));
     claims::add(plan, pod, &mut inputs, report);
     let (mut early, mut containers) = containers(plan, pod, files, &mut inputs, &mut rewriter, report);
     let PodInputs { mut objects, mut volumes, mut preparations, config_hash, .. } = inputs;
     let connections = rewriter.finish(pod, report);
 
-    let own_names = own_name::names(plan, pod, &connections);
-    if !own_names.is_empty() {
-        preparations.push(own_name::mount(plan, &own_names, &mut volumes, early.iter_mut().chain(&mut containers)));
+    let (own_names, old_names) = (own_name::names(plan, pod, &connections), own_name::old_names(plan, pod));
+    if !own_names.is_empty() || !old_names.is_empty() {
+        preparations.extend(own_name::mount(
+            plan,
+            (&own_names, &old_names),
+            &mut volumes,
+            early.iter_mut().chain(&mut containers),
+        ));
     }
 
     let account = overridden(&["serviceAccountName"]).cloned();
@@ -93,7 +101,12 @@ pub(super) fn draft(
     objects.extend(policy);
 
     let annotations = metadata::pod_annotations(plan, pod, report).with("davit.dev/config-hash", config_hash.finish());
-    let labels = parent.identity.labels.clone().with_all(network_labels.unwrap_or_default());
+    let labels = parent
+        .identity
+        .labels
+        .clone()
+        .with_all(network_labels.unwrap_or_default())
+        .with_all(placement::same_node(plan, pod).unwrap_or_default());
     let metadata = Map::of("labels", labels).with_any("annotations", annotations);
     let init_containers = preparations.into_iter().chain(early).collect();
     PodDraft {

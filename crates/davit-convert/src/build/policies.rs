@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use davit_compose::Key;
-use davit_document::{Code, Map, Node, Report, Text, text};
+use davit_document::{Code, Map, Node, Report, text};
 use davit_object::kinds::NETWORK_POLICY;
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, Role};
@@ -11,10 +11,6 @@ use davit_object::{Object, Role};
 use super::published_port::OpenPorts;
 use crate::plan::Plan;
 use crate::ports::protocol_name;
-
-/// The values of a network's label on pods without a slug. Slugs have no capitals.
-const NO_REF: &str = "NoRef";
-const SINGLETON: &str = "Singleton";
 
 /// Also gives the labels that put the pod on its networks.
 pub(super) fn network_policy(
@@ -49,13 +45,15 @@ pub(super) fn network_policy(
         return None;
     }
     let singleton = parent.identity.is_singleton;
-    let own = if singleton { SINGLETON } else { plan.naming.slug(false).map_or(NO_REF, Text::as_str) };
+    let own = plan.naming.group(singleton);
     let label = |network: &str| text!("network.davit.dev/{}", legal_name(network, LABEL_LENGTH));
     let labels = networks.iter().map(|network| (label(network), own)).collect();
     let peers = Node::list(networks.iter().map(|network| {
         let rule = match singleton {
             true => Map::of("key", label(network)).with("operator", "Exists"),
-            false => Map::of("key", label(network)).with("operator", "In").with("values", vec![own, SINGLETON]),
+            false => {
+                Map::of("key", label(network)).with("operator", "In").with("values", vec![own, plan.naming.group(true)])
+            }
         };
         Map::of("podSelector", Map::of("matchExpressions", vec![rule]))
     }));

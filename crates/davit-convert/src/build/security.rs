@@ -24,9 +24,16 @@ const SAFE_SYSCTLS: [&str; 12] = [
 ];
 const IPC_SYSCTLS: [&str; 4] = ["kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue."];
 #[derive(Clone, Copy)]
-pub(super) struct User {
+pub(crate) struct User {
     pub(super) uid: i64,
     pub(super) gid: Option<i64>,
+}
+
+impl User {
+    /// Without a group of its own, the one with its number.
+    pub(crate) fn ids(self) -> (i64, i64) {
+        (self.uid, self.gid.unwrap_or(self.uid))
+    }
 }
 
 fn group_id(service: &Service, group: &str) -> Option<i64> {
@@ -66,6 +73,20 @@ fn no_number(service: &Service, name: &str) -> &'static str {
 /// As far as davit can tell.
 pub(super) fn is_not_root(service: &Service) -> bool {
     numeric_user(service).map_or_else(|| service.image.starts_without_root(), |user| user.uid != 0)
+}
+
+/// The user of a service that has given up root and all capabilities, as the Pod Security level `restricted` asks.
+pub(super) fn hardened_user(service: &Service) -> Option<User> {
+    let drops_all = service.get(Key::CapDrop).items().iter().any(|name| name.text().eq_ignore_ascii_case("all"));
+    numeric_user(service).filter(|user| user.uid != 0 && drops_all)
+}
+
+/// With `--auto`, what `restricted` asks besides, and Compose has no key for.
+pub(super) fn with_non_root(plan: &Plan, service: &Service, context: Map) -> Map {
+    let user = hardened_user(service).filter(|_| plan.settings.is_auto && service.get(Key::PreStart).is_blank());
+    // The kubelet cannot tell that a name stands for a user other than root.
+    let uid = user.map(|user| user.uid).filter(|_| !context.contains("runAsUser") && !plan.settings.openshift);
+    context.with("runAsUser", uid).with("runAsNonRoot", user.map(|_| true))
 }
 
 pub(super) fn container_context(service: &Service, report: &mut Report) -> Map {

@@ -3,7 +3,8 @@
 use davit_blocks::Library;
 use davit_compose::Key;
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, Value};
-use davit_object::kinds::POD_DISRUPTION_BUDGET;
+use davit_object::kinds::{JOB, POD_DISRUPTION_BUDGET};
+use davit_object::marks::{NESTED_FOLDERS, READY_WHEN};
 use davit_object::names::{NAME_LENGTH, qualified_image, short_hash};
 use davit_object::{Object, Role};
 use davit_pods::Freezer;
@@ -12,7 +13,7 @@ use super::metadata::{annotated, labelled_annotations, legal_annotations};
 use super::pod::PodDraft;
 use super::{docker_defaults, replicas};
 use crate::labels::{Label as _, ServiceLabel as Label};
-use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
+use crate::plan::{ContainerType, Mount, Plan, Service, WorkloadKind};
 use crate::rollout::{Restart, restart, rolling_update, seconds_of, starts_first, update_config};
 
 /// The pod's other objects, and its workload.
@@ -42,7 +43,9 @@ pub(super) fn build(
             .with_any("volumeClaimTemplates", ordered_claims(plan, parent, claims, report)),
     };
     let annotations = legal_annotations(parent, parent.deploy(Key::Labels).entries(), report)
-        .with_all(labelled_annotations(parent, kind.name()));
+        .with_all(labelled_annotations(parent, kind.name()))
+        .with(READY_WHEN, plan.decisions.one_offs.contains(parent.name()).then_some("running"))
+        .with(NESTED_FOLDERS, nested_folders(plan, draft.pod));
     let identity = &parent.identity;
     let mut workload =
         identity.annotated_object(kind.kind(), &identity.name, Role::Workload, annotations, Map::of("spec", spec));
@@ -51,17 +54,32 @@ pub(super) fn build(
     if let Some(template) = workload.pod_template_mut() {
         ordinals.into_iter().for_each(|(key, value)| template.branch("metadata").branch("annotations").set(key, value));
     }
-    if plan.settings.qualifies_images {
-        qualify_images(&mut workload);
-    }
-    if kind == WorkloadKind::Job {
-        // A Job cannot be changed, so a changed one has to be a new one.
-        workload.set_hashed_name(&identity.name, &short_hash(freezer.preview(&workload).spec().to_json()));
-    }
+    finish(plan, &mut workload, freezer);
     let mut objects = draft.objects;
     objects.extend(disruption_budget(plan, parent));
     objects.extend(replicas::services(plan, parent, &workload, report));
     (objects, workload)
+}
+
+/// The last steps for any workload.
+pub(super) fn finish(plan: &Plan, workload: &mut Object, freezer: &Freezer) {
+    if plan.settings.qualifies_images {
+        qualify_images(workload);
+    }
+    if workload.is(JOB) {
+        // A Job cannot be changed, so a changed one has to be a new one.
+        let (name, hash) = (Text::from(workload.name()), short_hash(freezer.preview(workload).spec().to_json()));
+        workload.set_hashed_name(&name, &hash);
+    }
+}
+
+/// The value of [`NESTED_FOLDERS`].
+fn nested_folders(plan: &Plan, pod: usize) -> Option<String> {
+    let keys = plan.services_of(pod).flat_map(|service| &service.mounts).filter_map(Mount::volume);
+    let volumes = keys.map(|key| &plan.volumes[key]);
+    let nested =
+        Map::from_iter(volumes.filter_map(|volume| Some((volume.identity.base_name.clone(), volume.inside.clone()?))));
+    (!nested.is_empty()).then(|| Node::from(nested).to_json())
 }
 
 fn qualify_images(workload: &mut Object) {

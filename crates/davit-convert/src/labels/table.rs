@@ -64,7 +64,7 @@ labels! {
         Schedule: General, ["schedule"], Schedule, "Makes a CronJob with this schedule.";
         TimeZone: General, ["timeZone"], TimeZone, "The time zone of the schedule.";
         BindSize: Bind, ["bind.TARGET.size"], Size, "As the volume label `size`, for a bind mount that becomes a PersistentVolumeClaim.";
-        BindShared: Bind, ["bind.TARGET.shared"], Flag, "As the volume label `shared`, for such a bind mount.";
+        BindShared: Bind, ["bind.TARGET.shared"], FlagOr("node"), "As the volume label `shared`, for such a bind mount.";
         BindStorageClass: Bind, ["bind.TARGET.storageClass"], Name, "As the volume label `storageClass`, for such a bind mount.";
         BindName: Bind, ["bind.TARGET.name"], Name, "The name of that PersistentVolumeClaim, in place of one from its path. Changing it starts on an empty volume.";
         BindFreeze: Bind, ["bind.TARGET.freeze"], Flag, "`false` keeps a carried bind mount from being frozen, so that running pods see changes.";
@@ -73,6 +73,7 @@ labels! {
         VolumesSize: Volumes, ["volumes.size"], Size, "The `size` of each of its volumes that has none.";
         VolumesStorageClass: Volumes, ["volumes.storageClass"], Name, "The `storageClass` of each of its volumes that has none.";
         VolumesEphemeral: Volumes, ["volumes.ephemeral"], Flag, "Mounts an emptyDir in place of each of its volumes and binds.";
+        Scratch: Volumes, ["scratch"], Text, "Paths, separated by commas, at which an anonymous volume or an image's `VOLUME` stays an emptyDir with `--auto`.";
         ClaimOrder: General, ["claimOrder"], Text, "Its volumes, separated by commas, in the order of the `volumeClaimTemplates` of a live StatefulSet.";
         PartOrder: General, ["partOrder"], Text, "Its parts, separated by commas, in the order of the containers of a live pod.";
         FillFromImage: General, ["fillFromImage"], Flag, "Fills each of its named and anonymous volumes, while empty, with what the image has at that path.";
@@ -137,12 +138,12 @@ labels! {
 
 labels! {
     VolumeLabel {
-        Size: General, ["size"], Size, "The size of the PersistentVolumeClaim (PVC); 1Gi by default. `10G`, `10Gi` and `10GiB` are the same.";
-        Shared: General, ["shared"], Flag, "One ReadWriteMany PVC, which several services and replicas may mount.";
+        Size: General, ["size"], Size, "The size of the PersistentVolumeClaim (PVC). The default is `--volume-size`, `x-davit.volumeSize` or 1Gi. `10G`, `10Gi` and `10GiB` are the same.";
+        Shared: General, ["shared"], FlagOr("node"), "One PVC that several services and replicas may mount. It is ReadWriteMany, or with `node` ReadWriteOnce, and the pods keep to one node.";
         Singleton: General, ["singleton"], Flag, "One PVC for all refs. The services that mount it must be singletons too.";
         StorageClass: General, ["storageClass"], Name, "The PVC's storage class.";
         SubPath: General, ["subPath"], Flag, "`false` mounts the root of the PVC in place of its folder `data`.";
-        FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path.";
+        FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path. With `--auto` that is the default, and happens once.";
     }
 }
 

@@ -1,7 +1,7 @@
 //! The values that a label may have.
 
 use davit_document::{Text, quoted_list};
-use davit_object::{names, quantity, schedule};
+use davit_object::{names, schedule};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Type {
@@ -20,6 +20,7 @@ pub(crate) enum Type {
     /// The name of an object in the cluster, or nothing.
     Name,
     FlagOrName,
+    FlagOr(&'static str),
     ProbePath,
     UrlPath,
     Hosts,
@@ -58,8 +59,7 @@ impl Type {
             Type::Number(low, high) => {
                 text.parse().ok().filter(|n| (low..=high).contains(n)).map(|n| n.to_string().into())
             }
-            // A bare `10` is no one's idea of ten bytes.
-            Type::Size => quantity::to_bytes(text).filter(|bytes| *bytes >= 1024).map(|bytes| bytes.to_string().into()),
+            Type::Size => crate::options::parse_size(text).map(|bytes| bytes.to_string().into()),
             Type::Text => Some(text.into()),
             Type::Verbatim => Some(written.into()),
             Type::Pem => Some(written.trim_matches([' ', '\t']).into()),
@@ -68,6 +68,7 @@ impl Type {
             }
             Type::Name => if_valid(text.is_empty() || names::is_dns_name(text)),
             Type::FlagOrName => flag.or(if_valid(names::is_dns_name(text))),
+            Type::FlagOr(word) => flag.or(if_valid(text == word)),
             Type::ProbePath => if_valid(flag.is_none() && !text.contains(char::is_whitespace)),
             Type::UrlPath => if_valid(is_url_path(text)),
             Type::Hosts => if_valid(
@@ -96,6 +97,7 @@ impl Type {
             Type::JsonObject => "the JSON of a Docker `config.json`".into(),
             Type::Name => "a name of lower-case letters, digits, `-` and `.`".into(),
             Type::FlagOrName => "`true`, `false` or the name of a Secret".into(),
+            Type::FlagOr(word) => format!("`true`, `false` or `{word}`"),
             Type::ProbePath | Type::UrlPath => "a path such as `/health`".into(),
             Type::Hosts => "a host in lower case, such as `shop.example.com`".into(),
             Type::Gateway => "`[NAMESPACE/]NAME[:LISTENER]`".into(),

@@ -1,116 +1,121 @@
 //! Decides what each bind mount becomes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use davit_compose::MountSource;
 use davit_document::{Code, Diagnostic, Disk, Report, Text, did_you_mean};
 
-use super::{FileStore, Mount, Plan, Service, Volume, VolumeSource};
-use crate::labels::{Labels, ServiceLabel as Label, Topic, VolumeLabel};
+use super::bind_source::{Found, files_in, is_top_folder, look};
+use super::folders::{Claim, Folders};
+use super::{FileStore, Mount, Plan, Service, VolumeSource, source_code};
+use crate::labels::{ServiceLabel as Label, Topic};
 use crate::options::Binds;
 
-const SYSTEM_FOLDERS: [&str; 11] =
-    ["/bin", "/boot", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/var/run", "/var/lib/docker"];
-/// The host's own if they are only read; people also keep a container's data there.
-const MIXED_FOLDERS: [&str; 3] = ["/etc", "/usr", "/var/log"];
 const CLOCK_FILES: [&str; 2] = ["/etc/localtime", "/etc/timezone"];
-/// What people put in a folder so that git keeps it.
-const PLACEHOLDERS: [&str; 4] = [".gitkeep", ".gitignore", ".keep", ".DS_Store"];
-
-/// What is at the source of a bind.
-#[derive(Clone, Copy, PartialEq)]
-enum Found {
-    File,
-    Folder,
-    EmptyFolder,
-    Nothing,
-    /// A socket, device or system path.
-    System,
-    /// Outside the project, where davit does not look.
-    Outside,
-    /// A file there. That only makes the advice better, and never changes the output.
-    OutsideFile,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Choice {
     Files(FileStore),
-    Claim,
+    Claim(Claim),
     Host,
+    /// A read-only folder that does not exist, which Docker would create.
+    Empty,
+    /// The image has the same files.
+    SourceCode,
 }
 
-struct Bind<'a> {
-    service: usize,
-    mount: &'a davit_compose::Mount,
-    source: &'a Path,
-    found: Found,
+pub(super) struct Bind<'a> {
+    pub(super) service: &'a Service<'a>,
+    pub(super) mount: &'a davit_compose::Mount,
+    pub(super) source: &'a Path,
+    pub(super) found: Found,
+    /// False for a service that is in no active profile. Its folders count all the same, so that a profile moves no data.
+    pub(super) is_active: bool,
 }
 
-/// The carried binds of each service. Adds the volumes that they need to the plan.
-pub(super) fn decide(plan: &mut Plan, disk: &Disk, report: &mut Report) -> Vec<Vec<Mount>> {
+/// What the bind mounts of one service become.
+#[derive(Clone, Default)]
+pub(super) struct Bound {
+    pub(super) mounts: Vec<Mount>,
+    /// The targets of those that hold source code, and are left out.
+    pub(super) source_code: Vec<Text>,
+}
+
+/// By service. Also gives the folders that become volumes.
+pub(super) fn decide(plan: &Plan, disk: &Disk, report: &mut Report) -> (Vec<Bound>, Folders) {
     let mut binds = Vec::new();
-    for service in &plan.services {
+    for (service, is_active) in plan.all_services() {
         for mount in service.compose.mounts.iter().filter(|_| !service.labels.is_on(Label::VolumesEphemeral)) {
             if let MountSource::Bind(source) = &mount.source {
-                binds.push(Bind {
-                    service: service.id,
-                    mount,
-                    source,
-                    found: look(source, mount.read_only, &plan.project.folder, disk),
-                });
+                let found = look(source, mount.read_only, &plan.project.folder, disk);
+                binds.push(Bind { service, mount, source, found, is_active });
             }
         }
-        check_label_targets(service, report);
     }
-    let written: HashSet<&Path> = binds.iter().filter(|bind| !bind.mount.read_only).map(|bind| bind.source).collect();
-    let chosen: Vec<(&Bind, Choice)> = binds
-        .iter()
-        .filter_map(|bind| Some((bind, choose(plan, bind, written.contains(bind.source), report)?)))
-        .collect();
-    let claimed: BTreeSet<&Path> =
-        chosen.iter().filter(|(_, choice)| *choice == Choice::Claim).map(|(bind, _)| bind.source).collect();
-    warn_of_copies(plan, &chosen, report);
-    let label = |bind: &Bind| {
-        plan.services[bind.service].labels.text((Label::BindName, bind.mount.target.as_str())).map(Text::from)
-    };
-    let names: HashMap<&Path, Text> = binds.iter().filter_map(|bind| Some((bind.source, label(bind)?))).collect();
-    let mut mounts = vec![Vec::new(); plan.services.len()];
+    plan.services.iter().for_each(|service| check_label_targets(service, report));
+    let written: BTreeSet<&Path> = binds.iter().filter(|bind| !bind.mount.read_only).map(|bind| bind.source).collect();
+    let mut chosen = Vec::new();
+    for bind in &binds {
+        let unseen = &mut Report::default();
+        let report = if bind.is_active { &mut *report } else { unseen };
+        chosen.extend(choose(plan, bind, written.contains(bind.source), disk, report).map(|choice| (bind, choice)));
+    }
+    share_written_folders(plan, &mut chosen);
+    let claimed = chosen.iter().filter_map(|(bind, choice)| match choice {
+        Choice::Claim(claim) => Some((*bind, *claim)),
+        _ => None,
+    });
+    let folders = Folders::new(plan, &Vec::from_iter(claimed), &binds, disk);
+    chosen.retain(|(bind, _)| bind.is_active);
+    warn_of_copies(&chosen, report);
+    let mut bound = vec![Bound::default(); plan.services.len()];
     for (bind, choice) in chosen {
-        mounts[bind.service].push(match choice {
+        let (service, Bound { mounts, source_code }) = (bind.service, &mut bound[bind.service.id]);
+        match choice {
             Choice::Files(store) => {
-                let is_meant =
-                    store != FileStore::Copy && labelled(&plan.services[bind.service], &bind.mount.target).is_some();
+                let is_meant = store != FileStore::Copy && labelled(service, &bind.mount.target).is_some();
                 let mount = Mount::new(VolumeSource::Files { path: bind.source.into(), store }, bind.mount);
-                Mount { read_only: mount.read_only || is_meant, ..mount }
+                mounts.push(Mount { read_only: mount.read_only || is_meant, ..mount });
             }
-            Choice::Host => Mount::new(VolumeSource::Host(bind.source.into()), bind.mount),
-            Choice::Claim => claim(plan, bind, &claimed, &names),
-        });
+            Choice::Host => mounts.push(Mount::new(VolumeSource::Host(bind.source.into()), bind.mount)),
+            Choice::Claim(_) => mounts.extend(folders.mounts(bind)),
+            Choice::Empty => {
+                let message =
+                    "this read-only folder does not exist, so the container sees an empty one, as under Docker";
+                report.add(service.note(Code::BindEmpty, message).at(bind.mount.span, ""));
+                mounts.push(Mount::new(
+                    VolumeSource::Scratch { owner: service.id, path: bind.mount.target.clone() },
+                    bind.mount,
+                ));
+            }
+            Choice::SourceCode => {
+                report.add(source_code::note(service, bind.mount));
+                source_code.push(bind.mount.target.clone());
+            }
+        }
     }
-    mounts
+    (bound, folders)
 }
 
-fn look(source: &Path, read_only: bool, project: &Path, disk: &Disk) -> Found {
-    let outside =
-        || if disk.metadata(source).is_ok_and(|found| found.is_file()) { Found::OutsideFile } else { Found::Outside };
-    if !source.starts_with(project) {
-        let is_system = source.parent().is_none()
-            || (read_only && MIXED_FOLDERS.iter().any(|folder| source.starts_with(folder)))
-            || SYSTEM_FOLDERS.iter().any(|folder| source.starts_with(folder))
-            || source.extension().is_some_and(|extension| extension == "sock");
-        return if is_system { Found::System } else { outside() };
-    }
-    if disk.leads_out_of(source, project) {
-        return outside();
-    }
-    let is_placeholder = |path: &PathBuf| PLACEHOLDERS.iter().any(|name| path.ends_with(name));
-    match disk.metadata(source) {
-        Err(_) => Found::Nothing,
-        Ok(metadata) if metadata.is_file() => Found::File,
-        Ok(metadata) if !metadata.is_dir() => Found::System,
-        Ok(_) if disk.list(source).is_ok_and(|paths| paths.iter().all(is_placeholder)) => Found::EmptyFolder,
-        Ok(_) => Found::Folder,
+fn is_left_to_auto(plan: &Plan, bind: &Bind) -> bool {
+    plan.settings.is_auto
+        && plan.settings.binds != Some(Binds::Ignore)
+        && labelled(bind.service, &bind.mount.target).is_none()
+}
+
+/// What one service writes to a folder reaches all that mount it, a part of it, or a folder around it.
+fn share_written_folders(plan: &Plan, chosen: &mut [(&Bind, Choice)]) {
+    let is_written = |(bind, choice): &&(&Bind, Choice)| matches!(choice, Choice::Claim(_)) && !bind.mount.read_only;
+    let written: BTreeSet<&Path> = chosen.iter().filter(is_written).map(|(bind, _)| bind.source).collect();
+    for (bind, choice) in chosen.iter_mut().filter(|(bind, _)| is_left_to_auto(plan, bind)) {
+        // A file of the project is configuration even where a service mounts the whole project.
+        let counts = |folder: &&Path| bind.found != Found::File || *folder != plan.project.folder;
+        let is_inside = bind.source.ancestors().filter(counts).any(|folder| written.contains(folder));
+        let is_around = written.range(bind.source..).next().is_some_and(|folder| folder.starts_with(bind.source));
+        if matches!(choice, Choice::Files(_) | Choice::Empty) && (is_inside || is_around) {
+            *choice = Choice::Claim(Claim::Automatic);
+        }
     }
 }
 
@@ -122,8 +127,8 @@ fn labelled<'l>(service: &'l Service, target: &str) -> Option<&'l str> {
     own.or(labels.text(Label::Bind))
 }
 
-fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Option<Choice> {
-    let service = &plan.services[bind.service];
+fn choose(plan: &Plan, bind: &Bind, is_written: bool, disk: &Disk, report: &mut Report) -> Option<Choice> {
+    let service = bind.service;
     let decided = match labelled(service, &bind.mount.target) {
         Some("ignore") => return None,
         Some(label) => by_label(label, bind),
@@ -132,17 +137,21 @@ fn choose(plan: &Plan, bind: &Bind, is_written: bool, report: &mut Report) -> Op
             report.add(note.at(bind.mount.span, "").help("set the variable `TZ` if the container needs one"));
             return None;
         }
-        None if plan.settings.binds == Binds::Ignore => {
+        None if is_left_to_auto(plan, bind) => as_docker(plan, bind, disk),
+        None if plan.settings.binds != Some(Binds::Carry) => {
             report.add(left_out(service, bind));
             return None;
         }
         None => by_content(bind, is_written),
     };
+    let Err(question) = decided else { return decided.ok() };
     let widen = "to carry it, pass `--project-directory` with a folder that holds it; as in Compose, relative paths then count from there";
     let help = matches!(bind.found, Found::Outside | Found::OutsideFile).then(|| widen.to_owned());
-    let ask =
-        |(cause, choices): Question| ask(&bind.mount.target, cause, choices).at(bind.mount.span, "").maybe_help(help);
-    decided.map_err(|question| report.add(ask(question))).ok()
+    let auto = (labelled(service, &bind.mount.target).is_none() && as_docker(plan, bind, disk).is_ok())
+        .then(|| "or pass `--auto`, which decides as Docker would".to_owned());
+    let (cause, choices) = question;
+    report.add(ask(&bind.mount.target, cause, choices).at(bind.mount.span, "").maybe_help(help).maybe_help(auto));
+    None
 }
 
 /// Why davit cannot choose, and which values the label may have.
@@ -167,7 +176,7 @@ fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
                 &["host", "ignore"],
             ));
         }
-        "claim" => return Ok(Choice::Claim),
+        "claim" => return Ok(Choice::Claim(Claim::Labelled)),
         "secret" => FileStore::Secret,
         "copy" => FileStore::Copy,
         _ => FileStore::Config,
@@ -194,7 +203,7 @@ fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
         Found::Nothing if looks_like_file(bind) => {
             Err(("the source of this bind mount looks like a file, but it does not exist", &["claim", "ignore"]))
         }
-        Found::Nothing | Found::EmptyFolder if is_written => Ok(Choice::Claim),
+        Found::Nothing | Found::EmptyFolder if is_written => Ok(Choice::Claim(Claim::Labelled)),
         Found::EmptyFolder => Ok(Choice::Files(FileStore::Config)),
         Found::Nothing => Err(("the source of this read-only bind mount does not exist", &["claim", "ignore"])),
         Found::OutsideFile => Err(OUTSIDE_FILE),
@@ -203,6 +212,29 @@ fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
         }
         Found::Outside => {
             Err(("the source of this bind mount is outside the project folder", &["claim", "host", "ignore"]))
+        }
+    }
+}
+
+/// A folder that may be written to is never scratch space, since a wrong guess must not lose data.
+fn as_docker(plan: &Plan, bind: &Bind, disk: &Disk) -> Result<Choice, Question> {
+    let is_folder = || disk.metadata(bind.source).is_ok_and(|found| found.is_dir());
+    match bind.found {
+        Found::Outside if is_top_folder(bind.source) => by_content(&Bind { found: Found::System, ..*bind }, true),
+        Found::Outside if looks_like_file(bind) && !is_folder() => Err(OUTSIDE_FILE),
+        Found::Nothing if looks_like_file(bind) => by_content(bind, true),
+        Found::System | Found::OutsideFile => by_content(bind, true),
+        Found::Folder if source_code::is_built_in(plan, bind, disk) => Ok(Choice::SourceCode),
+        Found::Outside => Ok(Choice::Claim(Claim::Automatic)),
+        Found::Folder | Found::EmptyFolder | Found::Nothing if !bind.mount.read_only => {
+            Ok(Choice::Claim(Claim::Automatic))
+        }
+        Found::Nothing => Ok(Choice::Empty),
+        Found::File | Found::Folder | Found::EmptyFolder => {
+            Ok(match files_in(disk, bind.source, &plan.project.folder) {
+                Ok(_) => Choice::Files(FileStore::Config),
+                Err(_) => Choice::Claim(Claim::Automatic),
+            })
         }
     }
 }
@@ -242,17 +274,17 @@ fn left_out(service: &Service, bind: &Bind) -> Diagnostic {
     let warning = if may_hold_data {
         service
             .warning(Code::BindDataLost, "a writable bind mount is left out, so data that is written there is lost when the pod is replaced")
-            .help("use a named volume, or `--binds carry`; if it holds only source code, label the service `davit.bind.TARGET: ignore`")
+            .help("use a named volume, `--auto` or `--binds carry`; if it holds only source code, label the service `davit.bind.TARGET: ignore`")
     } else {
         service
             .warning(Code::BindIgnored, "a bind mount is left out")
-            .help("carry it with `--binds carry`, or label the service `davit.bind.TARGET: config`, `host` or `ignore`")
+            .help("carry it with `--auto` or `--binds carry`, or label the service `davit.bind.TARGET: config`, `host` or `ignore`")
     };
     warning.at(bind.mount.span, "")
 }
 
 /// Under Docker, what one service writes to a bound folder reaches the others that mount it, or a part of it.
-fn warn_of_copies(plan: &Plan, chosen: &[(&Bind, Choice)], report: &mut Report) {
+fn warn_of_copies(chosen: &[(&Bind, Choice)], report: &mut Report) {
     let copies =
         chosen.iter().filter(|(bind, choice)| *choice == Choice::Files(FileStore::Copy) && !bind.mount.read_only);
     let mut mounters: BTreeMap<&Path, Vec<&Bind>> = BTreeMap::new();
@@ -261,8 +293,8 @@ fn warn_of_copies(plan: &Plan, chosen: &[(&Bind, Choice)], report: &mut Report) 
         let inside =
             mounters.range(copy.source..).take_while(|(path, _)| path.starts_with(copy.source)).map(|(_, binds)| binds);
         let around = copy.source.ancestors().filter_map(|folder| mounters.get(folder));
-        if let Some(other) = inside.chain(around).flatten().find(|other| other.service != copy.service) {
-            let (writer, reader) = (&plan.services[copy.service], &plan.services[other.service]);
+        if let Some(other) = inside.chain(around).flatten().find(|other| other.service.id != copy.service.id) {
+            let (writer, reader) = (copy.service, other.service);
             let message = format!(
                 "service `{}` gets its own copy of this, so `{}` will not see what it writes",
                 writer.name(),
@@ -278,39 +310,6 @@ fn warn_of_copies(plan: &Plan, chosen: &[(&Bind, Choice)], report: &mut Report) 
                     .help(help),
             );
         }
-    }
-}
-
-/// A folder inside another that is a claim stays inside it.
-fn claim(plan: &mut Plan, bind: &Bind, claimed: &BTreeSet<&Path>, names: &HashMap<&Path, Text>) -> Mount {
-    let root = bind.source.ancestors().filter(|folder| claimed.contains(folder)).last().unwrap_or(bind.source);
-    // The rest of an outside path would differ from one machine to the next.
-    let outside_name = || Path::new(root.file_name().unwrap_or_default());
-    let name = root.strip_prefix(&plan.project.folder).unwrap_or_else(|_| outside_name()).to_string_lossy();
-    let name = if name.is_empty() { "project" } else { &name };
-    let key: Text =
-        if root.starts_with(&plan.project.folder) { format!("./{name}").into() } else { root.to_string_lossy().into() };
-    let name = names.get(root).map_or(name, Text::as_str);
-    let service = &plan.services[bind.service];
-    let mut labels = Labels::default();
-    for (own, of_bind) in [
-        (VolumeLabel::Size, Label::BindSize),
-        (VolumeLabel::Shared, Label::BindShared),
-        (VolumeLabel::StorageClass, Label::BindStorageClass),
-    ] {
-        labels.fill(own, service.labels.get((of_bind, bind.mount.target.as_str())));
-    }
-    let mut span = bind.mount.span;
-    if let Some(earlier) = plan.volumes.remove(&key) {
-        labels.fill_from(&earlier.labels);
-        span = earlier.identity.span;
-    }
-    let volume = Volume::new(plan.naming.volume(&key, name, service.identity.is_singleton, span), labels, &plan.style);
-    plan.volumes.insert(key.clone(), Volume { from_bind: true, ..volume });
-    let inner = bind.source.strip_prefix(root).ok().filter(|inner| !inner.as_os_str().is_empty());
-    Mount {
-        subpath: inner.map(|inner| inner.to_string_lossy().into()),
-        ..Mount::new(VolumeSource::Volume(key), bind.mount)
     }
 }
 

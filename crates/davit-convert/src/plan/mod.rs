@@ -1,10 +1,15 @@
 //! The decisions that need the whole project: who runs with whom, as what kind, on which volumes, under which names.
 
+mod anonymous;
+mod bind_source;
 mod binds;
+mod folders;
 mod hosts;
 mod mounts;
 mod pods;
 mod service;
+mod sharing;
+mod source_code;
 mod volumes;
 
 use std::collections::BTreeMap;
@@ -13,17 +18,20 @@ use davit_compose::{Dependency, Key, Project};
 use davit_document::{Code, Disk, Map, Report, Text};
 use foldhash::{HashMap, HashMapExt};
 
+pub(crate) use self::anonymous::{is_scratch, volume_above};
+pub(crate) use self::bind_source::files_in;
 pub(crate) use self::binds::ask;
 pub(crate) use self::hosts::{Host, Hosts, Spelling};
 pub(crate) use self::mounts::{FileStore, Mount, VolumeSource};
 pub(crate) use self::pods::{ContainerType, Pod, WorkloadKind};
 pub(crate) use self::service::Service;
 pub(crate) use self::volumes::{Access, Volume, existing_name, external_expected};
+use crate::auto::Decisions;
 use crate::images::Image;
 use crate::labels::{self, ServiceLabel as Label};
 use crate::naming::{Naming, collision};
 use crate::options::{Options, Settings};
-use crate::style::Style;
+use crate::style::{self, Style};
 
 pub(crate) struct Plan<'a> {
     pub(crate) project: &'a Project,
@@ -35,6 +43,9 @@ pub(crate) struct Plan<'a> {
     pub(crate) services: Vec<Service<'a>>,
     /// The services whose objects a program makes. They are not among `services`.
     pub(crate) converted: Vec<Service<'a>>,
+    /// With `--auto`, the services that are in no active profile. They have neither mounts nor pods.
+    inactive: Vec<Service<'a>>,
+    pub(crate) decisions: Decisions,
     pub(crate) pods: Vec<Pod>,
     pub(crate) volumes: BTreeMap<Text, Volume>,
     pub(crate) hosts: Hosts,
@@ -46,17 +57,33 @@ impl<'a> Plan<'a> {
         images: &BTreeMap<Text, Image>,
         options: &'a Options,
         settings: Settings,
-        style: Style,
+        decisions: Decisions,
         disk: &Disk,
         report: &mut Report,
     ) -> Self {
+        let style = style::choose(&settings);
         let naming = Naming::new(style.scheme, options, &settings);
         naming.check_ref().into_iter().for_each(|warning| report.add(warning));
         let (services, converted) = services(project, images, &naming, &style, report);
-        let volumes = volumes::named(project, &naming, &style, report);
-        let hosts = Hosts::default();
-        let mut plan =
-            Plan { project, options, settings, style, naming, services, converted, pods: Vec::new(), volumes, hosts };
+        let inactive = project.inactive.iter().filter(|_| settings.is_auto);
+        let inactive =
+            inactive.map(|compose| service(compose, images, &naming, &style, &mut Report::default())).collect();
+        let (pods, volumes, hosts) = Default::default();
+        let mut plan = Plan {
+            project,
+            options,
+            settings,
+            style,
+            naming,
+            services,
+            converted,
+            inactive,
+            decisions,
+            pods,
+            volumes,
+            hosts,
+        };
+        plan.volumes = volumes::named(&plan, report);
         let order = dependencies_first(plan.services.len(), |id| {
             plan.dependencies(&plan.services[id]).map(|(other, _)| other.id).collect()
         });
@@ -69,6 +96,16 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn service(&self, key: &str) -> Option<&Service<'a>> {
         self.services.binary_search_by(|service| service.name().cmp(key)).ok().map(|id| &self.services[id])
+    }
+
+    /// Each with whether it is in an active profile.
+    fn all_services(&self) -> impl Iterator<Item = (&Service<'a>, bool)> {
+        self.services.iter().map(|service| (service, true)).chain(self.inactive.iter().map(|service| (service, false)))
+    }
+
+    /// The mounts of a volume, each service after those that it depends on.
+    pub(crate) fn uses<'p>(&'p self, volume: &'p Volume) -> impl Iterator<Item = (&'p Service<'a>, &'p Mount)> + Clone {
+        volume.uses.iter().map(|(id, position)| (&self.services[*id], &self.services[*id].mounts[*position]))
     }
 
     /// The service whose name and settings the pod takes.
@@ -111,6 +148,31 @@ impl<'a> Plan<'a> {
     }
 }
 
+fn service<'a>(
+    compose: &'a davit_compose::Service,
+    images: &BTreeMap<Text, Image>,
+    naming: &Naming,
+    style: &Style,
+    report: &mut Report,
+) -> Service<'a> {
+    let name = &compose.name;
+    let mut labels = labels::read(&compose.labels, Some(&name.value), report);
+    (style.default_labels)(compose, &mut labels);
+    let identity = naming.service(&name.value, labels.is_on(Label::Singleton), name.span);
+    let (image, container_type) = (images[&name.value].clone(), ContainerType::Main);
+    Service {
+        id: 0,
+        compose,
+        image,
+        labels,
+        identity,
+        mounts: Vec::new(),
+        source_code: Vec::new(),
+        pod: 0,
+        container_type,
+    }
+}
+
 /// The services that run as containers, and those that a program converts. The parts of those are neither.
 fn services<'a>(
     project: &'a Project,
@@ -120,15 +182,8 @@ fn services<'a>(
     report: &mut Report,
 ) -> (Vec<Service<'a>>, Vec<Service<'a>>) {
     let containers = project.services.iter().filter(|service| service.keys.get(Key::Provider).is_null());
-    let service = |compose: &'a davit_compose::Service| {
-        let name = &compose.name;
-        let mut labels = labels::read(&compose.labels, Some(&name.value), report);
-        (style.default_labels)(compose, &mut labels);
-        let identity = naming.service(&name.value, labels.is_on(Label::Singleton), name.span);
-        let (image, container_type) = (images[&name.value].clone(), ContainerType::Main);
-        Service { id: 0, compose, image, labels, identity, mounts: Vec::new(), pod: 0, container_type }
-    };
-    let mut services: Vec<Service> = containers.map(service).collect();
+    let mut services: Vec<Service> =
+        containers.map(|compose| service(compose, images, naming, style, report)).collect();
     let mut seen = HashMap::with_capacity(services.len());
     for Service { identity, .. } in &services {
         if let Some(first) = seen.insert(identity.base_name.clone(), identity.span) {

@@ -4,7 +4,7 @@ use davit_compose::{Condition, Key};
 use davit_document::{Code, Diagnostic, Report, Span, did_you_mean, quoted_list};
 use davit_object::kinds::{self, Kind};
 
-use super::{Access, Mount, Plan, Service, VolumeSource, dependencies_first, mounts};
+use super::{Access, Mount, Plan, Service, VolumeSource, dependencies_first, mounts, sharing};
 use crate::labels::ServiceLabel as Label;
 
 pub(crate) struct Pod {
@@ -78,6 +78,7 @@ pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
         }
         plan.pods[pod].services.push(id);
     }
+    sharing::decide(plan);
     for pod in 0..plan.pods.len() {
         order_parts(plan, pod, report);
         (plan.pods[pod].kind, plan.pods[pod].reason) = kind(plan, pod, &awaited_by, report);
@@ -204,6 +205,9 @@ fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Repo
         }
         _ if parent.deploy(Key::Mode).text() == "global" => {
             (WorkloadKind::DaemonSet, "its `deploy.mode` is `global`".into())
+        }
+        _ if plan.decisions.one_offs.contains(parent.name()) => {
+            (WorkloadKind::Job, "it is never restarted, and nothing connects to it".into())
         }
         (_, _, Some(key)) => (WorkloadKind::StatefulSet, format!("it mounts the unshared volume `{key}`")),
         _ if plan.services_of(pod).any(|service| service.overrides("ordinals").is_some()) => {

@@ -17,6 +17,8 @@ pub(crate) struct Service<'a> {
     pub(crate) labels: Labels<ServiceLabel>,
     pub(crate) identity: Identity,
     pub(crate) mounts: Vec<Mount>,
+    /// The targets of its bind mounts of source code, which are left out.
+    pub(crate) source_code: Vec<Text>,
     pub(crate) pod: usize,
     pub(crate) container_type: ContainerType,
 }

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davit_compose::{Key, Project};
+use davit_compose::{Key, MountSource};
 use davit_document::{Code, Diagnostic, Report, Span, Text};
 use davit_object::marks::DATA_FOLDER;
 use davit_object::names::{is_dns_name, legal_name};
+use davit_object::release::{Bind, Origin};
 
-use super::{Plan, Service, VolumeSource, WorkloadKind};
+use super::{Plan, Pod, Service, VolumeSource, WorkloadKind, sharing};
 use crate::labels::{self, Labels, ServiceLabel as Label, VolumeLabel};
-use crate::naming::{Identity, Naming, collision};
-use crate::style::Style;
+use crate::naming::{Identity, collision};
 
 pub(crate) struct Volume {
     /// Its name is that of its claim, if it has one of its own.
@@ -19,40 +19,78 @@ pub(crate) struct Volume {
     pub(crate) labels: Labels<VolumeLabel>,
     /// The folder of the claim that holds the data; None for its root.
     pub(crate) data_folder: Option<&'static str>,
-    /// Made from a bind mount, so that its labels stand on a service.
-    pub(crate) from_bind: bool,
+    pub(crate) origin: Origin,
+    /// For a bound folder inside another: the base name of that one's volume, and the path in it.
+    pub(crate) inside: Option<Text>,
+    /// Each service that mounts it, and the position of that mount.
+    pub(super) uses: Vec<(usize, usize)>,
+    /// The services that would mount it if their profiles were active.
+    pub(super) inactive_users: Vec<Text>,
+    default_bytes: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Access {
     /// ReadWriteOnce, for one pod.
     Unshared,
+    /// ReadWriteOnce, for pods that keep to one node.
+    Node,
     Shared,
     /// A claim that is there already.
     External,
 }
 
 impl Volume {
-    pub(crate) fn new(identity: Identity, labels: Labels<VolumeLabel>, style: &Style) -> Self {
-        let access = if labels.is_on(VolumeLabel::Shared) { Access::Shared } else { Access::Unshared };
+    pub(super) fn new(identity: Identity, labels: Labels<VolumeLabel>, origin: Origin, plan: &Plan) -> Self {
+        let access = match labels.text(VolumeLabel::Shared) {
+            Some("true") => Access::Shared,
+            Some("node") => Access::Node,
+            _ => Access::Unshared,
+        };
         let data_folder = labels
             .flag(VolumeLabel::SubPath)
-            .map_or(style.data_folder, |uses_folder| uses_folder.then_some(DATA_FOLDER));
-        Volume { identity, access, labels, data_folder, from_bind: false }
+            .map_or(plan.style.data_folder, |uses_folder| uses_folder.then_some(DATA_FOLDER));
+        let (inside, uses, inactive_users) = Default::default();
+        Volume {
+            identity,
+            access,
+            labels,
+            data_folder,
+            origin,
+            inside,
+            uses,
+            inactive_users,
+            default_bytes: plan.settings.volume_size,
+        }
     }
 
     pub(crate) fn bytes(&self) -> i64 {
-        self.labels.number(VolumeLabel::Size).unwrap_or(1 << 30)
+        self.labels.number(VolumeLabel::Size).unwrap_or(self.default_bytes)
+    }
+
+    /// Some if it is made from a bind mount, so that its labels stand on a service.
+    pub(crate) fn bind(&self) -> Option<&Bind> {
+        if let Origin::Bind(bind) = &self.origin { Some(bind) } else { None }
+    }
+
+    pub(crate) fn is_file(&self) -> bool {
+        self.bind().is_some_and(|bind| bind.is_file)
+    }
+
+    /// Whether each replica of this pod has a claim of its own.
+    pub(crate) fn is_template_of(&self, pod: &Pod) -> bool {
+        self.access == Access::Unshared && pod.kind == WorkloadKind::StatefulSet
     }
 }
 
-pub(super) fn named(project: &Project, naming: &Naming, style: &Style, report: &mut Report) -> BTreeMap<Text, Volume> {
+pub(super) fn named(plan: &Plan, report: &mut Report) -> BTreeMap<Text, Volume> {
     let mut volumes = BTreeMap::new();
     let mut engine_names = HashMap::new();
-    for (key, resource) in &project.volumes {
+    for (key, resource) in &plan.project.volumes {
         let labels = labels::read(&resource.labels, None, report);
-        let mut volume =
-            Volume::new(naming.volume(key, key, labels.is_on(VolumeLabel::Singleton), resource.span), labels, style);
+        let identity = plan.naming.volume(key, key, labels.is_on(VolumeLabel::Singleton), resource.span);
+        let engine_name = resource.external.as_ref().map_or(resource.keys.get(Key::Name).text(), |name| &name.value);
+        let mut volume = Volume::new(identity, labels, Origin::Named(engine_name.into()), plan);
         if let Some(external) = &resource.external {
             (volume.access, volume.data_folder) = (Access::External, None);
             volume.identity.name = existing_name(&external.value);
@@ -67,6 +105,12 @@ pub(super) fn named(project: &Project, naming: &Naming, style: &Style, report: &
         }
         volumes.insert(key.clone(), volume);
     }
+    for service in &plan.inactive {
+        for mount in &service.compose.mounts {
+            let MountSource::Volume(key) = &mount.source else { continue };
+            volumes.get_mut(key).into_iter().for_each(|volume| volume.inactive_users.push(service.name().into()));
+        }
+    }
     volumes
 }
 
@@ -80,7 +124,7 @@ pub(crate) fn external_expected(span: Span, object: String) -> Diagnostic {
         .at(span, object)
 }
 
-type Use<'a> = (&'a Service<'a>, &'a super::Mount);
+pub(super) type Use<'a> = (&'a Service<'a>, &'a super::Mount);
 
 pub(super) fn check(plan: &Plan, report: &mut Report) {
     let mut uses: BTreeMap<&Text, Vec<Use>> = BTreeMap::new();
@@ -100,7 +144,7 @@ pub(super) fn check(plan: &Plan, report: &mut Report) {
                 .into_iter()
                 .chain(earlier.get(base_name))
                 .map(|uses| uses[0])
-                .find(|(_, mount)| mount.volume().is_some_and(|key| plan.volumes[key].from_bind));
+                .find(|(_, mount)| mount.volume().is_some_and(|key| plan.volumes[key].bind().is_some()));
             let help = bind.map(|(service, mount)| {
                 format!("or label `{}` `davit.bind.{}.name: ANOTHER_NAME`", service.name(), mount.target)
             });
@@ -123,10 +167,13 @@ pub(super) fn check(plan: &Plan, report: &mut Report) {
             report.add(collision(&claim, first, *span));
         }
         check_singleton(key, volume, &uses, report);
-        if volume.access == Access::Unshared {
-            check_unshared(plan, key, volume, &uses, report);
+        match volume.access {
+            Access::Unshared => check_unshared(plan, key, volume, &uses, report),
+            Access::Node => sharing::check(plan, key, &uses, report),
+            _ => {}
         }
     }
+    sharing::note_one_node(plan, report);
 }
 
 fn at_each_use(mut diagnostic: Diagnostic, uses: &[Use]) -> Diagnostic {
@@ -138,11 +185,13 @@ fn at_each_use(mut diagnostic: Diagnostic, uses: &[Use]) -> Diagnostic {
 
 fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report: &mut Report) {
     let (first, mount) = uses[0];
-    let share = match volume.from_bind {
-        true => format!("label `{}` `davit.bind.{}.shared: \"true\"`", first.name(), mount.target),
-        false => "label the volume `davit.shared: \"true\"`".into(),
+    let label = |value: &str| match volume.bind() {
+        Some(_) => format!("label `{}` `davit.bind.{}.shared: {value}`", first.name(), mount.target),
+        None => format!("label the volume `davit.shared: {value}`"),
     };
-    let share = format!("{share} (needs ReadWriteMany storage)");
+    let share = format!("{} (needs ReadWriteMany storage)", label("\"true\""));
+    let on_one_node =
+        format!("{}, or pass `--auto`; the pods then keep to one node, and any storage will do", label("node"));
     let parent = plan.parent(first.pod);
     if uses.iter().any(|(service, _)| service.pod != first.pod) {
         let error = Diagnostic::error(
@@ -152,7 +201,9 @@ fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report:
         let host = uses.iter().map(|(service, _)| service.pod).find(|pod| !plan.pods[*pod].kind.ends());
         let host = plan.parent(host.unwrap_or(first.pod)).name();
         report.add(
-            at_each_use(error, uses).help(format!("{share},\nor put them in one pod with `davit.partOf: {host}`")),
+            at_each_use(error, uses)
+                .help(format!("{share},\nor put them in one pod with `davit.partOf: {host}`"))
+                .help(format!("or {on_one_node}")),
         );
     } else if plan.pods[first.pod].kind == WorkloadKind::DaemonSet {
         let message = format!("volume `{key}` is not shared, but service `{}` runs on every node", parent.name());
@@ -162,13 +213,17 @@ fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report:
     } else if parent.replicas() > 1 && plan.pods[first.pod].kind == WorkloadKind::Deployment {
         let message = format!("volume `{key}` is not shared, but the replicas of a Deployment would all mount it");
         let error = Diagnostic::error(Code::VolumeNotShared, message).also(parent.labels.span(Label::Kind), "");
-        report.add(at_each_use(error, uses).help(format!("{share},\nor let the service be a StatefulSet")));
+        report.add(
+            at_each_use(error, uses)
+                .help(format!("{share},\nor let the service be a StatefulSet"))
+                .help(format!("or {on_one_node}")),
+        );
     } else if parent.replicas() > 1 && plan.pods[first.pod].kind == WorkloadKind::StatefulSet {
         let note = first.note(
             Code::VolumePerReplica,
             "each replica gets a volume of its own; under Compose the replicas share one",
         );
-        report.add(note.at(mount.span, "").help("to share it, label the volume `davit.shared: \"true\"`"));
+        report.add(note.at(mount.span, "").help(format!("to share it, {},\nor {share}", label("node"))));
     }
 }
 

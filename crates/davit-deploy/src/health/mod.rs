@@ -8,6 +8,7 @@ mod view;
 use davit_document::Node;
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
+use davit_object::marks::READY_WHEN;
 
 pub(crate) use self::problem::{
     Patience, Problem, Suspicions, creation_problem, job_problem, overlooked_claim, pod_problem,
@@ -30,6 +31,11 @@ pub(crate) fn is_ready(pod: &Object) -> bool {
 
 pub(crate) fn has_failed(job: &Object) -> bool {
     has_condition(job, "Failed") || has_condition(job, "FailureTarget")
+}
+
+/// Whether it is a Job whose end nothing waits for.
+pub(crate) fn is_ready_when_running(workload: &Object) -> bool {
+    workload.annotation(READY_WHEN) == Some("running")
 }
 
 /// Whether it is a Job or a pod that runs no more.

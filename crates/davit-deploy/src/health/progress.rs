@@ -3,7 +3,7 @@
 use davit_object::Object;
 use davit_object::kinds::{DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET};
 
-use super::{View, containers, has_condition, has_ended, is_ready};
+use super::{View, containers, has_condition, has_ended, is_ready, is_ready_when_running};
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -82,12 +82,13 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// For a Job, whether it has completed.
+    /// For a Job, whether it has completed, unless it is enough that it runs.
     pub(crate) fn is_ready(&self) -> bool {
         match self.workload.is(JOB) {
             true => {
                 has_condition(self.workload, "Complete")
                     || self.desired == 0
+                    || (is_ready_when_running(self.workload) && self.is_rolled_out(is_ready))
                     || self.workload.spec().get("suspend").is_true()
             }
             false => self.is_rolled_out(is_ready),

@@ -11,6 +11,7 @@ use davit_object::names::hex;
 use sha2::{Digest, Sha256};
 
 use crate::managed_fields::{has_strays, holds_all};
+use crate::scale;
 
 pub(crate) struct Entry<'a> {
     /// As it is applied.
@@ -57,7 +58,7 @@ impl<'a> Entry<'a> {
         object.body.branch("metadata").branch("annotations").set(APPLIED_HASH, hash);
         let is_current = |live: &Object| {
             let is_same = [APPLIED_HASH, ENVIRONMENT].iter().all(|key| live.annotation(key) == object.annotation(key));
-            is_same && holds_all(live, &object) && !has_strays(live)
+            is_same && holds_all(live, &object) && !has_strays(live) && !scale::is_marked(live)
         };
         let action = match live {
             None => Action::Create,

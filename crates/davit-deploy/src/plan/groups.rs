@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use davit_document::{Code, Diagnostic, did_you_mean};
 use davit_object::kinds::{CONFIG_MAP, MUTABLE_MAP, PERSISTENT_VOLUME_CLAIM, SERVICE};
+use davit_object::marks::FILLS;
 use davit_object::release::{Condition, Service};
 use davit_object::{Object, Release, Role};
 use davit_pods::{config_refs, ordinals};
@@ -14,6 +15,7 @@ use crate::identity::service_of;
 use crate::stop::refuse;
 
 /// A workload, with what it needs and what leads to it. Nothing of it changes before its dependencies are met.
+#[derive(Default)]
 pub(crate) struct Group<'a> {
     /// A position among the release's objects.
     pub(crate) workload: usize,
@@ -73,10 +75,21 @@ impl<'a> Groups<'a> {
             |object: &Object| service_of(object).is_some_and(|service| named.iter().any(|name| name == service));
         let roots = workloads.filter(|(_, object)| named.is_empty() || is_named(object)).map(|(position, _)| position);
         let roots = Vec::from_iter(roots.chain(named.iter().filter_map(|name| Some(homes.get(name.as_str())?.0))));
+        let fill_jobs =
+            objects().filter_map(|(position, object)| Some((object.annotation(FILLS)?, position))).collect();
         let mut sorter =
-            Sorter { release, positions, homes, waiting: groups, placed: HashMap::new(), list: Vec::new() };
+            Sorter { release, positions, homes, fill_jobs, waiting: groups, placed: HashMap::new(), list: Vec::new() };
         roots.into_iter().for_each(|workload| sorter.place(workload));
         Ok(Groups { list: sorter.list, common })
+    }
+
+    /// For each group, how long the longest chain of its dependencies is.
+    pub(crate) fn depths(&self) -> Vec<usize> {
+        let mut depths: Vec<usize> = Vec::new();
+        for group in &self.list {
+            depths.push(group.needs.iter().map(|need| depths[need.group] + 1).max().unwrap_or(0));
+        }
+        depths
     }
 
     /// The positions of all objects that are to be applied.
@@ -91,6 +104,8 @@ struct Sorter<'a> {
     positions: Positions<'a>,
     /// Each service by its name, with its workload.
     homes: HashMap<&'a str, (usize, &'a Service)>,
+    /// By the claim that each fills.
+    fill_jobs: HashMap<&'a str, usize>,
     /// By workload.
     waiting: HashMap<usize, Group<'a>>,
     /// Where each workload's group is in `list`.
@@ -111,6 +126,10 @@ impl Sorter<'_> {
             };
             let need = |&group: &usize| Need { group, condition, is_required: dependency.is_required };
             group.needs.extend(self.placed.get(&other).map(need));
+        }
+        // Its pods wait for these by themselves, and only while the volume is new.
+        for claim in named_claims(&self.release.objects[workload]) {
+            self.fill_jobs.get(claim).copied().into_iter().for_each(|job| self.place(job));
         }
         self.placed.insert(workload, self.list.len());
         self.list.push(group);

@@ -11,16 +11,18 @@ mod unbound;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use davit_changes::{Cascade, ChangeSet, Step};
-use davit_object::kinds::{CONFIG_MAP, JOB, POD};
+use davit_object::kinds::{CONFIG_MAP, JOB, PERSISTENT_VOLUME_CLAIM, POD};
+use davit_object::marks::FILLS;
 use davit_object::{Object, ObjectId, Release, Role};
 
 pub(crate) use self::entry::{Action, Entry};
 pub(crate) use self::groups::{Group, Groups};
 use self::sides::Sides;
-pub(crate) use self::takeover::Predecessors;
 use self::takeover::Takeover;
+pub(crate) use self::takeover::{Predecessors, is_converted_for};
 pub(crate) use self::unbound::is_unbound;
-use crate::health::{has_ended, has_failed, is_stuck, owner_of};
+use crate::claims::named_claims;
+use crate::health::{has_ended, has_failed, is_ready_when_running, is_stuck, owner_of};
 use crate::live::Live;
 use crate::revision::Revision;
 use crate::{Identity, Stop};
@@ -111,6 +113,16 @@ impl<'a> Plan<'a> {
         self.sides.after(&Vec::from_iter(wanted.filter(|object| object.role == Role::Workload)))
     }
 
+    /// Has each Job that mounts this claim run again, although it has not changed.
+    pub(crate) fn run_jobs_again(&mut self, claim: &str) {
+        let is_it = |entry: &&mut Entry| {
+            entry.object.is(JOB)
+                && matches!(entry.action, Action::Keep | Action::Update)
+                && named_claims(&entry.object).any(|name| name == claim)
+        };
+        self.entries.values_mut().filter(is_it).for_each(Entry::recreate);
+    }
+
     /// A singleton that is left as it is would never read them.
     fn drop_snapshots_of_shared(&mut self) {
         let entries = &mut self.entries;
@@ -189,10 +201,17 @@ impl<'a> Plan<'a> {
         for entry in self.entries.values_mut().filter(|entry| entry.object.is(JOB) && entry.action != Action::Share) {
             let (name, base_name) = (entry.object.name().to_owned(), entry.object.base_name().to_owned());
             // Two runs of one migration must not overlap.
-            for other in unfinished.iter().filter(|job| job.base_name() == base_name && job.name() != name) {
+            let others =
+                Vec::from_iter(unfinished.iter().filter(|job| job.base_name() == base_name && job.name() != name));
+            for other in &others {
                 entry.remove_first(Step::Delete { object: other.id(), cascade: Cascade::Foreground });
             }
-            if self.request.rollback_to.is_some() {
+            let is_new = |claim: &str| !live.all(PERSISTENT_VOLUME_CLAIM).any(|found| found.name() == claim);
+            let is_needed_again = entry.object.annotation(FILLS).is_some_and(is_new)
+                || (is_ready_when_running(&entry.object) && !others.is_empty());
+            if is_needed_again {
+                entry.live.into_iter().for_each(|_| entry.recreate());
+            } else if self.request.rollback_to.is_some() {
                 entry.action = Action::Skip;
             } else if entry
                 .live

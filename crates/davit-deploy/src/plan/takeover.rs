@@ -30,20 +30,19 @@ impl<'a> Predecessors<'a> {
         Predecessors { identity, services: names.collect(), snapshots }
     }
 
-    /// Whether it was made for this ref, of whatever project.
-    fn is_of_ref(&self, object: &Object) -> bool {
-        let Identity { slug, k8ify_slug, .. } = self.identity;
-        match object.label(K8IFY_REF) {
-            Some(own) => own == k8ify_slug,
-            None => is_converted(object) && object.label(REF) == slug.as_deref(),
-        }
-    }
-
     pub(crate) fn include(&self, object: &Object) -> bool {
         let service = object.label(K8IFY_SERVICE).or(object.label(NAME));
         let is_known = service.is_some_and(|name| self.services.contains(name))
             || object.label(HASH_OF).is_some_and(|source| self.snapshots.contains(source));
-        is_known && self.is_of_ref(object)
+        is_known && is_converted_for(self.identity, object)
+    }
+}
+
+/// Whether `davit convert` or k8ify has made it for this ref, of whatever project.
+pub(crate) fn is_converted_for(identity: &Identity, object: &Object) -> bool {
+    match object.label(K8IFY_REF) {
+        Some(own) => own == identity.k8ify_slug,
+        None => is_converted(object) && object.label(REF) == identity.slug.as_deref(),
     }
 }
 
@@ -95,7 +94,7 @@ impl<'a> Takeover<'a> {
                     _ if identity.controls(found) => {}
                     // One without labels of its own cannot be known by them, and a claim is only ever mounted.
                     Ownership::Unmarked
-                        if predecessors.is_of_ref(found) || !is_converted(object) || found.role == Role::Claim =>
+                        if is_converted_for(identity, found) || !is_converted(object) || found.role == Role::Claim =>
                     {
                         takeover.objects.insert(found.id(), found);
                     }
@@ -108,7 +107,7 @@ impl<'a> Takeover<'a> {
         let is_in_scope = |object: &&Object| object.role != Role::Claim && !object.is(POD);
         let earlier = unmarked().filter(is_in_scope).filter(|object| predecessors.include(object));
         takeover.objects.extend(earlier.map(|object| (object.id(), object)));
-        let others = unmarked().filter(|object| object.role == Role::Workload && predecessors.is_of_ref(object));
+        let others = unmarked().filter(|object| object.role == Role::Workload && is_converted_for(identity, object));
         takeover.neighbours = others
             .filter(|object| !predecessors.include(object) && !takeover.objects.contains_key(&object.id()))
             .collect();

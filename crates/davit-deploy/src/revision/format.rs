@@ -42,6 +42,7 @@ pub(super) fn read(compressed: &[u8]) -> Option<Release> {
     let json = io::BufReader::new(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES));
     let mut stored: Node = serde_json::from_reader(json).ok()?;
     Some(Release {
+        volumes: Vec::new(),
         lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,
         inactive: stored.get("inactive").items().iter().map(|name| name.text().into()).collect(),

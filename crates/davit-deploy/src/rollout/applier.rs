@@ -11,25 +11,28 @@ use crate::application::Scope;
 use crate::live::Live;
 use crate::nudge::nudge;
 use crate::plan::{Group, Plan};
+use crate::volumes::Uploads;
 use crate::{REQUESTS_AT_ONCE, Stop, apply};
 
 pub(super) struct Applier<'a> {
     scope: &'a Scope<'a>,
     live: &'a Live,
     plan: &'a Plan<'a>,
+    uploads: &'a Uploads<'a>,
     applied: HashMap<usize, OnceCell<()>>,
     permits: Semaphore,
 }
 
 impl<'a> Applier<'a> {
-    pub(super) fn new(scope: &'a Scope<'a>, live: &'a Live, plan: &'a Plan<'a>) -> Self {
+    pub(super) fn new(scope: &'a Scope<'a>, live: &'a Live, plan: &'a Plan<'a>, uploads: &'a Uploads<'a>) -> Self {
         let applied = plan.entries.keys().map(|position| (*position, OnceCell::new())).collect();
-        Applier { scope, live, plan, applied, permits: Semaphore::new(REQUESTS_AT_ONCE) }
+        Applier { scope, live, plan, uploads, applied, permits: Semaphore::new(REQUESTS_AT_ONCE) }
     }
 
     /// Returns the workload as the cluster has it.
     pub(super) async fn group(&self, group: &Group<'_>) -> Result<Object, Stop> {
         self.objects(group.objects.iter().copied()).await?;
+        self.uploads.before(self.scope, &self.plan.entries[&group.workload].object).await?;
         self.apply(group.workload).await
     }
 

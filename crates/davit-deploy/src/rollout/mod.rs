@@ -2,6 +2,7 @@
 
 mod applier;
 mod output;
+mod restart;
 mod tracker;
 
 use std::time::Duration;
@@ -17,12 +18,14 @@ use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep_until};
 
 use self::applier::Applier;
+pub(crate) use self::restart::Waves;
 use self::tracker::{Observation, OldPods, Surroundings, Tracker};
 use crate::application::Scope;
 use crate::health::{Patience, Problem, View, containers};
 use crate::live::Live;
 use crate::plan::{Action, Group, Plan};
 use crate::stop::refuse;
+use crate::volumes::Uploads;
 use crate::{State, Stop, Waiting};
 
 /// Changes that come this close together are looked at as one.
@@ -60,8 +63,14 @@ struct Rollout<'a> {
     start: Instant,
 }
 
-pub(crate) async fn roll_out(scope: &Scope<'_>, live: &Live, plan: &Plan<'_>, waiting: Waiting) -> Result<(), Stop> {
-    let applier = Applier::new(scope, live, plan);
+pub(crate) async fn roll_out(
+    scope: &Scope<'_>,
+    live: &Live,
+    plan: &Plan<'_>,
+    uploads: &Uploads<'_>,
+    waiting: Waiting,
+) -> Result<(), Stop> {
+    let applier = Applier::new(scope, live, plan, uploads);
     applier.objects(plan.groups.common.iter().copied()).await?;
     let crashes =
         |pod: &Object| containers(pod).map(|container| (Text::from(container.name()), container.crashes())).collect();
@@ -227,8 +236,11 @@ impl Row {
     }
 
     fn fail(&mut self) {
-        let late = || Problem::new(Code::WaitTimeout, "is not ready in time", "", Patience::Unlimited);
         self.phase = Phase::Failed(Box::new(self.seen.problem.take().unwrap_or_else(late)));
         self.seen = Observation::default();
     }
+}
+
+fn late() -> Problem {
+    Problem::new(Code::WaitTimeout, "is not ready in time", "", Patience::Unlimited)
 }

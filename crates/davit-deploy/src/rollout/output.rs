@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use davit_cluster::Mirror;
 use davit_document::{Diagnostic, Text};
-use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
+use davit_object::{Object, Release};
 
 use super::{Phase, Rollout};
+use crate::application::Scope;
 use crate::health::{Problem, Report};
 use crate::plan::{Action, Group};
 use crate::secrets::Secrets;
@@ -16,7 +17,7 @@ use crate::{Event, State};
 const QUIET_START: Duration = Duration::from_millis(700);
 const LOG_LINES: i64 = 15;
 
-impl<'a> Rollout<'a> {
+impl Rollout<'_> {
     pub(super) fn show(&mut self) {
         self.scope.show_warnings();
         for (position, group) in self.groups().iter().enumerate() {
@@ -28,7 +29,8 @@ impl<'a> Rollout<'a> {
             let awaited = || {
                 let need =
                     group.needs.iter().find(|need| !self.rows[need.group].meets(need.condition, need.is_required))?;
-                Some(format!("for {}", self.names(&self.groups()[need.group]).first()?.0))
+                let other = &self.groups()[need.group];
+                Some(format!("for {}", names(other, self.workload(other)).first()?.0))
             };
             // None stands for the state in which each of its services ends.
             let (state, detail) = match &row.phase {
@@ -44,7 +46,7 @@ impl<'a> Rollout<'a> {
             if row.shown.as_ref() == Some(&(state, detail.clone())) {
                 continue;
             }
-            for (name, container) in self.names(group) {
+            for (name, container) in names(group, self.workload(group)) {
                 let last = || {
                     if let Phase::Applied(tracker) = &row.phase {
                         tracker.final_state(container)
@@ -62,41 +64,41 @@ impl<'a> Rollout<'a> {
         }
     }
 
-    /// Each service of a group with its container, or else the workload.
-    fn names(&self, group: &Group<'a>) -> Vec<(Text, &'a str)> {
-        let of_services = group.services.iter().map(|service| (service.name.clone(), service.container.as_str()));
-        of_services.chain(group.services.is_empty().then(|| (self.workload(group).base_name().into(), ""))).collect()
-    }
-
     pub(super) async fn failures(&self, mirror: &Mirror) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for (row, group) in self.rows.iter().zip(self.groups()) {
             let Phase::Failed(problem) = &row.phase else { continue };
-            let (log, secrets) =
-                (self.log(mirror, group, problem).await, Secrets::of(self.plan.request.release.objects.iter()));
             let workload = &self.plan.entries[&group.workload].object;
-            errors.push(
-                Report { problem, workload, services: &group.services, log: &log, secrets: &secrets }.to_diagnostic(),
-            );
+            errors.push(failure(self.scope, self.plan.request.release, mirror, (group, workload), problem).await);
         }
         errors
     }
+}
 
-    async fn log(&self, mirror: &Mirror, group: &Group<'_>, problem: &Problem) -> String {
-        let workload = self.workload(group);
-        let of_job = || {
-            mirror
-                .all(POD)
-                .find(|pod| workload.is(JOB) && pod.label("job-name") == Some(workload.name()))
-                .map(Object::name)
-        };
-        let container =
-            problem.container.as_deref().or(group.services.first().map(|service| service.container.as_str()));
-        let Some((pod, container)) = problem.pod.as_deref().or_else(of_job).zip(container) else {
-            return String::new();
-        };
+/// Each service of a group with its container, or else the workload.
+pub(super) fn names<'a>(group: &Group<'a>, workload: &Object) -> Vec<(Text, &'a str)> {
+    let of_services = group.services.iter().map(|service| (service.name.clone(), service.container.as_str()));
+    of_services.chain(group.services.is_empty().then(|| (workload.base_name().into(), ""))).collect()
+}
+
+pub(super) async fn failure(
+    scope: &Scope<'_>,
+    release: &Release,
+    mirror: &Mirror,
+    (group, workload): (&Group<'_>, &Object),
+    problem: &Problem,
+) -> Diagnostic {
+    let of_job = || {
+        mirror.all(POD).find(|pod| workload.is(JOB) && pod.label("job-name") == Some(workload.name())).map(Object::name)
+    };
+    let container = problem.container.as_deref().or(group.services.first().map(|service| service.container.as_str()));
+    let log = match problem.pod.as_deref().or_else(of_job).zip(container) {
         // While a container waits to be started again, these are the lines of its last run.
-        let pods = self.scope.api.of(POD, self.scope.namespace());
-        pods.last_lines(pod, container, LOG_LINES).await.unwrap_or_default()
-    }
+        Some((pod, container)) => {
+            scope.api.of(POD, scope.namespace()).last_lines(pod, container, LOG_LINES).await.unwrap_or_default()
+        }
+        None => String::new(),
+    };
+    let secrets = Secrets::of(release.objects.iter());
+    Report { problem, workload, services: &group.services, log: &log, secrets: &secrets }.to_diagnostic()
 }

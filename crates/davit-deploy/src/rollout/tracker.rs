@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use crate::State;
 use crate::health::{
     Container, Patience, Problem, Progress, Suspicions, View, containers, creation_problem, has_ended, is_ready,
-    is_stuck, job_problem, overlooked_claim, pod_problem,
+    is_ready_when_running, is_stuck, job_problem, overlooked_claim, pod_problem,
 };
 use crate::nudge::Nudges;
 use crate::plan::{Action, Group};
@@ -43,6 +43,7 @@ pub(super) struct Tracker {
     /// The pods that this run has replaced, by uid.
     replaced: HashSet<Text>,
     has_looked: bool,
+    has_running_pods: bool,
     nudges: Nudges,
 }
 
@@ -89,6 +90,7 @@ impl Tracker {
             excused_crashes: 0,
             replaced: HashSet::new(),
             has_looked: false,
+            has_running_pods: false,
             nudges: Nudges::default(),
         }
     }
@@ -99,7 +101,7 @@ impl Tracker {
             |fields: &Node| fields.get("name").text() == container && !fields.get("readinessProbe").is_null();
         match self.applied.known_kind() {
             _ if self.action == Action::Skip => State::Skipped,
-            Some(JOB) => State::Completed,
+            Some(JOB) if !self.has_running_pods => State::Completed,
             Some(CRON_JOB) => State::Scheduled,
             _ if self.applied.containers().any(is_checked) => State::Healthy,
             _ => State::Running,
@@ -122,6 +124,7 @@ impl Tracker {
         };
         let chores = self.chores(&progress, view, around.old_pods);
         progress.pods.retain(|pod| !self.replaced.contains(pod.metadata("uid")));
+        self.has_running_pods = is_ready_when_running(&self.applied) && progress.active().next().is_some();
         let (has_started, is_ready) = (progress.has_started(), progress.is_ready());
         let is_settled = self.have_settled(&progress, around.old_pods) && is_ready;
         let problems = if is_ready { Vec::new() } else { self.problems(group, &progress, view, around) };
@@ -195,7 +198,8 @@ impl Tracker {
         let between =
             |start: Option<Timestamp>, end: Option<Timestamp>| Duration::try_from(end?.duration_since(start?)).ok();
         let mut have_settled = true;
-        for pod in progress.active().filter(|_| !progress.workload.is(JOB)) {
+        for pod in progress.active().filter(|_| !progress.workload.is(JOB) || is_ready_when_running(progress.workload))
+        {
             for container in containers(pod).filter(Container::is_running) {
                 let id = container.status.get("containerID").text();
                 let observed = self.running_since.entry(id.into()).or_insert_with(Instant::now).elapsed();

@@ -5,8 +5,8 @@ use std::process::Command;
 use davit_compose::{Content, Key, Project};
 use davit_document::{Map, Node, Value};
 
-use super::engine::{Engine, Outcome};
 use super::{Build, BuildOptions, Builds};
+use crate::engine::{Engine, Outcome};
 
 pub(super) fn build(engine: &Engine, builds: &Builds, options: &BuildOptions) -> Outcome<()> {
     let mut command = engine.command();

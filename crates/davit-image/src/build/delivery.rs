@@ -7,7 +7,7 @@ use davit_document::{Code, Diagnostic, Text, text};
 use davit_object::names::names_registry;
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
-use super::engine::{Engine, Outcome, run};
+use crate::engine::{Engine, Outcome, run};
 use crate::lock::is_digest;
 
 /// Where images can go.

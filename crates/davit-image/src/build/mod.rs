@@ -2,7 +2,6 @@
 
 mod bake;
 mod delivery;
-mod engine;
 mod podman;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,8 +11,8 @@ use davit_document::{Code, Diagnostic, Node, Text, text};
 use davit_object::names::{LABEL_LENGTH, legal_name, short_hash};
 
 pub use self::delivery::Delivery;
-use self::engine::Engine;
 use crate::Lock;
+use crate::engine::Engine;
 use crate::wanted::Names;
 
 pub struct BuildOptions {

@@ -6,8 +6,8 @@ use davit_compose::Key;
 
 use super::bake::{assignments, extra_hosts, secrets, ssh};
 use super::delivery::repository;
-use super::engine::{Engine, Outcome};
 use super::{BuildOptions, Builds};
+use crate::engine::{Engine, Outcome};
 
 pub(super) fn build(engine: &Engine, builds: &Builds, options: &BuildOptions) -> Outcome<()> {
     for build in &builds.list {

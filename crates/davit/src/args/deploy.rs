@@ -19,7 +19,7 @@ pub(crate) struct Target {
     pub(crate) registries: Registries,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Services {
     /// Only these services and their dependencies; nothing is pruned
     #[arg(value_name = "SERVICE")]
@@ -60,6 +60,9 @@ pub(crate) struct Up {
     /// As in Compose; davit always builds, and an unchanged build restarts nothing
     #[arg(long, hide = true, conflicts_with = "no_build")]
     pub(crate) build: bool,
+    /// Copy no bound folder's content into its volume
+    #[arg(long)]
+    pub(crate) no_upload: bool,
     /// After a failure, bring back the last revision that succeeded
     #[arg(long)]
     pub(crate) rollback_on_failure: bool,

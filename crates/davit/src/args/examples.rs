@@ -30,6 +30,12 @@ pub(super) const ROLLBACK: &str = "Examples:
   davit rollback
   davit rollback 4";
 
+pub(super) const VOLUMES: &str = "Examples:
+  davit volumes list
+  davit volumes import --from-docker  # all volumes of the project that Docker has
+  davit volumes export data -o data.tar
+  davit volumes import data data.tar --replace";
+
 pub(super) const LOCK: &str = "Examples:
   davit lock                          # adds the images that the lock lacks
   davit lock --update db              # moves the tag of one service's image

@@ -27,7 +27,8 @@ pub(crate) fn move_behind_command(mut words: Vec<OsString>) -> Vec<OsString> {
         words.remove(position);
         moved.push(long);
     }
-    let behind = words.len().min(position + 1);
+    let has_subcommand = words.get(position).is_some_and(|command| command == "volumes");
+    let behind = words.len().min(position + 1 + usize::from(has_subcommand));
     words.splice(behind..behind, moved);
     words
 }

@@ -7,6 +7,7 @@ pub(crate) mod images;
 pub(crate) mod leading;
 pub(crate) mod output;
 pub(crate) mod project;
+pub(crate) mod volumes;
 
 use std::path::PathBuf;
 
@@ -54,6 +55,9 @@ pub(crate) enum Command {
     /// Bring back the images, configuration and objects of an earlier revision
     #[command(after_help = examples::ROLLBACK)]
     Rollback(deploy::Rollback),
+    /// List the project's volumes, and move data into and out of them
+    #[command(subcommand, after_help = examples::VOLUMES)]
+    Volumes(volumes::Volumes),
     /// Write davit.lock, with each image's digest and what davit needs to know of it
     #[command(after_help = examples::LOCK)]
     Lock(images::Lock),

@@ -63,7 +63,16 @@ pub(crate) struct Conversion {
     /// The busybox image of the containers that wait and prepare volumes
     #[arg(long, value_name = "IMAGE", value_parser = image)]
     pub(crate) helper_image: Option<String>,
-    /// What to do with bind mounts that have no label [default: ignore]
+    /// Decide as Docker would whatever the labels leave open [default: on, but for `convert` and `explain`]
+    #[arg(long, overrides_with = "no_auto")]
+    pub(crate) auto: bool,
+    /// Keep to the labels alone
+    #[arg(long)]
+    pub(crate) no_auto: bool,
+    /// The size of each volume that has no label for it [default: 1Gi]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub(crate) volume_size: Option<i64>,
+    /// What to do with bind mounts that have no label [default: ignore, unless `--auto` decides]
     #[arg(long)]
     pub(crate) binds: Option<Binds>,
     /// What to make of the ConfigMaps and Secrets that pods read [default: hash; off with `--compat k8ify`]
@@ -187,6 +196,10 @@ fn environment(text: &str) -> Result<String, &'static str> {
         return Err("ENV is a name such as `prod`; to name a file, use `-f FILE`");
     }
     Ok(text.to_owned())
+}
+
+fn size(text: &str) -> Result<i64, &'static str> {
+    davit_convert::parse_size(text).ok_or("write a size such as `10Gi`")
 }
 
 fn service_image(text: &str) -> Result<(String, String), &'static str> {

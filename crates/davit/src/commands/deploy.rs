@@ -7,6 +7,7 @@ use davit_compose::Project;
 use davit_convert::Home;
 use davit_deploy::{Application, Consent, Destination, DownOptions, Identity, Stop, Summary, UpOptions, Waiting};
 use davit_document::{Code, Diagnostic, Text};
+use davit_object::Release;
 use serde_json::json;
 
 use super::release::{Purpose, Source};
@@ -36,6 +37,7 @@ impl Run {
             let (release, helper_image) = source.release(purpose, application, console)?;
             let mut options = UpOptions {
                 services: args.services.names.clone(),
+                uploads: !args.no_upload,
                 rolls_back_on_failure: args.rollback_on_failure,
                 ..args.rollout.options(helper_image)
             };
@@ -92,8 +94,28 @@ impl Run {
         )
     }
 
+    /// For the commands that work on what is deployed. `work` gets the release for its names, and the helper image.
+    /// The profiles of the `named` services are active.
+    pub(super) fn on_deployed<T>(
+        &mut self,
+        target: &Target,
+        named: &[String],
+        work: impl FnOnce(&Application, &Release, &str) -> Result<T, Stop>,
+        finish: impl FnOnce(&mut Run, T) -> Outcome,
+    ) -> Outcome {
+        let services = Services { names: named.to_vec(), scales: Vec::new() };
+        let (source, address) = self.source(target, &services)?;
+        // `up` has said what it thinks of the file.
+        self.report.retain_unprinted(|_| false);
+        let work = |application: &Application, console: &Terminal| {
+            let (release, helper_image) = source.release(Purpose::Names, application, console)?;
+            work(application, &release, &helper_image)
+        };
+        self.in_cluster(address, work, finish)
+    }
+
     /// Connects, does `work` with the terminal showing its events, and hands its result to `finish`.
-    fn in_cluster<T>(
+    pub(super) fn in_cluster<T>(
         &mut self,
         address: Address,
         work: impl FnOnce(&Application, &Terminal) -> Result<T, Stop>,
@@ -118,7 +140,7 @@ impl Run {
         }
     }
 
-    fn source<'a>(&mut self, target: &'a Target, services: &'a Services) -> Outcome<(Source<'a>, Address)> {
+    pub(super) fn source<'a>(&mut self, target: &'a Target, services: &'a Services) -> Outcome<(Source<'a>, Address)> {
         let (project, like_k8ify) = self.project(&target.conversion.selection, &services.names)?;
         self.check_services(&project, &services.names)?;
         let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
@@ -210,6 +232,7 @@ impl Rollout {
             waiting: Waiting { until_ready: !self.no_wait, timeout },
             consent: Consent { to_unsafe_changes: self.accept_changes, to_questions: self.yes, ..Consent::default() },
             rolls_back_on_failure: false,
+            uploads: true,
             helper_image,
         }
     }

@@ -8,6 +8,7 @@ mod preview;
 mod release;
 mod run;
 mod shell;
+mod volumes;
 mod write;
 
 use std::process::ExitCode;
@@ -39,6 +40,7 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Down(down) => run.down(down),
         Command::History(history) => run.history(history),
         Command::Rollback(rollback) => run.rollback(rollback),
+        Command::Volumes(volumes) => run.volumes(volumes),
         Command::Lock(lock) => run.lock(lock),
         Command::Build(build) => run.build(build),
         Command::Convert(convert) => run.convert(convert),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use davit_compose::Project;
-use davit_convert::Waits;
+use davit_convert::{Converters, Waits};
 use davit_deploy::{Application, Console, Event, Stop};
 use davit_document::{Code, Diagnostic, Report, Severity, Text};
 use davit_image::{BuildOptions, Builds, Delivery, Lock, Wanted};
@@ -28,6 +28,10 @@ pub(super) enum Purpose {
     UpWithoutBuild,
     /// It builds nothing, and does not write the lock.
     Diff,
+    /// Likewise, and only the names and claims of the result count.
+    Import,
+    /// Likewise, and it asks no registry.
+    Names,
 }
 
 impl From<Failed> for Stop {
@@ -49,6 +53,7 @@ impl Source<'_> {
         let mut options = davit_convert::Options {
             scales: self.services.scales.iter().cloned().collect(),
             waits: conversion.waits_or(Waits::None),
+            auto_by_default: true,
             facts: images.images.clone(),
             built: images.built.keys().cloned().collect(),
             ..programs.options(conversion, self.like_k8ify)
@@ -62,14 +67,21 @@ impl Source<'_> {
             }
         }
         let (mut checks, run) = (Report::default(), &mut **console.run());
+        if matches!(purpose, Purpose::Import | Purpose::Names) {
+            // What runs may have been converted with other flags, so that a fault here is none there.
+            options.converters = Converters::Skip;
+            let converted = davit_convert::convert(&mut self.project, &options, &run.disk, &mut checks);
+            run.report.retain_unprinted(|message| message.code == Code::ImageUnknown);
+            return Ok((converted.release, converted.helper_image));
+        }
         let converted = davit_convert::convert(&mut self.project, &options, &run.disk, &mut run.report);
         // Its warnings are about kubectl, but an object that is too large is so for anyone.
         davit_output::manifests(&converted.release.objects, &mut checks);
         run.report
             .diagnostics
             .extend(checks.diagnostics.into_iter().filter(|message| message.severity == Severity::Error));
-        // What has no image yet is said in other words, or is not part of this run.
-        run.report.retain_unprinted(|message| message.code != Code::ImageNotPushed);
+        // What has no image yet is said in other words, or is not part of this run. Volumes are filled later.
+        run.report.retain_unprinted(|message| !matches!(message.code, Code::ImageNotPushed | Code::VolumeNotFilled));
         run.stop_on_errors()?;
         run.print_messages();
         Ok((Release { lock: images.to_node(), ..converted.release }, converted.helper_image))
@@ -79,6 +91,12 @@ impl Source<'_> {
     fn images(&self, purpose: Purpose, application: &Application, console: &Terminal) -> Result<Lock, Stop> {
         let (project, given, registries) = (&self.project, given_images(self.target), &self.target.registries);
         let running = Lock::from_node(&application.running_lock()?).unwrap_or_default();
+        if purpose == Purpose::Names {
+            let mut known = console.run().read_lock(project, &self.target.conversion)?;
+            known.images.extend(running.images);
+            known.built = running.built;
+            return Ok(known);
+        }
         let (chosen, is_open) = (self.chosen(), |name: &str| !given.contains_key(name));
         let builds = Builds::of(project, |service| {
             purpose == Purpose::Up && chosen.contains(service.name.value.as_str()) && is_open(&service.name.value)
@@ -111,7 +129,7 @@ impl Source<'_> {
             platform_of_nodes: &|| application.platform(),
         };
         let (mut images, lock) = console.run().complete_lock(&completion, false)?;
-        if let Some(lock) = lock.filter(|_| purpose != Purpose::Diff) {
+        if let Some(lock) = lock.filter(|_| matches!(purpose, Purpose::Up | Purpose::UpWithoutBuild)) {
             console.run().write_lock(project, &lock, Diagnostic::warning);
         }
 
@@ -139,7 +157,7 @@ impl Source<'_> {
                 images.built.insert(name.clone(), image.clone());
             }
             let message = match (earlier, purpose) {
-                _ if !chosen.contains(name.as_str()) => continue,
+                _ if !chosen.contains(name.as_str()) || purpose == Purpose::Import => continue,
                 (Some(_), _) => {
                     Diagnostic::note(Code::NotBuilt, "nothing is built, so this service keeps the image that runs")
                 }

@@ -2,16 +2,17 @@
 
 mod rows;
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::HashSet;
 use std::io::{self, IsTerminal};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use davit_deploy::{Console, Event, State};
 use davit_document::{Code, Diagnostic};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
+use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
 use self::rows::Rows;
@@ -19,21 +20,32 @@ use crate::args::MessageFormat;
 use crate::commands::Run;
 use crate::terminal::print_to_stderr;
 
+/// Where no line can be redrawn.
+const PROGRESS_LINE_EVERY: Duration = Duration::from_secs(2);
+
 pub(crate) struct Terminal<'a> {
     run: RefCell<&'a mut Run>,
     format: MessageFormat,
     /// None unless a person watches.
     rows: Option<Rows>,
-    /// The API server repeats a warning for each object that it holds for.
+    /// Some messages come again for each object or replica that they hold for.
     warnings: RefCell<HashSet<String>>,
     start: Instant,
+    last_progress: Cell<Instant>,
 }
 
 impl<'a> Terminal<'a> {
     pub(crate) fn new(run: &'a mut Run) -> Self {
         let format = run.format;
         let rows = (format == MessageFormat::Human).then(Rows::on_terminal).flatten();
-        Terminal { run: RefCell::new(run), format, rows, warnings: RefCell::default(), start: Instant::now() }
+        Terminal {
+            run: RefCell::new(run),
+            format,
+            rows,
+            warnings: RefCell::default(),
+            start: Instant::now(),
+            last_progress: Instant::now().into(),
+        }
     }
 
     /// Give it back before the next event or message.
@@ -61,6 +73,9 @@ impl<'a> Terminal<'a> {
             Event::Target { server, namespace, .. } => format!("Cluster {server}, namespace {namespace}"),
             Event::Step(text) => text.clone(),
             Event::Service { name, state, detail } => format!("[{seconds:5.1}s] {name}: {}", describe(*state, detail)),
+            Event::Progress { name, bytes, total, is_done } => {
+                format!("[{seconds:5.1}s] {name}: {}", amount(*bytes, *total, *is_done))
+            }
             Event::Done { summary, .. } => format!("{summary} after {seconds:.1}s"),
         }
     }
@@ -68,16 +83,33 @@ impl<'a> Terminal<'a> {
 
 impl Console for Terminal<'_> {
     fn message(&self, message: Diagnostic) {
-        if message.code != Code::ServerWarning || self.warnings.borrow_mut().insert(message.to_line()) {
+        if !matches!(message.code, Code::ServerWarning | Code::OwnersNotKept | Code::FolderIsData)
+            || self.warnings.borrow_mut().insert(message.to_line())
+        {
             self.run().report.add(message);
             self.print_messages();
         }
     }
 
     fn event(&self, event: Event) {
+        if let Event::Progress { is_done: false, .. } = event
+            && self.rows.is_none()
+        {
+            if self.last_progress.get().elapsed() < PROGRESS_LINE_EVERY {
+                return;
+            }
+            self.last_progress.set(Instant::now());
+        }
         match (&self.rows, &event) {
             _ if self.format == MessageFormat::Json => print_to_stderr(&format!("{}\n", to_json(&event))),
             (Some(rows), Event::Service { name, state, detail }) => rows.show(name, *state, describe(*state, detail)),
+            (Some(rows), Event::Progress { name, bytes, total, is_done }) => {
+                rows.show(
+                    &format!("volume {name}"),
+                    if *is_done { State::Completed } else { State::Starting },
+                    amount(*bytes, *total, *is_done),
+                );
+            }
             (rows, _) => {
                 // What follows the rows belongs below them.
                 rows.iter().for_each(Rows::leave);
@@ -107,6 +139,11 @@ fn describe(state: State, detail: &str) -> String {
     }
 }
 
+fn amount(bytes: u64, total: Option<u64>, is_done: bool) -> String {
+    let total = total.map(|total| format!(" of about {}", HumanBytes(total))).unwrap_or_default();
+    format!("{} {}{total}", if is_done { "Copied" } else { "Copying" }, HumanBytes(bytes))
+}
+
 fn to_json(event: &Event) -> Value {
     match event {
         Event::Target { context, server, namespace } => {
@@ -115,6 +152,9 @@ fn to_json(event: &Event) -> Value {
         Event::Step(text) => json!({"event": "step", "message": text}),
         Event::Service { name, state, detail } => {
             json!({"event": "service", "service": name.as_str(), "state": format!("{state:?}").to_lowercase(), "detail": detail})
+        }
+        Event::Progress { name, bytes, total, is_done } => {
+            json!({"event": "progress", "name": name.as_str(), "bytes": bytes, "total": total, "done": is_done})
         }
         Event::Done { summary, revision } => json!({"event": "done", "message": summary, "revision": revision}),
     }

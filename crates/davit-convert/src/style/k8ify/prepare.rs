@@ -143,7 +143,7 @@ impl Reducer<'_> {
         let (keys, labels, name) = (&service.keys, &service.labels, &service.name.value);
         let has_bind_label = labels.iter().filter_map(known).any(|(label, _)| label.spec().topic == Topic::Bind);
         service.mounts.retain_mut(|mount| match mount.source {
-            MountSource::Bind(_) if self.settings.binds == Binds::Ignore && !has_bind_label => {
+            MountSource::Bind(_) if self.settings.binds != Some(Binds::Carry) && !has_bind_label => {
                 self.ignored.insert("bind mounts".into());
                 false
             }

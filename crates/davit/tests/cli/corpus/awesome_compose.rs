@@ -52,6 +52,31 @@ fn with_binds_carried_every_project_is_accepted_or_names_a_choice() {
 
 #[test]
 #[ignore = "needs the corpus; run tools/test"]
+fn with_auto_every_project_is_accepted_unless_it_needs_the_host() {
+    let (namespace, mut refused) = (Namespace::create(), Vec::new());
+    for folder in awesome_compose() {
+        println!("{}", folder.display());
+        // The corpus lacks these files of the real projects.
+        let files = [
+            "logstash/nginx.log",
+            "logstash/pipeline/logstash-nginx.config",
+            "backend/package.json",
+            "backend/package-lock.json",
+        ];
+        let project = files.into_iter().fold(Project::copy_of(&folder), |project, path| project.with(path, ""));
+        let run = project.davit_json("convert -o - --auto");
+        if run.status == Some(0) {
+            namespace.dry_run(&run.stdout).succeeds();
+        } else {
+            assert!(text(&run.refuses("bind-ambiguous")["message"]).ends_with("of the host"), "{run:?}");
+            refused.push(folder.file_name().unwrap().to_owned());
+        }
+    }
+    assert_eq!(refused, ["portainer", "traefik-golang", "wireguard"]);
+}
+
+#[test]
+#[ignore = "needs the corpus; run tools/test"]
 fn every_export_equals_the_plain_output() {
     for folder in awesome_compose() {
         println!("{}", folder.display());

@@ -10,6 +10,7 @@ mod operator;
 mod order;
 mod proxy;
 mod up;
+mod volumes;
 
 use crate::support::Project;
 

@@ -91,3 +91,17 @@ fn a_health_check_may_dial_its_own_service() {
     namespace.eventually("kubectl rollout status deploy/web --timeout 10s");
     assert!(namespace.inside("deploy/web -c beside", "wget -qO- http://127.0.0.1/").starts_with("web-"));
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn with_auto_an_image_reaches_a_dependency_by_a_name_that_dns_cannot_have() {
+    let namespace = Namespace::create();
+    let project = project(
+        "services:
+  my_db: {<<: *box, command: [sh, -c, 'echo here >/tmp/index.html; httpd -f -p 81 -h /tmp'], ports: ['81']}
+  app: {<<: *box, depends_on: [my_db]}",
+    );
+    assert_eq!(namespace.up(&project, "").codes("warning"), [""; 0]);
+    namespace.sh("kubectl delete pods -l app.kubernetes.io/name=my-db");
+    assert_eq!(namespace.inside("deploy/app", "timeout 3 wget -qO- my_db:81"), "here\n");
+}

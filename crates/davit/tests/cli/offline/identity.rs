@@ -41,6 +41,24 @@ fn the_examples_keep_their_names_selectors_and_volume_layout() {
     assert!(actual == include_str!("identity.txt"), "the layout is now:\n{actual}");
 }
 
+#[test]
+fn the_claims_that_auto_makes_keep_their_names() {
+    let project = Project::new(
+        "services:
+  app:
+    image: app
+    volumes: [./data/db:/a, ./cache:/b, ./фото:/c, ../up:/d, ~/app:/e, '${HOME}/x/:/f', '${DATA:-./d}/db:/g', $PWD/logs:/h,
+              /mnt/docker-volumes/a-very-long-name-of-an-application/app:/i, /anonymous]
+  other: {image: app, volumes: ['.:/project', 'cache:/cache']}
+volumes: {cache: }",
+    );
+    let objects = project.with_variable("PWD", "/elsewhere").convert("--auto");
+    let actual = String::from_iter(
+        objects.all.iter().filter(|(name, _)| !name.starts_with("Service")).map(|(name, object)| layout(name, object)),
+    );
+    assert!(actual == include_str!("auto_identity.txt"), "the layout is now:\n{actual}");
+}
+
 /// A Job's name hashes its fields in their order, so this uses every key that reaches a pod.
 const JOBS: &str = "services:
   db: {image: db, healthcheck: {test: ok}, environment: [A=b]}

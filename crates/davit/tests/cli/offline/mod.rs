@@ -1,6 +1,7 @@
 //! Needs nothing but the binary.
 
 mod advice;
+mod auto;
 mod behaviour;
 mod binds;
 mod changes;

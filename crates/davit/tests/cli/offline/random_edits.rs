@@ -163,7 +163,7 @@ impl Storage {
         let Step::Transfer(transfer) = step else { return Some(()) };
         let claim = |name: &Text| (transfer.namespace.clone(), name.clone());
         let (from, from_folder, to, to_folder) = match &transfer.action {
-            Action::Copy { from, to } => (claim(&from.claim), from.path, claim(&to.claim), to.path),
+            Action::Copy { from, to } => (claim(&from.claim), from.path.as_str(), claim(&to.claim), to.path.as_str()),
             Action::MoveIn(name) => (claim(name), "", claim(name), "data"),
             Action::MoveOut(name) => (claim(name), "data", claim(name), ""),
         };

@@ -13,10 +13,11 @@ pub const PAGE: &str = "docs/differences.md";
 pub enum Kind {
     /// It cannot be removed. Its title is that of a row of the page.
     Lasting,
-    /// It can be removed once davit looks into the image, or decides on storage by itself.
-    Known,
+    /// `--auto` removes it, so it shows only with plain `convert`.
+    WithoutAuto,
 }
 
+#[derive(Clone)]
 pub struct Mark {
     pub kind: Kind,
     pub title: String,
@@ -30,7 +31,7 @@ impl Mark {
         for (kind, titles) in file.as_object().unwrap() {
             let kind = match kind.as_str() {
                 "lasting" => Kind::Lasting,
-                "known" => Kind::Known,
+                "without auto" => Kind::WithoutAuto,
                 other => panic!("`{other}` is no kind of mark"),
             };
             for (title, observations) in titles.as_object().unwrap() {
@@ -90,7 +91,7 @@ pub fn check(marks: &[Mark], docker: &Report, davit: &Report, messages: &[Value]
 #[test]
 fn a_difference_needs_a_mark_and_a_mark_needs_a_difference() {
     let [one, two] = ["1", "2"].map(|value| Report::from([("app/a".into(), value.into())]));
-    let marks = Mark::all_in(&json!({"known": {"why": ["app/a"]}}));
+    let marks = Mark::all_in(&json!({"without auto": {"why": ["app/a"]}}));
     let failures = |marks, davit| check(marks, &one, davit, &[]).len();
     let nothing = Report::new();
     assert_eq!([failures(&[], &one), failures(&[], &two), failures(&[], &nothing)], [0, 1, 1]);

@@ -9,6 +9,7 @@ pub mod twin;
 use std::sync::Mutex;
 use std::time::Instant;
 
+use marks::{Kind, Mark};
 use sides::{Cluster, Docker, Way};
 use twin::Twin;
 
@@ -65,8 +66,9 @@ fn run(twin: &Twin) -> Vec<String> {
         if std::env::var_os("DAVIT_TWINS").is_some() {
             print!("{}", report::side_by_side(&format!("{} by {way:?}", twin.name), &expected, &found));
         }
+        let applies = |mark: &&Mark| matches!(way, Way::Convert) || mark.kind != Kind::WithoutAuto;
         failures.extend(
-            marks::check(&twin.marks, &expected, &found, &messages)
+            marks::check(&Vec::from_iter(twin.marks.iter().filter(applies).cloned()), &expected, &found, &messages)
                 .iter()
                 .map(|failure| format!("by {way:?}: {failure}")),
         );

@@ -7,5 +7,5 @@ lasting:
   A tmpfs is open to all users: [tmpfs-mode/mode]
   Programs in a tmpfs can be run: [memory/run a program in /scratch]
   "`volumes_from` with `:ro` is read-only": [borrower/write]
-known:
+without auto:
   An anonymous volume is an emptyDir: [volumes/mode of /anonymous]

@@ -62,7 +62,7 @@ services:
 
   # Docker hands out the lowest free address. On a network where it starts first, `web` gets its old one back.
   web:
-    image: ${IMAGES}/probe
+    image: ${IMAGES}/own-port
     networks: [site]
     command: ["serve $${RELEASE:-first} 8000"]
   proxy:

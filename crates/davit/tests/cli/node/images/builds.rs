@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{IDLE, running_image};
+use super::{IDLE, push, running_image};
 use crate::support::{Namespace, Project, given, real_image, registry, text};
 
 #[test]
@@ -125,7 +125,9 @@ RUN false"#,
 #[ignore = "needs a node; run tools/test"]
 fn podman_builds_where_there_is_no_docker() {
     let (namespace, podman) = (Namespace::create(), given("DAVIT_TEST_PODMAN"));
-    let base = format!("{}/library/{}", registry(), real_image("busybox"));
+    // podman's cache needs the history that Docker writes into an image.
+    let base = format!("{}/{}/base:1", registry(), namespace.name);
+    push(&namespace, &base, "");
     let project = Project::new(&format!(
         "services:
   base: {{profiles: [build], build: {{context: more, dockerfile_inline: \"FROM {base}\\nRUN echo app:x:1500:1600::/:/bin/sh >>/etc/passwd\"}}}}

@@ -10,7 +10,7 @@ mod terminal;
 use crate::support::Project;
 
 /// `<<: *box` makes a service an idle busybox that is healthy at once and stops at once.
-fn boxes(rest: &str) -> String {
+pub(super) fn boxes(rest: &str) -> String {
     format!(
         "x-box: &box
   image: busybox:local
@@ -20,7 +20,7 @@ fn boxes(rest: &str) -> String {
     )
 }
 
-fn project(rest: &str) -> Project {
+pub(super) fn project(rest: &str) -> Project {
     Project::new(&boxes(rest))
 }
 

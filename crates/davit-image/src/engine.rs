@@ -12,15 +12,16 @@ use crate::wanted::Names;
 
 const LINES_SHOWN: usize = 25;
 
-pub(super) type Outcome<T> = Result<T, Box<Diagnostic>>;
+pub(crate) type Outcome<T> = Result<T, Box<Diagnostic>>;
 
-pub(super) struct Engine {
-    pub(super) is_podman: bool,
+#[derive(Clone, Copy)]
+pub(crate) struct Engine {
+    pub(crate) is_podman: bool,
     is_quiet: bool,
 }
 
 impl Engine {
-    pub(super) fn find(is_quiet: bool) -> Outcome<Self> {
+    pub(crate) fn find(is_quiet: bool) -> Outcome<Self> {
         let [docker, podman] = [false, true].map(|is_podman| Engine { is_podman, is_quiet });
         // podman may be installed under the name `docker`, and has no `bake`.
         if docker.ask(&["buildx", "version"]).is_ok_and(|version| !version.starts_with(b"buildah")) {
@@ -35,27 +36,33 @@ impl Engine {
             .map_err(|_| error().help("install one, or pass `--image SERVICE=IMAGE`").into())
     }
 
-    pub(super) fn command(&self) -> Command {
+    /// The first that answers, whether it can build or not.
+    pub(crate) fn running() -> Option<Self> {
+        let engines = [false, true].map(|is_podman| Engine { is_podman, is_quiet: true });
+        engines.into_iter().find(|engine| engine.ask(&["ps", "--quiet"]).is_ok())
+    }
+
+    pub(crate) fn command(&self) -> Command {
         Command::new(if self.is_podman { "podman" } else { "docker" })
     }
 
     /// Returns what it prints.
-    pub(super) fn ask(&self, arguments: &[&str]) -> Outcome<Vec<u8>> {
+    pub(crate) fn ask(&self, arguments: &[&str]) -> Outcome<Vec<u8>> {
         run(self.command().args(arguments), b"", true)
     }
 
     /// For work that a person wants to watch.
-    pub(super) fn show(&self, command: &mut Command, input: &[u8]) -> Outcome<()> {
+    pub(crate) fn show(&self, command: &mut Command, input: &[u8]) -> Outcome<()> {
         run(command, input, self.is_quiet).map(drop)
     }
 
-    pub(super) fn describe(&self, image: &str) -> Outcome<Node> {
+    pub(crate) fn describe(&self, image: &str) -> Outcome<Node> {
         let described: Vec<Node> = serde_json::from_slice(&self.ask(&["image", "inspect", image])?).unwrap_or_default();
         Ok(described.into_iter().next().unwrap_or_default())
     }
 
     /// The id and the facts of an image that it has.
-    pub(super) fn inspect(&self, image: &str, names: &Names) -> Outcome<(Text, ImageFacts)> {
+    pub(crate) fn inspect(&self, image: &str, names: &Names) -> Outcome<(Text, ImageFacts)> {
         let mut described = self.describe(image)?;
         let healthcheck = described.remove("Healthcheck");
         described.branch("Config").set("Healthcheck", healthcheck);
@@ -79,7 +86,7 @@ impl Engine {
 }
 
 /// With `is_quiet` it returns what the program prints. Otherwise all of that goes to standard error.
-pub(super) fn run(command: &mut Command, input: &[u8], is_quiet: bool) -> Outcome<Vec<u8>> {
+pub(crate) fn run(command: &mut Command, input: &[u8], is_quiet: bool) -> Outcome<Vec<u8>> {
     let words = [command.get_program()].into_iter().chain(command.get_args().take(1));
     let name = Vec::from_iter(words.map(|word| word.to_string_lossy())).join(" ");
     let stream = || if is_quiet { Stdio::piped() } else { io::stderr().into() };

@@ -1,0 +1,93 @@
+# shellcheck shell=busybox disable=SC2016
+# Works on a claim's data: ACTION, the FOLDER that holds it (empty for the root), and the action's arguments.
+# New data is staged beside the old, which stays whole until `swap`. `mend` finishes or undoes a swap that was cut short.
+set -eu -o pipefail
+action=$1 folder=$2
+shift 2
+cd /davit-volume
+each() { find "$1" -mindepth 1 -maxdepth 1 ! -path ./lost+found ! -path './.davit-*' -exec sh -c 'mv "$@" "$0"' "$2" {} +; }
+like() { chown "$(stat -c %u:%g "$1")" "$2" 2>/dev/null || true; chmod "$(stat -c %a "$1")" "$2" 2>/dev/null || true; }
+discard() { [ ! -e "$1" ] || rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1" && rm -rf "$1"; }; }
+files() { if [ "$folder" ]; then find . "$@"; else find . \( -path ./lost+found -o -path './.davit-*' \) -prune -o "$@"; fi; }
+listing() { files ! -type d -exec stat -c '%s %N' {} + | { grep -vxFf /dev/shm/ignored || true; }; }
+# Passes its input on, and keeps its checksum.
+summed() {
+  rm -f /dev/shm/stream && mkfifo /dev/shm/stream
+  md5sum </dev/shm/stream >/dev/shm/sum &
+  tee /dev/shm/stream && wait $!
+}
+finish_swap() {
+  if [ -d .davit-ready ]; then
+    touch -r .davit-ready /dev/shm/root-time
+    like .davit-ready . && each .davit-ready . && rmdir .davit-ready
+  fi
+  [ ! -d .davit-old ] || mv .davit-old .davit-gone
+}
+archive() {
+  if [ "$folder" ]; then
+    if [ -d "$folder" ]; then tar c --numeric-owner -C "$folder" .; else head -c 1024 /dev/zero; fi
+    return
+  fi
+  tar c --numeric-owner --no-recursion . | dd bs=512 count=1 iflag=fullblock 2>/dev/null || true
+  set --
+  for name in ./* ./.[!.]* ./..?*; do
+    case $name in ./lost+found | ./.davit-*) ;; *) if [ -e "$name" ] || [ -L "$name" ]; then set -- "$@" "$name"; fi ;; esac
+  done
+  if [ $# = 0 ]; then head -c 1024 /dev/zero; else tar c --numeric-owner "$@"; fi
+}
+case $action in
+mend)
+  if [ -d .davit-old ] && [ -d .davit-import ]; then
+    if [ "$folder" ]; then mv -T .davit-old "$folder"; else each .davit-old . && rmdir .davit-old; fi
+  fi
+  finish_swap
+  discard .davit-gone
+  discard .davit-import
+  [ ! -e /dev/shm/root-time ] || touch -r /dev/shm/root-time . 2>/dev/null || true ;;
+free) echo $(($(stat -f -c '%a * %S' .))) ;;
+used) echo $(($({ du -sk "./$folder" 2>/dev/null || echo 0; } | head -n 1 | cut -f 1) * 1024)) ;;
+has-files) [ ! -d "./$folder" ] || { cd "./$folder" && { files ! -type d -print || true; } | head -n 1 | wc -l; } ;;
+# FOLDER, the stamps that are of interest or `any`, and the mount points. Prints `empty`, or a stamp of all files.
+# Their content is read only if their number and size fit one of those stamps.
+stamp)
+  [ -d "./$1" ] || exec echo empty
+  cd "./$1"
+  known=$2
+  shift 2
+  printf '0 ./%s\n' "$@" >/dev/shm/ignored
+  outline=$(listing | awk '{ size += $1 } END { printf "%d-%.0f", NR, size }')
+  [ "$outline" != 0-0 ] || exec echo empty
+  case " $known" in " any" | *" $outline-"*) ;; *) exec echo "$outline" ;; esac
+  echo "$outline-$({ listing; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)" ;;
+export)
+  archive | summed
+  cat /dev/shm/sum >&2 ;;
+# OWNER, who gets the top folder unless the old one or the archive says otherwise.
+stage)
+  discard .davit-import
+  mkdir .davit-import
+  if [ -d "./$folder" ]; then like "./$folder" .davit-import; else chown "$1" .davit-import 2>/dev/null || true; fi
+  summed | { tar x --numeric-owner -C .davit-import && cat >/dev/null; }
+  cat /dev/shm/sum ;;
+# Reads what tar does not restore: for each folder and symbolic link its owner, mode, time and path. The first two may be `-`.
+describe)
+  cd .davit-import
+  while IFS=' ' read -r owner mode time && IFS= read -r -d '' path; do
+    touch -h -c -d "@$time" "$path" || true
+    [ "$owner" = - ] || chown -h "$owner" "$path" 2>/dev/null || true
+    [ "$mode" = - ] || chmod "$mode" "$path"
+  done
+  sync -f . 2>/dev/null || sync ;;
+swap)
+  touch /dev/shm/busy
+  trap 'rm /dev/shm/busy' EXIT
+  if [ "$folder" ]; then
+    [ ! -e "$folder" ] || mv -T "$folder" .davit-old
+    mv -T .davit-import "$folder"
+  else
+    mkdir .davit-old && each . .davit-old
+    mv .davit-import .davit-ready
+  fi
+  finish_swap
+  sync -f . 2>/dev/null || sync ;;
+esac

@@ -1,0 +1,150 @@
+//! `volumes list`, `export` and `import`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use davit_archive::read_tar;
+use davit_deploy::{Application, Archive, Console, Content, Import, Stop, VolumeRow};
+use davit_document::{Code, Diagnostic, did_you_mean};
+use davit_image::EngineVolumes;
+use davit_object::Release;
+use serde_json::json;
+
+use super::release::Purpose;
+use super::{Outcome, Run};
+use crate::args::deploy::{ListFormat, Services};
+use crate::args::volumes::{self as args, Volumes};
+use crate::console::Terminal;
+use crate::terminal;
+
+impl Run {
+    pub(super) fn volumes(&mut self, command: Volumes) -> Outcome {
+        match command {
+            Volumes::List(args) => self.on_deployed(
+                &args.target,
+                &[],
+                |application, release, _| application.list_volumes(release),
+                |run, rows| run.print([list(&rows, args.format).as_str()]),
+            ),
+            Volumes::Export(args) => self.export(&args),
+            Volumes::Import(args) => self.import(&args),
+        }
+    }
+
+    fn export(&mut self, args: &args::Export) -> Outcome {
+        let path = args.output.clone();
+        let archive = match path.to_string_lossy() {
+            name if name == "-" && io::stdout().is_terminal() => {
+                let error = Diagnostic::error(Code::OutputUnwritable, "an archive is not written to a terminal");
+                return Err(self.fail(error.help("name a file, or send the output into a pipe")));
+            }
+            name if name == "-" => Archive::StandardOutput,
+            name if name.ends_with(std::path::is_separator) || path.is_dir() => Archive::Folder(args.output.clone()),
+            _ if path.metadata().is_ok_and(|found| !found.is_file()) => {
+                let error =
+                    Diagnostic::error(Code::OutputUnwritable, format!("`{}` is a device or a pipe", path.display()));
+                return Err(self.fail(error.help("write to it with `-o - >PATH`")));
+            }
+            _ => Archive::File(args.output.clone()),
+        };
+        self.on_deployed(
+            &args.target,
+            &[],
+            |application, release, helper_image| {
+                application.export(release, (&args.volume, args.index), &archive, helper_image)
+            },
+            |_, ()| Ok(ExitCode::SUCCESS),
+        )
+    }
+
+    fn import(&mut self, args: &args::Import) -> Outcome {
+        let given = args.source.as_deref().map(|source| self.content(source)).transpose()?;
+        let services = Services::default();
+        let (source, address) = self.source(&args.target, &services)?;
+        let project = source.project.name.clone();
+        let import = |application: &Application, console: &Terminal| {
+            let (release, helper_image) = source.release(Purpose::Import, application, console)?;
+            let imports = match args.volume.clone().zip(given) {
+                Some((volume, content)) => vec![Import { volume, index: args.index, content }],
+                None => from_docker(&project, &release, args, console)?,
+            };
+            application.import(&release, &imports, args.replace, &helper_image)
+        };
+        self.in_cluster(address, import, |_, ()| Ok(ExitCode::SUCCESS))
+    }
+
+    fn content(&mut self, source: &Path) -> Outcome<Content> {
+        if source == Path::new("-") {
+            return Ok(Content::new(false, |sink| read_tar(io::stdin().lock(), sink)));
+        }
+        let path: PathBuf = self.disk.absolute(source);
+        match path.metadata() {
+            Ok(found) if found.is_dir() => Ok(Content::of_folder(path)),
+            Ok(found) => Ok(Content::new(found.is_file(), move |sink| read_tar(File::open(&path)?, sink))),
+            Err(error) => Err(self.fail(self.disk.unreadable(&path, &error.into()))),
+        }
+    }
+}
+
+fn from_docker(project: &str, release: &Release, args: &args::Import, console: &Terminal) -> Result<Vec<Import>, Stop> {
+    let (engine, mut imports, mut errors) =
+        (EngineVolumes::of(project).map_err(|error| *error)?, Vec::new(), Vec::new());
+    let chosen = Vec::from_iter(
+        release.volumes.iter().filter(|volume| args.volume.as_ref().is_none_or(|name| volume.is_called(name))),
+    );
+    for volume in &chosen {
+        match engine.find(volume) {
+            Ok(Some(found)) => {
+                imports.push(Import {
+                    volume: volume.name.to_string(),
+                    index: args.index,
+                    content: Content::new(true, move |sink| found.read(sink)),
+                });
+            }
+            Ok(None) => {
+                let warning =
+                    Diagnostic::warning(Code::NotInDocker, format!("Docker has no data for volume `{}`", volume.name));
+                console.message(warning.at(volume.span, ""));
+            }
+            Err(error) => errors.push(*error),
+        }
+    }
+    match &args.volume {
+        Some(name) if chosen.is_empty() => {
+            let hint = did_you_mean(name, release.volumes.iter().map(|volume| volume.name.as_str()));
+            errors.push(
+                Diagnostic::error(Code::UndefinedVolume, format!("there is no volume `{name}`")).maybe_help(hint),
+            );
+        }
+        _ if imports.is_empty() && errors.is_empty() => {
+            let error = Diagnostic::error(
+                Code::NotInDocker,
+                format!("there is nothing to import from Docker's project `{project}`"),
+            );
+            errors.push(error.help("if the project has another name there, pass `-p NAME`"));
+        }
+        _ => {}
+    }
+    if errors.is_empty() { Ok(imports) } else { Err(Stop::Failed(errors)) }
+}
+
+fn list(rows: &[VolumeRow], format: ListFormat) -> String {
+    let row = |VolumeRow { volume, claim, size, users }: &VolumeRow| {
+        let users = match size {
+            _ if !users.is_empty() => users.join(", "),
+            Some(_) => "(unused)".into(),
+            None => "(not created yet)".into(),
+        };
+        [volume.as_deref().unwrap_or("-").into(), claim.to_string(), size.as_deref().unwrap_or("-").into(), users]
+    };
+    let line = |VolumeRow { volume, claim, size, users }: &VolumeRow| {
+        format!("{}\n", json!({"volume": volume, "claim": claim, "size": size, "mountedBy": users}))
+    };
+    let heading = ["VOLUME", "CLAIM", "SIZE", "MOUNTED BY"].map(String::from);
+    match format {
+        ListFormat::Table => terminal::table(&Vec::from_iter([heading].into_iter().chain(rows.iter().map(row)))),
+        ListFormat::Json => rows.iter().map(line).collect(),
+    }
+}

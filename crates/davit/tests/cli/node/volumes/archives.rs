@@ -1,0 +1,148 @@
+//! `volumes list`, `export` and `import`.
+
+use super::{project, within};
+use crate::support::{Namespace, Project, text};
+
+const ODD_FILES: &str = r#"cd /d; mkdir -p 'a b/-rf' closed; long=$(printf '%0200d' 0)
+echo 1 >'a b/-rf/$(x) é'; echo 2 >"$(printf 'new\nline\377')"; echo 3 >$long; echo 4 >closed/f; : >.hidden
+ln $long hard; ln -s ../..//etc/./passwd out; ln -s /$long 'a b/absolute'; mkfifo pipe
+chown -h 3000000:7 $long out; chown 5:6 . closed; chmod 4711 $long; chmod 500 closed; chmod 2770 .
+find . -exec touch -h -d @1000000000 {} +"#;
+const DESCRIBE: &str = "{ find . -exec stat -c '%n %F %u:%g %a %Y %h' {} +; find . -type l -exec readlink {} ';'; find . -type f -exec cat {} +; } | LC_ALL=C sort";
+
+fn with_data(labels: &str) -> (Namespace, Project, String) {
+    let namespace = Namespace::create();
+    let project = project(&format!(
+        "services:
+  writer: {{<<: *box, scale: 2, volumes: ['data:/d']}}
+  reader: {{<<: *box, volumes: ['data:/d:ro']}}
+volumes: {{data: {{labels: {{{labels}}}}}}}"
+    ));
+    namespace.up(&project, "");
+    within(&namespace, "deploy/writer", ODD_FILES);
+    let described = describe(&namespace);
+    (namespace, project, described)
+}
+
+fn describe(namespace: &Namespace) -> String {
+    namespace.inside("deploy/reader", &format!("cd /d && {DESCRIBE} | grep -av lost+found"))
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn data_comes_back_whole_from_a_file_a_stream_and_a_folder() {
+    for labels in ["", "davit.subPath: 'false'"] {
+        let (namespace, project, before) = with_data(labels);
+        let (folder, reader) = (project.folder.display(), namespace.names("pods -l app.kubernetes.io/name=reader"));
+        let line = |arguments: &str| namespace.davit_line(&project, &format!("volumes {arguments}"));
+        let run = namespace.davit(&project, "volumes export data -o data.tar.gz").succeeds();
+        assert_eq!(run.states("writer"), ["stopping", "stopped", "starting", "healthy"]);
+        assert!(run.messages().iter().any(|event| event["event"] == "progress" && event["bytes"].as_u64() > Some(0)));
+        assert_eq!(namespace.names("pods -l app.kubernetes.io/name=reader"), reader);
+        namespace.davit(&project, "volumes import data data.tar.gz").refuses("volume-not-empty");
+        let mut sources = vec!["data.tar.gz".to_owned()];
+        if labels.is_empty() {
+            namespace.sh(&format!("{} >{folder}/stream && {}", line("export data -o -"), line("export data -o copy/")));
+            assert_eq!(
+                namespace
+                    .sh(&format!("cd {folder}; mkdir by-tar; tar -xf stream -C by-tar; cat by-tar/hard copy/hard")),
+                "3\n3\n"
+            );
+            sources.extend([format!("- <{folder}/stream"), "copy".into()]);
+        }
+        for source in sources {
+            within(&namespace, "deploy/writer", "rm /d/hard; touch /d/later");
+            namespace.sh(&line(&format!("import data --replace {source}")));
+            assert_eq!(describe(&namespace), before, "{labels} {source}");
+        }
+        assert_eq!(namespace.field("deploy/writer", ".status.readyReplicas"), "2");
+        assert_eq!(namespace.davit(&project, "diff").succeeds().stdout, "");
+    }
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_failed_or_killed_run_leaves_the_data_whole_and_the_services_running() {
+    let (namespace, project, before) = with_data("");
+    let (folder, line) =
+        (project.folder.display(), |arguments: &str| namespace.davit_line(&project, &format!("volumes {arguments}")));
+    namespace.sh(&format!(
+        "cd {folder}; mkdir new; head -c 30M /dev/urandom >new/big; tar -cf whole.tar -C new .; head -c 20M whole.tar >cut.tar
+         ln -s /davit-volume/data new/link; tar -cf escape.tar -C new link; tar -rf escape.tar --transform s,compose.yaml,link/f, compose.yaml"
+    ));
+    let is_as_before = || {
+        assert_eq!(
+            (describe(&namespace), namespace.field("deploy/writer", ".spec.replicas")),
+            (before.clone(), "2".into())
+        );
+    };
+    for (source, cause) in
+        [("- <cut.tar", "cut short"), ("- <escape.tar", "outside the target"), ("compose.yaml", "archive")]
+    {
+        let run = namespace.try_sh(&format!("cd {folder}; {}", line(&format!("import data --replace {source}"))), "");
+        assert!(text(&run.refuses("bad-archive")["message"]).contains(cause), "{run:?}");
+    }
+    is_as_before();
+    assert_eq!(namespace.try_sh(&line("export data -o - >/dev/full"), "").status, Some(1));
+    is_as_before();
+    assert_eq!(namespace.names("pods -l davit.dev/transfer"), [""; 0]);
+
+    // Each is killed while its stream stands still.
+    let staged = format!("$CLUSTER_STATE/volumes/{}/.davit-import/big", namespace.field("pvc/data", ".metadata.uid"));
+    namespace.sh(&format!(
+        "cd {folder}; mkfifo in; {} 2>/dev/null <in & exec 3>in; cat cut.tar >&3; until [ -s {staged} ]; do sleep 0.1; done; kill -9 $!",
+        line("import data - --replace")
+    ));
+    is_as_before();
+    namespace.davit(&project, "volumes import data whole.tar --replace").succeeds();
+    for (signal, replicas) in [("TERM", "2"), ("KILL", "0")] {
+        let export = line("export data -o -");
+        namespace.sh(&format!(
+            "cd {folder}; {export} 2>/dev/null >in & exec 3<in; head -c 1 <&3 >/dev/null; kill -{signal} $!; wait; true"
+        ));
+        assert_eq!(namespace.field("deploy/writer", ".spec.replicas"), replicas);
+    }
+    namespace.davit(&project, "volumes export data -o again/").succeeds();
+    assert_eq!(namespace.field("deploy/writer", ".status.readyReplicas"), "2");
+    namespace.sh(&format!("cmp {folder}/new/big {folder}/again/big"));
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn replicas_unused_claims_and_sizes_are_kept_track_of() {
+    let namespace = Namespace::create();
+    let compose = |more: &str| {
+        format!(
+            "services: {{my_db: {{<<: *box, scale: 2, volumes: ['data:/d'{more}]}}}}\nvolumes: {{data: {{labels: {{davit.size: 1Mi}}}}, old: }}"
+        )
+    };
+    let project = project(&compose(", 'old:/old'")).with("new/big", vec![7; 3 << 20]);
+    namespace.deploy(&project, "");
+    namespace.inside("my-db-1", "echo kept >/old/f");
+    namespace.davit(&project, "volumes export data -o x.tar").refuses("no-such-replica");
+    assert!(
+        namespace
+            .davit(&project, "volumes export dat -o x.tar")
+            .refuses("undefined-volume")
+            .to_string()
+            .contains("did you mean `data`")
+    );
+    namespace.davit(&project, "volumes import data new").succeeds().message("volume-grown");
+    assert_eq!(["my-db-0", "my-db-1"].map(|pod| within(&namespace, pod, "ls /d")), ["big\n", "big\n"]);
+
+    project.write("compose.yaml", super::boxes(&compose("")));
+    namespace.up(&project, "--yes --accept-changes --scale my_db=1");
+    let list = namespace.davit(&project, "volumes list").succeeds().stdout;
+    assert_eq!(
+        Vec::from_iter(list.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "))),
+        [
+            "VOLUME CLAIM SIZE MOUNTED BY",
+            "data data-my-db-0 1Gi my_db",
+            "data data-my-db-1 1Gi (unused)",
+            "- old-my-db-0 1Gi (unused)",
+            "- old-my-db-1 1Gi (unused)"
+        ]
+    );
+    namespace.davit(&project, "volumes export old-my-db-1 -o old/").succeeds();
+    assert_eq!(std::fs::read_to_string(project.folder.join("old/f")).unwrap(), "kept\n");
+}
