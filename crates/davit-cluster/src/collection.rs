@@ -4,7 +4,7 @@ use davit_document::{Map, Node};
 use davit_object::Object;
 use kube::Resource as _;
 use kube::api::{
-    DeleteParams, GetParams, ListParams, LogParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy,
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy,
 };
 use kube::core::Request;
 
@@ -118,14 +118,18 @@ impl<'a> Collection<'a> {
         unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
     }
 
-    /// The end of the output of a pod's container.
-    pub async fn last_lines(&self, pod: &str, container: &str, count: i64) -> Result<String, Error> {
-        let container = Some(container.into());
-        let parameters =
-            LogParams { container, tail_lines: Some(count), limit_bytes: Some(1 << 16), ..LogParams::default() };
-        let outcome = self.api.send(&self.request.logs(pod, &parameters)).await;
-        let bytes = outcome.map_err(|failure| Error::of_request("read the log of", self.path(pod), failure))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    /// Gives a pod's containers this many seconds to stop. A later deletion can shorten that time, but not extend it.
+    pub async fn delete_within(&self, name: &str, uid: &str, seconds: u32) -> Result<(), Error> {
+        // With zero, the pod would be forgotten while it still runs.
+        let parameters = deleting(Some(uid)).grace_period(seconds.max(1));
+        unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
+    }
+
+    pub async fn add_ephemeral_container(&self, pod: &str, container: Map) -> Result<Object, Error> {
+        let changes = Node::from(Map::of("spec", Map::of("ephemeralContainers", vec![container])));
+        let request =
+            self.request.patch_subresource("ephemeralcontainers", pod, &self.patching(), &Patch::Strategic(changes));
+        self.send("add a container to", pod, request).await
     }
 
     pub async fn evict(&self, name: &str, uid: &str) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! The Kubernetes API, spoken to in trees, so that no field is lost to a typed struct.
 //!
 //! ```text
-//! Access ─ connect ─ Api ┬ Collection: the objects of one Resource in one namespace
+//! Access ─ connect ─ Api ┬ Collection: the objects of one Resource in one namespace; of pods also logs, programs and ports
 //!                        ├ Mirror:     a copy of some kinds that follows the cluster
 //!                        └ watch, and discovery
 //! ```
@@ -13,10 +13,12 @@ mod api;
 mod collection;
 mod discovery;
 mod error;
+mod log;
 mod mirror;
 mod process;
 mod resource;
 mod signal;
+mod tunnel;
 
 pub use access::{Access, Context};
 pub use api::Api;
@@ -24,7 +26,8 @@ pub use collection::Collection;
 pub use discovery::Served;
 pub use error::{Error, root_cause};
 pub use kube::api::PropagationPolicy;
+pub use log::LogRequest;
 pub use mirror::Mirror;
 pub use process::{Input, Output, Process};
 pub use resource::{Resource, Watched};
-pub use signal::stop_signal;
+pub use signal::{stop_signal, terminal_signal};

@@ -70,6 +70,14 @@ impl Mirror {
         Ok(())
     }
 
+    /// Waits until each kind has been listed.
+    pub async fn complete(&mut self) -> Result<(), Error> {
+        while !self.is_complete() {
+            self.change().await?;
+        }
+        Ok(())
+    }
+
     /// Whether each kind has been listed.
     pub fn is_complete(&self) -> bool {
         self.stores.values().all(|store| store.objects.is_some())

@@ -36,3 +36,8 @@ pub use key::Key;
 pub use load::{Model, Options, load};
 pub use project::*;
 pub use schema::keys;
+
+/// The words of a command that is written as one text. None if it is no plain command.
+pub fn split_command(text: &str) -> Option<Vec<String>> {
+    syntax::command::split(text).ok().filter(|split| split.cut_at.is_none()).map(|split| split.words)
+}

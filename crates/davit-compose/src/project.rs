@@ -132,6 +132,7 @@ pub struct Dependency {
     pub service: Located<Text>,
     pub condition: Condition,
     pub required: bool,
+    pub restart: bool,
 }
 
 pub struct Healthcheck {

@@ -212,6 +212,7 @@ fn dependency((name, node): (&str, &Node)) -> Dependency {
         service: Located { value: name.into(), span: node.key_span },
         condition,
         required: node.get(Key::Required).is_true(),
+        restart: node.get(Key::Restart).is_true(),
     }
 }
 

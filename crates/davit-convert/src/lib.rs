@@ -32,6 +32,7 @@ mod rollout;
 mod silence;
 mod style;
 mod value_from;
+mod watch;
 
 use std::ops::Range;
 

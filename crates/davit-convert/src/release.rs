@@ -27,6 +27,7 @@ pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) ->
             Condition::Completed => release::Condition::Completed,
         },
         is_required: edge.required,
+        restarts: edge.restart,
     };
     let variables = service.compose.environment.iter().map(|variable| &variable.name.value);
     release::Service {
@@ -39,6 +40,7 @@ pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) ->
         dependencies: plan.dependencies(service).map(dependency).collect(),
         unhealthy_after: unhealthy_after(service),
         odd_variables: variables.filter(|name| !is_data_key(name)).cloned().collect(),
+        watch: crate::watch::rules(plan, service),
         span: service.identity.span,
     }
 }

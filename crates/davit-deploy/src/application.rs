@@ -27,8 +27,8 @@ pub struct Destination {
 
 /// A project in a cluster.
 pub struct Application<'a> {
-    runtime: Runtime,
-    scope: Scope<'a>,
+    pub(crate) runtime: Runtime,
+    pub(crate) scope: Scope<'a>,
 }
 
 /// What each part of a run needs.
@@ -58,7 +58,7 @@ impl Scope<'_> {
     }
 
     /// Does `work` while no other run of this application does any.
-    async fn in_turn<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+    pub(crate) async fn in_turn<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
         let signal = stop_signal().map_err(cannot_start)?;
         let mut signal = std::pin::pin!(signal);
         let mut lock = tokio::select! {
@@ -198,6 +198,6 @@ impl<'a> Application<'a> {
     }
 }
 
-fn cannot_start(error: std::io::Error) -> Diagnostic {
+pub(crate) fn cannot_start(error: std::io::Error) -> Diagnostic {
     Diagnostic::error(Code::ClusterFailed, format!("cannot start: {error}"))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use davit_document::{Code, Diagnostic, Node};
+use davit_document::{Code, Diagnostic, Map, Node};
 use davit_object::kinds::{CRON_JOB, DAEMON_SET, DEPLOYMENT, JOB, PERSISTENT_VOLUME_CLAIM, POD, STATEFUL_SET};
 use davit_object::marks::{ENVIRONMENT, K8IFY_SERVICE, NAME};
 use davit_object::{Kind, Object, Release, Role};
 
 use crate::Stop;
 use crate::application::Scope;
-use crate::claims::Claims;
+use crate::claims::{Claims, named_claims};
+use crate::health::has_ended;
 use crate::identity::Ownership;
 use crate::stop::refuse;
 
@@ -18,6 +19,8 @@ pub(crate) const WORKLOAD_KINDS: [Kind; 5] = [DEPLOYMENT, STATEFUL_SET, DAEMON_S
 pub(crate) struct Deployed {
     /// The application's own, the oldest first.
     pub(crate) workloads: Vec<Object>,
+    /// The workloads of the namespace that are not the application's.
+    pub(crate) foreign: Vec<Object>,
     /// All in the namespace.
     pub(crate) pods: Vec<Object>,
     /// Likewise.
@@ -41,15 +44,16 @@ impl Deployed {
         let claims = objects.extract_if(.., |object| object.role == Role::Claim).collect();
         let names: HashSet<&str> =
             release.objects.iter().filter(|object| object.role == Role::Workload).map(Object::base_name).collect();
-        objects.retain(|workload| match scope.identity.ownership(workload) {
+        let is_own = |workload: &Object| match scope.identity.ownership(workload) {
             Ownership::Own | Ownership::Singleton => true,
             Ownership::Unmarked | Ownership::Managed(_) => {
                 names.contains(workload.base_name()) && workload.label(NAME).or(workload.label(K8IFY_SERVICE)).is_some()
             }
             _ => false,
-        });
+        };
+        let foreign = objects.extract_if(.., |workload| !is_own(workload)).collect();
         objects.sort_by(|one, other| one.metadata("creationTimestamp").cmp(other.metadata("creationTimestamp")));
-        Ok(Deployed { workloads: objects, pods, claims })
+        Ok(Deployed { workloads: objects, foreign, pods, claims })
     }
 
     /// Like [`Deployed::read`], and refuses a command for another environment than the one that runs.
@@ -69,6 +73,15 @@ impl Deployed {
 
     pub(crate) fn claim(&self, name: &str) -> Option<&Object> {
         self.claims.iter().find(|claim| claim.name() == name)
+    }
+
+    /// The `affinity` that puts a pod where one of these claims is in use. A ReadWriteOnce claim can be mounted only there.
+    pub(crate) fn affinity_to_users(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Map> {
+        let users = self.pods.iter().filter(|pod| !has_ended(pod) && named_claims(pod).any(&is_wanted));
+        let node = users.filter_map(|pod| pod.spec().get("nodeName").as_str()).next()?;
+        let rule = Map::of("key", "metadata.name").with("operator", "In").with("values", vec![node]);
+        let terms = Map::of("nodeSelectorTerms", vec![Map::of("matchFields", vec![rule])]);
+        Some(Map::of("nodeAffinity", Map::of("requiredDuringSchedulingIgnoredDuringExecution", terms)))
     }
 
     pub(crate) fn not_running(scope: &Scope<'_>) -> Diagnostic {

@@ -6,6 +6,8 @@
 //!                                                                         └ health: what is ready, and why not
 //! ```
 //!
+//! [`Running`] has the everyday commands, such as `ps` and `exec`, which work on what runs.
+//!
 //! An [`Identity`] is one project under one ref in one namespace, and labels tell which objects it owns. Everything is
 //! read from the cluster at each run, and the writes are ordered so that the next run can go on after any of them.
 //!
@@ -20,6 +22,7 @@ mod console;
 mod deployed;
 mod diff;
 mod down;
+mod everyday;
 mod health;
 mod identity;
 mod live;
@@ -46,6 +49,10 @@ pub use application::{Application, Destination};
 pub use consent::Consent;
 pub use console::{Console, Event, State};
 pub use down::DownOptions;
+pub use everyday::{
+    Attachment, ContainerRow, CopyOptions, ExecOptions, ForwardOptions, Lacking, LogOptions, Rebuild, RunOptions,
+    Running, Streams,
+};
 pub use identity::Identity;
 pub use revision::{Status, Summary};
 pub use stop::Stop;
@@ -54,6 +61,8 @@ pub use volumes::{Archive, Content, Import, VolumeRow};
 
 /// The field manager of all writes.
 const MANAGER: &str = "davit";
+/// That of the mounts which `watch` adds, and the next `up` removes.
+const WATCH_MANAGER: &str = "davit-watch";
 /// How many requests of one step are sent side by side.
 const REQUESTS_AT_ONCE: usize = 16;
 

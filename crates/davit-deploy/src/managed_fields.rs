@@ -7,7 +7,7 @@ use davit_document::{Map, Node, Value};
 use davit_object::Object;
 use davit_object::kinds::{JOB, PERSISTENT_VOLUME_CLAIM};
 
-use crate::MANAGER;
+use crate::{MANAGER, WATCH_MANAGER};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const CLIENT_SIDE_APPLY: [&str; 2] = ["kubectl-client-side-apply", "before-first-apply"];
@@ -67,14 +67,14 @@ fn held_item<'n>(held: &'n Node, item: &Node) -> Option<&'n Node> {
 
 /// The fields of an entry that the next apply is to take over, so that it removes those that are not wanted.
 ///
-/// That is all that `kubectl apply` has set, and what other `kubectl` commands have set outside `metadata`.
+/// That is all that `kubectl apply` or `davit watch` has set, and what other `kubectl` commands have set outside `metadata`.
 fn stray_fields(object: &Object, entry: &Node) -> Option<Node> {
     let manager = entry.get("manager").text();
     let is_applied = CLIENT_SIDE_APPLY.contains(&manager) || entry.get("operation").text() == "Apply";
-    let is_kubectl = manager.starts_with("kubectl") || CLIENT_SIDE_APPLY.contains(&manager);
+    let is_by_hand = manager.starts_with("kubectl") || manager == WATCH_MANAGER || CLIENT_SIDE_APPLY.contains(&manager);
     // Kubernetes refuses to remove a field of their `spec`.
     let is_fixed = object.is(JOB) || object.is(PERSISTENT_VOLUME_CLAIM);
-    if !is_kubectl || is_fixed || !entry.get("subresource").is_blank() {
+    if !is_by_hand || is_fixed || !entry.get("subresource").is_blank() {
         return None;
     }
     let mut fields = entry.get("fieldsV1").clone();

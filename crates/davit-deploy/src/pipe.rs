@@ -9,8 +9,10 @@ use bytes::{Buf, Bytes};
 use davit_archive::Error;
 use davit_cluster::Input;
 use davit_document::{Code, Diagnostic, Text};
+use davit_object::names::hex;
 use futures::StreamExt;
 use futures::stream::{self, LocalBoxStream};
+use md5::{Digest, Md5};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
@@ -121,4 +123,28 @@ impl<'a> Meter<'a> {
         let total = self.total.filter(|_| !is_done).map(|total| total.max(self.bytes));
         self.scope.console.event(Event::Progress { name: self.name.clone(), bytes: self.bytes, total, is_done });
     }
+}
+
+/// Notes the checksum of what passes through it. busybox has no faster one.
+pub(crate) struct Summed<T>(pub(crate) T, pub(crate) Md5);
+
+impl<W: Write> Write for Summed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).inspect(|count| self.1.update(&bytes[..*count]))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl<R: Read> Read for Summed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|count| self.1.update(&buffer[..*count]))
+    }
+}
+
+/// Whether the last line that `md5sum` has `said` is the same checksum.
+pub(crate) fn has_sum(said: &str, own: Md5) -> bool {
+    said.lines().last().is_some_and(|line| line.starts_with(hex(&own.finalize()).as_str()))
 }

@@ -39,12 +39,8 @@ fn parse(bytes: &[u8]) -> Result<Node, Error> {
     serde_json::from_slice(bytes).map_err(|_| Error::Reply("is not JSON"))
 }
 
-pub(crate) fn inspect(
-    repository: &Repository,
-    digest: &str,
-    platform: &Platform,
-    names: &Names,
-) -> Result<ImageFacts, Error> {
+/// The manifest for the platform, the image's configuration, and the platform that its index lists it under.
+fn open(repository: &Repository, digest: &str, platform: &Platform) -> Result<(Node, Node, Option<Text>), Error> {
     let mut manifest = parse(&repository.manifest(digest)?)?;
     let mut listed_as = None;
     if let Some(index) = manifest.get("manifests").present() {
@@ -57,18 +53,34 @@ pub(crate) fn inspect(
     let config_digest =
         manifest.dig(&["config", "digest"]).as_str().ok_or(Error::Reply("describes no container image"))?;
     let config = parse(&repository.config(config_digest)?)?;
+    Ok((manifest, config, listed_as))
+}
+
+/// The part of its configuration with `Entrypoint`, `Cmd` and so on.
+pub(crate) fn config(repository: &Repository, digest: &str, platform: &Platform) -> Result<Node, Error> {
+    Ok(open(repository, digest, platform)?.1.get("config").clone())
+}
+
+pub(crate) fn inspect(
+    repository: &Repository,
+    digest: &str,
+    platform: &Platform,
+    names: &Names,
+) -> Result<ImageFacts, Error> {
+    let (manifest, config, listed_as) = open(repository, digest, platform)?;
     let mut facts = ImageFacts {
         digest: Some(digest.into()),
         platform: listed_as.unwrap_or_else(|| platform_of(&config)),
         ..facts::of_config(config.get("config"))
     };
     if !names.are_known(&facts) {
-        accounts(repository, &manifest, config_digest)?.answer(names, &mut facts);
+        accounts(repository, &manifest)?.answer(names, &mut facts);
     }
     Ok(facts)
 }
 
-fn accounts(repository: &Repository, manifest: &Node, config_digest: &str) -> Result<Accounts, Error> {
+fn accounts(repository: &Repository, manifest: &Node) -> Result<Accounts, Error> {
+    let config_digest = manifest.dig(&["config", "digest"]).text();
     // The manifest names the layers that are really checked.
     let key = text!("{config_digest}-{}", cache::digest_of(manifest.get("layers").to_json().as_bytes()));
     if let Some(files) = cache::read(&key).and_then(|bytes| serde_json::from_slice(&bytes).ok()) {

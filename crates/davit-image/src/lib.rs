@@ -13,6 +13,7 @@ mod build;
 mod cache;
 mod engine;
 mod engine_volumes;
+mod entrypoint;
 mod facts;
 mod inspect;
 mod lock;
@@ -23,6 +24,7 @@ mod wanted;
 
 pub use build::{BuildOptions, Builds, Delivery};
 pub use engine_volumes::{EngineVolume, EngineVolumes};
+pub use entrypoint::entrypoint;
 pub use lock::{LOCK_FILE, Lock};
 pub use login::pull_secret;
 pub use resolve::Resolver;

@@ -15,7 +15,7 @@ use crate::registry::Registry;
 use crate::{Error, Lock, Wanted};
 
 const LOOKUPS_AT_ONCE: usize = 8;
-const USUAL_PLATFORM: &str = "linux/amd64";
+pub(crate) const USUAL_PLATFORM: &str = "linux/amd64";
 
 pub struct Resolver<'a> {
     pub file: &'a Lock,
@@ -81,7 +81,7 @@ impl Resolver<'_> {
         let Some(Ok(runtime)) = runtime else {
             return lookups.iter().map(|_| Err(Error::Connection("no thread can be started".into()))).collect();
         };
-        let references = Vec::from_iter(lookups.iter().map(|lookup| self.reference(&lookup.image.name)));
+        let references = Vec::from_iter(lookups.iter().map(|lookup| reference(&lookup.image.name, self.mirror)));
         let registries: Registries =
             references.iter().flatten().map(|(reference, _)| (reference.registry(), OnceLock::new())).collect();
         let (next, outcomes, progress) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()), self.progress);
@@ -100,23 +100,22 @@ impl Resolver<'_> {
         std::thread::scope(|scope| (0..lookups.len().min(LOOKUPS_AT_ONCE)).for_each(|_| drop(scope.spawn(work))));
         outcomes.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
     }
+}
 
-    /// Where an image is asked for, and whether that is without TLS, if a mirror's URL says so.
-    fn reference(&self, name: &str) -> Option<(Reference, Option<bool>)> {
-        let reference: Reference = name.parse().ok()?;
-        let Some(mirror) = self.mirror.filter(|_| reference.registry() == DOCKER_HUB) else {
-            return Some((reference, None));
-        };
-        let (scheme, rest) = mirror.split_once("://").map_or((None, mirror), |(scheme, rest)| (Some(scheme), rest));
-        let path = format!("{}/{}", rest.trim_end_matches('/'), reference.repository());
-        let (host, repository) =
-            path.split_once('/').map(|(host, repository)| (host.to_owned(), repository.to_owned()))?;
-        let mirrored = match reference.digest() {
-            Some(digest) => Reference::with_digest(host, repository, digest.into()),
-            None => Reference::with_tag(host, repository, reference.tag().unwrap_or("latest").into()),
-        };
-        Some((mirrored, scheme.map(|scheme| scheme == "http")))
-    }
+/// Where an image is asked for, and whether that is without TLS, if a mirror's URL says so.
+pub(crate) fn reference(name: &str, mirror: Option<&str>) -> Option<(Reference, Option<bool>)> {
+    let reference: Reference = name.parse().ok()?;
+    let Some(mirror) = mirror.filter(|_| reference.registry() == DOCKER_HUB) else {
+        return Some((reference, None));
+    };
+    let (scheme, rest) = mirror.split_once("://").map_or((None, mirror), |(scheme, rest)| (Some(scheme), rest));
+    let path = format!("{}/{}", rest.trim_end_matches('/'), reference.repository());
+    let (host, repository) = path.split_once('/').map(|(host, repository)| (host.to_owned(), repository.to_owned()))?;
+    let mirrored = match reference.digest() {
+        Some(digest) => Reference::with_digest(host, repository, digest.into()),
+        None => Reference::with_tag(host, repository, reference.tag().unwrap_or("latest").into()),
+    };
+    Some((mirrored, scheme.map(|scheme| scheme == "http")))
 }
 
 fn look_up(

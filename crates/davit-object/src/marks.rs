@@ -67,3 +67,7 @@ pub const NEEDED_SIZE: &str = "davit.dev/needed-size";
 pub const STOPPED: &str = "davit.dev/stopped";
 /// Likewise, while davit works on the data of its volumes.
 pub const PAUSED: &str = "davit.dev/paused";
+/// The label of a pod from `davit run`, with its own name.
+pub const ONE_OFF: &str = "davit.dev/one-off";
+/// The annotation of such a pod, with the name of the workload whose pods it is like.
+pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";

@@ -7,7 +7,7 @@ use davit_document::{Node, Span, Text};
 
 use crate::{Object, ObjectId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Release {
     /// Each Job comes after the Jobs that it waits for.
     pub objects: Vec<Object>,
@@ -38,6 +38,8 @@ pub struct Service {
     pub unhealthy_after: Option<Duration>,
     /// The names of variables that cannot be keys of a Secret as they are.
     pub odd_variables: Vec<Text>,
+    /// What `davit watch` does for it. A revision does not keep this.
+    pub watch: Vec<WatchRule>,
     /// Where the Compose file defines it.
     pub span: Span,
 }
@@ -56,6 +58,8 @@ pub struct Dependency {
     pub service: Text,
     pub condition: Condition,
     pub is_required: bool,
+    /// Whether `davit restart` of that service restarts this one too. A revision does not keep this.
+    pub restarts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,4 +121,42 @@ pub struct Bind {
     pub nested: Vec<Text>,
     /// Where containers mount something else inside it, from its top.
     pub mount_points: Vec<Text>,
+}
+
+/// An entry of `develop.watch`, or a bind mount of source code that was left out.
+#[derive(Clone)]
+pub struct WatchRule {
+    pub path: PathBuf,
+    pub action: WatchAction,
+    /// The path in the container.
+    pub target: Text,
+    /// Patterns as in `.dockerignore`, from `path`.
+    pub ignore: Vec<Text>,
+    /// Likewise. If there are any, only these count.
+    pub include: Vec<Text>,
+    /// Paths inside `path` that are left out, since the container mounts something else there.
+    pub mount_points: Vec<PathBuf>,
+    /// Whether all files are copied at the start.
+    pub initial_sync: bool,
+    /// The context of the service's build, and its Dockerfile.
+    pub build: Option<(PathBuf, PathBuf)>,
+    pub span: Span,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum WatchAction {
+    Sync,
+    Rebuild,
+    Restart,
+    SyncAndRestart,
+    SyncAndExec(Command),
+}
+
+/// A program to run in a container.
+#[derive(Clone, Default, PartialEq)]
+pub struct Command {
+    pub words: Vec<Text>,
+    /// Each name with its value.
+    pub environment: Vec<(Text, Text)>,
+    pub working_dir: Option<Text>,
 }

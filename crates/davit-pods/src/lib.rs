@@ -16,7 +16,7 @@ mod sites;
 
 use davit_document::{Code, Diagnostic};
 pub use freeze::{Freeze, Freezer, content_hash, make_snapshot};
-pub use sites::{ConfigKind, ConfigRef, config_refs};
+pub use sites::{ConfigKind, ConfigRef, config_refs, rename as rename_config_refs};
 
 fn operator_needed(message: &str) -> Diagnostic {
     Diagnostic::note(Code::OperatorNeeded, message)

@@ -95,7 +95,7 @@ pub fn config_refs(template: &Node) -> Vec<(ConfigRef, Span)> {
     found
 }
 
-pub(crate) fn rename(template: &mut Node, new_name: impl Fn(&ConfigRef) -> Option<Text>) {
+pub fn rename(template: &mut Node, new_name: impl Fn(&ConfigRef) -> Option<Text>) {
     for (list, sites) in IN_POD {
         let Some(list) = template.dig_mut(&["spec", list]) else { continue };
         for (kind, path) in sites {

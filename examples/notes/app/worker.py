@@ -1,11 +1,12 @@
 """Saves the notes that the web application has queued."""
 
 import os
+import time
 
 import django
 from django.conf import settings
 from django.db import connection
-from redis import Redis
+from redis import Redis, RedisError
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
 django.setup()
@@ -13,7 +14,11 @@ django.setup()
 from notes.models import Note
 
 while True:
-    _, text = Redis.from_url(settings.REDIS_URL).blpop("queue")
+    try:
+        _, text = Redis.from_url(settings.REDIS_URL).blpop("queue")
+    except RedisError:
+        time.sleep(1)
+        continue
     Note.objects.create(text=text.decode())
     connection.close()
     print("saved a note", flush=True)

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2012
+# shellcheck shell=sh disable=SC2012,SC3028
 # Gives a new volume its data folder: FROM, OWNER, and the folders that must be in it.
 # It runs once for each image that may have files at FROM. The first that has any wins, as under Docker.
 # Only the last run has an OWNER, who gets the folder if it is empty and would be root's.

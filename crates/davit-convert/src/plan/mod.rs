@@ -9,7 +9,7 @@ mod mounts;
 mod pods;
 mod service;
 mod sharing;
-mod source_code;
+pub(crate) mod source_code;
 mod volumes;
 
 use std::collections::BTreeMap;

@@ -36,7 +36,7 @@ pub(super) fn is_built_in(plan: &Plan, bind: &Bind, disk: &Disk) -> bool {
 }
 
 /// A service that names the image of another's build runs that build.
-fn build_of<'p>(plan: &'p Plan, service: &'p Service) -> Option<&'p davit_document::Node> {
+pub(crate) fn build_of<'p>(plan: &'p Plan, service: &'p Service) -> Option<&'p davit_document::Node> {
     let image = |service: &davit_compose::Service| service.image.as_ref().map(|image| image.value.clone());
     let same_image =
         plan.project.services.iter().filter(|other| image(other).is_some() && image(other) == image(service.compose));

@@ -17,7 +17,7 @@ pub(crate) use self::progress::Progress;
 pub(crate) use self::report::Report;
 pub(crate) use self::view::View;
 
-fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
+pub(crate) fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
     object.status().get("conditions").items().iter().find(|condition| condition.get("type").text() == name)
 }
 
@@ -53,10 +53,10 @@ pub(crate) fn owner_of(object: &Object) -> Option<&str> {
 /// A container of a pod, as it was asked for and as it is.
 #[derive(Clone, Copy)]
 pub(crate) struct Container<'a> {
-    spec: &'a Node,
+    pub(crate) spec: &'a Node,
     pub(crate) status: &'a Node,
     /// Whether it is meant to end.
-    runs_once: bool,
+    pub(crate) runs_once: bool,
 }
 
 /// In the order in which they start.
@@ -71,6 +71,10 @@ pub(crate) fn containers(pod: &Object) -> impl Iterator<Item = Container<'_>> {
             })
         },
     )
+}
+
+pub(crate) fn container<'a>(pod: &'a Object, name: &str) -> Option<Container<'a>> {
+    containers(pod).find(|container| container.name() == name)
 }
 
 impl<'a> Container<'a> {

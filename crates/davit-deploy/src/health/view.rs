@@ -37,7 +37,7 @@ impl<'a> View<'a> {
     }
 
     /// The reason and the message of each event about an object, the newest first.
-    pub(super) fn events(&self, object: &Object) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    pub(crate) fn events(&self, object: &Object) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
         let mut events = self.events.get(object.metadata("uid")).cloned().unwrap_or_default();
         // Their times are whole seconds.
         events.sort_by_key(|event| {

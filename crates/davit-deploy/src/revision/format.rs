@@ -78,6 +78,7 @@ fn read_service(fields: &Node) -> Option<Service> {
             service: fields.get("service").text().into(),
             condition,
             is_required: fields.get("required").is_true(),
+            restarts: false,
         })
     };
     let [group, kind, name] = ["group", "kind", "name"].map(|key| text(&["workload", key]));
@@ -94,6 +95,7 @@ fn read_service(fields: &Node) -> Option<Service> {
             .as_int()
             .map(|seconds| Duration::from_secs(seconds.unsigned_abs())),
         odd_variables: Vec::new(),
+        watch: Vec::new(),
         span: Span::NOWHERE,
     })
 }

@@ -54,12 +54,15 @@ impl<'a> Waves<'a> {
         }
     }
 
-    /// Returns once their pods are gone.
-    pub(crate) async fn stop(&self, cause: Cause) -> Result<(), Stop> {
+    /// Returns once their pods are gone. `grace` takes the place of their own time to stop, in seconds.
+    pub(crate) async fn stop(&self, cause: Cause, grace: Option<u32>) -> Result<(), Stop> {
         refuse(self.waves.values().flatten().filter_map(|(_, workload)| scale::refusal(workload)))?;
         for wave in self.waves.values().rev() {
             for (group, workload) in wave {
                 self.show(group, workload, |_| State::Stopping);
+                if let Some(seconds) = grace {
+                    self.delete_pods(workload, seconds).await?;
+                }
                 scale::stop(self.scope, workload, cause).await?;
             }
             let is_left = |pod: &Object| !has_ended(pod) && wave.iter().any(|(_, workload)| selects(workload, pod));
@@ -69,6 +72,15 @@ impl<'a> Waves<'a> {
             wave.iter().for_each(|(group, workload)| self.show(group, workload, |_| State::Stopped));
         }
         Ok(())
+    }
+
+    async fn delete_pods(&self, workload: &Object, grace: u32) -> Result<(), Stop> {
+        let (collection, pods) =
+            (self.scope.api.of(POD, self.scope.namespace()), deployed::list(self.scope, [POD]).await?);
+        let own = pods.iter().filter(|pod| !has_ended(pod) && selects(workload, pod));
+        Ok(crate::all(own.map(|pod| collection.delete_within(pod.name(), pod.metadata("uid"), grace)))
+            .await
+            .map(drop)?)
     }
 
     /// `begin` returns a workload as it is once its pods are on their way. All are begun, even if an earlier one fails.

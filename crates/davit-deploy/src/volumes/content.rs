@@ -15,9 +15,9 @@ type Reader = dyn Fn(&mut Sink) -> Result<(), Error> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Content {
-    pub(super) read: Arc<Reader>,
+    pub(crate) read: Arc<Reader>,
     /// False for a stream, whose size is not known beforehand.
-    pub(super) is_repeatable: bool,
+    pub(crate) is_repeatable: bool,
     /// The folder of this machine that it is, if it is one.
     pub(super) folder: Option<PathBuf>,
 }

@@ -15,10 +15,10 @@ use tempfile::TempDir;
 use super::helper::Helper;
 use super::pause::{Users, resume_in_order};
 use super::place::{Choice, Place};
-use super::staging::{Summed, check_sum};
+use super::staging::check_sum;
 use crate::application::Scope;
 use crate::deployed::Deployed;
-use crate::pipe::{Meter, consumed};
+use crate::pipe::{Meter, Summed, consumed};
 use crate::{Event, Stop};
 
 /// Where a volume's data goes.

@@ -13,7 +13,6 @@ use super::place::Place;
 use crate::application::Scope;
 use crate::claims::named_claims;
 use crate::deployed::Deployed;
-use crate::health::has_ended;
 use crate::secrets::Secrets;
 use crate::single_pod::await_pod;
 use crate::{Stop, steps};
@@ -174,19 +173,7 @@ fn pod(place: &Place, deployed: &Deployed, service: &Node, image: &str, (of_pod,
     let volume = |(claim, number)| {
         Map::of("name", format!("volume-{number}")).with("persistentVolumeClaim", Map::of("claimName", claim))
     };
-    // A ReadWriteOnce claim that is in use can be mounted only on that node.
-    let users =
-        deployed.pods.iter().filter(|pod| !has_ended(pod) && named_claims(pod).any(|claim| claim == place.claim));
-    let on_node = users.filter_map(|pod| pod.spec().get("nodeName").as_str()).next().map(|node| {
-        let term = Map::of(
-            "matchFields",
-            vec![Map::of("key", "metadata.name").with("operator", "In").with("values", vec![node])],
-        );
-        Map::of(
-            "nodeAffinity",
-            Map::of("requiredDuringSchedulingIgnoredDuringExecution", Map::of("nodeSelectorTerms", vec![term])),
-        )
-    });
+    let on_node = deployed.affinity_to_users(|claim| claim == place.claim);
     let as_service = || {
         ["nodeAffinity", "podAffinity"]
             .into_iter()

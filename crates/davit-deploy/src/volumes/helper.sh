@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2016
+# shellcheck shell=busybox disable=SC2016,SC3045
 # Works on a claim's data: ACTION, the FOLDER that holds it (empty for the root), and the action's arguments.
 # New data is staged beside the old, which stays whole until `swap`. `mend` finishes or undoes a swap that was cut short.
 set -eu -o pipefail

@@ -68,7 +68,7 @@ impl Users<'_> {
         let deployed = Deployed::read(scope, release).await?;
         self.check(&deployed)?;
         scope.needs_clean_up.set(true);
-        Waves::new(scope, release, self.stoppable(&deployed))?.stop(Cause::Pause).await?;
+        Waves::new(scope, release, self.stoppable(&deployed))?.stop(Cause::Pause, None).await?;
         self.check_paused(scope).await
     }
 

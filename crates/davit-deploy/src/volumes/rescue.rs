@@ -16,11 +16,12 @@ use super::Content;
 use super::helper::Helper;
 use super::place::{Place, volume_name};
 use super::record::Record;
-use super::staging::{Summed, stage};
+use super::staging::stage;
 use crate::application::Scope;
 use crate::deployed::{Deployed, selects};
 use crate::health::containers;
 use crate::live::Live;
+use crate::pipe::Summed;
 use crate::plan::Plan;
 use crate::{Stop, UpOptions};
 

@@ -1,41 +1,21 @@
 //! Copies content beside a volume's data, and checks that all of it has arrived.
 
 use std::cell::RefCell;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{self, BufWriter, Seek, Write};
 use std::sync::Arc;
 
 use davit_archive::{Entry, Kind, TarWriter};
-use davit_object::names::hex;
 use md5::{Digest, Md5};
 use tokio::sync::mpsc;
 
 use super::helper::Helper;
 use super::{Content, size};
 use crate::Stop;
-use crate::pipe::{Meter, as_input, is_broken_pipe, produced};
-
-/// Notes the checksum of what passes through it. busybox has no faster one.
-pub(super) struct Summed<T>(pub(super) T, pub(super) Md5);
-
-impl<W: Write> Write for Summed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes).inspect(|count| self.1.update(&bytes[..*count]))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
-}
-
-impl<R: Read> Read for Summed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|count| self.1.update(&buffer[..*count]))
-    }
-}
+use crate::pipe::{Meter, Summed, as_input, has_sum, is_broken_pipe, produced};
 
 /// `said` is what `md5sum` has printed last.
 pub(super) fn check_sum(helper: &Helper, own: Md5, said: &str) -> Result<(), Stop> {
-    match said.lines().last().is_some_and(|line| line.starts_with(hex(&own.finalize()).as_str())) {
+    match has_sum(said, own) {
         true => Ok(()),
         false => Err(helper.failure("the checksum differs between this machine and the cluster").into()),
     }

@@ -76,7 +76,7 @@ pub(crate) struct Operator {
     pub(crate) rotate_after: u64,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Access {
     /// The kubeconfig file, in place of $KUBECONFIG or ~/.kube/config
     #[arg(long, global = true, value_name = "FILE")]

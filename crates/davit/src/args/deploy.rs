@@ -3,11 +3,13 @@
 use clap::{Args, ValueEnum};
 
 use super::cluster::Access;
+use super::complete::services;
+use super::everyday::LogStyle;
 use super::images::Registries;
 use super::project::{Conversion, Programs};
 
 /// The flags that all of them take, so that a script can pass the same ones to each.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Target {
     #[command(flatten, next_help_heading = "Cluster")]
     pub(crate) access: Access,
@@ -22,7 +24,7 @@ pub(crate) struct Target {
 #[derive(Args, Default)]
 pub(crate) struct Services {
     /// Only these services and their dependencies; nothing is pruned
-    #[arg(value_name = "SERVICE")]
+    #[arg(value_name = "SERVICE", add = services())]
     pub(crate) names: Vec<String>,
     /// The number of replicas for a service, in place of the Compose file's
     #[arg(long = "scale", value_name = "SERVICE=N", value_parser = scale)]
@@ -49,7 +51,7 @@ pub(crate) struct Rollout {
 pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) services: Services,
-    /// Return once all is ready
+    /// Return once all is ready, and neither follow the logs nor forward the ports
     #[arg(short, long, visible_alias = "wait", overrides_with = "detach")]
     pub(crate) detach: bool,
     #[command(flatten)]
@@ -69,11 +71,37 @@ pub(crate) struct Up {
     /// Go on although the project runs with another environment, and give it this one
     #[arg(long)]
     pub(crate) change_environment: bool,
+    /// As in Compose; they change nothing here
+    #[arg(long, hide = true, aliases = ["quiet-build", "attach-dependencies"], overrides_with = "quiet_pull")]
+    pub(crate) quiet_pull: bool,
     /// As in Compose; davit always removes the services that are no longer in the file
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
+    #[command(flatten, next_help_heading = "Without -d")]
+    pub(crate) attached: Attached,
     #[command(flatten)]
     pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Attached {
+    /// Also do what `davit watch` does
+    #[arg(short, long, conflicts_with_all = ["detach", "no_wait", "no_build"])]
+    pub(crate) watch: bool,
+    /// Show only this service's log
+    #[arg(long, value_name = "SERVICE", add = services())]
+    pub(crate) attach: Vec<String>,
+    /// Do not show this service's log
+    #[arg(long, value_name = "SERVICE", add = services())]
+    pub(crate) no_attach: Vec<String>,
+    /// Forward no ports
+    #[arg(long)]
+    pub(crate) no_forward: bool,
+    /// Print each line's time
+    #[arg(long)]
+    pub(crate) timestamps: bool,
+    #[command(flatten)]
+    pub(crate) style: LogStyle,
 }
 
 #[derive(Args)]

@@ -3,12 +3,13 @@
 pub(super) const DAVIT: &str = "As in Compose, the flags for the project and the cluster may stand before the command.
 
 Examples:
-  davit up -d
+  davit up
   davit -f compose.yaml -p shop --context staging diff
   davit convert && kubectl apply -f manifests/
   davit help up";
 
 pub(super) const UP: &str = "Examples:
+  davit up                            # then follows the logs and forwards the ports
   davit up -d                         # returns once all is ready
   davit up -d -E prod --context prod  # with compose.prod.yaml
   davit up -d --ref pr-12             # a second copy, whose names end in -pr-12
@@ -29,6 +30,44 @@ pub(super) const HISTORY: &str = "Examples:
 pub(super) const ROLLBACK: &str = "Examples:
   davit rollback
   davit rollback 4";
+
+pub(super) const PS: &str = "Examples:
+  davit ps
+  davit ps -a --format json           # with finished Jobs";
+
+pub(super) const LOGS: &str = "Examples:
+  davit logs migrate
+  davit logs -f --tail 20 web worker";
+
+pub(super) const EXEC: &str = "Examples:
+  davit exec db psql -U postgres
+  davit exec -T db pg_dump -U postgres shop >shop.sql";
+
+pub(super) const RUN: &str = "Examples:
+  davit run --rm web python manage.py shell
+  davit run --rm --build migrate      # with the code as it is now";
+
+pub(super) const CP: &str = "Examples:
+  davit cp web:/var/log/app.log .
+  davit cp fixtures/. web:/app/data   # the folder's content";
+
+pub(super) const RESTART: &str = "Examples:
+  davit restart web
+  davit restart migrate               # runs a Job again";
+
+pub(super) const STOP: &str = "Examples:
+  davit stop worker";
+
+pub(super) const START: &str = "Examples:
+  davit start worker";
+
+pub(super) const FORWARD: &str = "Examples:
+  davit forward
+  davit forward db --publish 15432:5432";
+
+pub(super) const WATCH: &str = "Examples:
+  davit watch web
+  davit up --watch                    # with the logs too";
 
 pub(super) const VOLUMES: &str = "Examples:
   davit volumes list

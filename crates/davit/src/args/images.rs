@@ -2,9 +2,10 @@
 
 use clap::Args;
 
+use super::complete::services;
 use super::deploy::Target;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Registries {
     /// What the names of built images start with, unless `image` names a registry [default: `x-davit.registry`]
     #[arg(long, value_name = "PREFIX", env = "DAVIT_REGISTRY")]
@@ -23,7 +24,7 @@ pub(crate) struct Registries {
 #[derive(Args)]
 pub(crate) struct Lock {
     /// Look the tags up again: those of these services, or else all
-    #[arg(long, value_name = "SERVICE", num_args = 0.., conflicts_with = "no_lock")]
+    #[arg(long, value_name = "SERVICE", num_args = 0.., conflicts_with = "no_lock", add = services())]
     pub(crate) update: Option<Vec<String>>,
     /// Write nothing, and fail if the lock lacks an image of the project
     #[arg(long, conflicts_with_all = ["update", "no_lock"])]
@@ -35,7 +36,7 @@ pub(crate) struct Lock {
 #[derive(Args)]
 pub(crate) struct Build {
     /// Only these services
-    #[arg(value_name = "SERVICE")]
+    #[arg(value_name = "SERVICE", add = services())]
     pub(crate) services: Vec<String>,
     /// Push the images, and print each as SERVICE=IMAGE for `--image`
     #[arg(long)]

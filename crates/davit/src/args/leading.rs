@@ -7,9 +7,14 @@ use clap::{Arg, Args, Command};
 use super::deploy::Target;
 
 /// Moves them behind the command, in their long form, since a command may have another use for the letter.
-pub(crate) fn move_behind_command(mut words: Vec<OsString>) -> Vec<OsString> {
+/// Also gives the command.
+pub(super) fn move_behind_command(mut words: Vec<OsString>) -> (Vec<OsString>, String) {
+    let word = |words: &[OsString], position| {
+        words.get(position).map(|word: &OsString| word.to_string_lossy().into_owned()).unwrap_or_default()
+    };
     if !words.get(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"-")) {
-        return words;
+        let command = word(&words, 1);
+        return (words, command);
     }
     let mut flags = Target::augment_args(Command::new("davit"));
     flags.build();
@@ -27,10 +32,10 @@ pub(crate) fn move_behind_command(mut words: Vec<OsString>) -> Vec<OsString> {
         words.remove(position);
         moved.push(long);
     }
-    let has_subcommand = words.get(position).is_some_and(|command| command == "volumes");
-    let behind = words.len().min(position + 1 + usize::from(has_subcommand));
+    let command = word(&words, position);
+    let behind = words.len().min(position + 1 + usize::from(command == "volumes"));
     words.splice(behind..behind, moved);
-    words
+    (words, command)
 }
 
 /// The flag that `word` names, and the value that is written in the same word.

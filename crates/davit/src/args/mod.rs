@@ -1,17 +1,22 @@
 //! The command line as it is typed.
 
 pub(crate) mod cluster;
+mod complete;
 pub(crate) mod deploy;
+pub(crate) mod everyday;
 mod examples;
+mod help;
 pub(crate) mod images;
-pub(crate) mod leading;
+mod leading;
 pub(crate) mod output;
 pub(crate) mod project;
+mod unhonoured;
+pub(crate) mod values;
 pub(crate) mod volumes;
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 use self::output::Output;
 use self::project::{Blocks, Conversion, EnvironmentArgument, Freeze, Load, Positional, Programs};
@@ -28,6 +33,20 @@ pub(crate) struct Cli {
     /// Fail on warnings
     #[arg(long, global = true, display_order = 101)]
     pub(crate) strict: bool,
+}
+
+/// A shell's completion script sets this variable, and runs davit.
+pub(crate) const COMPLETING: &str = "DAVIT_COMPLETE";
+
+impl Cli {
+    /// It ends the process after a wrong call, `--help`, or a completion.
+    pub(crate) fn read() -> Self {
+        clap_complete::CompleteEnv::with_factory(Cli::command).var(COMPLETING).complete();
+        let (words, command) = leading::move_behind_command(std::env::args_os().collect());
+        let matches = help::grouped(Cli::command()).try_get_matches_from(words);
+        let cli = matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+        cli.unwrap_or_else(|error| unhonoured::explain(error, &command).exit())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -55,6 +74,36 @@ pub(crate) enum Command {
     /// Bring back the images, configuration and objects of an earlier revision
     #[command(after_help = examples::ROLLBACK)]
     Rollback(deploy::Rollback),
+    /// List the containers, and say why one is not ready
+    #[command(after_help = examples::PS)]
+    Ps(everyday::Ps),
+    /// Print what the containers have printed
+    #[command(after_help = examples::LOGS)]
+    Logs(everyday::Logs),
+    /// Run a program in a service's container
+    #[command(after_help = examples::EXEC)]
+    Exec(everyday::Exec),
+    /// Run a program in a pod of its own, with a service's configuration and volumes
+    #[command(after_help = examples::RUN)]
+    Run(everyday::RunOnce),
+    /// Copy files between this machine and a service's container
+    #[command(after_help = examples::CP)]
+    Cp(everyday::Cp),
+    /// Replace the pods of services, and wait until they are ready
+    #[command(after_help = examples::RESTART)]
+    Restart(everyday::Restart),
+    /// Stop services, and keep their objects and data
+    #[command(after_help = examples::STOP)]
+    Stop(everyday::Stop),
+    /// Start stopped services, with as many replicas as they had
+    #[command(after_help = examples::START)]
+    Start(everyday::Start),
+    /// Open the published ports on this machine
+    #[command(after_help = examples::FORWARD)]
+    Forward(everyday::Forward),
+    /// Carry changed files to the containers, or rebuild them
+    #[command(after_help = examples::WATCH)]
+    Watch(everyday::Watch),
     /// List the project's volumes, and move data into and out of them
     #[command(subcommand, after_help = examples::VOLUMES)]
     Volumes(volumes::Volumes),

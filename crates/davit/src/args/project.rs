@@ -24,7 +24,7 @@ pub(crate) struct EnvironmentArgument {
 }
 
 /// What says which application is meant.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Selection {
     #[command(flatten)]
     pub(crate) load: Load,
@@ -37,7 +37,7 @@ pub(crate) struct Selection {
 }
 
 /// The flags of the commands whose objects are really used.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Programs {
     /// Restart the pods that run this image, which has changed under its old name
     #[arg(long = "modified-image", value_name = "IMAGE")]
@@ -50,7 +50,7 @@ pub(crate) struct Programs {
     pub(crate) exec_timeout: u64,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Conversion {
     #[command(flatten)]
     pub(crate) selection: Selection,
@@ -128,7 +128,7 @@ pub(crate) enum Freeze {
     Off,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Load {
     /// Merge compose.ENV.yaml or compose-ENV.yaml in place of the override file [env: DAVIT_ENVIRONMENT]
     #[arg(short = 'E', long, value_name = "ENV", value_parser = environment)]
@@ -165,7 +165,7 @@ pub(crate) enum Compat {
     None,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Blocks {
     /// A YAML file for `$(values.…)`; later ones are laid over earlier
     #[arg(long = "values", value_name = "FILE")]

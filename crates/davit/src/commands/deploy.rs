@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use davit_compose::Project;
 use davit_convert::Home;
-use davit_deploy::{Application, Consent, Destination, DownOptions, Identity, Stop, Summary, UpOptions, Waiting};
+use davit_deploy::{
+    Application, Consent, Destination, DownOptions, Identity, Running, Stop, Summary, UpOptions, Waiting,
+};
 use davit_document::{Code, Diagnostic, Text};
-use davit_object::Release;
 use serde_json::json;
 
 use super::release::{Purpose, Source};
 use super::{Failed, Outcome, Run};
 use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Services, Target, Up};
 use crate::console::Terminal;
+use crate::streams::StandardStreams;
 use crate::terminal;
 
 /// For `diff --exit-code`.
@@ -32,6 +34,7 @@ pub(super) struct Address {
 impl Run {
     pub(super) fn up(&mut self, args: Up) -> Outcome {
         let (source, address) = self.source(&args.target, &args.services)?;
+        self.check_services(&source.project, &[&args.attached.attach[..], &args.attached.no_attach].concat())?;
         let up = |application: &Application, console: &Terminal| {
             let purpose = if args.no_build { Purpose::UpWithoutBuild } else { Purpose::Up };
             let (release, helper_image) = source.release(purpose, application, console)?;
@@ -42,7 +45,10 @@ impl Run {
                 ..args.rollout.options(helper_image)
             };
             options.consent.to_another_environment = args.change_environment;
-            application.up(release, &options)
+            match args.detach || args.rollout.no_wait {
+                true => application.up(release, &options),
+                false => super::attach::up_attached(application, console, release, &options, &args),
+            }
         };
         self.in_cluster(address, up, |_, ()| Ok(ExitCode::SUCCESS))
     }
@@ -94,24 +100,32 @@ impl Run {
         )
     }
 
-    /// For the commands that work on what is deployed. `work` gets the release for its names, and the helper image.
-    /// The profiles of the `named` services are active.
+    /// For the commands that work on what is deployed. The profiles of the `named` services are active.
     pub(super) fn on_deployed<T>(
         &mut self,
         target: &Target,
         named: &[String],
-        work: impl FnOnce(&Application, &Release, &str) -> Result<T, Stop>,
+        work: impl FnOnce(Running, &Terminal) -> Result<T, Stop>,
         finish: impl FnOnce(&mut Run, T) -> Outcome,
     ) -> Outcome {
         let services = Services { names: named.to_vec(), scales: Vec::new() };
-        let (source, address) = self.source(target, &services)?;
-        // `up` has said what it thinks of the file.
-        self.report.retain_unprinted(|_| false);
+        let (source, address) = self.quiet_source(target, &services)?;
         let work = |application: &Application, console: &Terminal| {
             let (release, helper_image) = source.release(Purpose::Names, application, console)?;
-            work(application, &release, &helper_image)
+            work(Running { application, release, helper_image, streams: &StandardStreams::new() }, console)
         };
         self.in_cluster(address, work, finish)
+    }
+
+    /// Without the warnings about the file, which `up` has given.
+    pub(super) fn quiet_source<'a>(
+        &mut self,
+        target: &'a Target,
+        services: &'a Services,
+    ) -> Outcome<(Source<'a>, Address)> {
+        let found = self.source(target, services)?;
+        self.report.retain_unprinted(|_| false);
+        Ok(found)
     }
 
     /// Connects, does `work` with the terminal showing its events, and hands its result to `finish`.
@@ -131,6 +145,7 @@ impl Run {
                 errors.into_iter().for_each(|error| self.report.add(error));
                 Err(Failed)
             }
+            Err(Stop::Interrupted) if self.is_quiet => Ok(INTERRUPTED.into()),
             Err(Stop::Interrupted) => {
                 let error =
                     Diagnostic::error(Code::Interrupted, "interrupted; what has been started goes on in the cluster");
@@ -222,7 +237,7 @@ impl Run {
 }
 
 impl Rollout {
-    fn options(&self, helper_image: Text) -> UpOptions {
+    pub(super) fn options(&self, helper_image: Text) -> UpOptions {
         // To Compose too, zero means no limit.
         let timeout = self.wait_timeout.map(|seconds| {
             Duration::from_secs(if seconds == 0 { u32::MAX.into() } else { seconds.min(u32::MAX.into()) })

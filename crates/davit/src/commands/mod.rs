@@ -1,10 +1,14 @@
 //! Each command, as a chain of the other crates' stages.
 
+mod attach;
 mod convert;
 mod deploy;
+mod everyday;
 mod images;
+mod one_off;
 mod operator;
 mod preview;
+mod ps;
 mod release;
 mod run;
 mod shell;
@@ -13,7 +17,7 @@ mod write;
 
 use std::process::ExitCode;
 
-use davit_document::{Code, Diagnostic, Disk, Report};
+use davit_document::{Code, Diagnostic};
 
 pub(crate) use self::run::Run;
 use self::run::{Failed, Outcome};
@@ -21,8 +25,7 @@ use crate::args::{Cli, Command};
 
 pub(crate) fn run(cli: Cli) -> ExitCode {
     let folder = std::env::current_dir();
-    let disk = Disk::new(folder.as_ref().cloned().unwrap_or_default());
-    let mut run = Run { disk, report: Report::default(), format: cli.message_format, is_strict: cli.strict };
+    let mut run = Run::new(folder.as_ref().cloned().unwrap_or_default(), cli.message_format, cli.strict);
     let outcome = match folder {
         Ok(_) => dispatch(&mut run, cli.command),
         Err(error) => {
@@ -40,6 +43,16 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Down(down) => run.down(down),
         Command::History(history) => run.history(history),
         Command::Rollback(rollback) => run.rollback(rollback),
+        Command::Ps(ps) => run.ps(&ps),
+        Command::Logs(logs) => run.logs(&logs),
+        Command::Exec(exec) => run.exec(&exec),
+        Command::Run(once) => run.run_once(&once),
+        Command::Cp(cp) => run.cp(&cp),
+        Command::Restart(restart) => run.restart(&restart),
+        Command::Stop(stop) => run.stop(&stop),
+        Command::Start(start) => run.start(&start),
+        Command::Forward(forward) => run.forward(&forward),
+        Command::Watch(watch) => run.watch(&watch),
         Command::Volumes(volumes) => run.volumes(volumes),
         Command::Lock(lock) => run.lock(lock),
         Command::Build(build) => run.build(build),

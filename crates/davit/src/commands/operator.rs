@@ -51,6 +51,7 @@ impl Run {
             ports: Vec::new(),
             dependencies: Vec::new(),
             unhealthy_after: None,
+            watch: Vec::new(),
             odd_variables: Vec::new(),
             span: Span::NOWHERE,
         };

@@ -26,6 +26,8 @@ pub(super) struct Source<'a> {
 pub(super) enum Purpose {
     Up,
     UpWithoutBuild,
+    /// As `Up`, for the pod of `run`. Only errors are shown.
+    OneOff,
     /// It builds nothing, and does not write the lock.
     Diff,
     /// Likewise, and only the names and claims of the result count.
@@ -72,7 +74,7 @@ impl Source<'_> {
             options.converters = Converters::Skip;
             let converted = davit_convert::convert(&mut self.project, &options, &run.disk, &mut checks);
             run.report.retain_unprinted(|message| message.code == Code::ImageUnknown);
-            return Ok((converted.release, converted.helper_image));
+            return Ok((Release { lock: images.to_node(), ..converted.release }, converted.helper_image));
         }
         let converted = davit_convert::convert(&mut self.project, &options, &run.disk, &mut run.report);
         // Its warnings are about kubectl, but an object that is too large is so for anyone.
@@ -82,6 +84,7 @@ impl Source<'_> {
             .extend(checks.diagnostics.into_iter().filter(|message| message.severity == Severity::Error));
         // What has no image yet is said in other words, or is not part of this run. Volumes are filled later.
         run.report.retain_unprinted(|message| !matches!(message.code, Code::ImageNotPushed | Code::VolumeNotFilled));
+        run.report.retain_unprinted(|message| purpose != Purpose::OneOff || message.severity == Severity::Error);
         run.stop_on_errors()?;
         run.print_messages();
         Ok((Release { lock: images.to_node(), ..converted.release }, converted.helper_image))
@@ -99,7 +102,9 @@ impl Source<'_> {
         }
         let (chosen, is_open) = (self.chosen(), |name: &str| !given.contains_key(name));
         let builds = Builds::of(project, |service| {
-            purpose == Purpose::Up && chosen.contains(service.name.value.as_str()) && is_open(&service.name.value)
+            matches!(purpose, Purpose::Up | Purpose::OneOff)
+                && chosen.contains(service.name.value.as_str())
+                && is_open(&service.name.value)
         });
         let delivery =
             Delivery { registry: registry(project, self.target), context: application.context().map(String::from) };

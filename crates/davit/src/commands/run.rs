@@ -1,5 +1,6 @@
 //! What every command has: the disk, the messages so far, and the way to show them.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use davit_document::{Code, Diagnostic, Disk, Report, Severity};
@@ -18,9 +19,15 @@ pub(crate) struct Run {
     pub(crate) report: Report,
     pub(crate) format: MessageFormat,
     pub(crate) is_strict: bool,
+    /// Whether standard error is kept free for a program's own, as far as possible.
+    pub(crate) is_quiet: bool,
 }
 
 impl Run {
+    pub(crate) fn new(folder: PathBuf, format: MessageFormat, is_strict: bool) -> Self {
+        Run { disk: Disk::new(folder), report: Report::default(), format, is_strict, is_quiet: false }
+    }
+
     /// Shows the messages that have come up since the last call.
     pub(crate) fn print_messages(&mut self) {
         terminal::print_messages(&mut self.report, self.format);

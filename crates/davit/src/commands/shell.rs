@@ -5,11 +5,16 @@ use std::io;
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
-use crate::args::{Cli, SchemaOf};
+use crate::args::{COMPLETING, Cli, SchemaOf};
 
 pub(super) fn completions(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "davit", &mut script);
+    // The script asks davit for each completion. Writing to memory cannot fail.
+    let shells = clap_complete::env::Shells::builtins();
+    let completer = shells.completer(&shell.to_string());
+    completer
+        .into_iter()
+        .for_each(|shell| drop(shell.write_registration(COMPLETING, "davit", "davit", "davit", &mut script)));
     String::from_utf8_lossy(&script).into_owned()
 }
 
@@ -21,7 +26,7 @@ pub(super) fn manual_page() -> String {
     let mut page = roff(&man, &[Man::render_title, Man::render_name_section, Man::render_synopsis_section]);
     page += &roff(&man, &[Man::render_options_section]);
     add_commands(&root, &mut page);
-    page + ".SH \"EXIT STATUS\"\n0 for success, 1 for failure, 2 for a wrong call, and 130 after Ctrl-C.\n\
+    page + ".SH \"EXIT STATUS\"\n0 for success, 1 for failure, 2 for a wrong call, and 130 after Ctrl-C. exec and run exit as their program did.\n\
             .SH ENVIRONMENT\n.TP\nNO_COLOR\nTurns colours off.\n.TP\nDAVIT_ENVIRONMENT, DAVIT_REF\nAs --environment and --ref.\n.TP\nKUBECONFIG\nAs for kubectl.\n\
             .TP\nCOMPOSE_FILE, COMPOSE_PROFILES, COMPOSE_PROJECT_NAME\nAs for Docker Compose.\n"
 }

@@ -25,7 +25,7 @@ impl Run {
             Volumes::List(args) => self.on_deployed(
                 &args.target,
                 &[],
-                |application, release, _| application.list_volumes(release),
+                |running, _| running.application.list_volumes(&running.release),
                 |run, rows| run.print([list(&rows, args.format).as_str()]),
             ),
             Volumes::Export(args) => self.export(&args),
@@ -52,8 +52,13 @@ impl Run {
         self.on_deployed(
             &args.target,
             &[],
-            |application, release, helper_image| {
-                application.export(release, (&args.volume, args.index), &archive, helper_image)
+            |running, _| {
+                running.application.export(
+                    &running.release,
+                    (&args.volume, args.index),
+                    &archive,
+                    &running.helper_image,
+                )
             },
             |_, ()| Ok(ExitCode::SUCCESS),
         )

@@ -30,19 +30,24 @@ pub(crate) struct Terminal<'a> {
     rows: Option<Rows>,
     /// Some messages come again for each object or replica that they hold for.
     warnings: RefCell<HashSet<String>>,
+    /// In a quiet run, the target is named only before another event.
+    is_quiet: bool,
+    unsaid_target: Cell<Option<Event>>,
     start: Instant,
     last_progress: Cell<Instant>,
 }
 
 impl<'a> Terminal<'a> {
     pub(crate) fn new(run: &'a mut Run) -> Self {
-        let format = run.format;
+        let (format, is_quiet) = (run.format, run.is_quiet);
         let rows = (format == MessageFormat::Human).then(Rows::on_terminal).flatten();
         Terminal {
             run: RefCell::new(run),
             format,
             rows,
             warnings: RefCell::default(),
+            is_quiet,
+            unsaid_target: Cell::new(None),
             start: Instant::now(),
             last_progress: Instant::now().into(),
         }
@@ -58,6 +63,37 @@ impl<'a> Terminal<'a> {
             Some(rows) => rows.suspend(print),
             None => print(),
         }
+    }
+
+    fn show(&self, event: Event) {
+        if let Event::Progress { is_done: false, .. } = event
+            && self.rows.is_none()
+        {
+            if self.last_progress.get().elapsed() < PROGRESS_LINE_EVERY {
+                return;
+            }
+            self.last_progress.set(Instant::now());
+        }
+        match (&self.rows, &event) {
+            _ if self.format == MessageFormat::Json => print_to_stderr(&format!("{}\n", to_json(&event))),
+            (Some(rows), Event::Service { name, state, detail }) => rows.show(name, *state, describe(*state, detail)),
+            (Some(rows), Event::Progress { name, bytes, total, is_done }) => {
+                rows.show(
+                    &format!("volume {name}"),
+                    if *is_done { State::Completed } else { State::Starting },
+                    amount(*bytes, *total, *is_done),
+                );
+            }
+            _ => {
+                self.leave_rows();
+                print_to_stderr(&format!("{}\n", self.to_line(&event)));
+            }
+        }
+    }
+
+    /// What is printed from now on comes below the rows so far.
+    pub(crate) fn leave_rows(&self) {
+        self.rows.iter().for_each(Rows::leave);
     }
 
     fn print_messages(&self) {
@@ -92,30 +128,10 @@ impl Console for Terminal<'_> {
     }
 
     fn event(&self, event: Event) {
-        if let Event::Progress { is_done: false, .. } = event
-            && self.rows.is_none()
-        {
-            if self.last_progress.get().elapsed() < PROGRESS_LINE_EVERY {
-                return;
-            }
-            self.last_progress.set(Instant::now());
+        if self.is_quiet && matches!(event, Event::Target { .. }) {
+            return self.unsaid_target.set(Some(event));
         }
-        match (&self.rows, &event) {
-            _ if self.format == MessageFormat::Json => print_to_stderr(&format!("{}\n", to_json(&event))),
-            (Some(rows), Event::Service { name, state, detail }) => rows.show(name, *state, describe(*state, detail)),
-            (Some(rows), Event::Progress { name, bytes, total, is_done }) => {
-                rows.show(
-                    &format!("volume {name}"),
-                    if *is_done { State::Completed } else { State::Starting },
-                    amount(*bytes, *total, *is_done),
-                );
-            }
-            (rows, _) => {
-                // What follows the rows belongs below them.
-                rows.iter().for_each(Rows::leave);
-                print_to_stderr(&format!("{}\n", self.to_line(&event)));
-            }
-        }
+        self.unsaid_target.take().into_iter().chain([event]).for_each(|event| self.show(event));
     }
 
     fn confirm(&self, subject: Diagnostic, question: &'static str) -> LocalBoxFuture<'_, bool> {

@@ -29,7 +29,7 @@ volumes: {files: }",
     assert_eq!(web.ports, [Port { target: 80, published: Some(8080), protocol: "TCP" }]);
     assert_eq!(
         web.dependencies,
-        [Dependency { service: "migrate".into(), condition: Condition::Completed, is_required: true }]
+        [Dependency { service: "migrate".into(), condition: Condition::Completed, restarts: false, is_required: true }]
     );
 
     let with_role = |role: Role| {

@@ -3,18 +3,53 @@
 use crate::support::{Project, Run, assert_current};
 
 #[test]
-fn bash_completes_commands_flags_and_choices() {
-    let project = Project::empty();
+fn bash_completes_commands_flags_choices_and_services() {
+    let project = Project::new("services: {my_db: {image: a}, my_tool: {image: a, profiles: [tools]}}")
+        .with("other.yaml", "services: {mail: {image: a}}");
     project.write("davit.bash", project.davit("completions bash").succeeds().stdout);
-    for (words, expected) in [("conv", "convert"), ("convert --fre", "--freeze"), ("convert --format k", "kustomize")] {
+    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_davit")).parent().unwrap().display();
+    for (words, expected) in [
+        ("conv", "convert"),
+        ("convert --fre", "--freeze"),
+        ("convert --format k", "kustomize"),
+        ("logs -f m", "my_db my_tool"),
+        ("exec my_d", "my_db"),
+        ("-f other.yaml up m", "mail"),
+    ] {
         let script = format!(
-            ". ./davit.bash; COMP_WORDS=(davit {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
-             _davit davit \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo ${{COMPREPLY[@]}}"
+            "PATH={folder}:$PATH; . ./davit.bash; COMP_WORDS=(davit {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); COMP_TYPE=9
+             _clap_complete_davit davit \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo ${{COMPREPLY[@]}}"
         );
         assert_eq!(Run::of(project.command("bash").args(["-c", &script]), "").succeeds().stdout.trim(), expected);
     }
     for shell in ["zsh", "fish", "powershell", "elvish"] {
-        assert!(project.davit(&format!("completions {shell}")).succeeds().stdout.contains("accept-changes"));
+        assert!(project.davit(&format!("completions {shell}")).succeeds().stdout.contains("DAVIT_COMPLETE"));
+    }
+}
+
+#[test]
+fn the_help_has_every_command_in_a_group_and_leads_with_up() {
+    let (help, page) = ["--help", "man"].map(|call| Project::empty().davit(call).succeeds().stdout).into();
+    assert!(help.contains("Run a project:\n  up  "), "{help}");
+    for command in
+        page.split(".SH \"DAVIT ").skip(1).map(|section| section.split([' ', '"']).next().unwrap().to_lowercase())
+    {
+        assert!(help.contains(&format!("\n  {command}  ")), "{command}");
+    }
+}
+
+#[test]
+fn a_flag_of_compose_that_cannot_be_honoured_is_refused_with_the_reason() {
+    for (call, reason) in [
+        ("exec -u root web sh", "`-u`: Kubernetes runs it as the container's own user"),
+        ("-p shop run --volume=a:b web", "`--volume`: a pod cannot mount"),
+        ("up --exit-code-from tests", "davit run --rm"),
+        ("down --dry-run", "davit diff"),
+        ("run -u app web", "only as numbers"),
+        ("cp a b", "SERVICE:PATH"),
+    ] {
+        let run = Project::empty().davit(call);
+        assert!(run.status == Some(2) && run.stderr.contains(reason), "{run:?}");
     }
 }
 
@@ -35,7 +70,7 @@ fn the_manual_page_has_every_command_and_flag_of_the_help() {
 
 #[test]
 fn the_help_of_a_command_has_examples_of_it() {
-    let commands = "convert render explain config preview install snapshots completions man schema";
+    let commands = "convert render explain config preview install snapshots completions man schema ps logs exec run cp restart stop start forward watch";
     for command in commands.split(' ') {
         let help = Project::empty().davit(&format!("{command} --help")).succeeds().stdout;
         let examples = help.split_once("\nExamples:\n").map_or("", |(_, examples)| examples);

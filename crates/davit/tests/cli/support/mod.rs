@@ -19,7 +19,7 @@ pub use objects::{Objects, documents, each, lines, text};
 pub use operator::Operator;
 pub use ordinals::{bad_annotations, mounting, stateful_set};
 pub use project::{Project, Run};
-pub use terminal::at_a_terminal;
+pub use terminal::{at_a_terminal, in_dialogue};
 
 /// A path that `tools/test` hands to the tiers that need it.
 pub fn given(variable: &str) -> PathBuf {

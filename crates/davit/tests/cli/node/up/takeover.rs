@@ -11,7 +11,7 @@ fn pullable(compose: &str) -> Project {
 #[test]
 #[ignore = "needs a node; run tools/test"]
 fn the_data_stays_and_removed_fields_go() {
-    for (flags, pod, web) in [("", "db-0", "web"), ("--compat k8ify", "db-oasp-0", "web-oasp")] {
+    for (flags, pod, web) in [("--no-auto", "db-0", "web"), ("--compat k8ify", "db-oasp-0", "web-oasp")] {
         let shop = |more: &str| {
             pullable(&boxes(&format!(
                 "services:

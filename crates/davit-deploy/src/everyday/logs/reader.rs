@@ -1,0 +1,221 @@
+//! Reads the log of one container of one pod, over all its runs.
+
+use std::io;
+use std::time::Duration;
+
+use davit_cluster::{Error, LogRequest, Output};
+use davit_document::Text;
+use davit_object::Object;
+use futures::AsyncBufReadExt;
+use jiff::Timestamp;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+
+use super::LogOptions;
+use super::cursor::Cursor;
+use crate::everyday::Running;
+use crate::health::{self, has_ended};
+
+const PAUSE: Duration = Duration::from_millis(500);
+/// A connection can die without a word, so one that has been silent for this long is made again.
+const SILENCE: Duration = Duration::from_secs(120);
+/// Unless the log is followed.
+const ATTEMPTS: usize = 6;
+
+pub(in crate::everyday) struct Reader<'a> {
+    running: &'a Running<'a>,
+    options: &'a LogOptions,
+    pod: Text,
+    container: Text,
+    prefix: String,
+    /// Until the first lines have been read.
+    tail: Option<usize>,
+    cursor: Cursor,
+}
+
+/// What is to be read of a container.
+#[derive(Clone, Copy)]
+struct Part {
+    is_previous: bool,
+    follows: bool,
+    tail: Option<usize>,
+}
+
+impl<'a> Reader<'a> {
+    pub(in crate::everyday) fn new(
+        running: &'a Running<'a>,
+        options: &'a LogOptions,
+        (pod, container): (&str, &str),
+        prefix: String,
+        tail: Option<usize>,
+    ) -> Self {
+        Reader {
+            running,
+            options,
+            pod: pod.into(),
+            container: container.into(),
+            prefix,
+            tail,
+            cursor: Cursor::default(),
+        }
+    }
+
+    /// Prints what is there, or with `follows` all until this run of the container ends.
+    pub(in crate::everyday) async fn print(&mut self, pod: &Object, follows: bool) -> Result<(), Error> {
+        for _ in 1..ATTEMPTS {
+            match self.catch_up(pod, follows).await {
+                Err(error) if is_passing(&error) => sleep(PAUSE).await,
+                outcome => return outcome,
+            }
+        }
+        self.catch_up(pod, follows).await
+    }
+
+    /// Returns when the pod has ended or is gone. It calls `on_exit` with the exit code of each run that it sees end.
+    pub(in crate::everyday) async fn follow(
+        mut self,
+        mut changes: watch::Receiver<Object>,
+        on_exit: impl AsyncFn(i64),
+    ) -> Result<(), Error> {
+        let mut finished = Text::default();
+        loop {
+            let pod = changes.borrow_and_update().clone();
+            let container = health::container(&pod, &self.container);
+            let is_running = container.is_some_and(|container| container.is_running());
+            let end = container.and_then(|container| container.last_end()).filter(|_| !is_running);
+            let new_end = end.filter(|end| end.get("containerID").text() != finished);
+            let mut is_up_to_date = !is_running;
+            if is_running || new_end.is_some() {
+                match (self.catch_up(&pod, is_running).await, new_end) {
+                    (Err(error), _) if is_passing(&error) => is_up_to_date = false,
+                    (Err(error), _) => return Err(error),
+                    (Ok(()), Some(end)) => {
+                        finished = end.get("containerID").text().into();
+                        on_exit(end.get("exitCode").as_int().unwrap_or_default()).await;
+                    }
+                    (Ok(()), None) => {}
+                }
+            }
+            let is_gone = match is_up_to_date {
+                true => has_ended(&pod) || changes.changed().await.is_err(),
+                false => matches!(timeout(PAUSE, changes.changed()).await, Ok(Err(_))),
+            };
+            if is_gone {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The kubelet keeps the run before the present one too.
+    async fn catch_up(&mut self, pod: &Object, follows: bool) -> Result<(), Error> {
+        let Some(status) = health::container(pod, &self.container).map(|container| container.status) else {
+            return Ok(());
+        };
+        let has_restarted = status.get("restartCount").as_int() > Some(0);
+        let (whole, has_begun) =
+            (Part { is_previous: false, follows: false, tail: None }, self.cursor.resume().is_some());
+        let mut tail = self.tail.filter(|_| !has_begun);
+        let mut tail_of_previous = tail;
+        if let Some(count) = tail.filter(|count| has_restarted || *count == 0) {
+            let (lines, last) = self.look(Part { tail: Some(count.max(1)), ..whole }).await?;
+            tail_of_previous = Some(count.saturating_sub(lines));
+            if count == 0 {
+                last.into_iter().for_each(|time| self.cursor.skip_to(time));
+                (tail, self.tail) = (None, None);
+            }
+        }
+        // While a container waits to be started again, both are the same run. Since the last look it may have restarted.
+        let has_two_runs = has_restarted && (tail.is_none() || status.dig(&["state", "waiting"]).is_null());
+        if (has_two_runs || has_begun) && tail_of_previous != Some(0) {
+            self.copy(Part { is_previous: true, tail: tail_of_previous, ..whole }).await?;
+        }
+        let has_run = |key: &&str| ["running", "terminated"].iter().any(|state| !status.dig(&[*key, *state]).is_null());
+        if ["state", "lastState"].iter().any(has_run) {
+            self.copy(Part { follows, tail, ..whole }).await?;
+        }
+        self.tail = None;
+        Ok(())
+    }
+
+    /// How many lines there are, and the time of the last.
+    async fn look(&self, part: Part) -> Result<(usize, Option<Timestamp>), Error> {
+        let mut found = (0, None);
+        self.read(part, None, async |lines| {
+            found = lines.iter().fold(found, |(count, _), (time, _)| (count + 1, Some(*time)));
+            Ok(())
+        })
+        .await?;
+        Ok(found)
+    }
+
+    async fn copy(&mut self, part: Part) -> Result<(), Error> {
+        let (mut cursor, options) = (std::mem::take(&mut self.cursor), self.options);
+        let since = cursor.resume().or(options.since);
+        let print = async |lines: Vec<(Timestamp, &[u8])>| {
+            let is_wanted =
+                |time: Timestamp| Some(time) >= options.since && options.until.is_none_or(|until| time <= until);
+            let mut text = Vec::new();
+            for (time, line) in lines.into_iter().filter(|(time, _)| cursor.is_new(*time) && is_wanted(*time)) {
+                text.extend(self.prefix.as_bytes());
+                if options.has_timestamps {
+                    text.extend(format!("{time:.9} ").as_bytes());
+                }
+                text.extend(line);
+                text.extend((!line.ends_with(b"\n") && !options.is_verbatim).then_some(b'\n'));
+            }
+            self.running.streams.write(Output::Standard(text.into())).await
+        };
+        let outcome = self.read(part, since, print).await;
+        self.cursor = cursor;
+        outcome
+    }
+
+    /// Gives only whole lines, each with its time. A run that the node does not have, or no longer has, has none.
+    async fn read(
+        &self,
+        Part { is_previous, follows, tail }: Part,
+        since: Option<Timestamp>,
+        mut take: impl AsyncFnMut(Vec<(Timestamp, &[u8])>) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let request = LogRequest { pod: &self.pod, container: &self.container, is_previous, follows, tail, since };
+        let broken = |cause: String| Error::Request {
+            verb: "read the log of",
+            object: self.pod.to_string(),
+            status: None,
+            cause,
+        };
+        let silent = |_| broken("the API server does not answer".into());
+        let log = match timeout(SILENCE, self.running.pods().log(request)).await.map_err(silent)? {
+            Err(error) if error.has_status(400) || error.has_status(404) => return Ok(()),
+            outcome => outcome?,
+        };
+        let (mut log, mut buffer) = (std::pin::pin!(log), Vec::new());
+        loop {
+            let chunk =
+                timeout(SILENCE, log.fill_buf()).await.map_err(silent)?.map_err(|error| broken(error.to_string()))?;
+            let (count, end) =
+                (chunk.len(), chunk.iter().rposition(|byte| *byte == b'\n').map(|at| buffer.len() + at + 1));
+            buffer.extend(chunk);
+            log.consume_unpin(count);
+            // A last line without its end may yet get one, if the container still runs.
+            let whole = if count == 0 && !follows { buffer.len() } else { end.unwrap_or(0) };
+            take(buffer[..whole].split_inclusive(|byte| *byte == b'\n').filter_map(stamped).collect())
+                .await
+                .map_err(Error::Output)?;
+            buffer.drain(..whole);
+            if count == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A line without a time is the kubelet's own, about a log that it cannot read.
+fn stamped(line: &[u8]) -> Option<(Timestamp, &[u8])> {
+    let (time, rest) = line.split_at(line.iter().position(|byte| *byte == b' ')?);
+    Some((str::from_utf8(time).ok()?.parse().ok()?, &rest[1..]))
+}
+
+fn is_passing(error: &Error) -> bool {
+    matches!(error, Error::Request { status: None | Some(429 | 500..), .. })
+}

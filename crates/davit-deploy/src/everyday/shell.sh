@@ -1,0 +1,21 @@
+# shellcheck shell=sh
+# Moves files in a service's own container: BUSYBOX (empty for the image's own tools), ACTION, PATH, and the action's arguments.
+busybox=$1 action=$2 path=$3
+shift 3
+for tool in cat md5sum mkdir rm tar tee; do
+  if [ "$busybox" ]; then eval "$tool() { \"\$busybox\" $tool \"\$@\"; }"; else command -v $tool >/dev/null || exit 127; fi
+done
+case $action in
+kind)
+  [ ! -L "$path" ] || echo link
+  if [ -d "$path" ]; then echo folder; elif [ -e "$path" ]; then echo file; fi ;;
+# The arguments of tar. The checksum is the last line on standard error.
+pack)
+  cd "$path" || exit
+  { { tar -c -f - "$@" || echo davit-tar-failed >&2; } | tee /proc/self/fd/3 | md5sum >&2; } 3>&1 | cat ;;
+remove) rm -rf -- "$@" ;;
+# The options of tar. It prints the checksum.
+unpack)
+  mkdir -p "$path" && cd "$path" || exit
+  { { tee /proc/self/fd/3 | md5sum >&4; } 3>&1 | { tar -x -p -f - "$@" && cat >/dev/null; }; } 4>&1 ;;
+esac

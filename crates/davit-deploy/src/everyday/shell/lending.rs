@@ -1,0 +1,91 @@
+//! The ephemeral container that lends its busybox to a service's container.
+
+use davit_cluster::{Output, Process};
+use davit_document::{Map, Text, text};
+use davit_object::Object;
+
+use super::Shell;
+use crate::single_pod::await_pod;
+
+/// Prints the first process of each container that it is given.
+const FIND_PROCESSES: &str = r#"for name; do grep -l "/containers/$name/" /proc/[0-9]*/mountinfo 2>/dev/null | cut -d / -f 3 | sort -n | head -n 1; done"#;
+/// An ephemeral container cannot be removed, so its program ends by itself.
+const LENDING_SECONDS: &str = "43200";
+
+pub(super) struct Lent {
+    /// Where programs are started.
+    pub(super) container: Text,
+    /// What comes before `sh`.
+    pub(super) start: Vec<Text>,
+    pub(super) busybox: Text,
+}
+
+impl Shell<'_> {
+    /// With `as_root`, programs run in the ephemeral container, on the files of the service's. Else they run in the service's.
+    pub(super) async fn lend(&self, as_root: bool) -> Result<Lent, String> {
+        let name = self.lender(as_root).await?;
+        let (command, mut printed) = (["sh", "-c", FIND_PROCESSES, "sh", &name, &self.container], Vec::new());
+        let process =
+            Process { pod: self.pod.name(), container: &name, command: &command, has_terminal: false, input: None };
+        let take = async |output| {
+            printed.extend(if let Output::Standard(bytes) = output { bytes } else { bytes::Bytes::new() });
+            Ok(())
+        };
+        self.running.pods().run(process, take).await.map_err(|error| error.to_string())?;
+        let printed = String::from_utf8_lossy(&printed);
+        let [own, target] = Vec::from_iter(printed.lines())[..] else {
+            return Err("the ephemeral container does not see the service's processes".into());
+        };
+        let busybox = text!("/proc/{own}/root/bin/busybox");
+        Ok(match as_root {
+            true => Lent {
+                container: name,
+                start: vec!["chroot".into(), text!("/proc/{target}/root"), busybox.clone()],
+                busybox,
+            },
+            false => Lent { container: self.container.clone(), start: vec![busybox.clone()], busybox },
+        })
+    }
+
+    /// The name of an ephemeral container that runs beside the service's. One from an earlier command is used again.
+    async fn lender(&self, as_root: bool) -> Result<Text, String> {
+        let pods = self.running.pods();
+        let pod = pods.get(self.pod.name()).await.map_err(|error| error.to_string())?.ok_or("the pod is gone")?;
+        let runs = |pod: &Object, name: &str| {
+            let mut statuses = pod.status().get("ephemeralContainerStatuses").items().iter();
+            statuses.any(|status| status.get("name").text() == name && !status.dig(&["state", "running"]).is_null())
+        };
+        let (earlier, start) =
+            (pod.spec().get("ephemeralContainers").items(), if as_root { "davit-root-" } else { "davit-user-" });
+        let for_service = earlier.iter().filter(|fields| fields.get("targetContainerName").text() == self.container);
+        if let Some(name) =
+            for_service.map(|fields| fields.get("name").text()).find(|name| name.starts_with(start) && runs(&pod, name))
+        {
+            return Ok(name.into());
+        }
+        let (user, group) = if as_root { (0, 0) } else { self.user().unwrap_or_default() };
+        let capabilities =
+            if as_root { Map::of("add", vec!["SYS_CHROOT", "SYS_PTRACE"]) } else { Map::of("drop", vec!["ALL"]) };
+        let security = Map::of("runAsUser", user)
+            .with("runAsGroup", group)
+            .with("runAsNonRoot", user != 0)
+            .with("allowPrivilegeEscalation", false)
+            .with("capabilities", capabilities)
+            .with("seccompProfile", Map::of("type", "RuntimeDefault"));
+        let name = text!("{start}{}", earlier.len());
+        let container = Map::of("name", &name)
+            .with("image", &self.running.helper_image)
+            .with("imagePullPolicy", "IfNotPresent")
+            .with("command", vec!["sleep", LENDING_SECONDS])
+            .with("targetContainerName", &self.container)
+            .with("securityContext", security);
+        let pod = pods.add_ephemeral_container(pod.name(), container).await.map_err(|error| error.to_string())?;
+        self.running.scope().step(format!("Starting the ephemeral container {name} in {}, to copy files", pod.id()));
+        let started = await_pod(self.running.scope(), &pod, |pod| runs(pod, &name));
+        match tokio::time::timeout(std::time::Duration::from_secs(60), started).await {
+            Ok(Ok(None)) => Ok(name),
+            Ok(Ok(Some(said))) => Err(said),
+            _ => Err(format!("the ephemeral container `{name}` does not start; can the node pull the helper image?")),
+        }
+    }
+}

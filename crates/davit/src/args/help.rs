@@ -1,0 +1,26 @@
+//! `davit --help`, with the commands in groups.
+
+use clap::Command;
+use clap::builder::StyledStr;
+
+const GROUPS: [(&str, &[&str]); 6] = [
+    ("Run a project", &["up", "diff", "down", "history", "rollback"]),
+    ("Work with what runs", &["ps", "logs", "exec", "run", "cp", "restart", "stop", "start", "forward", "watch"]),
+    ("Data and images", &["volumes", "lock", "build"]),
+    ("Write manifests, with no cluster", &["convert", "render", "explain", "config", "preview"]),
+    ("The optional operator", &["install", "operator", "snapshots"]),
+    ("For shells and editors", &["completions", "man", "schema"]),
+];
+
+pub(super) fn grouped(root: Command) -> Command {
+    let (header, literal) = (*root.get_styles().get_header(), *root.get_styles().get_literal());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, names) in GROUPS {
+        template += &format!("\n{header}{title}:{header:#}\n");
+        for name in names {
+            let about = root.find_subcommand(name).and_then(Command::get_about).map(ToString::to_string);
+            template += &format!("  {literal}{name:13}{literal:#}{}\n", about.unwrap_or_default());
+        }
+    }
+    root.help_template(StyledStr::from(format!("{template}\n{header}Options:{header:#}\n{{options}}{{after-help}}")))
+}

@@ -1,0 +1,116 @@
+//! `up` without `-d`, and `watch`.
+
+use std::process::ExitCode;
+
+use davit_deploy::{Application, Attachment, LogOptions, Rebuild, Running, Stop, UpOptions};
+use davit_object::Release;
+use futures::FutureExt;
+use futures::channel::oneshot;
+use jiff::Timestamp;
+
+use super::release::Purpose;
+use super::{Outcome, Run};
+use crate::args::deploy::{Rollout, Services, Target, Up};
+use crate::args::everyday::Watch;
+use crate::console::Terminal;
+use crate::streams::StandardStreams;
+
+impl Run {
+    pub(super) fn watch(&mut self, args: &Watch) -> Outcome {
+        let (target, named) = (&args.target, &args.named.services);
+        let watch = |running: Running, console: &Terminal| {
+            running.check_watch(named)?;
+            if !args.no_up {
+                up_services(
+                    running.application,
+                    console,
+                    target,
+                    named.clone(),
+                    &Rollout { yes: args.yes, ..Rollout::default() },
+                )?;
+            }
+            let rebuild = rebuilder(console, target, args.yes);
+            running.attach(&Attachment {
+                services: named,
+                logs: None,
+                is_shown: &|_| false,
+                forwards: !args.no_forward,
+                rebuild: Some(&*rebuild),
+            })
+        };
+        self.on_deployed(target, named, watch, |_, ()| Ok(ExitCode::SUCCESS))
+    }
+}
+
+pub(super) fn up_attached(
+    application: &Application,
+    console: &Terminal,
+    release: Release,
+    options: &UpOptions,
+    args: &Up,
+) -> Result<(), Stop> {
+    let (attached, start, streams) = (&args.attached, Timestamp::now(), StandardStreams::new());
+    let running = Running {
+        application,
+        release: release.clone(),
+        helper_image: options.helper_image.clone(),
+        streams: &streams,
+    };
+    if attached.watch {
+        running.check_watch(&options.services)?;
+    }
+    application.up(release, options)?;
+    let has = |names: &[String], service: &str| names.iter().any(|name| name == service);
+    let rebuild = attached.watch.then(|| rebuilder(console, &args.target, args.rollout.yes));
+    running.attach(&Attachment {
+        services: &options.services,
+        logs: Some(LogOptions {
+            follows: true,
+            since: Some(start),
+            has_timestamps: attached.timestamps,
+            ..attached.style.options()
+        }),
+        is_shown: &|service| {
+            (attached.attach.is_empty() || has(&attached.attach, service)) && !has(&attached.no_attach, service)
+        },
+        forwards: !attached.no_forward,
+        rebuild: rebuild.as_deref(),
+    })
+}
+
+/// `up -d` for the `named` services, or else all, from the files as they are now.
+pub(super) fn up_services(
+    application: &Application,
+    console: &Terminal,
+    target: &Target,
+    named: Vec<String>,
+    rollout: &Rollout,
+) -> Result<(), Stop> {
+    let services = Services { names: named, scales: Vec::new() };
+    let (source, _) = console.run().source(target, &services)?;
+    let (release, helper_image) = source.release(Purpose::Up, application, console)?;
+    application.up(release, &UpOptions { services: services.names, ..rollout.options(helper_image) })
+}
+
+/// Each rebuild is a run of its own on another thread, so that logs and ports go on meanwhile.
+fn rebuilder(console: &Terminal, target: &Target, yes: bool) -> Box<Rebuild> {
+    let (format, target) = (console.run().format, target.clone());
+    Box::new(move |named| {
+        let (target, (done, outcome)) = (target.clone(), oneshot::channel());
+        std::thread::spawn(move || {
+            let mut run = Run::new(std::env::current_dir().unwrap_or_default(), format, false);
+            let services = Services { names: named.clone(), scales: Vec::new() };
+            let outcome = run.quiet_source(&target, &services).and_then(|(_, address)| {
+                // A release that crashes must not hold up the change that mends it.
+                let rollout = Rollout { yes, no_wait: true, ..Rollout::default() };
+                let up = |application: &Application, console: &Terminal| {
+                    up_services(application, console, &target, named, &rollout)
+                };
+                run.in_cluster(address, up, |_, ()| Ok(ExitCode::SUCCESS))
+            });
+            run.print_messages();
+            done.send(outcome.is_ok())
+        });
+        outcome.map(Result::unwrap_or_default).boxed_local()
+    })
+}

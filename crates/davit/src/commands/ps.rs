@@ -1,0 +1,105 @@
+//! `ps`.
+
+use davit_deploy::ContainerRow;
+use davit_object::release::Port;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Outcome, Run};
+use crate::args::deploy::ListFormat;
+use crate::args::everyday::Ps;
+use crate::terminal;
+
+const HEADING: [&str; 9] = ["NAME", "SERVICE", "STATE", "HEALTH", "RESTARTS", "AGE", "PORTS", "URLS", "NOT READY"];
+/// From this column on, one that is empty is left out.
+const OPTIONAL: usize = 7;
+
+impl Run {
+    pub(super) fn ps(&mut self, args: &Ps) -> Outcome {
+        let named = &args.named.services;
+        self.quietly().on_deployed(
+            &args.target,
+            named,
+            |running, _| running.ps(named),
+            |run, rows| run.list(rows, args),
+        )
+    }
+
+    fn list(&mut self, rows: Vec<ContainerRow>, args: &Ps) -> Outcome {
+        let states = Vec::from_iter(args.status.iter().chain(&args.filter));
+        let is_shown = |row: &ContainerRow| match states.is_empty() {
+            true => args.all || !row.is_hidden,
+            false => states.iter().any(|state| *state == row.state),
+        };
+        let (rows, hidden): (Vec<_>, Vec<_>) = rows.into_iter().partition(is_shown);
+        let lines = |mut names: Vec<&str>| {
+            names.dedup();
+            names.iter().map(|name| format!("{name}\n")).collect()
+        };
+        let text: String = match args.format {
+            _ if args.quiet => lines(rows.iter().map(|row| row.name.as_str()).collect()),
+            _ if args.only_services => lines(rows.iter().map(|row| row.service.as_str()).collect()),
+            ListFormat::Json => rows.iter().map(|row| format!("{}\n", to_json(row))).collect(),
+            ListFormat::Table => table(&rows),
+        };
+        let printed = self.print([text.as_str()])?;
+        let has_failed = |row: &&ContainerRow| row.exit_code.is_some_and(|code| code != 0) && !row.is_one_off;
+        for row in hidden.iter().filter(has_failed).filter(|_| states.is_empty()) {
+            self.say(&format!("{0} has failed: see `davit ps -a` and `davit logs {0}`", row.service));
+        }
+        Ok(printed)
+    }
+}
+
+fn table(rows: &[ContainerRow]) -> String {
+    let cells = |row: &ContainerRow| {
+        let state = row.exit_code.map_or(row.state.into(), |code| format!("{} ({code})", row.state));
+        let reason = row.reason.clone().unwrap_or_default();
+        vec![
+            row.name.to_string(),
+            row.service.to_string(),
+            state,
+            row.health.into(),
+            row.restarts.to_string(),
+            age(row),
+            ports(row),
+            row.urls.join(", "),
+            reason,
+        ]
+    };
+    let mut lines = Vec::from_iter([HEADING.map(String::from).into()].into_iter().chain(rows.iter().map(cells)));
+    for column in (OPTIONAL..HEADING.len()).rev() {
+        if lines[1..].iter().all(|line: &Vec<String>| line[column].is_empty()) {
+            lines.iter_mut().for_each(|line| drop(line.remove(column)));
+        }
+    }
+    terminal::table(&lines)
+}
+
+fn age(row: &ContainerRow) -> String {
+    match row.created.map_or(0, |created| Timestamp::now().duration_since(created).as_secs().max(0)) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+fn ports(row: &ContainerRow) -> String {
+    let port = |port: &Port| {
+        let published = port.published.map(|number| format!("{number}->")).unwrap_or_default();
+        format!("{published}{}/{}", port.target, port.protocol.to_lowercase())
+    };
+    Vec::from_iter(row.ports.iter().map(port)).join(", ")
+}
+
+/// With Compose's keys, and three more.
+fn to_json(row: &ContainerRow) -> Value {
+    let publisher = |port: &Port| json!({"TargetPort": port.target, "PublishedPort": port.published.unwrap_or_default(), "Protocol": port.protocol.to_lowercase()});
+    json!({
+        "Name": row.name, "Service": row.service, "Image": row.image, "State": row.state, "Health": row.health,
+        "ExitCode": row.exit_code.unwrap_or_default(), "CreatedAt": row.created.map(|time| time.to_string()),
+        "Ports": ports(row), "Publishers": Vec::from_iter(row.ports.iter().map(publisher)),
+        "Restarts": row.restarts, "URLs": row.urls, "Reason": row.reason.as_deref().unwrap_or_default(),
+    })
+}

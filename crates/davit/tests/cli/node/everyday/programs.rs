@@ -1,0 +1,94 @@
+//! `exec` and `run`.
+
+use super::{locked, project, script};
+use crate::support::{Namespace, in_dialogue};
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_terminal_resizes_passes_ctrl_c_and_is_restored() {
+    let namespace = Namespace::create();
+    let project = locked(&namespace, "services: {app: {<<: *box}}");
+    namespace.locking(&project, "up -d").succeeds();
+    let shell = r#"sh -c 'trap "echo caught; exit 4" INT; echo first; read line; echo "got $line"; while stty size; do sleep 0.2; done'"#;
+    for command in ["exec", "run --rm"] {
+        let steps = [("first", "text\r"), ("24 100", "RESIZE"), ("40 120", "\x03")];
+        let run = script(&namespace, &project, &in_dialogue(&steps, &format!("$D {command} app {shell}")));
+        assert!(
+            run.status == Some(4)
+                && run.stdout.starts_with("first\r\ntext\r\ngot text\r\n")
+                && run.stdout.contains("caught"),
+            "{run:?}"
+        );
+    }
+    for (command, signal) in [("exec", "SIGTERM"), ("run --rm", "SIGHUP")] {
+        let run =
+            script(&namespace, &project, &in_dialogue(&[("first", signal)], &format!("$D {command} app {shell}")));
+        assert_eq!((run.status, run.stderr.as_str()), (Some(130), ""));
+    }
+    assert_eq!(namespace.names("pods").len(), 1);
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn large_streams_arrive_whole_and_a_failure_is_named() {
+    let namespace = Namespace::create();
+    let project = locked(&namespace, "services: {app: {<<: *box}}");
+    namespace.locking(&project, "up -d").succeeds();
+    let sh = |line: &str| script(&namespace, &project, line);
+    sh("set -e; head -c 60M /dev/urandom >big
+        $D exec -T app cat <big | cmp - big
+        $D exec -T app sh -c 'cat >/tmp/big' <big; $D exec -T app cat /tmp/big | { sleep 3; cmp - big; }
+        $D run --rm -T app cat <big | cmp - big
+        $D exec -T app cat /tmp/big | head -c 1 >/dev/null
+        $D exec -d app sh -c 'sleep 1; touch /tmp/later'; await '$D exec app test -e /tmp/later'")
+    .succeeds();
+    for command in ["exec", "run --rm"] {
+        let run = sh(&format!("$D {command} app no-such-program"));
+        assert!(run.status == Some(127) && run.stderr.contains("no such program"), "{run:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn run_brings_up_what_it_needs_and_gets_no_traffic() {
+    let namespace = Namespace::create();
+    let compose = |word: &str| {
+        super::boxes(&format!(
+            "services:
+  db: {{<<: *box, command: httpd -f -p 80 -h /etc, stop_grace_period: 1s}}
+  unrelated: {{<<: *box}}
+  task: {{<<: *box, depends_on: [db], environment: {{WORD: {word}}}, volumes: ['./seed:/seed', 'data:/d']}}
+volumes: {{data: }}"
+        ))
+    };
+    let project = project("").with("compose.yaml", compose("old")).with("seed/f", "seeded\n");
+    let sh = |line: &str| script(&namespace, &project, line);
+    // Without a lock, the output comes from the log.
+    let run =
+        sh("echo typed | $D run --rm task sh -c 'cat - /seed/f; wget -q -O /d/row db/hostname; printf $WORD; exit 2'");
+    assert_eq!(run.outcome(), (Some(2), "typed\nseeded\nold"), "{run:?}");
+    assert!(run.stderr.contains("output-from-log"));
+    let names = namespace.names("deployments,statefulsets,pods,secrets");
+    assert!(names.iter().all(|name| name.contains("/db") || name.starts_with("secret/davit.")), "{names:?}");
+
+    namespace.up(&project, "");
+    assert!(sh("$D exec task cat /d/row").succeeds().stdout.starts_with("db-"));
+    project.write("compose.yaml", compose("new"));
+    let run =
+        sh("set -e; $D stop db; $D run --rm --entrypoint 'sh -c' task 'wget -q --spider db/hostname && echo $WORD'
+        $D run --rm --build --no-deps task printenv WORD; $D exec task printenv WORD");
+    assert_eq!(run.succeeds().stdout, "old\nnew\nold\n");
+
+    assert_eq!(
+        sh("$D run -d --name aside -e TOKEN=swordfish db sh -c 'echo $TOKEN; sleep inf'").succeeds().stdout,
+        "aside\n"
+    );
+    let address = namespace.field("pod/aside", ".status.podIP");
+    assert!(!namespace.get("endpointslices").to_string().contains(&format!("\"{address}\"")));
+    assert!(!namespace.get("pod/aside").to_string().contains("swordfish"));
+    namespace.up(&project, "");
+    let run = sh("$D ps -q db | wc -l; $D ps -a -q db | wc -l; $D logs -a db").succeeds();
+    assert_eq!(run.stdout, "1\n2\naside  | swordfish\n");
+    namespace.davit(&project, "down -v --yes").succeeds();
+    assert_eq!(namespace.names("pods,pvc"), [""; 0]);
+}
