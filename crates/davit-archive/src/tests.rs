@@ -26,7 +26,11 @@ fn archive(entries: &[Entry]) -> Vec<u8> {
 
 fn read(bytes: &[u8]) -> Result<Vec<Entry>, Error> {
     let mut entries = Vec::new();
-    read_tar(bytes, &mut |entry, _| Ok(entries.push(entry))).map(|()| entries)
+    read_tar(bytes, &mut |entry, _| {
+        entries.push(entry);
+        Ok(())
+    })
+    .map(|()| entries)
 }
 
 #[test]

@@ -52,13 +52,31 @@ impl Collection<'_> {
     pub async fn run(
         &self,
         process: Process<'_>,
+        take: impl AsyncFnMut(Output) -> io::Result<()>,
+    ) -> Result<i32, Error> {
+        self.exchange(process, true, take).await
+    }
+
+    /// Only gives the program its input.
+    pub async fn feed(&self, process: Process<'_>) -> Result<i32, Error> {
+        self.exchange(process, false, async |_| Ok(())).await
+    }
+
+    async fn exchange(
+        &self,
+        process: Process<'_>,
+        has_output: bool,
         mut take: impl AsyncFnMut(Output) -> io::Result<()>,
     ) -> Result<i32, Error> {
         let Process { pod, container, command, has_terminal, input } = process;
         let failed = |failure| Error::of_request("run a program in", self.path(pod), failure);
         let broken = |cause: &str| failed(Failure { status: None, cause: cause.into() });
-        let parameters =
-            AttachParams::default().container(container).tty(has_terminal).stderr(!has_terminal).stdin(input.is_some());
+        let parameters = AttachParams::default()
+            .container(container)
+            .tty(has_terminal)
+            .stdout(has_output)
+            .stderr(has_output && !has_terminal)
+            .stdin(input.is_some());
         let request = match command {
             [] => self.request.attach(pod, &parameters),
             _ => self.request.exec(pod, command.iter().copied(), &parameters),

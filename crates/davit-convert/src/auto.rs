@@ -101,9 +101,9 @@ fn runs_once(plan: &Plan, service: &Service) -> bool {
     // An image that listens is a server, unless the service gives it other work.
     let listens = service.command_line().next().is_none()
         && service.image.facts.as_ref().is_some_and(|facts| !facts.ports.is_empty());
+    let is_server = service.looks_like_server() || (listens && matches!(restart(service.compose), Restart::Never));
     may_end(service.compose)
-        && !service.looks_like_server()
-        && !(listens && matches!(restart(service.compose), Restart::Never))
+        && !is_server
         && !service.labels.has(Label::Kind)
         && plan.pods[service.pod].services.len() == 1
         && matches!(plan.kind(service), WorkloadKind::Deployment | WorkloadKind::StatefulSet)

@@ -23,6 +23,8 @@ mod deployed;
 mod diff;
 mod down;
 mod everyday;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod health;
 mod identity;
 mod live;
@@ -70,4 +72,9 @@ const REQUESTS_AT_ONCE: usize = 16;
 async fn all<T, E>(requests: impl IntoIterator<Item = impl Future<Output = Result<T, E>>>) -> Result<Vec<T>, E> {
     use futures::{StreamExt, TryStreamExt};
     futures::stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_collect().await
+}
+
+/// A script without its comments, since it travels in a URL or a pod.
+fn script_text(script: &str) -> String {
+    script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
 }

@@ -39,14 +39,18 @@ fn parse(bytes: &[u8]) -> Result<Node, Error> {
     serde_json::from_slice(bytes).map_err(|_| Error::Reply("is not JSON"))
 }
 
+/// The entry of an index for the platform.
+pub(crate) fn choose<'n>(index: &'n Node, platform: &Platform) -> Option<&'n Node> {
+    let find = |wanted: &str| index.items().iter().find(|entry| fits(&platform_of(entry.get("platform")), wanted));
+    find(&platform.name).or_else(|| find("linux").filter(|_| !platform.is_certain))
+}
+
 /// The manifest for the platform, the image's configuration, and the platform that its index lists it under.
 fn open(repository: &Repository, digest: &str, platform: &Platform) -> Result<(Node, Node, Option<Text>), Error> {
     let mut manifest = parse(&repository.manifest(digest)?)?;
     let mut listed_as = None;
     if let Some(index) = manifest.get("manifests").present() {
-        let find = |wanted: &str| index.items().iter().find(|entry| fits(&platform_of(entry.get("platform")), wanted));
-        let chosen = find(&platform.name).or_else(|| find("linux").filter(|_| !platform.is_certain));
-        let chosen = chosen.ok_or_else(|| Error::Platform(platform.name.to_string()))?;
+        let chosen = choose(index, platform).ok_or_else(|| Error::Platform(platform.name.to_string()))?;
         listed_as = Some(platform_of(chosen.get("platform")));
         manifest = parse(&repository.manifest(chosen.get("digest").text())?)?;
     }

@@ -15,6 +15,8 @@ mod engine;
 mod engine_volumes;
 mod entrypoint;
 mod facts;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod inspect;
 mod lock;
 mod login;

@@ -32,6 +32,11 @@ pub(crate) struct Names {
 }
 
 impl Names {
+    #[cfg(feature = "fuzzing")]
+    pub(crate) fn of_any_user() -> Self {
+        Names { written: ["app:staff".into(), "7".into()].into(), needs_own_user: true }
+    }
+
     pub(crate) fn add(&mut self, service: &Service) {
         let hooks = service.keys.get(Key::PreStart).items().iter();
         let users = hooks.chain([&service.keys]).filter_map(|keys| keys.get(Key::User).as_str()).map(Text::from);

@@ -3,11 +3,17 @@
 use davit_cluster::{Error, Input, Output, Process};
 use davit_document::{Code, Diagnostic, Text, text};
 use davit_object::release::Command;
-use futures::stream::LocalBoxStream;
+use futures::StreamExt;
+use futures::future::ready;
+use futures::stream::{self, LocalBoxStream};
+use tokio::sync::Notify;
 
 use super::{Running, is_closed_output, until_signal};
-use crate::Stop;
+use crate::{Stop, script_text};
 
+const SCRIPT: &str = include_str!("exec.sh");
+/// The script prints this when the program has ended.
+const END_MARK: &[u8] = b"\x1edavit-ended\x1e";
 /// As a shell reports these.
 const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
@@ -37,10 +43,30 @@ impl Running<'_> {
         options: &ExecOptions,
         input: Option<LocalBoxStream<'static, Input>>,
     ) -> Result<i32, Stop> {
-        let words = wrapped(&options.command, options.is_detached);
+        let how = match options.is_detached {
+            true => Some("detach"),
+            false if input.is_some() && !options.has_terminal && self.has_shell(pod, container).await => Some("hold"),
+            false => options.command.working_dir.as_ref().map(|_| "exec"),
+        };
+        let words = wrapped(&options.command, how);
         let command = Vec::from_iter(words.iter().map(Text::as_str));
+        let has_ended = Notify::new();
+        let input = input.map(|input| match how {
+            Some("hold") => {
+                let bytes = input.take_while(|input| ready(!matches!(input, Input::End)));
+                bytes.take_until(has_ended.notified()).chain(stream::iter([Input::End])).boxed_local()
+            }
+            _ => input,
+        });
         let process = Process { pod, container, command: &command, has_terminal: options.has_terminal, input };
-        match self.pass_on(process).await {
+        let mut held = Vec::new();
+        let without_mark = |output| match output {
+            Output::Error(bytes) if how == Some("hold") => {
+                Output::Error(take_mark(&mut held, &bytes, &has_ended).into())
+            }
+            output => output,
+        };
+        match self.pass_on(process, without_mark).await {
             Err(Error::Request { status: Some(500), cause, .. }) if let Some((code, why)) = start_failure(&cause) => {
                 let needs_tool = words[0] != options.command.words[0];
                 let error = Diagnostic::error(Code::CannotStart, format!("cannot run `{}`: {why}", words[0]));
@@ -53,13 +79,34 @@ impl Running<'_> {
         }
     }
 
+    async fn has_shell(&self, pod: &str, container: &str) -> bool {
+        let process = Process { pod, container, command: &["sh", "-c", ":"], has_terminal: false, input: None };
+        matches!(self.pods().run(process, async |_| Ok(())).await, Ok(0))
+    }
+
     /// Joins a program's output to davit's own.
-    pub(super) async fn pass_on(&self, process: Process<'_>) -> Result<i32, Error> {
-        match self.pods().run(process, async |output: Output| self.streams.write(output).await).await {
+    pub(super) async fn pass_on(
+        &self,
+        process: Process<'_>,
+        mut filter: impl FnMut(Output) -> Output,
+    ) -> Result<i32, Error> {
+        match self.pods().run(process, async |output: Output| self.streams.write(filter(output)).await).await {
             Err(error) if is_closed_output(&error) => Ok(BROKEN_PIPE),
             outcome => outcome,
         }
     }
+}
+
+/// The `bytes` of standard error without [`END_MARK`]. What may be its start is `held` until the next ones come.
+fn take_mark(held: &mut Vec<u8>, bytes: &[u8], has_ended: &Notify) -> Vec<u8> {
+    let mut bytes = [&std::mem::take(held), bytes].concat();
+    if let Some(at) = bytes.windows(END_MARK.len()).position(|window| window == END_MARK) {
+        bytes.drain(at..at + END_MARK.len());
+        has_ended.notify_one();
+    } else if let Some(length) = (1..END_MARK.len()).rev().find(|length| bytes.ends_with(&END_MARK[..*length])) {
+        *held = bytes.split_off(bytes.len() - length);
+    }
+    bytes
 }
 
 /// The exit code and the reason, if the runtime has `said` that it cannot start a program.
@@ -72,15 +119,11 @@ pub(super) fn start_failure(said: &str) -> Option<(i32, &'static str)> {
     }
 }
 
-/// The user's text reaches `sh` only as arguments.
-fn wrapped(command: &Command, is_detached: bool) -> Vec<Text> {
-    let mut words = Vec::<Text>::new();
-    if let Some(folder) = &command.working_dir {
-        words.extend(["sh", "-c", r#"cd -- "$0" || exit 126; exec "$@""#, folder].map(Text::from));
-    }
-    if is_detached {
-        words.extend(["sh", "-c", r#""$@" </dev/null >/dev/null 2>&1 &"#, "sh"].map(Text::from));
-    }
+/// With `how`, the script starts it. The user's text reaches that only as arguments.
+fn wrapped(command: &Command, how: Option<&str>) -> Vec<Text> {
+    let (script, folder) = (script_text(SCRIPT), command.working_dir.as_deref().unwrap_or_default());
+    let mut words =
+        Vec::from_iter(how.into_iter().flat_map(|how| ["sh", "-c", &script, "sh", how, folder].map(Text::from)));
     if !command.environment.is_empty() {
         words.extend(["env", "--"].map(Text::from));
         words.extend(command.environment.iter().map(|(name, value)| text!("{name}={value}")));

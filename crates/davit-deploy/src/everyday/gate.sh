@@ -10,4 +10,5 @@ set -- "$program" "$@"
 while IFS= read -r -d '' variable; do
   case ${variable%%=*} in [0-9]* | *[!A-Za-z0-9_]*) set -- "$variable" "$@" ;; esac
 done </proc/self/environ
-exec "$busybox" env -u SHLVL -u PWD -- "$@"
+# containerd cuts the input off once the output is closed, as by `cat >file`. So the program gets it twice.
+exec "$busybox" env -u SHLVL -u PWD -- "$@" 8>&1 9>&2

@@ -2,8 +2,10 @@
 # Moves files in a service's own container: BUSYBOX (empty for the image's own tools), ACTION, PATH, and the action's arguments.
 busybox=$1 action=$2 path=$3
 shift 3
+# containerd never reports an end while input is unread.
+leave() { cat >/dev/null 2>&1; exit "$1"; }
 for tool in cat md5sum mkdir rm tar tee; do
-  if [ "$busybox" ]; then eval "$tool() { \"\$busybox\" $tool \"\$@\"; }"; else command -v $tool >/dev/null || exit 127; fi
+  if [ "$busybox" ]; then eval "$tool() { \"\$busybox\" $tool \"\$@\"; }"; else command -v $tool >/dev/null || leave 127; fi
 done
 case $action in
 kind)
@@ -16,6 +18,5 @@ pack)
 remove) rm -rf -- "$@" ;;
 # The options of tar. It prints the checksum.
 unpack)
-  mkdir -p "$path" && cd "$path" || exit
-  { { tee /proc/self/fd/3 | md5sum >&4; } 3>&1 | { tar -x -p -f - "$@" && cat >/dev/null; }; } 4>&1 ;;
+  { { tee /proc/self/fd/3 | md5sum >&4; } 3>&1 | { mkdir -p "$path" && cd "$path" && tar -x -p -f - "$@"; leave $?; }; } 4>&1 ;;
 esac

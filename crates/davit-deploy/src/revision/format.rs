@@ -20,7 +20,7 @@ const CONDITIONS: [(Condition, &str); 3] = [
 ];
 
 /// Equal releases give equal text, whatever the order of their objects.
-pub(super) fn to_json(release: &Release) -> String {
+pub(crate) fn to_json(release: &Release) -> String {
     let mut objects = Vec::from_iter(&release.objects);
     objects.sort_by_cached_key(|object| object.id());
     let objects = Vec::from_iter(objects.into_iter().map(|object| object.body.to_json())).join(",");
@@ -32,13 +32,13 @@ pub(super) fn to_json(release: &Release) -> String {
     format!(r#"{{"services":{services},"inactive":{inactive},"lock":{lock},"objects":[{objects}]}}"#)
 }
 
-pub(super) fn compress(json: &str) -> io::Result<Vec<u8>> {
+pub(crate) fn compress(json: &str) -> io::Result<Vec<u8>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(json.as_bytes())?;
     encoder.finish()
 }
 
-pub(super) fn read(compressed: &[u8]) -> Option<Release> {
+pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
     let json = io::BufReader::new(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES));
     let mut stored: Node = serde_json::from_reader(json).ok()?;
     Some(Release {

@@ -1,6 +1,6 @@
 //! The revisions of an application. Each is a Secret, with further ones if it is too large for one.
 
-mod format;
+pub(crate) mod format;
 mod store;
 mod whole;
 

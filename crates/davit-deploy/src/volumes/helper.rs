@@ -112,7 +112,7 @@ impl<'a> Helper<'a> {
         input: Option<LocalBoxStream<'_, Input>>,
         mut take: impl AsyncFnMut(bytes::Bytes) -> std::io::Result<()>,
     ) -> Result<String, Stop> {
-        let script = String::from_iter(SCRIPT.split_inclusive('\n').filter(|line| !line.starts_with('#')));
+        let script = crate::script_text(SCRIPT);
         let (command, mut said) =
             ([&["sh", "-c", &script, "sh", action, self.place.folder], arguments].concat(), Vec::new());
         let process =

@@ -5,6 +5,8 @@ set -eu -o pipefail
 action=$1 folder=$2
 shift 2
 cd /davit-volume
+# containerd never reports an end while input is unread.
+case $action in stage | describe) trap 'cat >/dev/null' EXIT ;; esac
 each() { find "$1" -mindepth 1 -maxdepth 1 ! -path ./lost+found ! -path './.davit-*' -exec sh -c 'mv "$@" "$0"' "$2" {} +; }
 like() { chown "$(stat -c %u:%g "$1")" "$2" 2>/dev/null || true; chmod "$(stat -c %a "$1")" "$2" 2>/dev/null || true; }
 discard() { [ ! -e "$1" ] || rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1" && rm -rf "$1"; }; }

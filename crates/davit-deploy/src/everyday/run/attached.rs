@@ -116,13 +116,13 @@ impl Running<'_> {
         let input = Some(stream::iter(opening).chain(input).boxed_local());
         let process = Process { pod: pod.name(), container: &member.container, command: &[], has_terminal, input };
         if is_gated {
-            return Ok(self.pass_on(process).await?);
+            return Ok(self.pass_on(process, |output| output).await?);
         }
         let verbatim = LogOptions { is_verbatim: true, ..LogOptions::default() };
         let mut log = Reader::new(self, &verbatim, (pod.name(), &member.container), String::new(), None);
         if has_terminal {
             log.print(pod, false).await?;
-            return match self.pass_on(process).await {
+            return match self.pass_on(process, |output| output).await {
                 // It has ended meanwhile.
                 Err(_) => Ok(log.print(pod, false).await.map(|()| 0)?),
                 code => Ok(code?),
@@ -135,7 +135,7 @@ impl Running<'_> {
             .message(note.help("for exact output, let davit look the image up, or pass `--entrypoint`"));
         let feed = async {
             // It fails if the program has ended, which may well be so.
-            drop(self.pods().run(process, async |_| Ok(())).await);
+            drop(self.pods().feed(process).await);
             std::future::pending().await
         };
         let read = async {
@@ -143,6 +143,7 @@ impl Running<'_> {
             let end = async {
                 let ended = self.await_container(member, pod, |container| container.last_end().is_some()).await?;
                 changes.send_replace(ended);
+                drop(changes);
                 std::future::pending().await
             };
             tokio::select! {

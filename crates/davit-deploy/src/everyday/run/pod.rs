@@ -145,7 +145,7 @@ fn set_command(container: &mut Node, options: &RunOptions, of_image: Option<&[Ve
     let (command, arguments, is_gated) = match whole {
         Some(whole) if options.is_detached => (Some(whole), None, false),
         Some(whole) => {
-            let script = Text::from_iter(GATE.split_inclusive('\n').filter(|line| !line.starts_with('#')));
+            let script = Text::from(crate::script_text(GATE));
             (
                 Some(words(&[text!("/{TOOLS}/busybox"), "sh".into(), "-c".into(), script, "sh".into()])),
                 Some(whole),

@@ -7,8 +7,12 @@ use davit_object::Object;
 use super::Shell;
 use crate::single_pod::await_pod;
 
-/// Prints the first process of each container that it is given.
-const FIND_PROCESSES: &str = r#"for name; do grep -l "/containers/$name/" /proc/[0-9]*/mountinfo 2>/dev/null | cut -d / -f 3 | sort -n | head -n 1; done"#;
+/// Prints the first process of each container that it is given, with its user and group.
+const FIND_PROCESSES: &str = r#"for name; do
+  process=$(grep -l "/containers/$name/" /proc/[0-9]*/mountinfo 2>/dev/null | cut -d / -f 3 | sort -n | head -n 1)
+  echo $process $(grep '^[UG]id:' /proc/$process/status | cut -f 2)
+done"#;
+const NOBODY: (i64, i64) = (65534, 65534);
 /// An ephemeral container cannot be removed, so its program ends by itself.
 const LENDING_SECONDS: &str = "43200";
 
@@ -23,19 +27,13 @@ pub(super) struct Lent {
 impl Shell<'_> {
     /// With `as_root`, programs run in the ephemeral container, on the files of the service's. Else they run in the service's.
     pub(super) async fn lend(&self, as_root: bool) -> Result<Lent, String> {
-        let name = self.lender(as_root).await?;
-        let (command, mut printed) = (["sh", "-c", FIND_PROCESSES, "sh", &name, &self.container], Vec::new());
-        let process =
-            Process { pod: self.pod.name(), container: &name, command: &command, has_terminal: false, input: None };
-        let take = async |output| {
-            printed.extend(if let Output::Standard(bytes) = output { bytes } else { bytes::Bytes::new() });
-            Ok(())
-        };
-        self.running.pods().run(process, take).await.map_err(|error| error.to_string())?;
-        let printed = String::from_utf8_lossy(&printed);
-        let [own, target] = Vec::from_iter(printed.lines())[..] else {
-            return Err("the ephemeral container does not see the service's processes".into());
-        };
+        let mut user = (!as_root).then(|| self.user());
+        if user == Some(None) {
+            // Not every node reports it, but any process may see it.
+            user = Some(Some(self.processes(&self.lender(Some(NOBODY)).await?).await?[1].1));
+        }
+        let name = self.lender(user.flatten()).await?;
+        let [(own, _), (target, _)] = self.processes(&name).await?;
         let busybox = text!("/proc/{own}/root/bin/busybox");
         Ok(match as_root {
             true => Lent {
@@ -47,23 +45,45 @@ impl Shell<'_> {
         })
     }
 
+    /// The first process of the ephemeral container and that of the service's, each with its user and group.
+    async fn processes(&self, name: &str) -> Result<[(i64, (i64, i64)); 2], String> {
+        let (command, mut printed) = (["sh", "-c", FIND_PROCESSES, "sh", name, &self.container], Vec::new());
+        let process =
+            Process { pod: self.pod.name(), container: name, command: &command, has_terminal: false, input: None };
+        let take = async |output| {
+            printed.extend(if let Output::Standard(bytes) = output { bytes } else { bytes::Bytes::new() });
+            Ok(())
+        };
+        self.running.pods().run(process, take).await.map_err(|error| error.to_string())?;
+        match Vec::from_iter(String::from_utf8_lossy(&printed).split_whitespace().filter_map(|word| word.parse().ok()))
+            [..]
+        {
+            [own, own_user, own_group, target, user, group] => {
+                Ok([(own, (own_user, own_group)), (target, (user, group))])
+            }
+            _ => Err("the ephemeral container does not see the service's processes".into()),
+        }
+    }
+
     /// The name of an ephemeral container that runs beside the service's. One from an earlier command is used again.
-    async fn lender(&self, as_root: bool) -> Result<Text, String> {
+    /// Without a `user`, it is root with the capabilities to enter any process's files.
+    async fn lender(&self, user: Option<(i64, i64)>) -> Result<Text, String> {
         let pods = self.running.pods();
         let pod = pods.get(self.pod.name()).await.map_err(|error| error.to_string())?.ok_or("the pod is gone")?;
         let runs = |pod: &Object, name: &str| {
             let mut statuses = pod.status().get("ephemeralContainerStatuses").items().iter();
             statuses.any(|status| status.get("name").text() == name && !status.dig(&["state", "running"]).is_null())
         };
-        let (earlier, start) =
-            (pod.spec().get("ephemeralContainers").items(), if as_root { "davit-root-" } else { "davit-user-" });
+        let (earlier, as_root) = (pod.spec().get("ephemeralContainers").items(), user.is_none());
+        let start = user.map_or("davit-root-".into(), |(user, group)| text!("davit-{user}-{group}-"));
         let for_service = earlier.iter().filter(|fields| fields.get("targetContainerName").text() == self.container);
-        if let Some(name) =
-            for_service.map(|fields| fields.get("name").text()).find(|name| name.starts_with(start) && runs(&pod, name))
+        if let Some(name) = for_service
+            .map(|fields| fields.get("name").text())
+            .find(|name| name.starts_with(start.as_str()) && runs(&pod, name))
         {
             return Ok(name.into());
         }
-        let (user, group) = if as_root { (0, 0) } else { self.user().unwrap_or_default() };
+        let (user, group) = user.unwrap_or_default();
         let capabilities =
             if as_root { Map::of("add", vec!["SYS_CHROOT", "SYS_PTRACE"]) } else { Map::of("drop", vec!["ALL"]) };
         let security = Map::of("runAsUser", user)

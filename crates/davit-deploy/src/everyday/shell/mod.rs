@@ -57,7 +57,7 @@ impl<'a> Shell<'a> {
             let contexts = [container.spec, self.pod.spec()].map(|fields| fields.dig(&["securityContext", asked]));
             [container.status.dig(&["user", "linux", reported])].into_iter().chain(contexts).find_map(Node::as_int)
         };
-        Some((id("uid", "runAsUser")?, id("gid", "runAsGroup").unwrap_or_default()))
+        Some((id("uid", "runAsUser")?, id("gid", "runAsGroup")?))
     }
 
     pub(super) async fn look(&mut self, path: &str) -> Result<Found, Stop> {
@@ -190,7 +190,7 @@ impl<'a> Shell<'a> {
             Some(Lent { container, start, busybox }) => (container, &start[..], busybox.as_str()),
             None => (&self.container, &[][..], ""),
         };
-        let script = String::from_iter(SCRIPT.split_inclusive('\n').filter(|line| !line.starts_with('#')));
+        let script = crate::script_text(SCRIPT);
         let command = Vec::from_iter(
             start.iter().map(Text::as_str).chain(["sh", "-c", &script, "sh", busybox]).chain(arguments.iter().copied()),
         );

@@ -98,7 +98,7 @@ volumes: {{data: }}",
         &project,
         r#"set -e; python3 relay.py >port 2>/dev/null & relay=$!; await '[ -s port ]'
         kubectl config view --minify --flatten | sed "s/:6443/:$(cat port)/" >relayed.conf
-        $D logs -f --no-log-prefix --kubeconfig relayed.conf counter >lines 2>logs.log & logs=$!
+        : >lines; $D logs -f --no-log-prefix --kubeconfig relayed.conf counter >lines 2>logs.log & logs=$!
         more() { so_far=$(wc -l <lines); await '[ $(wc -l <lines) -gt $((so_far + 50)) ]'; }
         more; for _ in 1 2 3; do kill -USR1 $relay; sleep 0.3; more; done
         $D exec counter touch /d/crash; kill -USR1 $relay; await 'grep -q "counter-1 exited with code 9" logs.log'; more

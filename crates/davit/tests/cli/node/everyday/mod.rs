@@ -16,7 +16,8 @@ fn script(namespace: &Namespace, project: &Project, script: &str) -> Run {
     let start = r#"D="$DAVIT --helper-image busybox:local $LOCK"; trap 'jobs -p >.jobs; kill $(cat .jobs) 2>/dev/null || true' EXIT
         await() { for _ in $(seq 450); do eval "$1" && return; sleep 0.2; done; echo "never: $1" >&2; tail -n 30 ./*.log >&2; exit 1; }"#;
     let lock = if project.folder.join("davit.lock").exists() { "" } else { "--no-lock" };
-    namespace.try_sh(&format!("cd {}; LOCK={lock}; {start}\n{script}", project.folder.display()), "")
+    let whole = format!("cd {}; LOCK={lock}; {start}\n{script}", project.folder.display());
+    namespace.try_sh(&format!("export KUBECONFIG; timeout 280 sh -c {}", davit_document::shell_word(&whole)), "")
 }
 
 /// A project whose services the node pulls from the registry, so that davit can look their image up.

@@ -28,15 +28,16 @@ fn a_port_outlives_its_pod_and_one_in_use_is_named() {
         first=$(get 18101/hostname); [ "$(get 18101/big | md5sum)" = "$($D exec -T my_web cat /etc/big | md5sum)" ]
         printf 'GET /hostname HTTP/1.0\r\n\r\n' | python3 -c 'import socket, sys
 client = socket.create_connection(("127.0.0.1", 18101)); client.sendall(sys.stdin.buffer.read()); client.shutdown(socket.SHUT_WR); print(client.recv(15).decode())'
-        $D restart; await 'next=$(get 18101/hostname) && [ $next != $first ]'
+        $D restart 2>/dev/null; await 'next=$(get 18101/hostname) && [ $next != $first ]'
         curl -s --noproxy '*' "$(kubectl get nodes -o jsonpath='{.items[0].status.addresses[0].address}'):18101" || echo closed
         $D forward my_web --publish 80 >free.log & await '[ -s free.log ]'; get "$(grep -o '[0-9]\{5\}' free.log)/hostname" >/dev/null
         cat forward.log; $D --message-format json forward"#,
     );
     assert!(run.stdout.starts_with("HTTP/1.1 200 OK\nclosed\nnote[port-not-forwarded]: the UDP port 53"), "{run:?}");
     assert!(run.stdout.contains("Forwarding localhost:18101 to my_web:80\n"), "{run:?}");
+    assert_eq!(run.status, Some(1));
     assert_eq!(
-        run.refuses("port-in-use")["message"],
+        run.message("port-in-use")["message"],
         "cannot open the port 18101 for service `my_web`: it is in use on this machine"
     );
 }

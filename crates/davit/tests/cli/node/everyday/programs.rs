@@ -32,19 +32,21 @@ fn a_terminal_resizes_passes_ctrl_c_and_is_restored() {
 #[ignore = "needs a node; run tools/test"]
 fn large_streams_arrive_whole_and_a_failure_is_named() {
     let namespace = Namespace::create();
-    let project = locked(&namespace, "services: {app: {<<: *box}}");
+    let project = locked(&namespace, "services: {app: {<<: *box, volumes: ['data:/d']}}\nvolumes: {data: }");
     namespace.locking(&project, "up -d").succeeds();
     let sh = |line: &str| script(&namespace, &project, line);
     sh("set -e; head -c 60M /dev/urandom >big
         $D exec -T app cat <big | cmp - big
         $D exec -T app sh -c 'cat >/tmp/big' <big; $D exec -T app cat /tmp/big | { sleep 3; cmp - big; }
         $D run --rm -T app cat <big | cmp - big
+        $D run --rm -T app dd of=/d/big <big; $D exec -T app cmp /d/big /tmp/big
         $D exec -T app cat /tmp/big | head -c 1 >/dev/null
+        [ $($D exec -T app sh -c 'printf said >&2' </dev/zero 2>&1) = said ]
         $D exec -d app sh -c 'sleep 1; touch /tmp/later'; await '$D exec app test -e /tmp/later'")
     .succeeds();
     for command in ["exec", "run --rm"] {
         let run = sh(&format!("$D {command} app no-such-program"));
-        assert!(run.status == Some(127) && run.stderr.contains("no such program"), "{run:?}");
+        assert!(run.status == Some(127) && run.stderr.contains("no-such-program"), "{run:?}");
     }
 }
 
@@ -76,7 +78,7 @@ volumes: {{data: }}"
     project.write("compose.yaml", compose("new"));
     let run =
         sh("set -e; $D stop db; $D run --rm --entrypoint 'sh -c' task 'wget -q --spider db/hostname && echo $WORD'
-        $D run --rm --build --no-deps task printenv WORD; $D exec task printenv WORD");
+        $D run --rm --build --no-deps task sh -c 'echo $WORD'; $D exec task sh -c 'echo $WORD'");
     assert_eq!(run.succeeds().stdout, "old\nnew\nold\n");
 
     assert_eq!(

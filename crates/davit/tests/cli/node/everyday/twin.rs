@@ -21,13 +21,14 @@ $C ps --status exited --services
 $C logs my_db
 $C logs --no-log-prefix --tail 2 my_db
 $C logs --tail 0 my_db migrate
-$C logs -f --no-log-prefix migrate | head -n 1
+$C logs --no-log-prefix migrate
 $C logs --since 1h --until 30m my_db
 $C logs -t --index 1 migrate | tr 0-9 N
 $C logs nobody
 $C exec -T my_db sh -c 'echo $WHO; echo hidden >&2; exit 7'
 $C exec -T -e 'A=b $c' -e HOME -w /d my_db sh -c 'echo "$A $HOME $PWD" | tee row'
 printf 'a\r\n\0b' | $C exec -T my_db od -c
+$C exec -T -w /d my_db env | grep odd
 $C exec -T --index 3 web true
 $C exec -T migrate true
 $C run --rm -T my_db sh -c 'cat /d/row; echo hidden >&2; printf "\r\n\0" | od -c; exit 5'
