@@ -32,6 +32,13 @@ impl Default for Library {
 }
 
 impl Library {
+    /// An empty one, in which uses and references may take only so many bytes each.
+    pub fn within(bytes: usize) -> Self {
+        let mut library = Library { room_for_copies: Some(bytes), ..Library::default() };
+        library.scope.room = Some(bytes);
+        library
+    }
+
     pub fn new(inputs: &Inputs, disk: &Disk, report: &mut Report) -> Self {
         let scope = Scope::new(inputs.values(disk, report));
         Library { scope, allow_unknown_fields: inputs.allow_unknown_fields, ..Library::default() }

@@ -19,7 +19,7 @@ pub(crate) struct Scope {
     /// The entries that are being worked out, with the reference that asked for each.
     chain: Vec<(Text, Span)>,
     /// What references may still copy; None once they have passed the limit.
-    room: Option<usize>,
+    pub(crate) room: Option<usize>,
 }
 
 /// The slot that is being rendered, among all of its object.

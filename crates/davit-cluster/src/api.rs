@@ -4,13 +4,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use davit_document::Node;
-use futures::Stream;
 use kube::Client;
-use kube::runtime::watcher;
 
 use crate::collection::Collection;
 use crate::error::cause_of;
-use crate::{Access, Context, Error, Resource, Watched};
+use crate::{Access, Context, Error, Resource};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_PATIENCE: Duration = Duration::from_secs(8);
@@ -26,6 +24,8 @@ pub struct Api {
     pub retries: u32,
     /// How many objects of a list are fetched at once, which bounds the memory that it takes.
     pub page_size: u32,
+    /// The keys that are left out of answers, to save memory.
+    pub skipped: &'static [&'static str],
     /// None unless somebody will take them.
     pub(crate) warnings: Option<Arc<Mutex<Vec<String>>>>,
 }
@@ -41,7 +41,7 @@ pub(crate) struct Failure {
 
 impl Api {
     pub fn new(client: Client, manager: &'static str) -> Self {
-        Api { client, manager, context: Context::default(), retries: 0, page_size: 50, warnings: None }
+        Api { client, manager, context: Context::default(), retries: 0, page_size: 10, skipped: &[], warnings: None }
     }
 
     /// It sends no request yet.
@@ -74,16 +74,6 @@ impl Api {
         Collection::new(self, resource.into(), namespace)
     }
 
-    /// All objects of a kind that have these labels, and then each change, for ever.
-    pub fn watch(
-        &self,
-        resource: &Resource,
-        labels: &str,
-    ) -> impl Stream<Item = watcher::Result<watcher::Event<Watched>>> + use<> {
-        let config = watcher::Config::default().labels(labels).page_size(self.page_size);
-        watcher(kube::Api::all_with(self.client.clone(), resource), config)
-    }
-
     /// The warnings that the API server has sent since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
         let take = |list: &Arc<Mutex<_>>| std::mem::take(&mut *list.lock().unwrap_or_else(PoisonError::into_inner));
@@ -104,7 +94,7 @@ impl Api {
 
     pub(crate) async fn send_for_tree(&self, request: &Built) -> Result<Node, Failure> {
         let unreadable = |_| Failure { status: None, cause: "the answer is not JSON".into() };
-        serde_json::from_slice(&self.send(request).await?).map_err(unreadable)
+        Node::from_json_without(&self.send(request).await?, self.skipped, usize::MAX).map_err(unreadable)
     }
 
     async fn send_once(&self, request: &Built, patience: Duration) -> Result<Vec<u8>, Failure> {

@@ -14,7 +14,7 @@ use crate::{Api, Error, Resource, Watched};
 /// The objects of one kind in a namespace. An empty namespace stands for the whole cluster.
 pub struct Collection<'a> {
     pub(crate) api: &'a Api,
-    resource: Resource,
+    pub(crate) resource: Resource,
     namespace: &'a str,
     pub(crate) request: Request,
     is_dry_run: bool,
@@ -91,6 +91,13 @@ impl<'a> Collection<'a> {
             self.send("change", name, self.request.patch(name, &self.patching(), &Patch::Merge(Node::from(changes))))
                 .await,
         )
+    }
+
+    /// Fails if another object has taken its name.
+    pub async fn annotate(&self, read: &Object, key: &str, value: &str) -> Result<(), Error> {
+        let metadata = Map::of("uid", read.metadata("uid")).with("annotations", Map::of(key, value));
+        let changes = Patch::Merge(Node::from(Map::of("metadata", metadata)));
+        optional(self.send("change", read.name(), self.request.patch_metadata(read.name(), &self.patching(), &changes)).await).map(drop)
     }
 
     /// Fails with a conflict if the object has changed since it was read.

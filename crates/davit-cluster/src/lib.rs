@@ -3,7 +3,7 @@
 //! ```text
 //! Access ─ connect ─ Api ┬ Collection: the objects of one Resource in one namespace; of pods also logs, programs and ports
 //!                        ├ Mirror:     a copy of some kinds that follows the cluster
-//!                        └ watch, and discovery
+//!                        └ discovery
 //! ```
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
@@ -13,6 +13,7 @@ mod api;
 mod collection;
 mod discovery;
 mod error;
+mod follow;
 mod log;
 mod mirror;
 mod process;
@@ -25,9 +26,11 @@ pub use api::Api;
 pub use collection::Collection;
 pub use discovery::Served;
 pub use error::{Error, root_cause};
+pub use follow::Change;
 pub use kube::api::PropagationPolicy;
 pub use log::LogRequest;
 pub use mirror::Mirror;
 pub use process::{Input, Output, Process};
-pub use resource::{Resource, Watched};
+pub use resource::Resource;
+use resource::Watched;
 pub use signal::{stop_signal, terminal_signal};

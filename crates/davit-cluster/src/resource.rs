@@ -39,8 +39,8 @@ impl Resource {
 
 /// An object as the watcher needs it.
 #[derive(Clone, Debug)]
-pub struct Watched {
-    pub body: Node,
+pub(crate) struct Watched {
+    pub(crate) body: Node,
     meta: ObjectMeta,
 }
 

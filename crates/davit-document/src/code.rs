@@ -115,6 +115,7 @@ pub enum Code {
     OperatorNeeded,
     OrderNotKept,
     OrderUnknown,
+    OrdinalUnused,
     OutOfMemory,
     OutputFromLog,
     OutputStale,

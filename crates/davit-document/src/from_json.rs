@@ -1,19 +1,44 @@
 //! Nodes from JSON that a program wrote. They have no places.
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use std::cell::Cell;
+
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::{Map, Node, Text, Value};
 
 /// As to Kubernetes, an entry that is null is no entry.
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue)
+        AnyValue { skipped: &[], room: &Cell::new(usize::MAX) }.deserialize(deserializer)
     }
 }
 
-struct AnyValue;
+impl Node {
+    /// Leaves out the entries with the `skipped` keys, at any depth. It fails with a data error past `most` values.
+    pub fn from_json_without(json: &[u8], skipped: &[&str], most: usize) -> Result<Node, serde_json::Error> {
+        let mut deserializer = serde_json::Deserializer::from_slice(json);
+        let node = AnyValue { skipped, room: &Cell::new(most) }.deserialize(&mut deserializer)?;
+        deserializer.end().map(|()| node)
+    }
+}
 
-impl<'de> Visitor<'de> for AnyValue {
+#[derive(Clone, Copy)]
+struct AnyValue<'a> {
+    skipped: &'a [&'a str],
+    /// For how many more values.
+    room: &'a Cell<usize>,
+}
+
+impl<'de> DeserializeSeed<'de> for AnyValue<'_> {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        self.room.set(self.room.get().checked_sub(1).ok_or_else(|| Error::custom("there are too many values"))?);
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for AnyValue<'_> {
     type Value = Node;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -45,13 +70,16 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| access.next_element().transpose()).collect::<Result<Vec<Node>, _>>().map(Node::from)
+        std::iter::from_fn(|| access.next_element_seed(self).transpose()).collect::<Result<Vec<Node>, _>>().map(Node::from)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let mut map = Map::new();
-        while let Some((key, node)) = access.next_entry::<Text, Node>()? {
-            map.set(&key, node);
+        while let Some(key) = access.next_key::<Text>()? {
+            match self.skipped.contains(&key.as_str()) {
+                true => access.next_value::<IgnoredAny>().map(drop)?,
+                false => map.set(&key, access.next_value_seed(self)?),
+            }
         }
         Ok(map.into())
     }

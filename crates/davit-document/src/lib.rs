@@ -35,7 +35,7 @@ pub use disk::{Disk, ReadError, clean_path};
 pub use emit::to_yaml;
 pub use map::Map;
 pub use node::{Located, Node, Tag, Value};
-pub use parse::{parse, parse_apart, parse_single};
+pub use parse::{parse, parse_apart, parse_single, parse_within};
 pub use program::{Output, run_program};
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};

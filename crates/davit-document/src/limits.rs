@@ -28,5 +28,13 @@ pub const REPLICAS: u32 = 1_000;
 pub const ORDINAL_ANNOTATIONS: usize = 100;
 /// Bytes in a request to the webhooks, which holds an object before and after.
 pub const ADMISSION_BYTES: usize = 8 << 20;
+/// Bytes of memory that those annotations take together, once their aliases and ranges are spelled out.
+pub const ORDINAL_BYTES: usize = 2 << 20;
+/// Bytes of memory that trying them on all pods may go through: for each pod and annotation, the size of both.
+pub const ORDINAL_WORK_BYTES: usize = 64 << 20;
+/// Values in a request to the webhooks, without `managedFields`.
+pub const ADMISSION_VALUES: usize = 100_000;
+/// ConfigMaps and Secrets that the operator looks up for one workload.
+pub const PINNED_NAMES: usize = 5_000;
 /// Objects that blocks may render to.
 pub const OBJECTS: usize = 25_000;

@@ -13,10 +13,15 @@ const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 
 /// The documents of a file, or nothing if it has an error, which is then in the report.
 pub fn parse(file: FileId, report: &mut Report) -> Option<Vec<Node>> {
+    parse_within(file, limits::ALIAS_BYTES, report)
+}
+
+/// As [`parse`], where aliases may expand to only so many bytes.
+pub fn parse_within(file: FileId, alias_bytes: usize, report: &mut Report) -> Option<Vec<Node>> {
     let text = report.sources.text(file);
     let mut repairs = Repairs::new(file, text);
     let (outcome, mut errors, lone_tags) = loop {
-        let mut builder = Builder { file, ..Builder::default() };
+        let mut builder = Builder { file, alias_bytes, ..Builder::default() };
         let outcome = builder.run(&repairs);
         if matches!(&outcome, Err(Failure::Syntax(error)) if repairs.mend(error)) {
             continue;
@@ -82,6 +87,7 @@ struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
     copied_bytes: usize,
+    alias_bytes: usize,
     /// Brackets and quotes, inside which indentation means nothing.
     free_indentation: Vec<Range<usize>>,
     /// Unknown tags without a value, such as a password that starts with `!`.
@@ -231,10 +237,10 @@ impl Builder {
 
     fn charge(&mut self, weight: Weight, span: Span) -> Result<(), Failure> {
         self.copied_bytes += weight.bytes;
-        if self.copied_bytes <= limits::ALIAS_BYTES {
+        if self.copied_bytes <= self.alias_bytes {
             return Ok(());
         }
-        let message = format!("aliases expand to more than the limit of {} MiB", limits::ALIAS_BYTES >> 20);
+        let message = format!("aliases expand to more than the limit of {} MiB", self.alias_bytes >> 20);
         let error = Diagnostic::error(Code::LimitExceeded, message).at(span, "");
         Err(Failure::Limit(error.help("use fewer aliases inside anchors").into()))
     }

@@ -71,3 +71,5 @@ pub const PAUSED: &str = "davit.dev/paused";
 pub const ONE_OFF: &str = "davit.dev/one-off";
 /// The annotation of such a pod, with the name of the workload whose pods it is like.
 pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
+/// The annotation, `true`, of an object that is no Secret but has a secret value in it. No diff shows its values.
+pub const HOLDS_SECRET: &str = "davit.dev/holds-secret";

@@ -3,10 +3,9 @@
 use davit_cluster::Api;
 use serde_json::Value;
 
-use crate::cache::Cache;
-use crate::metrics::Metrics;
+use crate::proof::Key;
 use crate::webhook::{self, Hook};
-use crate::{Operator, kinds};
+use crate::{Operator, Settings};
 
 /// Each answer's patch must apply, and leave an object for which a second call has none.
 pub fn admission(text: &str) {
@@ -14,8 +13,7 @@ pub fn admission(text: &str) {
     runtime.block_on(async {
         // A cluster in which nothing exists.
         let api = Api::new(kube::Client::new(axum::Router::new(), "default"), crate::NAME);
-        let (cache, metrics, workloads) = (Cache::default(), Metrics::new(), kinds::workloads(&[]));
-        let operator = Operator { api, cache, metrics, workloads, has_secrets: true };
+        let operator = Operator::new(api, Key::new(b"key").into(), Settings { has_secrets: true, ..Settings::default() });
         for hook in Hook::ALL {
             let Some(patch) = patch(&operator, hook, text).await else { continue };
             let mut review: Value = serde_json::from_str(text).unwrap_or_default();
@@ -30,6 +28,6 @@ pub fn admission(text: &str) {
 
 async fn patch(operator: &Operator, hook: Hook, request: &str) -> Option<json_patch::Patch> {
     use base64::prelude::{BASE64_STANDARD, Engine};
-    let answer: Value = serde_json::from_str(&webhook::answer(operator, hook, request.as_bytes()).await?.0).ok()?;
+    let answer: Value = serde_json::from_str(&webhook::answer(operator, hook, request.as_bytes()).await.ok()?.0).ok()?;
     serde_json::from_slice(&BASE64_STANDARD.decode(answer["response"]["patch"].as_str()?).ok()?).ok()
 }

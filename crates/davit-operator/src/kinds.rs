@@ -31,6 +31,7 @@ pub(crate) const MUTABLE_MAP: Kind = known(table::MUTABLE_MAP);
 pub(crate) const IMMUTABLE_MAP: Kind = known(table::IMMUTABLE_MAP);
 pub(crate) const CONFIG_MAP: Kind = known(table::CONFIG_MAP);
 pub(crate) const SECRET: Kind = known(table::SECRET);
+pub(crate) const NAMESPACE: Kind = known(table::NAMESPACE);
 pub(crate) const EVENT: Kind = known(table::EVENT);
 pub(crate) const DEFINITION: Kind = known(table::CUSTOM_RESOURCE_DEFINITION);
 pub(crate) const WEBHOOKS: Kind = known(table::MUTATING_WEBHOOK_CONFIGURATION);

@@ -20,33 +20,58 @@ pub mod fuzzing;
 mod install;
 mod kinds;
 mod metrics;
+mod proof;
 mod run;
 mod server;
 mod snapshot;
+mod turns;
 mod webhook;
 mod workload;
+
+use std::sync::Arc;
 
 use davit_cluster::Api;
 pub use install::{Installation, NAMESPACE, Place};
 pub use kinds::TemplateKind;
-pub use run::{Settings, run};
+pub use run::{Addresses, Settings, run};
 pub use snapshot::commands::{Listed, Snapshots};
 
 use crate::cache::Cache;
 use crate::kinds::Kind;
 use crate::metrics::Metrics;
+use crate::proof::Key;
+use crate::turns::Turns;
 
 /// The name of the Deployment and of most that comes with it, and the manager of the operator's writes.
 pub const NAME: &str = "davit-operator";
 
-/// What the webhooks and the controllers of one process share.
+/// What the webhooks and the controllers of one process share. Each of the two has its own threads, connections and turns.
 struct Operator {
     api: Api,
-    cache: Cache,
-    metrics: Metrics,
+    cache: Arc<Cache>,
+    metrics: Arc<Metrics>,
+    key: Arc<Key>,
+    settings: Settings,
     /// The kinds whose pods are pinned.
     workloads: Vec<Kind>,
-    has_secrets: bool,
+    /// For looking up a map.
+    lookups: Turns,
+    /// For holding the data of one that may be large.
+    copies: Turns,
+}
+
+impl Operator {
+    fn new(mut api: Api, key: Arc<Key>, settings: Settings) -> Self {
+        api.skipped = &["managedFields"];
+        let (workloads, lookups, copies) = (kinds::workloads(&settings.template_kinds), Turns::new(32, 8), Turns::new(2, 1));
+        Operator { api, cache: Arc::default(), metrics: Arc::new(Metrics::new()), key, settings, workloads, lookups, copies }
+    }
+
+    /// Another one for the same process.
+    fn beside(&self, api: Api) -> Self {
+        let own = Operator::new(api, Arc::clone(&self.key), self.settings.clone());
+        Operator { cache: Arc::clone(&self.cache), metrics: Arc::clone(&self.metrics), ..own }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,6 +80,8 @@ pub enum Error {
     Cluster(#[from] davit_cluster::Error),
     #[error("cannot make a snapshot of {0}: others keep taking its name")]
     Contended(String),
+    #[error("cannot tell which snapshots {0} uses: its annotations for ordinals are over a limit")]
+    UnknownUse(String),
     #[error("cannot use the certificate: {0}")]
     Certificate(String),
     #[error("cannot listen on {address}: {source}")]

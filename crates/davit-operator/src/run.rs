@@ -1,21 +1,21 @@
 //! The operator's process, from its start to its graceful stop.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use davit_cluster::{Access, Api};
 use kube_lease_manager::LeaseManagerBuilder;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::cache::{self, Cache};
 use crate::certificate::Served;
-use crate::metrics::Metrics;
+use crate::proof::Key;
 use crate::server::{self, TlsListener};
-use crate::{Error, NAME, Operator, TemplateKind, control, kinds};
+use crate::{Error, NAME, Operator, TemplateKind, cache, control};
 
 const LEASE_SECONDS: u64 = 15;
 /// How long before its end the holder renews the lease.
@@ -25,55 +25,59 @@ const CERTIFICATE_CHECK: Duration = Duration::from_secs(2);
 const DRAIN: Duration = Duration::from_secs(3);
 const LAST_REQUESTS: Duration = Duration::from_secs(15);
 
+#[derive(Clone, Default)]
 pub struct Settings {
     pub access: Access,
-    /// Holds the lease and the certificate.
+    /// Holds the lease, the certificate and the key.
     pub namespace: String,
-    pub webhook_address: SocketAddr,
-    pub probe_address: SocketAddr,
     pub has_secrets: bool,
     pub template_kinds: Vec<TemplateKind>,
     /// None if something else keeps the certificate.
     pub rotation: Option<Duration>,
+    /// Whether it serves only the namespaces that have its label.
+    pub needs_opt_in: bool,
+    /// How many snapshots of each map stay, used or not, unless the map says otherwise.
+    pub kept: usize,
+}
+
+pub struct Addresses {
+    pub webhooks: SocketAddr,
+    pub probes: SocketAddr,
 }
 
 /// Returns once it has been told to stop.
-pub fn run(settings: Settings) -> Result<(), Error> {
+pub fn run(settings: Settings, addresses: Addresses) -> Result<(), Error> {
     // Only this crate's lines are written, since a library's may hold a whole object.
     let own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
     let lines =
         tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_writer(std::io::stderr);
     tracing_subscriber::registry().with(lines).with(own).init();
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.map_err(|error| Error::Start(error.to_string()))?.block_on(serve(settings))
+    // So that no stored object, however costly, holds up an admission.
+    let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let (of_webhooks, of_controllers) = runtime().and_then(|first| Ok((first, runtime()?))).map_err(|error| Error::Start(error.to_string()))?;
+    let api = of_controllers.block_on(Api::connect(&settings.access, NAME))?;
+    of_webhooks.block_on(serve(settings, addresses, (of_controllers.handle(), api)))
 }
 
-async fn serve(settings: Settings) -> Result<(), Error> {
-    let signal = davit_cluster::stop_signal().map_err(|error| Error::Start(error.to_string()))?;
-    let (api, workloads) =
-        (Api::connect(&settings.access, crate::NAME).await?, kinds::workloads(&settings.template_kinds));
-    let operator = Operator {
-        api,
-        cache: Cache::default(),
-        metrics: Metrics::new(),
-        workloads,
-        has_secrets: settings.has_secrets,
-    };
-    let (operator, certificate) = (Arc::new(operator), Arc::new(Served::default()));
+async fn serve(settings: Settings, addresses: Addresses, (controllers, their_api): (&Handle, Api)) -> Result<(), Error> {
+    let mut signal = std::pin::pin!(davit_cluster::stop_signal().map_err(|error| Error::Start(error.to_string()))?);
+    let (probes, plain) = (server::listen(addresses.probes).await?, server::listen(addresses.webhooks).await?);
+    let (api, certificate, started) = (Api::connect(&settings.access, NAME).await?, Arc::new(Served::default()), Arc::new(OnceLock::new()));
     let (stop, stopping) = watch::channel(false);
-    cache::start(&operator);
-
-    let parts = (Arc::clone(&operator), Arc::clone(&certificate), stopping.clone());
-    let is_ready = move || parts.0.cache.is_loaded() && parts.1.get().is_some() && !*parts.2.borrow();
-    tokio::spawn(
-        axum::serve(server::listen(settings.probe_address).await?, server::probes(&operator, is_ready)).into_future(),
-    );
-    let listener = TlsListener::new(server::listen(settings.webhook_address).await?, Arc::clone(&certificate))?;
-    let drained = stopped(stopping.clone(), DRAIN);
-    let webhooks =
-        tokio::spawn(axum::serve(listener, server::webhooks(&operator)).with_graceful_shutdown(drained).into_future());
-    tokio::spawn(keep_certificate(operator.api.clone(), certificate, settings.namespace.clone(), settings.rotation));
-    let election = tokio::spawn(take_turns(operator, settings.namespace, stopping));
+    let parts = (Arc::clone(&certificate), stopping.clone());
+    let is_ready = move |operator: &Operator| operator.cache.is_loaded() && parts.0.get().is_some() && !*parts.1.borrow();
+    tokio::spawn(axum::serve(probes, server::probes(Arc::clone(&started), is_ready)).into_future());
+    tokio::spawn(keep_certificate(api.clone(), Arc::clone(&certificate), settings.namespace.clone(), settings.rotation));
+    let key = tokio::select! {
+        key = load_key(&api, &settings.namespace) => Arc::new(key),
+        () = &mut signal => return Ok(()),
+    };
+    let operator = started.get_or_init(|| Arc::new(Operator::new(api, key, settings)));
+    let controller = Arc::new(operator.beside(their_api));
+    cache::start(&controller, controllers);
+    let election = controllers.spawn(take_turns(controller, stopping.clone()));
+    let server = axum::serve(TlsListener::new(plain, certificate)?, server::webhooks(operator));
+    let webhooks = tokio::spawn(server.with_graceful_shutdown(stopped(stopping, DRAIN)).into_future());
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
 
     signal.await;
@@ -89,6 +93,17 @@ async fn stopped(mut stopping: watch::Receiver<bool>, delay: Duration) {
     sleep(delay).await;
 }
 
+async fn load_key(api: &Api, namespace: &str) -> Key {
+    loop {
+        match Key::load(api, namespace).await {
+            Ok(key) => return key,
+            Err(error) if error.is_conflict() => continue,
+            Err(error) => tracing::warn!(%error, "the key cannot be read; apply what this version's `davit install` prints"),
+        }
+        sleep(CERTIFICATE_CHECK).await;
+    }
+}
+
 async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String, period: Option<Duration>) {
     loop {
         match certificate.refresh(&api, &namespace, period).await {
@@ -100,10 +115,10 @@ async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String,
 }
 
 /// Leads while this replica holds the lease, and hands that on when it stops.
-async fn take_turns(operator: Arc<Operator>, namespace: String, stopping: watch::Receiver<bool>) {
+async fn take_turns(operator: Arc<Operator>, stopping: watch::Receiver<bool>) {
     let join = async {
         loop {
-            let builder = LeaseManagerBuilder::new(operator.api.client.clone(), NAME).with_namespace(&namespace);
+            let builder = LeaseManagerBuilder::new(operator.api.client.clone(), NAME).with_namespace(&operator.settings.namespace);
             match builder.with_duration(LEASE_SECONDS).with_grace(RENEWAL_SECONDS).build().await {
                 Ok(manager) => return manager.watch().await,
                 Err(error) => tracing::warn!(%error, "the lease cannot be read"),

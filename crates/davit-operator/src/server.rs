@@ -1,25 +1,20 @@
 //! The webhooks over TLS, and health and metrics over plain HTTP.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::extract::DefaultBodyLimit;
-use axum::extract::rejection::BytesRejection;
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::serve::Listener;
-use davit_document::limits;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
 use crate::certificate::{Served, provider};
-use crate::webhook::{self, Hook};
+use crate::webhook::{Hook, Intake};
 use crate::{Error, Operator};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -32,46 +27,26 @@ pub(crate) async fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
 }
 
 pub(crate) fn webhooks(operator: &Arc<Operator>) -> Router {
+    let intake = Arc::new(Intake::new(Arc::clone(operator)));
     let route = |router: Router, hook: Hook| {
-        let operator = Arc::clone(operator);
-        router.route(hook.path(), post(move |body| admit(operator, hook, body)))
+        let intake = Arc::clone(&intake);
+        router.route(hook.path(), post(async move |request| intake.admit(hook, request).await))
     };
-    Hook::ALL.into_iter().fold(Router::new(), route).layer(DefaultBodyLimit::max(limits::ADMISSION_BYTES))
+    Hook::ALL.into_iter().fold(Router::new(), route)
 }
 
-async fn admit(operator: Arc<Operator>, hook: Hook, body: Result<Bytes, BytesRejection>) -> Response {
-    let start = Instant::now();
-    let (outcome, response) = match body {
-        Ok(body) => match webhook::answer(&operator, hook, &body).await {
-            Some((answer, is_allowed)) => (
-                if is_allowed { "allowed" } else { "refused" },
-                ([(header::CONTENT_TYPE, "application/json")], answer).into_response(),
-            ),
-            None => (
-                "malformed",
-                (StatusCode::BAD_REQUEST, "this is not an AdmissionReview with an object\n").into_response(),
-            ),
-        },
-        Err(rejection) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-            let message = format!("the request is over the limit of {} MiB\n", limits::ADMISSION_BYTES >> 20);
-            ("malformed", (rejection.status(), message).into_response())
-        }
-        Err(rejection) => ("malformed", rejection.into_response()),
-    };
-    operator.metrics.count_admission(hook.path(), outcome, start.elapsed());
-    response
-}
-
-pub(crate) fn probes(operator: &Arc<Operator>, is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static) -> Router {
+/// The process is healthy before the `operator` has started too.
+pub(crate) fn probes(operator: Arc<OnceLock<Arc<Operator>>>, is_ready: impl Fn(&Operator) -> bool + Clone + Send + Sync + 'static) -> Router {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    let operator = Arc::clone(operator);
-    let readiness = async move || {
-        if is_ready() { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready\n") }
+    let measured = Arc::clone(&operator);
+    let readiness = async move || match operator.get().is_some_and(|operator| is_ready(operator)) {
+        true => (StatusCode::OK, "ok\n"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
     };
-    Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(readiness))
-        .route("/metrics", get(async move || ([(header::CONTENT_TYPE, OPEN_METRICS)], operator.metrics.to_text())))
+    let metrics = async move || {
+        ([(header::CONTENT_TYPE, OPEN_METRICS)], measured.get().map_or("# EOF\n".into(), |operator| operator.metrics.to_text()))
+    };
+    Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics))
 }
 
 /// Handshakes run side by side, so that a slow client holds up no other.

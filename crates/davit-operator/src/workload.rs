@@ -39,19 +39,20 @@ pub(crate) fn unpinned(template: &Node, mut names: BTreeSet<ConfigRef>) -> BTree
     names
 }
 
-/// Every ConfigMap and Secret that a pod made from it could need.
-pub(crate) fn needs(kind: Kind, object: &Object) -> BTreeSet<ConfigRef> {
+/// Every ConfigMap and Secret that a pod made from it could need. None if finding that out is over a limit.
+pub(crate) fn needs(kind: Kind, object: &Object) -> Option<BTreeSet<ConfigRef>> {
     let template = template(kind, object);
     let mut names = pins::named(template);
-    if ordinals::annotations(template).next().is_some() && !kind.is_fixed() {
+    if ordinals::annotations(template).next().is_some() && [STATEFUL_SET.name, "ControllerRevision"].contains(&kind.name) {
         // A ControllerRevision holds a part of a StatefulSet.
         let mut set = Object::from(object.body.get("data").present().unwrap_or(&object.body).clone());
         set.body.set("apiVersion", STATEFUL_SET.api_version);
         set.body.set("kind", STATEFUL_SET.name);
-        names.extend(ordinals::names(&set));
+        let (of_replicas, is_complete) = ordinals::names_so_far(&set);
+        names.extend(is_complete.then_some(of_replicas)?);
         names.extend(pins::in_force(template).into_iter().map(|(source, pin)| ConfigRef::new(source.kind, pin)));
     }
-    names
+    Some(names)
 }
 
 pub(crate) fn follows(object: &Object) -> bool {

@@ -8,6 +8,13 @@ pub const FREEZE: &str = "davit.dev/freeze";
 /// The label of a snapshot that the operator made.
 pub const SNAPSHOT_OF: &str = "davit.dev/snapshot-of";
 
+/// On a snapshot, from the operator: its signature of the object's uid.
+pub const PROOF: &str = "davit.dev/proof";
+/// On a map: how many of its snapshots stay.
+pub const KEEP_SNAPSHOTS: &str = "davit.dev/keep-snapshots";
+/// The label, `enabled`, of a namespace that an operator with `--opt-in` serves.
+pub const OPT_IN: &str = "davit.dev/operator";
+
 /// On a workload: `true`, or the maps that it was written for, as `configmap/NAME=HASH,…`.
 pub const USES_MAPS: &str = "davit.dev/uses-maps";
 /// On a workload: `true` rolls it when its maps change.

@@ -33,6 +33,11 @@ impl<T: Clone + Eq + Hash> Agenda<T> {
         due
     }
 
+    /// Makes the `chosen` work due at once.
+    pub(super) fn hurry(&mut self, chosen: impl Fn(&T) -> bool, now: Instant) {
+        self.turns.iter_mut().filter(|(work, _)| chosen(work)).for_each(|(_, turn)| turn.0 = now);
+    }
+
     pub(super) fn next_turn(&self) -> Option<Instant> {
         self.turns.values().map(|(due, _)| *due).min()
     }

@@ -20,7 +20,7 @@ impl Operator {
             .with("uid", uid);
         let now = format!("{:.0}", Timestamp::now());
         let fields = Map::of("involvedObject", involved)
-            .with("type", if reason == "Pinned" { "Normal" } else { "Warning" })
+            .with("type", if matches!(reason, "Pinned" | "Deleted") { "Normal" } else { "Warning" })
             .with("reason", reason)
             .with("message", message)
             .with("source", Map::of("component", NAME))

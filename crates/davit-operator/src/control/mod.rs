@@ -16,7 +16,7 @@ use self::agenda::Agenda;
 use crate::Operator;
 
 /// After this many tasks the cache is read again, so that a flood of maps does not keep a workload waiting.
-const BATCH: usize = 64;
+const BATCH: usize = 16;
 const TASKS_AT_ONCE: usize = 4;
 /// Lets changes that come together be read together.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -26,12 +26,23 @@ pub(crate) async fn lead(operator: &Operator) {
     while !operator.cache.is_loaded() {
         sleep(PAUSE).await;
     }
-    tokio::join!(reconcile(operator), cleanup::run(operator));
+    let clean_up = async {
+        while let Err(error) = operator.adopt().await {
+            tracing::warn!(%error, "the snapshots from before the key could not be signed");
+            sleep(40 * PAUSE).await;
+        }
+        cleanup::run(operator).await;
+    };
+    tokio::join!(reconcile(operator), clean_up);
 }
 
 async fn reconcile(operator: &Operator) {
-    let mut agenda = Agenda::new();
+    let (mut agenda, mut removed) = (Agenda::new(), 0);
     loop {
+        // That may have made room in a quota.
+        if std::mem::replace(&mut removed, operator.metrics.snapshots_removed.get()) != removed {
+            agenda.hurry(|task: &tasks::Task| !matches!(task, tasks::Task::Repin { .. }), Instant::now());
+        }
         let wanted = tasks::wanted(&operator.cache.read(), &operator.workloads);
         operator.metrics.tasks_pending.set(wanted.len().try_into().unwrap_or(i64::MAX));
         let due = agenda.take_due(wanted, BATCH, Instant::now());

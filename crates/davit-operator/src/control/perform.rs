@@ -2,6 +2,7 @@
 
 use davit_document::{Map, Text, quoted_list};
 use davit_object::Object;
+use davit_pods::marks::KEEP_SNAPSHOTS;
 use davit_pods::{ConfigRef, pins};
 
 use super::tasks::Task;
@@ -14,6 +15,7 @@ impl Task {
         match self {
             Task::Freeze { namespace, source, .. } => freeze(operator, namespace, source).await,
             Task::Stamp { key: (namespace, name), .. } => {
+                let _turn = operator.copies.take(namespace).await;
                 match operator.api.of(IMMUTABLE_MAP, namespace).get(name).await? {
                     Some(map) => stamp(operator, &map).await,
                     None => Ok(()),
@@ -41,10 +43,18 @@ impl Task {
 }
 
 async fn freeze(operator: &Operator, namespace: &Text, source: &ConfigRef) -> Result<(), Error> {
-    let maps = operator.api.of(MUTABLE_MAP, namespace);
+    let mut api = operator.api.clone();
+    api.skipped = &["managedFields", "spec", "binaryData"];
+    let maps = api.of(MUTABLE_MAP, namespace);
     let error = match snapshot::freeze(operator, namespace, source, false).await {
-        Ok(Found::Source(Frozen { snapshot, source: map })) if map.kind() == MUTABLE_MAP.name => {
-            let generation = map.body.dig(&["metadata", "generation"]).clone();
+        Ok(Found::Source(Frozen { snapshot, generation: Some(generation), hash })) => {
+            let is_same = |map: &Object| {
+                let version = snapshot::version(map);
+                snapshot::generation(map) == Some(generation)
+                    && operator.cache.read().source(namespace, source).is_some_and(|known| known.version == version && known.hash == hash)
+            };
+            // If it has changed meanwhile, that change brings its own turn.
+            let Some(map) = maps.get(&source.name).await?.filter(is_same) else { return Ok(()) };
             let status = snapshot::status(&map, None).with("observedGeneration", generation).with("snapshot", snapshot);
             return Ok(maps.set_status(&map, status).await?);
         }
@@ -53,11 +63,15 @@ async fn freeze(operator: &Operator, namespace: &Text, source: &ConfigRef) -> Re
     };
     let plain = operator.api.of(Kind::of(source.kind), namespace).get_metadata(&source.name).await?;
     let map = maps.get(&source.name).await?.filter(|_| source.kind == davit_pods::ConfigKind::ConfigMap);
+    let message = match error.to_string() {
+        full if full.contains("exceeded quota") => format!("{full}; to make room, annotate the map `{KEEP_SNAPSHOTS}: \"2\"`, or run `davit snapshots prune --keep 2`"),
+        other => other,
+    };
     if let Some(object) = map.as_ref().or(plain.as_ref()) {
-        operator.tell(object, "SnapshotFailed", &error.to_string()).await;
+        operator.tell(object, "SnapshotFailed", &message).await;
     }
     if let Some(map) = map {
-        maps.set_status(&map, snapshot::status(&map, Some(("SnapshotFailed", &error.to_string())))).await?;
+        maps.set_status(&map, snapshot::status(&map, Some(("SnapshotFailed", &message)))).await?;
     }
     Err(error)
 }
@@ -104,7 +118,9 @@ async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[Con
     let is_outdated = status.get("observedGeneration") == set.body.dig(&["metadata", "generation"])
         && status.get("updateRevision").as_str() != pod.label("controller-revision-hash")
         && set.spec().dig(&["updateStrategy", "rollingUpdate", "partition"]).is_blank();
-    if is_outdated
+    // Whoever may patch a pod can give it any owner, but not another name.
+    let is_replica = pod.name().rsplit_once('-').is_some_and(|(start, end)| start == set.name() && end.parse::<u32>().is_ok());
+    if is_outdated && is_replica
         && pod.body.dig(&["status", "phase"]).text() == "Pending"
         && sources.iter().any(|source| is_map(source) && pinned.contains_key(source))
     {

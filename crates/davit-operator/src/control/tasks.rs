@@ -1,5 +1,6 @@
 //! What is amiss in the cluster, as far as the cache knows.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use davit_document::Text;
@@ -26,6 +27,12 @@ pub(super) enum Task {
 }
 
 impl Task {
+    pub(super) fn namespace(&self) -> &Text {
+        match self {
+            Task::Freeze { namespace, .. } | Task::Stamp { key: (namespace, _), .. } | Task::Repin { key: (namespace, _), .. } => namespace,
+        }
+    }
+
     pub(super) fn name(&self) -> &'static str {
         match self {
             Task::Freeze { .. } => "freeze",
@@ -64,6 +71,10 @@ pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration
             }
         }
     }
+    // The namespaces take turns, so that one with a flood of work does not keep the others waiting.
+    let mut counts = HashMap::<Text, usize>::new();
+    tasks.retain(|(task, _)| tables.serves(task.namespace()));
+    tasks.sort_by_cached_key(|(task, _)| *counts.entry(task.namespace().clone()).and_modify(|count| *count += 1).or_default());
     tasks
 }
 

@@ -9,8 +9,8 @@ use crate::kinds::{self, Kind, OTHER_USERS, SECRET};
 use crate::{NAME, TemplateKind};
 
 pub const NAMESPACE: &str = "davit-system";
-/// No webhook is called for a workload in these.
-pub(crate) const SPARED_NAMESPACES: [&str; 3] = ["kube-system", "kube-node-lease", NAMESPACE];
+/// The operator does nothing in these.
+const SPARED_NAMESPACES: [&str; 4] = ["kube-system", "kube-node-lease", "kube-public", NAMESPACE];
 /// On the CRD of MutableMap: the further kinds, so that `davit snapshots` looks at them too.
 pub(crate) const TEMPLATE_KINDS: &str = "davit.dev/pod-templates";
 
@@ -21,6 +21,19 @@ pub struct Installation {
     pub has_cert_manager: bool,
     /// OpenShift chooses the user, and refuses a pod that names another.
     pub is_for_openshift: bool,
+    /// Whether it serves only the namespaces that have its label.
+    pub needs_opt_in: bool,
+    /// Each of these is None for its default.
+    pub replicas: Option<u16>,
+    pub webhook_port: Option<u16>,
+    pub kept: Option<u16>,
+    /// Each resource with its quantity, over the defaults.
+    pub requests: Vec<(String, String)>,
+    pub limits: Vec<(String, String)>,
+}
+
+pub(crate) fn is_spared(namespace: &str) -> bool {
+    SPARED_NAMESPACES.contains(&namespace)
 }
 
 /// Where the operator runs.
@@ -66,11 +79,19 @@ impl Installation {
                 self.rules().for_each(|rule| object.body.push("rules", rule))
             }
             ("Deployment", Place::Pods { image }) => {
+                object.body.branch("spec").set("replicas", self.replicas);
                 let security = object.pod_template_mut()?.dig_mut(&["spec", "securityContext"])?.as_map_mut()?;
                 security.retain(|key, _| !self.is_for_openshift || !matches!(key, "runAsUser" | "runAsGroup"));
                 let container = object.pod_template_mut()?.dig_mut(&["spec", "containers"])?.items_mut().first_mut()?;
                 container.set("image", image.as_str());
+                container.get_mut("ports")?.items_mut().first_mut()?.set("containerPort", self.webhook_port);
+                for (key, quantities) in [("requests", &self.requests), ("limits", &self.limits)] {
+                    quantities.iter().for_each(|(name, quantity)| container.branch("resources").branch(key).set(name, quantity.as_str()));
+                }
                 let settings = [
+                    ("DAVIT_OPT_IN", self.needs_opt_in.then(|| "true".into())),
+                    ("DAVIT_KEEP", self.kept.map(|count| count.to_string())),
+                    ("DAVIT_LISTEN", self.webhook_port.map(|port| format!("[::]:{port}"))),
                     ("DAVIT_SECRETS", self.has_secrets.then(|| "true".into())),
                     ("DAVIT_POD_TEMPLATES", self.further_kinds()),
                     ("DAVIT_CERT_MANAGER", self.has_cert_manager.then(|| "true".into())),
@@ -93,7 +114,8 @@ impl Installation {
             move |kind: Kind| rule(kind, if kind.is_fixed() { "get list watch" } else { "get list watch patch" });
         (kinds::workloads(&self.template_kinds).into_iter().map(of_workload))
             .chain(OTHER_USERS.map(|kind| rule(kind, "list")))
-            .chain(self.has_secrets.then(|| rule(SECRET, "get list watch create delete")))
+            .chain(self.has_secrets.then(|| rule(SECRET, "get list watch create patch delete")))
+            .chain(self.needs_opt_in.then(|| rule(kinds::NAMESPACE, "list watch")))
     }
 }
 

@@ -32,7 +32,7 @@ kind: ClusterRole
 metadata: {name: davit-operator}
 rules:
 - {apiGroups: [boos.mattmoor.io], resources: [mutablemaps], verbs: [get, list, watch]}
-- {apiGroups: [boos.mattmoor.io], resources: [immutablemaps], verbs: [get, list, watch, create, delete]}
+- {apiGroups: [boos.mattmoor.io], resources: [immutablemaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [boos.mattmoor.io], resources: [mutablemaps/status, immutablemaps/status], verbs: [patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [events, pods/eviction], verbs: [create]}
@@ -71,7 +71,7 @@ kind: Role
 metadata: {name: davit-operator, namespace: davit-system}
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
-- {apiGroups: [""], resources: [secrets], resourceNames: [davit-operator-tls], verbs: [get, patch]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [davit-operator-tls, davit-operator-key], verbs: [get, patch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [davit-operator], verbs: [get, patch]}
 ---

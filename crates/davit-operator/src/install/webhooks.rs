@@ -1,7 +1,7 @@
 //! Which requests reach which webhook, and which of them are refused while the operator is down.
 
 use davit_document::{Map, Node};
-use davit_pods::marks::{FREEZE, PINNED, USES_MAPS};
+use davit_pods::marks::{FREEZE, OPT_IN, PINNED, USES_MAPS};
 use davit_pods::ordinals::{self, POD_NAME};
 
 use super::{Installation, NAMESPACE, Place, SPARED_NAMESPACES};
@@ -87,7 +87,7 @@ pub(super) fn configuration(installation: &Installation) -> Node {
     let body = Map::of("apiVersion", WEBHOOKS.api_version)
         .with("kind", WEBHOOKS.name)
         .with("metadata", Map::of("name", NAME).with_any("annotations", injection))
-        .with("webhooks", Node::list(webhooks.map(|webhook| webhook.to_map(&installation.place))));
+        .with("webhooks", Node::list(webhooks.map(|webhook| webhook.to_map(installation))));
     body.into()
 }
 
@@ -136,8 +136,8 @@ impl Webhook<'_> {
         }
     }
 
-    fn to_map(&self, place: &Place) -> Map {
-        let client = match place {
+    fn to_map(&self, installation: &Installation) -> Map {
+        let client = match &installation.place {
             Place::Pods { .. } => {
                 Map::of("service", Map::of("namespace", NAMESPACE).with("name", NAME).with("path", self.hook.path()))
             }
@@ -161,7 +161,7 @@ impl Webhook<'_> {
             .with("admissionReviewVersions", vec!["v1"])
             .with("clientConfig", client)
             .with("rules", Node::list(self.kinds.iter().map(rule)))
-            .with("namespaceSelector", Map::of("matchExpressions", vec![spared]))
+            .with("namespaceSelector", Map::of("matchExpressions", vec![spared]).with("matchLabels", installation.needs_opt_in.then(|| Map::of(OPT_IN, "enabled"))))
             .with("objectSelector", self.selector())
             .with_any("matchConditions", Node::list(conditions))
             .with("failurePolicy", if self.is_required { "Fail" } else { "Ignore" })

@@ -40,7 +40,7 @@ impl Snapshots {
     pub fn connect(access: &Access, namespace: Option<String>) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::Start(error.to_string()))?;
-        let api = runtime.block_on(Api::connect(access, crate::NAME))?;
+        let api = runtime.block_on(Api::connect(access, crate::NAME))?.for_command();
         let namespace = namespace.unwrap_or_else(|| api.client.default_namespace().into());
         Ok(Snapshots { runtime, api, namespace, lacks_secrets: false })
     }
@@ -105,6 +105,16 @@ impl Snapshots {
                 }
             }
         }
+        // Under a full quota, an ImmutableMap has no ConfigMap.
+        let known: HashSet<_> = all.iter().map(|found| (found.namespace.clone(), found.config.clone())).collect();
+        let note = |map: Object| {
+            let found = listed(ConfigKind::ConfigMap, SNAPSHOT_OF, &map);
+            all.extend(found.filter(|found| !known.contains(&(found.namespace.clone(), found.config.clone()))));
+        };
+        match self.runtime.block_on(self.api.of(kinds::IMMUTABLE_MAP, &self.namespace).each_metadata(SNAPSHOT_OF, note)) {
+            Err(error) if !error.has_status(403) => return Err(error.into()),
+            _ => {}
+        }
         all.sort_by_cached_key(|Listed { snapshot, .. }| {
             (snapshot.config.kind, snapshot.source.clone(), snapshot.age_rank)
         });
@@ -115,8 +125,8 @@ impl Snapshots {
     pub fn collectable(&self, listed: Vec<Listed>, kept: usize) -> Result<Vec<Listed>, Error> {
         let snapshots = || listed.iter().map(|found| found.snapshot.clone());
         let (mut surplus, superseded): (HashSet<_>, HashSet<_>) = (
-            removal::surplus(snapshots(), kept).into_iter().collect(),
-            removal::surplus(snapshots(), 1).into_iter().collect(),
+            removal::surplus(snapshots(), |_| kept).into_iter().collect(),
+            removal::surplus(snapshots(), |_| 1).into_iter().collect(),
         );
         for newest in snapshots().filter(|snapshot| snapshot.is_numbered && kept == 0 && !superseded.contains(snapshot))
         {

@@ -6,7 +6,7 @@
 use davit_document::{Map, Text};
 use davit_object::Object;
 use davit_pods::marks::{FREEZE, SNAPSHOT_OF, source_label};
-use davit_pods::{ConfigKind, ConfigRef, pins};
+use davit_pods::{ConfigKind, ConfigRef, content_hash, pins};
 
 use super::stamp::copied_annotations;
 use super::{SOURCE_VERSION, generation, name, split_name, stamp, version};
@@ -14,6 +14,7 @@ use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP, Kind, MUTABLE_MAP, SECRET};
 use crate::{Error, Operator};
 
 const ATTEMPTS: usize = 20;
+const NAMES_TRIED: usize = 100;
 
 pub(crate) enum Found<T> {
     Source(T),
@@ -24,8 +25,10 @@ pub(crate) enum Found<T> {
 
 pub(crate) struct Frozen {
     pub(crate) snapshot: Text,
-    /// The MutableMap as it was read, or at least the metadata of another source.
-    pub(crate) source: Object,
+    /// The source's generation, if it is a MutableMap.
+    pub(crate) generation: Option<i64>,
+    /// Of a MutableMap's content.
+    pub(crate) hash: Text,
 }
 
 struct Freezer<'a> {
@@ -42,10 +45,11 @@ pub(crate) async fn freeze(
     config: &ConfigRef,
     dry_run: bool,
 ) -> Result<Found<Frozen>, Error> {
-    if config.kind == ConfigKind::Secret && !operator.has_secrets {
+    if config.kind == ConfigKind::Secret && !operator.settings.has_secrets {
         return Ok(Found::Ordinary);
     }
     let freezer = Freezer { operator, namespace, config, dry_run };
+    let turn = operator.lookups.take(namespace).await;
     let source = match freezer.read().await? {
         // Deleting a map raises its generation, but gives it no new content.
         Found::Source(source) if source.is_deleted() => return Ok(Found::Nothing),
@@ -53,11 +57,21 @@ pub(crate) async fn freeze(
         Found::Ordinary => return Ok(Found::Ordinary),
         Found::Nothing => return Ok(Found::Nothing),
     };
-    let known = operator.cache.read().snapshot(namespace, config, &version(&source));
-    if let Some(snapshot) = known {
-        return Ok(Found::Source(Frozen { snapshot, source }));
-    }
-    let kind = if generation(&source).is_some() { MUTABLE_MAP } else { Kind::of(config.kind) };
+    let (version, generation) = (version(&source), generation(&source));
+    let (snapshot, known) = {
+        let tables = operator.cache.read();
+        let known = tables.source(namespace, config).filter(|known| known.version == version);
+        (tables.snapshot(namespace, config, &version), known.map(|known| (known.hash.clone(), known.is_small)))
+    };
+    let _turn = match (snapshot, known) {
+        (Some(snapshot), Some((hash, _))) => return Ok(Found::Source(Frozen { snapshot, generation, hash })),
+        (_, Some((_, true))) => turn,
+        _ => {
+            drop(turn);
+            operator.copies.take(namespace).await
+        }
+    };
+    let kind = if generation.is_some() { MUTABLE_MAP } else { Kind::of(config.kind) };
     // A list has the API server go through the whole namespace. The cache is only an older list, and if a snapshot has
     // been made since, the next number is taken.
     let trusts_cache = kind == MUTABLE_MAP && operator.cache.is_loaded();
@@ -81,7 +95,7 @@ impl Freezer<'_> {
     async fn read(&self) -> Result<Found<Object>, Error> {
         let (api, ConfigRef { kind, name }) = (&self.operator.api, self.config);
         if *kind == ConfigKind::ConfigMap
-            && let Some(map) = api.of(MUTABLE_MAP, self.namespace).get(name).await?
+            && let Some(map) = api.of(MUTABLE_MAP, self.namespace).get_metadata(name).await?
         {
             return Ok(Found::Source(map));
         }
@@ -107,7 +121,7 @@ impl Freezer<'_> {
         };
         let Some(snapshot) = snapshot else { return Ok(None) };
         let is_whole = self.dry_run || self.complete(&snapshot, &source).await?;
-        Ok(is_whole.then_some(Found::Source(Frozen { snapshot, source })))
+        Ok(is_whole.then(|| Found::Source(Frozen { snapshot, generation: generation(&source), hash: content_hash(&source.body) })))
     }
 
     /// The number and the source's version of each snapshot, the newest last.
@@ -138,7 +152,7 @@ impl Freezer<'_> {
     /// Passes over the names of others' objects. Gives None if a snapshot has been made since the list.
     async fn free_name(&self, source: &Object, newest: u64) -> Result<Option<Text>, Error> {
         let first = (newest + 1).max(generation(source).unwrap_or(0).unsigned_abs());
-        'numbers: for candidate in (first..).map(|number| name(&self.config.name, number)) {
+        'numbers: for candidate in (first..).take(NAMES_TRIED).map(|number| name(&self.config.name, number)) {
             for kind in self.parts() {
                 match self.operator.api.of(*kind, self.namespace).get_metadata(&candidate).await? {
                     Some(other) if other.label(SNAPSHOT_OF) == Some(&source_label(&self.config.name)) => {
@@ -159,7 +173,7 @@ impl Freezer<'_> {
         let held = match snapshots.get(snapshot).await? {
             Some(held) => held,
             None => {
-                let created = snapshots.create(self.metadata(snapshot, source), content(source)).await?;
+                let created = operator.create(self.parts()[0], self.namespace, self.metadata(snapshot, source), content(source)).await?;
                 tracing::info!(namespace = %self.namespace, source = %self.config, snapshot, "made a snapshot");
                 operator.metrics.snapshots_made.inc();
                 created
@@ -170,8 +184,11 @@ impl Freezer<'_> {
         } else if self.config.kind == ConfigKind::Secret || stamp(operator, &held).await? {
             return Ok(true);
         }
-        snapshots.delete(snapshot, Some(held.metadata("uid"))).await?;
-        Ok(false)
+        // Its source still has this content, and gets another number.
+        match operator.delete_own(IMMUTABLE_MAP, self.namespace, snapshot, "another ConfigMap has its name").await? {
+            Some(false) => Err(Error::Contended(format!("{}/{}", self.namespace, self.config))),
+            _ => Ok(false),
+        }
     }
 
     fn metadata(&self, snapshot: &str, source: &Object) -> Map {

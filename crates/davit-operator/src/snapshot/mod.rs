@@ -32,7 +32,7 @@ pub(crate) fn number(snapshot: &str) -> Option<u64> {
 }
 
 /// Only a MutableMap has one.
-fn generation(source: &Object) -> Option<i64> {
+pub(crate) fn generation(source: &Object) -> Option<i64> {
     source.body.dig(&["metadata", "generation"]).as_int().filter(|_| source.kind() == "MutableMap")
 }
 

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use davit_cluster::Api;
 use davit_document::{Text, text};
+use davit_object::Object;
 use davit_pods::{ConfigKind, ConfigRef};
 
 use crate::kinds::{IMMUTABLE_MAP, Kind, OTHER_USERS};
 use crate::{Error, workload};
-
-/// How many snapshots of each source stay, used or not.
-pub(crate) const KEPT: usize = 10;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Snapshot {
@@ -24,7 +22,7 @@ pub(crate) struct Snapshot {
 }
 
 /// Those beyond the newest `kept` of their source.
-pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: usize) -> Vec<Snapshot> {
+pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: impl Fn(&Snapshot) -> usize) -> Vec<Snapshot> {
     let mut by_source: BTreeMap<_, Vec<Snapshot>> = BTreeMap::new();
     for snapshot in snapshots {
         let key = (snapshot.namespace.clone(), snapshot.config.kind, snapshot.source.clone(), snapshot.is_numbered);
@@ -32,7 +30,7 @@ pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: usize
     }
     let oldest = |mut all: Vec<Snapshot>| {
         all.sort_by_key(|snapshot| snapshot.age_rank);
-        all.truncate(all.len().saturating_sub(kept));
+        all.truncate(all.len().saturating_sub(all.first().map_or(0, &kept)));
         all
     };
     by_source.into_values().flat_map(oldest).collect()
@@ -49,10 +47,12 @@ pub(crate) async fn users(
     wanted: impl Fn(&ConfigRef) -> bool,
 ) -> Result<HashMap<ConfigRef, Vec<Text>>, Error> {
     let mut users: HashMap<ConfigRef, Vec<Text>> = HashMap::new();
+    let mut unknown = None;
     let (templates, pods) = workloads.split_at(workloads.len().saturating_sub(1));
     for &kind in templates.iter().chain(&OTHER_USERS).chain(pods) {
-        let note = |object| {
-            for config in workload::needs(kind, &object).into_iter().filter(&wanted) {
+        let note = |object: Object| {
+            let Some(needs) = workload::needs(kind, &object) else { return unknown = Some(object.id()) };
+            for config in needs.into_iter().filter(&wanted) {
                 users.entry(config).or_default().push(text!(
                     "{}/{}",
                     object.kind().to_lowercase(),
@@ -62,9 +62,10 @@ pub(crate) async fn users(
         };
         api.of(kind, namespace).each("", note).await?;
     }
-    Ok(users)
+    unknown.map_or(Ok(users), |object| Err(Error::UnknownUse(object.to_string())))
 }
 
+/// For `snapshots prune`, which has only the rights of its user and so needs no proof.
 pub(crate) async fn remove(api: &Api, snapshot: &Snapshot) -> Result<(), Error> {
     let Snapshot { namespace, config, uid, .. } = snapshot;
     // Or it would put the ConfigMap back.

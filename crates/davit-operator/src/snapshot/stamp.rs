@@ -4,6 +4,7 @@
 
 use davit_document::{Map, Node};
 use davit_object::Object;
+use davit_object::marks::HOLDS_SECRET;
 use davit_pods::marks::SNAPSHOT_OF;
 
 use super::{SOURCE_VERSION, data, has_same_data, status};
@@ -15,18 +16,18 @@ const TRACKING_DOMAINS: [&str; 6] = ["kubernetes.io", "argoproj.io", "fluxcd.io"
 
 pub(super) fn copied_annotations(map: &Object) -> Map {
     let is_tracking = |key: &str| {
-        key.split_once('/').is_some_and(|(domain, _)| TRACKING_DOMAINS.iter().any(|known| domain.ends_with(known)))
+        key != HOLDS_SECRET && key.split_once('/').is_some_and(|(domain, _)| TRACKING_DOMAINS.iter().any(|known| domain.ends_with(known)))
     };
     let annotations = map.body.dig(&["metadata", "annotations"]).entries();
     annotations.filter(|(key, _)| !is_tracking(key)).map(|(key, value)| (key, value.clone())).collect()
 }
 
-/// Empty until the map has had its ConfigMap. From then on, that name is its own.
+/// Empty until the map has had its ConfigMap.
 pub(crate) fn stamped_uid(map: &Object) -> &str {
     map.body.dig(&["status", "configMapUID"]).text()
 }
 
-/// Gives false if somebody else's ConfigMap had the name first.
+/// Gives false if somebody else's ConfigMap has the name.
 pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Error> {
     let (namespace, name) = (map.metadata("namespace"), map.name());
     let (config_maps, maps) = (operator.api.of(CONFIG_MAP, namespace), operator.api.of(IMMUTABLE_MAP, namespace));
@@ -35,27 +36,24 @@ pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Err
     let is_right = |found: &Object| has_same_data(found, map) && found.body.get("immutable").is_true();
     let stamped = match config_maps.get(name).await? {
         Some(found) if is_right(&found) && found.label(SNAPSHOT_OF) == Some(source) => found,
-        Some(found) if is_right(&found) && owns_name => {
+        Some(found) if is_right(&found) && operator.key.has_signed(&found) => {
             config_maps.update(&found, Map::of("metadata", Map::of("labels", labels))).await?
         }
-        Some(_) if !owns_name => {
+        Some(_) => {
             let failure = ("NameTaken", "another ConfigMap has this name, and is left as it is");
             maps.set_status(map, status(map, Some(failure))).await?;
             return Ok(false);
         }
-        impostor => {
-            if let Some(found) = impostor {
-                config_maps.delete(name, Some(found.metadata("uid"))).await?;
-            }
+        None => {
             let version = map.body.dig(&["metadata", "annotations", SOURCE_VERSION]).clone();
             let annotations = copied_annotations(map).with(SOURCE_VERSION, version);
             let [text, binary] = data(map).map(Node::clone);
             let fields = Map::of("immutable", true).with("data", text).with("binaryData", binary);
-            let created = config_maps
-                .create(Map::of("name", name).with("labels", labels).with("annotations", annotations), fields)
+            let created = operator
+                .create(CONFIG_MAP, namespace, Map::of("name", name).with("labels", labels).with("annotations", annotations), fields)
                 .await?;
             if owns_name {
-                operator.tell(map, "Restored", "its ConfigMap was deleted or replaced, and has been put back").await;
+                operator.tell(map, "Restored", "its ConfigMap was deleted, and has been put back").await;
             }
             created
         }

@@ -1,14 +1,17 @@
 //! Admission requests to answers. Each webhook edits the object as a tree, and the answer is the difference.
 
+mod intake;
 mod ordinals;
 mod pin;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::{Node, Text};
+use davit_document::{Node, Text, limits};
 use davit_object::Object;
 use davit_pods::{ConfigKind, ConfigRef};
 use serde_json::{Value, json};
 
+pub(crate) use self::intake::Intake;
+use crate::install::is_spared;
 use crate::{NAME, Operator, snapshot};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +35,11 @@ struct Review {
     warnings: Vec<String>,
 }
 
+pub(crate) enum Unreadable {
+    Malformed,
+    TooLarge,
+}
+
 /// Why a request is refused, for the user who made it.
 type Denial = String;
 
@@ -49,8 +57,16 @@ impl Hook {
 }
 
 impl Review {
-    fn parse(body: &[u8]) -> Option<Review> {
-        let mut request = serde_json::from_slice::<Node>(body).ok()?.remove("request")?;
+    fn parse(body: &[u8], hook: Hook) -> Result<Review, Unreadable> {
+        let skipped: &[&str] = if hook == Hook::Preserve { &["managedFields", "spec", "data", "binaryData"] } else { &["managedFields"] };
+        match Node::from_json_without(body, skipped, limits::ADMISSION_VALUES) {
+            Err(error) if error.is_data() => Err(Unreadable::TooLarge),
+            outcome => outcome.ok().and_then(Review::of).ok_or(Unreadable::Malformed),
+        }
+    }
+
+    fn of(mut review: Node) -> Option<Review> {
+        let mut request = review.remove("request")?;
         let (object, old) = (request.remove("object")?, request.remove("oldObject").unwrap_or_default());
         request.get("uid").as_str().zip(object.as_map())?;
         let namespace = request.get("namespace").text().into();
@@ -70,11 +86,12 @@ impl Review {
     }
 }
 
-/// The AdmissionReview to send back, and whether it allows the request. None if `body` is no request.
-pub(crate) async fn answer(operator: &Operator, hook: Hook, body: &[u8]) -> Option<(String, bool)> {
-    let mut review = Review::parse(body)?;
+/// The AdmissionReview to send back, and whether it allows the request.
+pub(crate) async fn answer(operator: &Operator, hook: Hook, body: &[u8]) -> Result<(String, bool), Unreadable> {
+    let mut review = Review::parse(body, hook)?;
     let before = review.object.body.clone();
     let outcome = match hook {
+        _ if is_spared(&review.namespace) => Ok(()),
         Hook::Pin => pin::admit(operator, &mut review).await,
         Hook::Preserve => preserve(operator, &review).await,
         Hook::StatefulSet => ordinals::admit_stateful_set(&mut review),
@@ -96,7 +113,7 @@ pub(crate) async fn answer(operator: &Operator, hook: Hook, body: &[u8]) -> Opti
         tracing::info!(hook = hook.path(), namespace = %review.namespace, name = review.object.name(), "refused a request");
     }
     let answer = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-    Some((answer.to_string(), outcome.is_ok()))
+    Ok((answer.to_string(), outcome.is_ok()))
 }
 
 async fn preserve(operator: &Operator, review: &Review) -> Result<(), Denial> {

@@ -12,9 +12,9 @@ pub(super) fn admit_stateful_set(review: &mut Review) -> Result<(), Denial> {
         review.warnings.push(warning);
     }
     let set = &review.object;
-    Ordinals::read(set.pod_template())
-        .and_then(|mut ordinals| ordinals.validate(set))
-        .map_err(|refusal| refusal.to_string())
+    let idle = Ordinals::read(set.pod_template()).and_then(|mut ordinals| ordinals.validate(set).map(|()| ordinals.idle(set)));
+    review.warnings.extend(idle.map_err(|refusal| refusal.to_string())?.iter().map(ToString::to_string));
+    Ok(())
 }
 
 pub(super) fn admit_pod(review: &mut Review) -> Result<(), Denial> {

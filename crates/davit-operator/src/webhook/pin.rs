@@ -6,7 +6,7 @@ use davit_document::{Node, Text, limits};
 use davit_pods::marks::{OFFERED, PINNED, USES_MAPS};
 use davit_pods::ordinals::{self, Ordinals};
 use davit_pods::pins::{self, Pins};
-use davit_pods::{ConfigRef, content_hash};
+use davit_pods::ConfigRef;
 use futures::{StreamExt, stream};
 
 use super::{Denial, Review};
@@ -75,7 +75,7 @@ impl Pinning<'_> {
             for ordinal in (ordinals::range(set).end..u32::MAX).take(limits::REPLICAS as usize) {
                 let mut further = &annotations.names(set, [ordinal]) - &names;
                 further.retain(|name| self.operator.cache.read().source(&self.review.namespace, name).is_some());
-                if further.is_empty() && ordinal > ordinals::range(set).end {
+                if (further.is_empty() && ordinal > ordinals::range(set).end) || names.len() > limits::PINNED_NAMES {
                     break;
                 }
                 names.append(&mut further);
@@ -85,6 +85,9 @@ impl Pinning<'_> {
     }
 
     async fn freeze(&mut self, sources: Vec<ConfigRef>) -> Result<Vec<(ConfigRef, Found<snapshot::Frozen>)>, Denial> {
+        if sources.len() > limits::PINNED_NAMES {
+            return Err(format!("it names more than the limit of {} ConfigMaps and Secrets", limits::PINNED_NAMES));
+        }
         let (operator, namespace, dry_run) = (self.operator, &self.review.namespace, self.review.is_dry_run());
         let freeze =
             |source: ConfigRef| async move { (snapshot::freeze(operator, namespace, &source, dry_run).await, source) };
@@ -110,15 +113,15 @@ impl Pinning<'_> {
     }
 
     fn has_wanted_content(&self, source: &ConfigRef, frozen: &snapshot::Frozen) -> bool {
-        self.wanted.get(source).is_none_or(|hash| *hash == content_hash(&frozen.source.body))
+        self.wanted.get(source).is_none_or(|hash| *hash == frozen.hash)
     }
 
     async fn look_up(&mut self, names: BTreeSet<ConfigRef>) -> Result<Pins, Denial> {
         let mut names = Vec::from_iter(workload::unpinned(self.template(), names));
         names.retain(|name| !self.operator.cache.read().is_snapshot(&self.review.namespace, name));
-        let mut pins = Pins::new();
+        let (mut pins, mut old_pins) = (Pins::new(), self.old_pins());
         for (source, found) in self.freeze(names).await? {
-            let (snapshot, awaits): (Text, bool) = match (found, self.old_pins().remove(&source)) {
+            let (snapshot, awaits): (Text, bool) = match (found, old_pins.remove(&source)) {
                 (Found::Source(frozen), _) => (frozen.snapshot.clone(), !self.has_wanted_content(&source, &frozen)),
                 (Found::Nothing, Some(old)) if number(&old).is_some() => {
                     self.review

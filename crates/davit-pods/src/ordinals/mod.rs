@@ -90,6 +90,7 @@ struct Edit {
     qualifier: Qualifier,
     rank: usize,
     handler: Box<dyn Handler>,
+    weight: usize,
 }
 
 /// The annotations of one template, the widest first.
@@ -98,12 +99,14 @@ pub struct Ordinals {
     pins: Pins,
     /// Holds each annotation as a file.
     report: Report,
+    /// How many more bytes the edits may go through. None once that is used up.
+    work: Option<usize>,
 }
 
 impl Ordinals {
     /// From a pod template, or a pod that was made from one.
     pub fn read(template: &Node) -> Result<Self, Refusal> {
-        let mut ordinals = Ordinals { edits: Vec::new(), pins: record::read(template), report: Report::default() };
+        let mut ordinals = Ordinals { edits: Vec::new(), pins: record::read(template), report: Report::default(), work: Some(limits::ORDINAL_WORK_BYTES) };
         for (key, value) in annotations(template) {
             ordinals.add(key, value).map_err(|cause| Refusal { annotation: key.into(), cause })?;
         }
@@ -119,12 +122,14 @@ impl Ordinals {
         let qualifier = qualifier.map_or(Ok(Qualifier::ALL), Qualifier::parse)?;
         let report = &mut self.report;
         let file = report.sources.add(key.into(), record::split(value.as_str().ok_or("it must be text")?).0.into());
-        let documents = davit_document::parse(file, report);
+        let room = limits::ORDINAL_BYTES - self.edits.iter().map(|edit| edit.weight).sum::<usize>();
+        let documents = davit_document::parse_within(file, room, report);
         first_error(report)?;
         let [value]: [Node; 1] =
             documents.unwrap_or_default().try_into().map_err(|_| "it must hold one JSON or YAML value")?;
+        let weight = Some(value.weight()).filter(|weight| *weight <= room).ok_or_else(too_large)?;
         let handler = HANDLERS[rank].1(value, report);
-        self.edits.push(Edit { key: key.into(), file, qualifier, rank, handler });
+        self.edits.push(Edit { key: key.into(), file, qualifier, rank, handler, weight });
         first_error(report)
     }
 
@@ -142,8 +147,14 @@ impl Ordinals {
         if chosen.peek().is_none() {
             return Ok(());
         }
+        let original_size = pod.body.weight();
         let mut replica = Replica::new(pod, ordinal, selector);
         for edit in chosen {
+            let size = replica.pod.body.weight();
+            // A port's `range` makes a pod grow by more than the annotation weighs.
+            let has_grown_too_much = size > original_size + 2 * limits::ORDINAL_BYTES;
+            self.work = self.work.and_then(|work| work.checked_sub(size + edit.weight)).filter(|_| !has_grown_too_much);
+            self.work.ok_or_else(|| too_much_work(edit))?;
             edit.handler.mutate(&mut replica, &mut self.report);
             (first_error(&mut self.report).and_then(|()| replica.check_identity()))
                 .map_err(|cause| Refusal { annotation: edit.key.clone(), cause })?;
@@ -156,6 +167,10 @@ impl Ordinals {
     /// The pod that the cluster would get for one ordinal of `set`.
     pub fn pod(&mut self, set: &Object, ordinal: u32) -> Result<Object, Refusal> {
         let mut pod = replica::stamp(set, ordinal);
+        self.work = self.work.and_then(|work| work.checked_sub(pod.body.weight()));
+        if let Some(edit) = self.edits.first().filter(|_| self.work.is_none()) {
+            return Err(too_much_work(edit));
+        }
         self.edit(&mut pod, ordinal, set.spec().get("selector"))?;
         Ok(pod)
     }
@@ -166,6 +181,9 @@ impl Ordinals {
         if let Some(edit) = self.edits.first().filter(|_| range.len() > limits::REPLICAS as usize) {
             let cause = format!("there are more than the limit of {} replicas", limits::REPLICAS);
             return Err(Refusal { annotation: edit.key.clone(), cause });
+        }
+        if let Some(edit) = self.edits.first().filter(|_| self.least_work(set) > limits::ORDINAL_WORK_BYTES / 2) {
+            return Err(too_much_work(edit));
         }
         for ordinal in self.samples(range) {
             let pod = self.pod(set, ordinal)?;
@@ -181,6 +199,29 @@ impl Ordinals {
         Ok(())
     }
 
+    /// What [`names`] will take, if no pod grows.
+    fn least_work(&self, set: &Object) -> usize {
+        let (pod, ordinals) = (replica::stamp(set, 0).body.weight(), &self.samples(range(set)) | &range(set).collect());
+        let of_pod = |ordinal: &u32| {
+            let chosen = self.edits.iter().filter(|edit| edit.qualifier.contains(*ordinal));
+            pod + chosen.map(|edit| pod + edit.weight).sum::<usize>()
+        };
+        ordinals.iter().map(of_pod).sum()
+    }
+
+    /// The annotations that are for none of the pods that `set` has.
+    pub fn idle(&self, set: &Object) -> Vec<Refusal> {
+        let range = range(set);
+        let is_idle = |edit: &&Edit| !range.is_empty() && !edit.qualifier.meets(&range);
+        let cause = format!("it has no effect, since the pods have the ordinals {} to {}", range.start, range.end.saturating_sub(1));
+        self.edits.iter().filter(is_idle).map(|edit| Refusal { annotation: edit.key.clone(), cause: cause.clone() }).collect()
+    }
+
+    /// Whether the limit on work has cut an answer short.
+    pub fn is_exhausted(&self) -> bool {
+        self.work.is_none()
+    }
+
     /// One ordinal, at least, for each combination of annotations.
     fn samples(&self, range: Range<u32>) -> BTreeSet<u32> {
         let ends = [range.start, range.end.saturating_sub(1).max(range.start)];
@@ -190,16 +231,31 @@ impl Ordinals {
 
     /// The ConfigMaps and Secrets that the annotations give these pods, as pinned so far.
     pub fn names(&mut self, set: &Object, ordinals: impl IntoIterator<Item = u32>) -> BTreeSet<ConfigRef> {
-        let pods =
-            ordinals.into_iter().take(limits::REPLICAS as usize).filter_map(|ordinal| self.pod(set, ordinal).ok());
-        let names: BTreeSet<ConfigRef> = pods.flat_map(|pod| pins::named(&pod.body)).collect();
+        let mut names = BTreeSet::new();
+        for ordinal in ordinals.into_iter().take(limits::REPLICAS as usize) {
+            if self.is_exhausted() || names.len() > limits::PINNED_NAMES {
+                self.work = None;
+                break;
+            }
+            names.extend(self.pod(set, ordinal).iter().flat_map(|pod| pins::named(&pod.body)));
+        }
         &names - &pins::named(set.pod_template())
     }
 }
 
 fn first_error(report: &mut Report) -> Result<(), String> {
     let error = report.diagnostics.drain(..).find(|diagnostic| diagnostic.severity == Severity::Error);
-    error.map_or(Ok(()), |error| Err(error.to_line()))
+    error.map_or(Ok(()), |error| Err(if error.code == Code::LimitExceeded { too_large() } else { error.to_line() }))
+}
+
+fn too_large() -> String {
+    let (size, depth) = (limits::ORDINAL_BYTES >> 20, limits::NESTING);
+    format!("the annotations for ordinals are over the limit of {size} MiB with their aliases and ranges spelled out, or of {depth} levels")
+}
+
+fn too_much_work(edit: &Edit) -> Refusal {
+    let cause = "trying the annotations on all pods is over the limit of work; use fewer replicas, or fewer annotations for each pod";
+    Refusal { annotation: edit.key.clone(), cause: cause.into() }
 }
 
 /// The ordinals of a StatefulSet's pods.
@@ -215,22 +271,37 @@ pub fn is_annotated(object: &Object) -> bool {
 
 /// [`Ordinals::names`] for all the pods of a workload, and for those that a qualifier singles out beyond them.
 pub fn names(object: &Object) -> BTreeSet<ConfigRef> {
-    let Some(Ok(mut ordinals)) = is_annotated(object).then(|| Ordinals::read(object.pod_template())) else {
-        return BTreeSet::new();
-    };
-    let samples = ordinals.samples(range(object));
-    ordinals.names(object, range(object).chain(samples))
+    names_so_far(object).0
+}
+
+/// Also says whether those are all, which they are unless a limit is passed.
+pub fn names_so_far(object: &Object) -> (BTreeSet<ConfigRef>, bool) {
+    match is_annotated(object).then(|| Ordinals::read(object.pod_template())) {
+        Some(Ok(mut ordinals)) => {
+            let samples = ordinals.samples(range(object));
+            let beyond = samples.into_iter().filter(|ordinal| !range(object).contains(ordinal));
+            (ordinals.names(object, range(object).chain(beyond)), !ordinals.is_exhausted())
+        }
+        refused => (BTreeSet::new(), refused.is_none_or(|read| read.is_err_and(|refusal| refusal.cause != too_large()))),
+    }
 }
 
 /// Reports what the webhook would refuse in a StatefulSet, or else that it needs the webhook.
 pub fn check(object: &Object, report: &mut Report) {
     warn_of_misspellings(object.pod_template(), report);
     let Some((_, first)) = annotations(object.pod_template()).next().filter(|_| is_annotated(object)) else { return };
-    report.add(match Ordinals::read(object.pod_template()).and_then(|mut ordinals| ordinals.validate(object)) {
-        Ok(()) => crate::operator_needed("these pods differ by ordinal only in a cluster that runs davit's operator")
-            .at(first.key_span, ""),
-        Err(refusal) => refusal.to_diagnostic(object.pod_template()),
-    });
+    let template = object.pod_template();
+    match Ordinals::read(template).and_then(|mut ordinals| ordinals.validate(object).map(|()| ordinals.idle(object))) {
+        Ok(idle) => {
+            let note = crate::operator_needed("these pods differ by ordinal only in a cluster that runs davit's operator");
+            report.add(note.at(first.key_span, ""));
+            for mut warning in idle.iter().map(|idle| idle.to_diagnostic(template)) {
+                (warning.severity, warning.code) = (Severity::Warning, Code::OrdinalUnused);
+                report.add(warning.help("ordinals count from 0; raise the replicas, or remove it"));
+            }
+        }
+        Err(refusal) => report.add(refusal.to_diagnostic(template)),
+    }
 }
 
 /// No webhook is called for these.

@@ -1,7 +1,7 @@
 //! `davit.dev/pod`: a pod block, or a list of them, laid over the pod.
 
 use davit_blocks::Library;
-use davit_document::{Node, Report};
+use davit_document::{Node, Report, limits};
 
 use super::replica::Replica;
 use super::{Handler, number, refuse};
@@ -34,7 +34,7 @@ impl Handler for PodBlock {
         if let Err(cause) = number::fill_in(&mut blocks, replica.ordinal) {
             return refuse(report, cause);
         }
-        if let Some(patch) = Library::default().patch(&blocks, davit_object::kinds::POD, report) {
+        if let Some(patch) = Library::within(limits::ORDINAL_BYTES).patch(&blocks, davit_object::kinds::POD, report) {
             patch.lay_over(replica.pod, report);
             davit_object::schema::quote_numbers(replica.pod.body.branch("spec"), |span| {
                 number::is_in(report.sources.written(span))

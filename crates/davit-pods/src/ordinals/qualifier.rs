@@ -31,6 +31,10 @@ impl Qualifier {
         (self.first..=self.last).contains(&ordinal)
     }
 
+    pub(super) fn meets(self, ordinals: &std::ops::Range<u32>) -> bool {
+        self.first < ordinals.end && ordinals.start <= self.last
+    }
+
     /// Sorts the widest first, and of two that are as wide the lower one.
     pub(super) fn turn(self) -> impl Ord {
         (Reverse(self.last - self.first), self.first)

@@ -28,7 +28,24 @@ pub(crate) struct Install {
     /// Let OpenShift choose the user that the operator runs as
     #[arg(long)]
     pub(crate) openshift: bool,
-
+    /// Serve only the namespaces with the label davit.dev/operator=enabled
+    #[arg(long)]
+    pub(crate) opt_in: bool,
+    /// How many snapshots of each map stay, used or not [default: 10]
+    #[arg(long, value_name = "N", conflicts_with = "webhook_url", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) keep: Option<u16>,
+    /// The number of the operator's pods [default: 2]
+    #[arg(long, value_name = "N", conflicts_with = "webhook_url", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) replicas: Option<u16>,
+    /// The port of its pods that the API server connects to; a private GKE cluster allows 10250 [default: 8443]
+    #[arg(long, value_name = "PORT", conflicts_with = "webhook_url", value_parser = webhook_port)]
+    pub(crate) webhook_port: Option<u16>,
+    /// What each pod requests [default: cpu=50m,memory=64Mi]
+    #[arg(long, value_name = "RESOURCE=QUANTITY", value_delimiter = ',', conflicts_with = "webhook_url", value_parser = quantity)]
+    pub(crate) requests: Vec<(String, String)>,
+    /// The limits of each pod [default: memory=512Mi]
+    #[arg(long, value_name = "RESOURCE=QUANTITY", value_delimiter = ',', conflicts_with = "webhook_url", value_parser = quantity)]
+    pub(crate) limits: Vec<(String, String)>,
     /// What to write
     #[arg(long, default_value = "yaml")]
     pub(crate) format: Format,
@@ -67,6 +84,12 @@ pub(crate) struct Operator {
     pub(crate) secrets: bool,
     #[command(flatten)]
     pub(crate) kinds: Kinds,
+    /// Serve only the namespaces with the label davit.dev/operator=enabled
+    #[arg(long, env = "DAVIT_OPT_IN")]
+    pub(crate) opt_in: bool,
+    /// How many snapshots of each map stay, used or not
+    #[arg(long, value_name = "N", default_value_t = 10, env = "DAVIT_KEEP", value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) keep: u16,
     /// Only read the certificate, which cert-manager keeps
     #[arg(long, env = "DAVIT_CERT_MANAGER")]
     pub(crate) cert_manager: bool,
@@ -135,4 +158,22 @@ pub(crate) struct Selection {
 
 fn https_url(text: &str) -> Result<String, &'static str> {
     text.starts_with("https://").then(|| text.to_owned()).ok_or("the API server calls a webhook only over https://")
+}
+
+fn webhook_port(text: &str) -> Result<u16, &'static str> {
+    let port = text.parse().ok().filter(|port| *port >= 1024 && *port != 8080);
+    port.ok_or("the operator is not root, so it takes a port from 1024 to 65535; 8080 is that of its metrics")
+}
+
+fn quantity(text: &str) -> Result<(String, String), &'static str> {
+    let is_legal = |(name, quantity): &(&str, &str)| match *name {
+        "cpu" => quantity.trim_end_matches('m').parse::<f64>().is_ok_and(|count| count > 0.0 && count.is_finite()),
+        "memory" | "ephemeral-storage" => {
+            let number = quantity.trim_end_matches('i').trim_end_matches(['k', 'K', 'M', 'G', 'T']);
+            number.parse::<f64>().is_ok() && davit_convert::parse_size(quantity).is_some()
+        }
+        _ => false,
+    };
+    let (name, quantity) = text.split_once('=').filter(is_legal).ok_or("write it as cpu=100m or memory=256Mi")?;
+    Ok((name.into(), quantity.into()))
 }

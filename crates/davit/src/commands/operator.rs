@@ -7,7 +7,7 @@ use davit_cluster::Access;
 use davit_document::{Code, Diagnostic, Span, Text};
 use davit_object::kinds::DEPLOYMENT;
 use davit_object::{ObjectId, release};
-use davit_operator::{Error, Installation, Listed, NAME, NAMESPACE, Place, Settings, Snapshots};
+use davit_operator::{Addresses, Error, Installation, Listed, NAME, NAMESPACE, Place, Settings, Snapshots};
 use davit_output::{Application, Destination, Origin};
 
 use super::{Failed, Outcome, Run};
@@ -40,7 +40,7 @@ impl Run {
             has_secrets: args.secrets,
             template_kinds: args.kinds.templates,
             has_cert_manager: args.cert_manager,
-            is_for_openshift: args.openshift,
+            is_for_openshift: args.openshift, needs_opt_in: args.opt_in, replicas: args.replicas, webhook_port: args.webhook_port, kept: args.keep, requests: args.requests, limits: args.limits,
         };
         let operator = release::Service {
             name: "operator".into(),
@@ -61,15 +61,16 @@ impl Run {
     }
 
     pub(super) fn operator(&mut self, args: args::Operator) -> Outcome {
-        self.checked(davit_operator::run(Settings {
+        let settings = Settings {
             access: args.access.into(),
             namespace: args.namespace,
-            webhook_address: args.listen,
-            probe_address: args.metrics_listen,
+            needs_opt_in: args.opt_in,
+            kept: args.keep.into(),
             has_secrets: args.secrets,
             template_kinds: args.kinds.templates,
             rotation: (!args.cert_manager).then(|| Duration::from_secs(args.rotate_after)),
-        }))?;
+        };
+        self.checked(davit_operator::run(settings, Addresses { webhooks: args.listen, probes: args.metrics_listen }))?;
         Ok(ExitCode::SUCCESS)
     }
 
