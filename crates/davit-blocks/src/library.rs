@@ -61,6 +61,7 @@ impl Library {
 
     /// Takes the keys `blocks`, `objects` and `stash` out of `parent`.
     pub fn add(&mut self, parent: &mut Node, report: &mut Report) {
+        report.sources.note_secrets_in(parent.get("stash"));
         let mut take = |key: &str, is_list: bool| {
             let mut node = parent.get_mut(key).map(std::mem::take).unwrap_or_default();
             if !node.is_null()

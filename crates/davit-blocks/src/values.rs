@@ -32,6 +32,7 @@ impl Inputs {
         layers.extend(self.assignments.iter().filter_map(|assignment| assigned(assignment, report)));
         let mut values = Node::from(Map::new());
         layers.into_iter().for_each(|layer| overlay(&mut values, layer));
+        report.sources.note_secrets_in(&values);
         values
     }
 }

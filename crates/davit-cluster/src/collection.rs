@@ -97,7 +97,11 @@ impl<'a> Collection<'a> {
     pub async fn annotate(&self, read: &Object, key: &str, value: &str) -> Result<(), Error> {
         let metadata = Map::of("uid", read.metadata("uid")).with("annotations", Map::of(key, value));
         let changes = Patch::Merge(Node::from(Map::of("metadata", metadata)));
-        optional(self.send("change", read.name(), self.request.patch_metadata(read.name(), &self.patching(), &changes)).await).map(drop)
+        optional(
+            self.send("change", read.name(), self.request.patch_metadata(read.name(), &self.patching(), &changes))
+                .await,
+        )
+        .map(drop)
     }
 
     /// Fails with a conflict if the object has changed since it was read.

@@ -70,9 +70,13 @@ impl Collection<'_> {
             take(Change::ListEnded);
             loop {
                 let parameters = WatchParams::default().labels(labels);
-                let watch = if is_metadata_enough { kube::core::Request::watch_metadata } else { kube::core::Request::watch };
-                let (mut events, mut line) = (self.open(watch(&self.request, &parameters, &version)).await?, Vec::new());
-                while matches!(timeout(SILENCE, events.read_until(b'\n', &mut line)).await, Ok(Ok(_))) && line.ends_with(b"\n") {
+                let watch =
+                    if is_metadata_enough { kube::core::Request::watch_metadata } else { kube::core::Request::watch };
+                let (mut events, mut line) =
+                    (self.open(watch(&self.request, &parameters, &version)).await?, Vec::new());
+                while matches!(timeout(SILENCE, events.read_until(b'\n', &mut line)).await, Ok(Ok(_)))
+                    && line.ends_with(b"\n")
+                {
                     let mut event = self.parse(&std::mem::take(&mut line))?;
                     let body = event.remove("object").unwrap_or_default();
                     version = body.dig(&["metadata", "resourceVersion"]).text().into();
@@ -91,7 +95,12 @@ impl Collection<'_> {
     }
 
     /// Returns the list's version.
-    async fn list_one_by_one(&self, labels: &str, is_metadata_enough: bool, take: &mut impl FnMut(Change)) -> Result<String, Failure> {
+    async fn list_one_by_one(
+        &self,
+        labels: &str,
+        is_metadata_enough: bool,
+        take: &mut impl FnMut(Change),
+    ) -> Result<String, Failure> {
         let mut parameters = ListParams::default().labels(labels).limit(PAGE_SIZE);
         loop {
             let list = if is_metadata_enough { kube::core::Request::list_metadata } else { kube::core::Request::list };
@@ -133,7 +142,10 @@ mod tests {
     #[test]
     fn items_are_cut_out_whatever_their_texts_hold() {
         let items = [r#"{"a":"}]\"\\","b":[{"c":[]}]}"#, "{}"];
-        let (json, mut splitter) = (format!(r#"{{"x":{{"y":"["}},"items":[{} , {}],"metadata":{{}}}}"#, items[0], items[1]), Splitter::default());
+        let (json, mut splitter) = (
+            format!(r#"{{"x":{{"y":"["}},"items":[{} , {}],"metadata":{{}}}}"#, items[0], items[1]),
+            Splitter::default(),
+        );
         assert_eq!(Vec::from_iter(json.bytes().filter_map(|byte| splitter.push(byte))), items.map(str::as_bytes));
         assert_eq!(splitter.rest, br#"{"x":{"y":"["},"items":[],"metadata":{}}"#);
     }

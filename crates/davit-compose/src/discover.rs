@@ -16,6 +16,7 @@ impl Loader<'_> {
     pub(crate) fn discover(&mut self, options: &Options) -> Option<(Vec<PathBuf>, Scope)> {
         let mut variables: Variables =
             options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        variables.iter().for_each(|(name, value)| self.report.sources.secrets.note(name, value));
         for file in &options.shell_env_files {
             self.add_variables(&[(self.disk.absolute(file), Span::NOWHERE)], Path::new(""), &mut variables);
         }

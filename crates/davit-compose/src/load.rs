@@ -45,6 +45,7 @@ pub struct Model {
     inactive: Map,
     declared_volumes: Vec<Text>,
     name_span: Span,
+    is_named_by_files: bool,
 }
 
 impl Model {
@@ -63,6 +64,7 @@ impl Model {
             inactive: inactive.collect(),
             declared_volumes: self.declared_volumes,
             name_span: self.name_span,
+            is_named_by_files: self.is_named_by_files,
             ..typed::project(self.root, self.scope, report)
         }
     }
@@ -106,6 +108,9 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     loader.including.extend(files.first().cloned());
     let documents: Vec<Node> = files.iter().flat_map(|file| loader.read(file, Span::NOWHERE)).collect();
     let (name, name_span) = loader.project_name(options, &documents, &scope);
+    let of_caller = options.variables.iter().find(|(key, _)| key == "COMPOSE_PROJECT_NAME").map(|(_, value)| value);
+    let is_named_by_files = options.project_name.iter().chain(of_caller).all(|given| *given != name)
+        && normal_name(&scope.folder.file_name().unwrap_or_default().to_string_lossy()) != name;
     scope.variables.insert("COMPOSE_PROJECT_NAME".into(), name.clone());
     let mut root = loader.layers(documents, &scope);
     if loader.incomplete {
@@ -127,7 +132,8 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     loader.read_env_files(&mut root, &scope)?;
     let declared_volumes = root.get(Key::Volumes).entries().map(|(name, _)| name.into()).collect();
     let unmounted = complete::drop_unused(&mut root);
-    Some(Model { root, scope, unmounted, name_span, declared_volumes, inactive: disabled })
+    disk.name_outside(&scope.folder, report);
+    Some(Model { root, scope, unmounted, name_span, is_named_by_files, declared_volumes, inactive: disabled })
 }
 
 impl Loader<'_> {

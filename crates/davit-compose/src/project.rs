@@ -11,6 +11,8 @@ pub struct Project {
     pub name: Text,
     /// Where a file gives the name.
     pub name_span: Span,
+    /// Whether its name comes from a Compose or env file, and not from the caller or the folder.
+    pub is_named_by_files: bool,
     pub folder: PathBuf,
     /// Sorted by name.
     pub services: Vec<Service>,

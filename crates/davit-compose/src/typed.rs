@@ -19,6 +19,12 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
     let mut services = Vec::from_iter(take(&mut root, Key::Services).into_iter().map(typed));
     report.diagnostics.extend(faults.diagnostics);
     services.sort_by_cached_key(|service| service.name.value.clone());
+    for Variable { name, value } in services.iter().flat_map(|service| &service.environment) {
+        report.sources.secrets.note(&name.value, value.as_deref().unwrap_or_default());
+    }
+    for name in root.get(Key::Secrets).entries().filter_map(|(_, secret)| secret.get(Key::Environment).as_str()) {
+        report.sources.secrets.mark(name, scope.variables.get(name).map_or("", |value| value));
+    }
     let mut resources = |section: Key| -> BTreeMap<Text, Resource> {
         take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
     };
@@ -30,6 +36,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
         configs: resources(Key::Configs),
         name: root.get(Key::Name).text().into(),
         name_span: Span::NOWHERE,
+        is_named_by_files: false,
         extensions: root
             .entries()
             .filter(|(key, _)| key.starts_with("x-"))

@@ -61,8 +61,12 @@ impl Expander {
             let value = match assignment.value {
                 Assigned::Inherited => outer(assignment.name).map(Text::from),
                 Assigned::Literal(value) => Some(value.into()),
-                Assigned::Template(template) => self.text(&template, span, &lookup, report),
+                Assigned::Template(template) => {
+                    report.sources.secrets.note_flow(assignment.name, &template);
+                    self.text(&template, span, &lookup, report)
+                }
             };
+            report.sources.secrets.note(assignment.name, value.as_deref().unwrap_or_default());
             values.set(assignment.name, Node::from(value).at(span));
         }
     }

@@ -24,13 +24,13 @@ mod naming;
 mod objects;
 mod options;
 mod pages;
-mod plain_secrets;
 mod plan;
 mod ports;
 mod release;
 mod rollout;
 mod silence;
 mod style;
+mod untrusted;
 mod value_from;
 mod watch;
 
@@ -44,6 +44,7 @@ pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify, parse_size};
 pub use pages::{keys_page, labels_page};
 pub use style::k8ify_slug;
+pub use untrusted::{Trust, Trusted};
 pub use value_from::RESERVED_VARIABLES;
 
 use crate::auto::Decisions;
@@ -129,12 +130,27 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     let mut objects = objects.into_list();
     (plan.style.finish)(&mut objects);
     objects.iter().for_each(|object| davit_pods::ordinals::check(object, report));
-    let exposes_secrets = plain_secrets::check(plan.project, &objects, plan.options.is_for_git, report);
+    // `convert --compat k8ify` writes nothing that k8ify would not.
+    let annotates = plan.settings.compat != Some(Compat::K8ify) || plan.options.auto_by_default;
+    let exposes_secrets = davit_object::check_plain_secrets(&mut objects, annotates, report);
     freezer.freeze(&mut objects, report);
+    disk.name_outside(&plan.project.folder, report);
     silence::silence(plan, report);
     let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
     let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
     let release = Release { objects, services, volumes: release::volumes(plan), inactive, ..Release::default() };
+    if let Some(trust) = &plan.options.trust {
+        trust.check_release(plan, &release, disk, report);
+    }
     (Conversion { release, compat: *compat, helper_image: helper_image.clone(), exposes_secrets }, positions)
+}
+
+/// Has the next [`Disk::name_outside`] name what these services' builds read.
+pub fn note_builds(project: &Project, is_built: impl Fn(&str) -> bool, disk: &Disk) {
+    for service in project.services.iter().filter(|service| is_built(&service.name.value)) {
+        untrusted::read_by_build(project, service.keys.get(Key::Build))
+            .iter()
+            .for_each(|(path, span)| disk.note_read(path, *span));
+    }
 }

@@ -60,8 +60,10 @@ pub struct Options {
     pub freeze: Option<Freeze>,
     /// Whether the cluster provides the Secrets, so that nothing else may depend on their values.
     pub has_external_secrets: bool,
-    /// Whether all but the Secrets is meant to be committed.
-    pub is_for_git: bool,
+    /// Goes into each hash of a Secret's values.
+    pub salt: Option<String>,
+    /// None unless the project is a stranger's.
+    pub trust: Option<crate::Trust>,
     pub rewrite_hosts: Option<bool>,
     pub network_policies: Option<bool>,
     pub openshift: Option<bool>,

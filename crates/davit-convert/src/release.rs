@@ -51,6 +51,7 @@ pub(crate) fn volumes(plan: &Plan) -> Vec<release::Volume> {
         let of_replica = |ordinal| text!("{}-{}-{ordinal}", identity.base_name, parent.identity.name);
         let mut origin = volume.origin.clone();
         if let release::Origin::Bind(bind) = &mut origin {
+            bind.is_project = bind.path.canonicalize().ok() == plan.project.folder.canonicalize().ok();
             bind.mount_points = mount_points(plan, volume).into_iter().collect();
         }
         Some(release::Volume {

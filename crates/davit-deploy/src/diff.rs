@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use davit_changes::{Cascade, Remedy, Step, is_within};
 use davit_document::{Code, Diagnostic, Node, Severity, is_secret_variable, is_telltale};
 use davit_object::kinds::{CONFIG_MAP, CRON_JOB, JOB, SECRET};
-use davit_object::marks::{APPLIED_HASH, HASH_OF};
+use davit_object::marks::{APPLIED_HASH, HASH_OF, HOLDS_SECRET};
 use davit_object::{Object, Release, Role, leaves};
 use davit_output::data_diff;
 use davit_pods::config_refs;
@@ -205,7 +205,9 @@ impl Diff<'_> {
     }
 
     fn line(&self, Change { path, before, after }: &Change, sides: [&Object; 2]) -> String {
-        let show = |value: &Node| match may_be_secret(path, value, sides) {
+        let show = |value: &Node| match sides.iter().any(|side| side.annotation(HOLDS_SECRET).is_some())
+            || may_be_secret(path, value, sides)
+        {
             true => "****".into(),
             false => self.secrets.mask(&value.to_json()).chars().take(VALUE_LENGTH).collect::<String>(),
         };
@@ -222,7 +224,9 @@ fn fields(body: &Node) -> Vec<(String, &Node)> {
     let is_data = matches!(body.get("kind").text(), "Secret" | "ConfigMap");
     let is_shown = |path: &str| match path.split(['.', '[']).next() {
         Some("metadata") => {
-            let is_noise = path.ends_with(APPLIED_HASH) || path.ends_with("last-applied-configuration");
+            let is_noise = path.ends_with(APPLIED_HASH)
+                || path.ends_with(HOLDS_SECRET)
+                || path.ends_with("last-applied-configuration");
             (path.starts_with("metadata.labels.") || path.starts_with("metadata.annotations.")) && !is_noise
         }
         Some("data" | "binaryData" | "stringData") => !is_data,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::is_secret_variable;
+use davit_document::{is_secret_variable, password_in};
 use davit_object::Object;
 use davit_object::kinds::SECRET;
 
@@ -58,9 +58,4 @@ impl Secrets {
         };
         self.mask(text).lines().filter(|line| !line.trim().is_empty()).map(printable).collect()
     }
-}
-
-/// Of `postgres://user:password@db`.
-fn password_in(url: &str) -> Option<&str> {
-    Some(url.split_once("://")?.1.rsplit_once('@')?.0.split_once(':')?.1)
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::{Code, Diagnostic, FileId, Report, Span, did_you_mean, limits};
 
@@ -34,11 +34,65 @@ pub struct Disk {
     working_dir: PathBuf,
     /// Kept, since a project may be loaded twice.
     standard_input: OnceLock<Vec<u8>>,
+    /// Each path that has been read since the last [`Disk::name_outside`], with where it was named.
+    read: Mutex<Vec<(PathBuf, Span)>>,
+    confinement: Option<Confinement>,
+}
+
+/// What may be read of a project that nobody vouches for.
+struct Confinement {
+    folder: PathBuf,
+    /// The files outside it that the command line names.
+    given: Vec<PathBuf>,
 }
 
 impl Disk {
     pub fn new(working_dir: PathBuf) -> Self {
-        Disk { working_dir, standard_input: OnceLock::new() }
+        Disk { working_dir, standard_input: OnceLock::new(), read: Mutex::default(), confinement: None }
+    }
+
+    /// From now on, nothing outside `folder` is read or looked at, but for the `given` files.
+    pub fn confine(&mut self, folder: PathBuf, given: impl IntoIterator<Item = PathBuf>) {
+        // One that lies in the folder may be a link that a stranger has put there.
+        let given =
+            given.into_iter().map(|path| self.absolute(&path)).filter(|path| !path.starts_with(&folder)).collect();
+        self.confinement = Some(Confinement { folder, given });
+    }
+
+    /// `.git` counts as outside, since a CI job keeps its token there.
+    pub fn is_barred(&self, path: &Path) -> bool {
+        self.confinement.as_ref().is_some_and(|Confinement { folder, given }| {
+            let in_git = || folder.join(".git").exists() && !self.leads_out_of(path, &folder.join(".git"));
+            !given.iter().any(|file| file == path)
+                && path != Path::new("/dev/null")
+                && (self.leads_out_of(path, folder) || in_git())
+        })
+    }
+
+    fn admit(&self, path: &Path) -> io::Result<()> {
+        let cause = "it lies outside the project's folder or in `.git`, and `--untrusted` is on";
+        if self.is_barred(path) { Err(io::Error::new(io::ErrorKind::PermissionDenied, cause)) } else { Ok(()) }
+    }
+
+    /// For a path that is read, by davit or by a program that it runs.
+    pub fn note_read(&self, path: &Path, named_at: Span) {
+        self.read.lock().unwrap_or_else(PoisonError::into_inner).push((path.into(), named_at));
+    }
+
+    /// Gives a note for each path outside the project's `folder` that has been read since the last call.
+    pub fn name_outside(&self, folder: &Path, report: &mut Report) {
+        let mut read = std::mem::take(&mut *self.read.lock().unwrap_or_else(PoisonError::into_inner));
+        // Of several places, one that is known comes first.
+        read.sort_by(|one, other| one.0.cmp(&other.0).then(other.1.cmp(&one.1)));
+        read.dedup_by(|one, other| one.0 == other.0);
+        for (path, named_at) in
+            read.into_iter().filter(|(path, _)| path != Path::new("/dev/null") && self.leads_out_of(path, folder))
+        {
+            let real = path.canonicalize().ok().filter(|_| path.starts_with(folder));
+            let link = real.map(|real| format!(" through a link to `{}`", real.display())).unwrap_or_default();
+            let message = format!("`{}` is read from outside the project's folder{link}", self.name(&path));
+            report.add(Diagnostic::note(Code::ReadOutside, message).at(named_at, ""));
+        }
     }
 
     pub fn working_dir(&self) -> &Path {
@@ -59,11 +113,16 @@ impl Disk {
     }
 
     pub fn metadata(&self, path: &Path) -> io::Result<std::fs::Metadata> {
+        self.admit(path)?;
         std::fs::metadata(path)
     }
 
     pub fn is_file(&self, path: &Path) -> bool {
-        self.metadata(path).is_ok_and(|metadata| !metadata.is_dir())
+        // A link that is barred gets its error when it is read.
+        self.metadata(path).map_or(
+            self.is_barred(path) && self.confinement.iter().any(|own| path.starts_with(&own.folder)),
+            |metadata| !metadata.is_dir(),
+        )
     }
 
     #[cfg_attr(not(unix), expect(unused_variables))]
@@ -82,6 +141,7 @@ impl Disk {
 
     /// The paths in a folder, sorted.
     pub fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        self.admit(folder)?;
         let mut paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
         paths.sort();
         Ok(paths)
@@ -111,7 +171,12 @@ impl Disk {
             (self.name(path), self.read(path))
         };
         match bytes.and_then(|bytes| decode(&bytes)) {
-            Ok(text) => Some(report.sources.add(name, text)),
+            Ok(text) => {
+                if path != Path::new("-") {
+                    self.note_read(path, named_at);
+                }
+                Some(report.sources.add(name, text))
+            }
             Err(error) => {
                 report.add(self.unreadable(path, &error).at(named_at, ""));
                 None
@@ -134,7 +199,8 @@ impl Disk {
             ReadError::Folder => Some("name the files in it".into()),
             _ => None,
         };
-        Diagnostic::error(Code::FileUnreadable, format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)
+        let code = if self.is_barred(path) { Code::Untrusted } else { Code::FileUnreadable };
+        Diagnostic::error(code, format!("cannot read `{}`: {error}", self.name(path))).maybe_help(hint)
     }
 
     fn similar(&self, path: &Path) -> Option<String> {

@@ -70,7 +70,9 @@ impl<'de> Visitor<'de> for AnyValue<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| access.next_element_seed(self).transpose()).collect::<Result<Vec<Node>, _>>().map(Node::from)
+        std::iter::from_fn(|| access.next_element_seed(self).transpose())
+            .collect::<Result<Vec<Node>, _>>()
+            .map(Node::from)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {

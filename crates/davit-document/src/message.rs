@@ -18,9 +18,22 @@ const QUOTED_BYTES: usize = 2000;
 impl Report {
     /// The messages that are still to be printed, with ANSI colours and the gravest last, where a terminal leaves it in view.
     pub fn to_human(&self) -> String {
-        let mut grouped = group_repeats(self.unprinted());
+        let mut grouped = group_repeats(&self.masked());
         grouped.sort_by_key(|diagnostic| diagnostic.severity);
         grouped.iter().map(|diagnostic| render(diagnostic, &self.sources)).collect()
+    }
+
+    /// The messages that are still to be printed, without any value that is known to be secret.
+    fn masked(&self) -> Vec<Diagnostic> {
+        let (mut masked, secrets) = (self.unprinted().to_vec(), &self.sources.secrets);
+        for Diagnostic { message, labels, output, help, steps, .. } in &mut masked {
+            let written = labels.first().map_or("", |label| self.sources.written(label.span));
+            let texts =
+                [message].into_iter().chain(labels.iter_mut().map(|label| &mut label.text)).chain(output).chain(help);
+            texts.for_each(|text| *text = secrets.mask(text, written));
+            steps.iter_mut().for_each(|text| *text = secrets.mask(text, ""));
+        }
+        masked
     }
 
     /// One JSON object a line.
@@ -49,7 +62,7 @@ impl Report {
             }
             format!("{message}\n")
         };
-        self.unprinted().iter().map(line).collect()
+        self.masked().iter().map(line).collect()
     }
 }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use crate::SecretValues;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId([u8; 3]);
 
@@ -49,6 +51,7 @@ impl Span {
 #[derive(Default)]
 pub struct Sources {
     files: Vec<File>,
+    pub secrets: SecretValues,
 }
 
 struct File {
@@ -153,7 +156,11 @@ impl Sources {
         // People keep old passwords in comments.
         let shown = [" #", "\t#"].iter().filter_map(|mark| Some(text.find(mark)? + 2)).fold(shown, usize::min);
         let indent = text.len() - text.trim_start().len();
-        let is_hidden = |at: usize| at >= indent && (at >= shown || file.conceals(bounds.start + at));
+        let known = Vec::from_iter(self.secrets.find(text, "").map(|(range, _)| range));
+        let is_hidden = |at: usize| {
+            at >= indent
+                && (at >= shown || known.iter().any(|range| range.contains(&at)) || file.conceals(bounds.start + at))
+        };
         text.char_indices().map(|(at, character)| if is_hidden(at) { '*' } else { character }).collect()
     }
 

@@ -26,3 +26,22 @@ pub fn is_telltale(key: &str) -> bool {
     let key = Text::from(key).to_ascii_lowercase();
     TELLTALES.iter().any(|word| key.contains(word))
 }
+
+/// Narrower than the rest, since it leads to warnings, and `KEYCLOAK_VERSION` must not get one.
+pub(crate) fn is_password(name: &str, value: &str) -> bool {
+    let (name, value) = (Text::from(name).to_ascii_uppercase(), value.trim());
+    let last = name.rsplit(['_', '-', '.']).next().unwrap_or_default();
+    let is_named = ["PASSWORD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY"].iter().any(|end| last.ends_with(end))
+        || ["PASS", "PASSWD", "PW"].contains(&last)
+        || (last == "KEY" && name != last && !name.contains("PUBLIC"));
+    let is_flag = ["", "0", "1", "true", "false", "yes", "no"].iter().any(|flag| value.eq_ignore_ascii_case(flag));
+    let is_path = value.starts_with(['/', '.']) && value.contains('/') && !value.contains(char::is_uppercase);
+    is_named && !is_flag && !is_path
+}
+
+/// Of `postgres://user:password@db`.
+pub fn password_in(url: &str) -> Option<&str> {
+    let login = url.split_once("://")?.1.split(char::is_whitespace).next()?.rsplit_once('@')?.0;
+    Some(login.split_once(':')?.1)
+        .filter(|password| !password.is_empty() && !login.split(':').next().unwrap_or_default().contains('/'))
+}

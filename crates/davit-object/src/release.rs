@@ -113,6 +113,8 @@ pub struct Bind {
     pub path: PathBuf,
     pub is_file: bool,
     pub is_in_project: bool,
+    /// Whether it is the project's folder itself.
+    pub is_project: bool,
     /// Whether anything is there on this machine, or may be.
     pub has_content: bool,
     /// False if a label has asked for a volume that starts empty.

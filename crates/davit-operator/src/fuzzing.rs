@@ -13,7 +13,8 @@ pub fn admission(text: &str) {
     runtime.block_on(async {
         // A cluster in which nothing exists.
         let api = Api::new(kube::Client::new(axum::Router::new(), "default"), crate::NAME);
-        let operator = Operator::new(api, Key::new(b"key").into(), Settings { has_secrets: true, ..Settings::default() });
+        let operator =
+            Operator::new(api, Key::new(b"key").into(), Settings { has_secrets: true, ..Settings::default() });
         for hook in Hook::ALL {
             let Some(patch) = patch(&operator, hook, text).await else { continue };
             let mut review: Value = serde_json::from_str(text).unwrap_or_default();
@@ -28,6 +29,7 @@ pub fn admission(text: &str) {
 
 async fn patch(operator: &Operator, hook: Hook, request: &str) -> Option<json_patch::Patch> {
     use base64::prelude::{BASE64_STANDARD, Engine};
-    let answer: Value = serde_json::from_str(&webhook::answer(operator, hook, request.as_bytes()).await.ok()?.0).ok()?;
+    let answer: Value =
+        serde_json::from_str(&webhook::answer(operator, hook, request.as_bytes()).await.ok()?.0).ok()?;
     serde_json::from_slice(&BASE64_STANDARD.decode(answer["response"]["patch"].as_str()?).ok()?).ok()
 }

@@ -63,8 +63,18 @@ struct Operator {
 impl Operator {
     fn new(mut api: Api, key: Arc<Key>, settings: Settings) -> Self {
         api.skipped = &["managedFields"];
-        let (workloads, lookups, copies) = (kinds::workloads(&settings.template_kinds), Turns::new(32, 8), Turns::new(2, 1));
-        Operator { api, cache: Arc::default(), metrics: Arc::new(Metrics::new()), key, settings, workloads, lookups, copies }
+        let (workloads, lookups, copies) =
+            (kinds::workloads(&settings.template_kinds), Turns::new(32, 8), Turns::new(2, 1));
+        Operator {
+            api,
+            cache: Arc::default(),
+            metrics: Arc::new(Metrics::new()),
+            key,
+            settings,
+            workloads,
+            lookups,
+            copies,
+        }
     }
 
     /// Another one for the same process.

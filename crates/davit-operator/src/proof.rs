@@ -35,8 +35,11 @@ impl Key {
             Some(secret) => secret,
             None => {
                 let random = ring::rand::generate::<[u8; 32]>(&ring::rand::SystemRandom::new());
-                let key = BASE64_STANDARD.encode(random.map_err(|_| Error::Start("there are no random numbers".into()))?.expose());
-                secrets.create(Map::of("name", SECRET_NAME), Map::of("immutable", true).with("data", Map::of("key", key))).await?
+                let key = BASE64_STANDARD
+                    .encode(random.map_err(|_| Error::Start("there are no random numbers".into()))?.expose());
+                secrets
+                    .create(Map::of("name", SECRET_NAME), Map::of("immutable", true).with("data", Map::of("key", key)))
+                    .await?
             }
         };
         let key = secret.body.dig(&["data", "key"]).as_str().filter(|key| !key.is_empty());
@@ -51,7 +54,13 @@ impl Key {
 
 impl Operator {
     /// Creates an object, and signs it. One that a crash leaves unsigned works too, but is never cleaned up.
-    pub(crate) async fn create(&self, kind: Kind, namespace: &str, metadata: Map, fields: Map) -> Result<Object, Error> {
+    pub(crate) async fn create(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        metadata: Map,
+        fields: Map,
+    ) -> Result<Object, Error> {
         let created = self.api.of(kind, namespace).create(metadata, fields).await?;
         if let Err(error) = self.sign(kind, &created).await {
             tracing::warn!(%error, "a snapshot could not be signed, so it will not be cleaned up");
@@ -67,7 +76,9 @@ impl Operator {
     /// Signs what an operator without this key has made. It does so once, since later anything may have been made to look so.
     pub(crate) async fn adopt(&self) -> Result<(), Error> {
         let secrets = self.api.of(SECRET, &self.settings.namespace);
-        let Some(key) = secrets.get_metadata(SECRET_NAME).await?.filter(|key| key.annotation(ADOPTED).is_none()) else { return Ok(()) };
+        let Some(key) = secrets.get_metadata(SECRET_NAME).await?.filter(|key| key.annotation(ADOPTED).is_none()) else {
+            return Ok(());
+        };
         let (mut api, mut stamped) = (self.api.clone(), HashSet::<Text>::new());
         api.skipped = &[];
         for kind in [IMMUTABLE_MAP, CONFIG_MAP].into_iter().chain(self.settings.has_secrets.then_some(SECRET)) {
@@ -109,5 +120,6 @@ fn looks_like_a_snapshot(object: &Object) -> bool {
 fn was_created_by_the_operator(object: &Object) -> bool {
     let mut managers = object.body.dig(&["metadata", "managedFields"]).items().iter();
     managers.any(|entry| entry.get("manager").text() == NAME && !entry.dig(&["fieldsV1", "f:immutable"]).is_null())
-        && (looks_like_a_snapshot(object) || (object.kind() == CONFIG_MAP.name && object.label(SNAPSHOT_OF) == Some("")))
+        && (looks_like_a_snapshot(object)
+            || (object.kind() == CONFIG_MAP.name && object.label(SNAPSHOT_OF) == Some("")))
 }

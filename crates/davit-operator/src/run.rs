@@ -54,20 +54,32 @@ pub fn run(settings: Settings, addresses: Addresses) -> Result<(), Error> {
     tracing_subscriber::registry().with(lines).with(own).init();
     // So that no stored object, however costly, holds up an admission.
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let (of_webhooks, of_controllers) = runtime().and_then(|first| Ok((first, runtime()?))).map_err(|error| Error::Start(error.to_string()))?;
+    let (of_webhooks, of_controllers) =
+        runtime().and_then(|first| Ok((first, runtime()?))).map_err(|error| Error::Start(error.to_string()))?;
     let api = of_controllers.block_on(Api::connect(&settings.access, NAME))?;
     of_webhooks.block_on(serve(settings, addresses, (of_controllers.handle(), api)))
 }
 
-async fn serve(settings: Settings, addresses: Addresses, (controllers, their_api): (&Handle, Api)) -> Result<(), Error> {
+async fn serve(
+    settings: Settings,
+    addresses: Addresses,
+    (controllers, their_api): (&Handle, Api),
+) -> Result<(), Error> {
     let mut signal = std::pin::pin!(davit_cluster::stop_signal().map_err(|error| Error::Start(error.to_string()))?);
     let (probes, plain) = (server::listen(addresses.probes).await?, server::listen(addresses.webhooks).await?);
-    let (api, certificate, started) = (Api::connect(&settings.access, NAME).await?, Arc::new(Served::default()), Arc::new(OnceLock::new()));
+    let (api, certificate, started) =
+        (Api::connect(&settings.access, NAME).await?, Arc::new(Served::default()), Arc::new(OnceLock::new()));
     let (stop, stopping) = watch::channel(false);
     let parts = (Arc::clone(&certificate), stopping.clone());
-    let is_ready = move |operator: &Operator| operator.cache.is_loaded() && parts.0.get().is_some() && !*parts.1.borrow();
+    let is_ready =
+        move |operator: &Operator| operator.cache.is_loaded() && parts.0.get().is_some() && !*parts.1.borrow();
     tokio::spawn(axum::serve(probes, server::probes(Arc::clone(&started), is_ready)).into_future());
-    tokio::spawn(keep_certificate(api.clone(), Arc::clone(&certificate), settings.namespace.clone(), settings.rotation));
+    tokio::spawn(keep_certificate(
+        api.clone(),
+        Arc::clone(&certificate),
+        settings.namespace.clone(),
+        settings.rotation,
+    ));
     let key = tokio::select! {
         key = load_key(&api, &settings.namespace) => Arc::new(key),
         () = &mut signal => return Ok(()),
@@ -98,7 +110,9 @@ async fn load_key(api: &Api, namespace: &str) -> Key {
         match Key::load(api, namespace).await {
             Ok(key) => return key,
             Err(error) if error.is_conflict() => continue,
-            Err(error) => tracing::warn!(%error, "the key cannot be read; apply what this version's `davit install` prints"),
+            Err(error) => {
+                tracing::warn!(%error, "the key cannot be read; apply what this version's `davit install` prints")
+            }
         }
         sleep(CERTIFICATE_CHECK).await;
     }
@@ -118,7 +132,8 @@ async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String,
 async fn take_turns(operator: Arc<Operator>, stopping: watch::Receiver<bool>) {
     let join = async {
         loop {
-            let builder = LeaseManagerBuilder::new(operator.api.client.clone(), NAME).with_namespace(&operator.settings.namespace);
+            let builder = LeaseManagerBuilder::new(operator.api.client.clone(), NAME)
+                .with_namespace(&operator.settings.namespace);
             match builder.with_duration(LEASE_SECONDS).with_grace(RENEWAL_SECONDS).build().await {
                 Ok(manager) => return manager.watch().await,
                 Err(error) => tracing::warn!(%error, "the lease cannot be read"),

@@ -36,7 +36,10 @@ pub(crate) fn webhooks(operator: &Arc<Operator>) -> Router {
 }
 
 /// The process is healthy before the `operator` has started too.
-pub(crate) fn probes(operator: Arc<OnceLock<Arc<Operator>>>, is_ready: impl Fn(&Operator) -> bool + Clone + Send + Sync + 'static) -> Router {
+pub(crate) fn probes(
+    operator: Arc<OnceLock<Arc<Operator>>>,
+    is_ready: impl Fn(&Operator) -> bool + Clone + Send + Sync + 'static,
+) -> Router {
     const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     let measured = Arc::clone(&operator);
     let readiness = async move || match operator.get().is_some_and(|operator| is_ready(operator)) {
@@ -44,9 +47,15 @@ pub(crate) fn probes(operator: Arc<OnceLock<Arc<Operator>>>, is_ready: impl Fn(&
         false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
     };
     let metrics = async move || {
-        ([(header::CONTENT_TYPE, OPEN_METRICS)], measured.get().map_or("# EOF\n".into(), |operator| operator.metrics.to_text()))
+        (
+            [(header::CONTENT_TYPE, OPEN_METRICS)],
+            measured.get().map_or("# EOF\n".into(), |operator| operator.metrics.to_text()),
+        )
     };
-    Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics))
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
+        .route("/metrics", get(metrics))
 }
 
 /// Handshakes run side by side, so that a slow client holds up no other.

@@ -53,7 +53,10 @@ mod tests {
     fn a_namespace_gets_only_its_share_and_gives_it_back() {
         let turns = Turns::new(5, 3);
         let first = turns.try_take("a", 3);
-        assert_eq!([("a", 1), ("b", 3), ("b", 2)].map(|(name, amount)| turns.try_take(name, amount).is_some()), [false, false, true]);
+        assert_eq!(
+            [("a", 1), ("b", 3), ("b", 2)].map(|(name, amount)| turns.try_take(name, amount).is_some()),
+            [false, false, true]
+        );
         drop(first);
         assert!(turns.try_take("a", 3).is_some());
     }

@@ -43,7 +43,9 @@ pub(crate) fn unpinned(template: &Node, mut names: BTreeSet<ConfigRef>) -> BTree
 pub(crate) fn needs(kind: Kind, object: &Object) -> Option<BTreeSet<ConfigRef>> {
     let template = template(kind, object);
     let mut names = pins::named(template);
-    if ordinals::annotations(template).next().is_some() && [STATEFUL_SET.name, "ControllerRevision"].contains(&kind.name) {
+    if ordinals::annotations(template).next().is_some()
+        && [STATEFUL_SET.name, "ControllerRevision"].contains(&kind.name)
+    {
         // A ControllerRevision holds a part of a StatefulSet.
         let mut set = Object::from(object.body.get("data").present().unwrap_or(&object.body).clone());
         set.body.set("apiVersion", STATEFUL_SET.api_version);

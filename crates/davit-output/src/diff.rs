@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use davit_document::Node;
+use davit_object::marks::HOLDS_SECRET;
 use davit_object::{Object, leaves};
 use similar::TextDiff;
 
@@ -29,7 +30,9 @@ pub fn data_diff(old: &Object, new: &Object) -> String {
         [old, new].into_iter().flat_map(|object| fields.into_iter().flat_map(|field| object.body.get(field).entries()));
     let one = |key: &str| {
         let [before, after] = [old, new].map(|object| fields.map(|field| object.body.dig(&[field, key]).as_str()));
-        let is_hidden = old.kind() == "Secret" || new.kind() == "Secret" || before[1].or(after[1]).is_some();
+        let is_hidden =
+            [old, new].iter().any(|side| side.kind() == "Secret" || side.annotation(HOLDS_SECRET).is_some())
+                || before[1].or(after[1]).is_some();
         let path = |object: &Object| format!("{}/{key}", object.name());
         match (before[0].or(before[1]), after[0].or(after[1])) {
             _ if before == after => String::new(),

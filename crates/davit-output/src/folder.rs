@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 
 use davit_changes::Current;
-use davit_document::{Code, Diagnostic, Disk, Report, Span, Text, quoted_list};
+use davit_document::{Code, Diagnostic, Disk, Report, SecretValues, Span, Text, quoted_list};
 use davit_object::{Object, Role};
 
 use crate::export::{self, Content, NewFile};
@@ -23,6 +23,8 @@ pub struct Destination<'a> {
     pub is_check: bool,
     /// Whether any file may hold a password, so that a diff must only name the files.
     pub exposes_secrets: bool,
+    /// Of the hashes in Secrets' names.
+    pub salt: Option<&'a str>,
     /// davit's suffix for the ref, whatever the objects are called.
     pub slug: Option<Text>,
     pub k8ify_slug: Text,
@@ -99,6 +101,7 @@ impl<'a> Update<'a> {
         let new_files = export::files(&selected, destination, &report.sources);
         if destination.format == Format::Helm {
             chart::size::check(&new_files, &selected).into_iter().for_each(|warning| report.add(warning));
+            chart::note_on_packing(&new_files, folder, disk).into_iter().for_each(|note| report.add(note));
         }
         let mut output = PreviousOutput { destination, disk, report, files, replaced: Vec::new(), kept: Vec::new() };
         output.check_k8ify()?;
@@ -124,13 +127,17 @@ impl<'a> Update<'a> {
     }
 
     /// Empty if the folder is up to date.
-    pub fn diff(&self, disk: &Disk) -> String {
+    pub fn diff(&self, disk: &Disk, secrets: &SecretValues) -> String {
         // A checkout never has this file.
         let written = self.writes.iter().filter(|(file, old)| file.name != chart::SECRETS || !old.is_empty());
         let written = written.map(|(file, old)| (&file.name, [old.as_str(), &file.text]));
         let changes = written.chain(self.stale.iter().map(|(name, old)| (name, [old.as_str(), ""])));
         let path = |name: &str| disk.name(&self.folder.join(name));
-        changes.map(|(name, texts)| stale::file_diff(&path(name), name, texts, self.exposes_secrets)).collect()
+        // The old file may hold a password that the project no longer has.
+        let is_withheld = |old: &str| self.exposes_secrets || old.contains(davit_object::marks::HOLDS_SECRET);
+        changes
+            .map(|(name, texts)| secrets.mask(&stale::file_diff(&path(name), name, texts, is_withheld(texts[0])), ""))
+            .collect()
     }
 
     pub fn commit(self, disk: &Disk, report: &mut Report) -> Option<()> {

@@ -63,11 +63,17 @@ struct Reads {
 /// Of a ConfigMap, a Secret or one of the operator's maps. Snapshots' names hang on it, so it never changes.
 /// An exported chart works out the same in its templates.
 pub fn content_hash(object: &Node) -> Text {
+    salted_hash(object, None)
+}
+
+/// The `salt` counts only for a Secret.
+pub fn salted_hash(object: &Node, salt: Option<&str>) -> Text {
     let data = object.get("spec").present().unwrap_or(object.get("data"));
     let mut digest = Sha256::new();
     let mut add = |text: &str| {
         [&text!("{}", text.len()), ":", text].into_iter().for_each(|part| digest.update(part));
     };
+    salt.filter(|_| object.get("kind").text() == kinds::SECRET.name).into_iter().for_each(&mut add);
     add(object.get("type").text());
     for (field, map) in
         [("data", data), ("binaryData", object.get("binaryData")), ("stringData", object.get("stringData"))]
@@ -81,11 +87,16 @@ pub fn content_hash(object: &Node) -> Text {
 
 impl Freezer {
     /// With `has_external_secrets` the cluster provides the Secrets, so they keep their names.
-    pub fn new<'a>(objects: impl IntoIterator<Item = &'a Object>, mode: Freeze, has_external_secrets: bool) -> Self {
+    pub fn new<'a>(
+        objects: impl IntoIterator<Item = &'a Object>,
+        mode: Freeze,
+        has_external_secrets: bool,
+        salt: Option<&str>,
+    ) -> Self {
         let entry = |object: &Object| {
             let key =
                 key_of(object).filter(|(_, config)| config.kind != ConfigKind::Secret || !has_external_secrets)?;
-            Some((key, content_hash(&object.body)))
+            Some((key, salted_hash(&object.body, salt)))
         };
         Freezer { mode, hashes: objects.into_iter().filter(|_| mode != Freeze::Off).filter_map(entry).collect() }
     }

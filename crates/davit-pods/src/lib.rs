@@ -15,7 +15,7 @@ pub mod pins;
 mod sites;
 
 use davit_document::{Code, Diagnostic};
-pub use freeze::{Freeze, Freezer, content_hash, make_snapshot};
+pub use freeze::{Freeze, Freezer, content_hash, make_snapshot, salted_hash};
 pub use sites::{ConfigKind, ConfigRef, config_refs, rename as rename_config_refs};
 
 fn operator_needed(message: &str) -> Diagnostic {

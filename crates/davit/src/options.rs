@@ -1,12 +1,13 @@
 //! The command line as the other crates take it.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use davit_convert::{Binds, Compat, Converters, Waits};
+use davit_convert::{Binds, Compat, Converters, Trust, Trusted, Waits};
+use davit_document::Disk;
 use davit_pods::Freeze;
 
 use crate::args::Convert;
-use crate::args::output::Format;
 use crate::args::project::{self as args, Blocks, Conversion, Load, Programs, Selection};
 
 /// The command line beats the variable, also with an empty value, which stands for none.
@@ -17,6 +18,26 @@ fn given_or(given: &Option<String>, variable: &str) -> Option<String> {
 impl Load {
     pub(crate) fn asks_for_k8ify(&self) -> bool {
         self.compat == Some(args::Compat::K8ify)
+    }
+
+    pub(crate) fn trust(&self) -> Option<Trust> {
+        self.untrusted.then(|| Trust(self.trust.clone()))
+    }
+
+    /// With `--untrusted`, the caller alone says where the project is, since its `.env` could name files elsewhere.
+    pub(crate) fn confine(&self, value_files: &[PathBuf], disk: &mut Disk) {
+        let first = self
+            .files
+            .first()
+            .filter(|file| *file != Path::new("-"))
+            .and_then(|file| Some(disk.absolute(file).parent()?.to_owned()));
+        let folder = disk.absolute(&self.project_directory.clone().or(first).unwrap_or_default());
+        if self.untrusted {
+            disk.confine(
+                folder,
+                [&self.files, &self.env_files, &self.shell_env_files, value_files].into_iter().flatten().cloned(),
+            );
+        }
     }
 
     /// To k8ify, none is `dev`.
@@ -34,7 +55,11 @@ impl Load {
             services: Vec::new(),
             project_name: self.project_name.clone(),
             environment: self.environment(like_k8ify),
-            variables: variables.collect(),
+            variables: variables
+                .filter(|(name, _)| {
+                    self.trust().is_none_or(|trust| trust.has(Trusted::Variable, name) || name.starts_with("COMPOSE_"))
+                })
+                .collect(),
             shell_env_files: self.shell_env_files.clone(),
             project_directory: self.project_directory.clone(),
             reserved: &[],
@@ -55,6 +80,10 @@ impl From<args::Freeze> for Freeze {
 }
 
 impl Blocks {
+    pub(crate) fn salt(&self) -> Option<&str> {
+        self.salt.as_deref().filter(|salt| !salt.is_empty())
+    }
+
     pub(crate) fn inputs(&self) -> davit_blocks::Inputs {
         davit_blocks::Inputs {
             value_files: self.value_files.clone(),
@@ -93,7 +122,8 @@ impl Conversion {
             }),
             freeze: self.freeze.map(Freeze::from),
             has_external_secrets: false,
-            is_for_git: false,
+            salt: self.blocks.salt().map(String::from),
+            trust: load.trust(),
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: self.network_policies.then_some(true),
             openshift: self.openshift.then_some(true),
@@ -117,8 +147,9 @@ impl Conversion {
 impl Programs {
     pub(crate) fn options(&self, conversion: &Conversion, like_k8ify: bool) -> davit_convert::Options {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let load = &conversion.selection.load;
         // Only the command line can allow this, never the file that names the program.
-        let converters = match self.allow_exec || conversion.selection.load.asks_for_k8ify() {
+        let converters = match self.allow_exec || (load.asks_for_k8ify() && !load.untrusted) {
             true => Converters::Run { limit: Duration::from_secs(self.exec_timeout) },
             false => Converters::Refuse,
         };
@@ -133,10 +164,6 @@ impl Programs {
 impl Convert {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
         let has_external_secrets = self.output.has_external_secrets();
-        davit_convert::Options {
-            has_external_secrets,
-            is_for_git: has_external_secrets || self.output.format == Format::Helm,
-            ..self.programs.options(&self.conversion, like_k8ify)
-        }
+        davit_convert::Options { has_external_secrets, ..self.programs.options(&self.conversion, like_k8ify) }
     }
 }

@@ -147,6 +147,9 @@ impl<'p> Files<'p> {
             return Some((File { object, key, is_executable: false, is_in_folder, digest: None, connections }, None));
         }
         let (bytes, is_executable) = content(self.disk, source, resource, report)?;
+        if kind == ConfigKind::Secret {
+            report.sources.secrets.mark(source, str::from_utf8(&bytes).unwrap_or_default());
+        }
         let pinned = self.pinned.get(&(kind, source)).unwrap_or(user.get(Key::ExtraHosts));
         let reader = Reader { rewrites: !labels.is_off(FileLabel::RewriteHosts), pinned, ..user.into() };
         let mut rewriter = Rewriter::new(plan);
@@ -205,6 +208,7 @@ fn content(disk: &Disk, source: &str, resource: &Resource, report: &mut Report) 
 /// A file's bytes, and whether it is executable.
 pub(super) fn read_file(disk: &Disk, path: &Path, named_at: Span, report: &mut Report) -> Option<(Vec<u8>, bool)> {
     let bytes = disk.read(path).map_err(|error| report.add(disk.unreadable(path, &error).at(named_at, "")));
+    disk.note_read(path, named_at);
     Some((bytes.ok()?, disk.is_executable(path)))
 }
 

@@ -103,20 +103,46 @@ pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, re
         }
         probes.set(format!("{}Probe", probe.name()), fields);
     }
-    // The kubelet starts the next container once this probe passes. It must never give up, as Compose would not.
-    if let (ContainerType::Sidecar { awaited: true }, Some(readiness)) =
-        (service.container_type, probes.get("readinessProbe").and_then(Node::as_map))
+    if let Some(readiness) = probes.get("readinessProbe").and_then(Node::as_map)
         && !probes.contains("startupProbe")
+        && let Some(period) = start_interval(plan, service, &probes)
     {
-        let gate = readiness.clone().with("periodSeconds", 2_i64).with("successThreshold", 1_i64);
-        probes.set("startupProbe", gate.with("failureThreshold", i64::from(i32::MAX)));
+        // It must never give up, as Compose would not.
+        let startup = readiness.clone().with("periodSeconds", period).with("successThreshold", 1_i64);
+        probes.set("startupProbe", startup.with("failureThreshold", i64::from(i32::MAX)));
     }
     probes
 }
 
+/// How often the check runs until it first passes, if that takes a startup probe.
+fn start_interval(plan: &Plan, service: &Service, probes: &Map) -> Option<i64> {
+    match service.container_type {
+        // The kubelet starts the next container once that probe passes.
+        ContainerType::Sidecar { awaited: true } => Some(2),
+        // A startup probe would hold back the liveness probe.
+        ContainerType::Main if plan.settings.is_auto && !probes.contains("livenessProbe") => {
+            let check = healthcheck(service).filter(|check| !may_pass_early(check))?;
+            let usual = probes.get("readinessProbe")?.get("periodSeconds").as_int();
+            let period = check.start_interval.map_or(1, seconds).max(1);
+            usual.is_none_or(|usual| period < usual).then_some(period)
+        }
+        _ => None,
+    }
+}
+
+/// The images of these databases run a temporary server while they set up their data. A slow check mostly misses it.
+fn may_pass_early(check: &Healthcheck) -> bool {
+    let has = |words: &[&str]| check.command.iter().any(|text| words.iter().any(|word| text.contains(word)));
+    // Only MongoDB's listens on TCP.
+    has(&["mongo"])
+        || (has(&["pg_isready", "psql"]) && !has(&["-h", "--host"]))
+        || (has(&["mysql", "mariadb"]) && !has(&["127.0.0.1"]))
+}
+
 fn warn_of_differences(plan: &Plan, service: &Service, check: &Healthcheck, report: &mut Report) {
     let written = service.get(Key::Healthcheck);
-    if check.start_period.is_some() && check.interval.is_some_and(|interval| seconds(interval) > 60) {
+    let is_slow = check.interval.is_some_and(|interval| seconds(interval) > 60);
+    if check.start_period.is_some() && is_slow && (!plan.settings.is_auto || may_pass_early(check)) {
         let how = "a probe uses this interval during `start_period` too, so the pod may take this long to become ready";
         report.add(service.approximated(written.get(Key::Interval), how));
     }

@@ -58,7 +58,7 @@ impl ConfigHash {
         digest.update(bytes);
     }
 
-    pub(super) fn finish(self) -> Option<Text> {
-        self.0.map(|digest| hex(&digest.finalize()[..16]))
+    pub(super) fn finish(self, salt: Option<&str>) -> Option<Text> {
+        self.0.map(|digest| hex(&digest.chain_update(salt.unwrap_or_default()).finalize()[..16]))
     }
 }

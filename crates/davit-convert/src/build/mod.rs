@@ -84,7 +84,7 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
     let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
-    let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets);
+    let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets, plan.options.salt.as_deref());
     let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
     let mut fill_jobs = FillJobs::default();
     for mut draft in drafts {

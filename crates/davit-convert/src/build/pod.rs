@@ -100,7 +100,8 @@ pub(super) fn draft(
     let (network_labels, policy) = policies::network_policy(plan, pod, open_ports, report).unzip();
     objects.extend(policy);
 
-    let annotations = metadata::pod_annotations(plan, pod, report).with("davit.dev/config-hash", config_hash.finish());
+    let annotations = metadata::pod_annotations(plan, pod, report)
+        .with("davit.dev/config-hash", config_hash.finish(plan.options.salt.as_deref()));
     let labels = parent
         .identity
         .labels

@@ -149,6 +149,7 @@ fn volume(
     let origin = Origin::Bind(release::Bind {
         path: top.into(),
         is_file: whole.clone().any(|bind| bind.found == Found::File),
+        is_project: false,
         is_in_project: whole.clone().all(|bind| !matches!(bind.found, Found::Outside | Found::System)),
         has_content: has_content(top, disk),
         is_uploaded: !is_labelled,

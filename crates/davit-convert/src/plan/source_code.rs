@@ -24,7 +24,11 @@ pub(super) fn is_built_in(plan: &Plan, bind: &Bind, disk: &Disk) -> bool {
     let context = Path::new(build.get(Key::Context).text());
     let Ok(inside) = bind.source.strip_prefix(context) else { return false };
     let file = || {
-        Some(String::from_utf8_lossy(&disk.read(&context.join(build.get(Key::Dockerfile).text())).ok()?).into_owned())
+        let path = clean_path(&context.join(build.get(Key::Dockerfile).text()));
+        disk.read(&path)
+            .ok()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+            .inspect(|_| disk.note_read(&path, build.span))
     };
     let dockerfile = build.get(Key::DockerfileInline).as_str().map(String::from).or_else(file).unwrap_or_default();
     let lands_at_target = |(from, to): (PathBuf, PathBuf)| {

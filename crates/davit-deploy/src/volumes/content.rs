@@ -35,7 +35,6 @@ impl Content {
     /// What `up` copies. In the project, the files of whoever has checked it out go to the user who writes to the volume.
     pub(super) fn of_bind(volume: &Volume, bind: &Bind) -> Self {
         let (bind, writer) = (bind.clone(), volume.owner.filter(|_| bind.is_in_project));
-        let is_project = volume.name == "." || volume.name == "./project";
         Content::new(true, move |sink| {
             let mut checkout_owner = None;
             let mut sink = |mut entry: Entry, content: &mut dyn std::io::Read| {
@@ -50,7 +49,7 @@ impl Content {
                 Some(name) => read_one(&bind.path, name.as_encoded_bytes(), true, &mut sink),
                 None => read_folder(
                     &bind.path,
-                    &|entry| is_nested(&bind, entry) || (is_project && entry.is_in(".git")),
+                    &|entry| is_nested(&bind, entry) || (bind.is_project && entry.is_in(".git")),
                     &mut sink,
                 ),
             }

@@ -15,7 +15,6 @@ use tokio::sync::Notify;
 pub(crate) use self::watches::start;
 use crate::snapshot::{number, split_name};
 
-
 /// A namespace and a name.
 pub(crate) type Key = (Text, Text);
 pub(crate) type Table<T> = BTreeMap<Key, T>;

@@ -26,17 +26,31 @@ pub(crate) fn start(operator: &Arc<Operator>, runtime: &Handle) {
     let _runtime = runtime.enter();
     watch(operator, MUTABLE_MAP, String::new(), |tables| &mut tables.maps, source);
     watch(operator, IMMUTABLE_MAP, String::new(), |tables| &mut tables.immutable_maps, immutable_map);
-    for config_kind in [ConfigKind::ConfigMap].into_iter().chain(operator.settings.has_secrets.then_some(ConfigKind::Secret)) {
+    for config_kind in
+        [ConfigKind::ConfigMap].into_iter().chain(operator.settings.has_secrets.then_some(ConfigKind::Secret))
+    {
         let (kind, at) = (Kind::of(config_kind), config_kind as usize);
         watch(operator, kind, format!("{FREEZE}=true"), move |tables| &mut tables.labelled[at], source);
         watch(operator, kind, SNAPSHOT_OF.into(), move |tables| &mut tables.stamped[at], stamped);
     }
     if operator.settings.needs_opt_in {
-        watch(operator, NAMESPACE, format!("{OPT_IN}=enabled"), |tables| tables.namespaces.get_or_insert_default(), |_, _| Some(()));
+        watch(
+            operator,
+            NAMESPACE,
+            format!("{OPT_IN}=enabled"),
+            |tables| tables.namespaces.get_or_insert_default(),
+            |_, _| Some(()),
+        );
     }
     operator.cache.write(|tables| tables.workloads.resize_with(operator.workloads.len(), Table::new));
     for (at, &kind) in operator.workloads.iter().enumerate() {
-        watch(operator, kind, String::new(), move |tables| &mut tables.workloads[at], move |_, object| pending_pins(kind, object));
+        watch(
+            operator,
+            kind,
+            String::new(),
+            move |tables| &mut tables.workloads[at],
+            move |_, object| pending_pins(kind, object),
+        );
     }
 }
 
@@ -47,7 +61,10 @@ fn source(_: &Operator, object: &Object) -> Option<Source> {
         hash: content_hash(&object.body),
         is_small: object.kind() == MUTABLE_MAP.name && object.body.weight() <= SMALL_BYTES,
         // The newest is the map's present content.
-        kept: object.annotation(KEEP_SNAPSHOTS).and_then(|count| count.trim().parse().ok()).map(|count: usize| count.max(1)),
+        kept: object
+            .annotation(KEEP_SNAPSHOTS)
+            .and_then(|count| count.trim().parse().ok())
+            .map(|count: usize| count.max(1)),
     };
     Some(source).filter(|_| !object.is_deleted())
 }
@@ -58,7 +75,11 @@ fn source_version(object: &Object) -> Text {
 }
 
 fn immutable_map(operator: &Operator, map: &Object) -> Option<ImmutableMap> {
-    Some(ImmutableMap { source_version: source_version(map), stamped_uid: snapshot::stamped_uid(map).into(), is_signed: operator.key.has_signed(map) })
+    Some(ImmutableMap {
+        source_version: source_version(map),
+        stamped_uid: snapshot::stamped_uid(map).into(),
+        is_signed: operator.key.has_signed(map),
+    })
 }
 
 fn stamped(operator: &Operator, object: &Object) -> Option<Stamped> {
@@ -73,16 +94,15 @@ fn pending_pins(kind: Kind, object: &Object) -> Option<PendingPins> {
     let is_stuck_replica = kind == POD
         && status.get("phase").text() == "Pending"
         && workload::controller(object).is_some_and(|owner| owner.get("kind").text() == "StatefulSet");
-    if has_ended
-        || (workload::is_stamped(kind, object) && !is_stuck_replica)
-        || object.is_deleted()
-    {
+    if has_ended || (workload::is_stamped(kind, object) && !is_stuck_replica) || object.is_deleted() {
         return None;
     }
     let template = workload::template(kind, object);
     let names = &pins::named(template) | &ordinals::names(object);
-    let (unpinned, offered) =
-        (Vec::from_iter(workload::unpinned(template, names).into_iter().take(limits::PINNED_NAMES)), workload::offered(kind, object, object));
+    let (unpinned, offered) = (
+        Vec::from_iter(workload::unpinned(template, names).into_iter().take(limits::PINNED_NAMES)),
+        workload::offered(kind, object, object),
+    );
     (!unpinned.is_empty() || !offered.is_empty()).then(|| PendingPins {
         uid: object.metadata("uid").into(),
         unpinned,
@@ -103,13 +123,18 @@ fn watch<T: PartialEq + Send + 'static>(
     operator.cache.loading.fetch_add(is_awaited.into(), Ordering::AcqRel);
     let (operator, is_metadata_enough) = (Arc::clone(operator), [CONFIG_MAP, SECRET, NAMESPACE].contains(&kind));
     tokio::spawn(async move {
-        let (cache, key) = (&operator.cache, |object: &Object| -> Key { (object.metadata("namespace").into(), object.name().into()) });
-        let summary = |object: &Object| (!is_spared(object.metadata("namespace"))).then(|| summarise(&operator, object)).flatten();
+        let (cache, key) =
+            (&operator.cache, |object: &Object| -> Key { (object.metadata("namespace").into(), object.name().into()) });
+        let summary = |object: &Object| {
+            (!is_spared(object.metadata("namespace"))).then(|| summarise(&operator, object)).flatten()
+        };
         loop {
             let mut listed = Table::new();
             let take = |change| {
                 let has_changed = match change {
-                    Change::Listed(object) => return listed.extend(summary(&object).map(|value| (key(&object), value))),
+                    Change::Listed(object) => {
+                        return listed.extend(summary(&object).map(|value| (key(&object), value)));
+                    }
                     Change::ListEnded => {
                         cache.write(|tables| *table(tables) = std::mem::take(&mut listed));
                         cache.loading.fetch_sub(std::mem::take(&mut is_awaited).into(), Ordering::AcqRel);

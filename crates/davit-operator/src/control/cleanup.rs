@@ -21,7 +21,10 @@ const INTERVAL: Duration = Duration::from_secs(3);
 pub(super) async fn run(operator: &Operator) {
     let mut agenda = Agenda::new();
     loop {
-        let wanted = old_snapshots(&operator.cache.read(), operator.settings.kept).into_iter().map(|snapshot| (snapshot, GRACE)).collect();
+        let wanted = old_snapshots(&operator.cache.read(), operator.settings.kept)
+            .into_iter()
+            .map(|snapshot| (snapshot, GRACE))
+            .collect();
         let mut by_namespace: BTreeMap<Text, Vec<Snapshot>> = BTreeMap::new();
         for snapshot in agenda.take_due(wanted, usize::MAX, Instant::now()) {
             by_namespace.entry(snapshot.namespace.clone()).or_default().push(snapshot);
@@ -38,16 +41,27 @@ pub(super) async fn run(operator: &Operator) {
 /// Of what the operator has made: those beyond the newest, and the ConfigMaps whose ImmutableMaps it has seen a user delete.
 fn old_snapshots(tables: &Tables, kept: usize) -> Vec<Snapshot> {
     let snapshot = |config_kind, (namespace, name): &Key, is_numbered| {
-        let ((source, age_rank), config) = (split_name(name).unwrap_or_default(), ConfigRef::new(config_kind, name.clone()));
-        Snapshot { namespace: namespace.clone(), config, uid: Text::default(), source: source.into(), age_rank, is_numbered }
+        let ((source, age_rank), config) =
+            (split_name(name).unwrap_or_default(), ConfigRef::new(config_kind, name.clone()));
+        Snapshot {
+            namespace: namespace.clone(),
+            config,
+            uid: Text::default(),
+            source: source.into(),
+            age_rank,
+            is_numbered,
+        }
     };
     let maps = tables.immutable_maps.iter().filter(|(_, map)| map.is_signed);
-    let (mut orphans, mut numbered) = (Vec::new(), Vec::from_iter(maps.map(|(key, _)| snapshot(ConfigKind::ConfigMap, key, true))));
+    let (mut orphans, mut numbered) =
+        (Vec::new(), Vec::from_iter(maps.map(|(key, _)| snapshot(ConfigKind::ConfigMap, key, true))));
     for (config_kind, table) in [ConfigKind::ConfigMap, ConfigKind::Secret].into_iter().zip(&tables.stamped) {
         for (key, stamped) in table.iter().filter(|(_, stamped)| stamped.is_signed) {
             match config_kind {
                 ConfigKind::ConfigMap if tables.immutable_maps.contains_key(key) => {}
-                ConfigKind::ConfigMap if tables.deleted_maps.contains(key) => orphans.push(snapshot(config_kind, key, false)),
+                ConfigKind::ConfigMap if tables.deleted_maps.contains(key) => {
+                    orphans.push(snapshot(config_kind, key, false))
+                }
                 _ => numbered.extend(stamped.has_source.then(|| snapshot(config_kind, key, true))),
             }
         }
@@ -68,9 +82,15 @@ async fn collect(operator: &Operator, namespace: &str, snapshots: &[Snapshot]) -
     let users = removal::users(&operator.api, &operator.workloads, namespace, |config| wanted.contains(config)).await?;
     for snapshot in snapshots.iter().filter(|snapshot| !users.contains_key(&snapshot.config)) {
         let Snapshot { config, is_numbered, .. } = snapshot;
-        let cause = if *is_numbered { "it is old, and nothing uses it" } else { "its ImmutableMap was deleted, and nothing uses it" };
+        let cause = if *is_numbered {
+            "it is old, and nothing uses it"
+        } else {
+            "its ImmutableMap was deleted, and nothing uses it"
+        };
         // An ImmutableMap that stays would put the ConfigMap back.
-        if config.kind == ConfigKind::Secret || operator.delete_own(IMMUTABLE_MAP, namespace, &config.name, cause).await? != Some(false) {
+        if config.kind == ConfigKind::Secret
+            || operator.delete_own(IMMUTABLE_MAP, namespace, &config.name, cause).await? != Some(false)
+        {
             operator.delete_own(Kind::of(config.kind), namespace, &config.name, cause).await?;
             operator.metrics.snapshots_removed.inc();
             operator.cache.changed.notify_one();
@@ -81,7 +101,13 @@ async fn collect(operator: &Operator, namespace: &str, snapshots: &[Snapshot]) -
 
 impl Operator {
     /// Deletes an object only if the operator has made it, and says so in an Event. None if there is no such object.
-    pub(crate) async fn delete_own(&self, kind: Kind, namespace: &str, name: &str, cause: &str) -> Result<Option<bool>, Error> {
+    pub(crate) async fn delete_own(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        cause: &str,
+    ) -> Result<Option<bool>, Error> {
         let objects = self.api.of(kind, namespace);
         let Some(object) = objects.get_metadata(name).await? else { return Ok(None) };
         let is_own = self.key.has_signed(&object);

@@ -51,7 +51,11 @@ async fn freeze(operator: &Operator, namespace: &Text, source: &ConfigRef) -> Re
             let is_same = |map: &Object| {
                 let version = snapshot::version(map);
                 snapshot::generation(map) == Some(generation)
-                    && operator.cache.read().source(namespace, source).is_some_and(|known| known.version == version && known.hash == hash)
+                    && operator
+                        .cache
+                        .read()
+                        .source(namespace, source)
+                        .is_some_and(|known| known.version == version && known.hash == hash)
             };
             // If it has changed meanwhile, that change brings its own turn.
             let Some(map) = maps.get(&source.name).await?.filter(is_same) else { return Ok(()) };
@@ -64,7 +68,9 @@ async fn freeze(operator: &Operator, namespace: &Text, source: &ConfigRef) -> Re
     let plain = operator.api.of(Kind::of(source.kind), namespace).get_metadata(&source.name).await?;
     let map = maps.get(&source.name).await?.filter(|_| source.kind == davit_pods::ConfigKind::ConfigMap);
     let message = match error.to_string() {
-        full if full.contains("exceeded quota") => format!("{full}; to make room, annotate the map `{KEEP_SNAPSHOTS}: \"2\"`, or run `davit snapshots prune --keep 2`"),
+        full if full.contains("exceeded quota") => format!(
+            "{full}; to make room, annotate the map `{KEEP_SNAPSHOTS}: \"2\"`, or run `davit snapshots prune --keep 2`"
+        ),
         other => other,
     };
     if let Some(object) = map.as_ref().or(plain.as_ref()) {
@@ -119,8 +125,10 @@ async fn replace_stuck_replica(operator: &Operator, pod: &Object, sources: &[Con
         && status.get("updateRevision").as_str() != pod.label("controller-revision-hash")
         && set.spec().dig(&["updateStrategy", "rollingUpdate", "partition"]).is_blank();
     // Whoever may patch a pod can give it any owner, but not another name.
-    let is_replica = pod.name().rsplit_once('-').is_some_and(|(start, end)| start == set.name() && end.parse::<u32>().is_ok());
-    if is_outdated && is_replica
+    let is_replica =
+        pod.name().rsplit_once('-').is_some_and(|(start, end)| start == set.name() && end.parse::<u32>().is_ok());
+    if is_outdated
+        && is_replica
         && pod.body.dig(&["status", "phase"]).text() == "Pending"
         && sources.iter().any(|source| is_map(source) && pinned.contains_key(source))
     {

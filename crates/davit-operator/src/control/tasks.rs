@@ -29,7 +29,9 @@ pub(super) enum Task {
 impl Task {
     pub(super) fn namespace(&self) -> &Text {
         match self {
-            Task::Freeze { namespace, .. } | Task::Stamp { key: (namespace, _), .. } | Task::Repin { key: (namespace, _), .. } => namespace,
+            Task::Freeze { namespace, .. }
+            | Task::Stamp { key: (namespace, _), .. }
+            | Task::Repin { key: (namespace, _), .. } => namespace,
         }
     }
 
@@ -74,7 +76,9 @@ pub(super) fn wanted(tables: &Tables, workloads: &[Kind]) -> Vec<(Task, Duration
     // The namespaces take turns, so that one with a flood of work does not keep the others waiting.
     let mut counts = HashMap::<Text, usize>::new();
     tasks.retain(|(task, _)| tables.serves(task.namespace()));
-    tasks.sort_by_cached_key(|(task, _)| *counts.entry(task.namespace().clone()).and_modify(|count| *count += 1).or_default());
+    tasks.sort_by_cached_key(|(task, _)| {
+        *counts.entry(task.namespace().clone()).and_modify(|count| *count += 1).or_default()
+    });
     tasks
 }
 

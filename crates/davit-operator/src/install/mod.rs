@@ -86,7 +86,9 @@ impl Installation {
                 container.set("image", image.as_str());
                 container.get_mut("ports")?.items_mut().first_mut()?.set("containerPort", self.webhook_port);
                 for (key, quantities) in [("requests", &self.requests), ("limits", &self.limits)] {
-                    quantities.iter().for_each(|(name, quantity)| container.branch("resources").branch(key).set(name, quantity.as_str()));
+                    quantities.iter().for_each(|(name, quantity)| {
+                        container.branch("resources").branch(key).set(name, quantity.as_str())
+                    });
                 }
                 let settings = [
                     ("DAVIT_OPT_IN", self.needs_opt_in.then(|| "true".into())),

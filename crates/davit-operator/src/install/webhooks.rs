@@ -161,7 +161,11 @@ impl Webhook<'_> {
             .with("admissionReviewVersions", vec!["v1"])
             .with("clientConfig", client)
             .with("rules", Node::list(self.kinds.iter().map(rule)))
-            .with("namespaceSelector", Map::of("matchExpressions", vec![spared]).with("matchLabels", installation.needs_opt_in.then(|| Map::of(OPT_IN, "enabled"))))
+            .with(
+                "namespaceSelector",
+                Map::of("matchExpressions", vec![spared])
+                    .with("matchLabels", installation.needs_opt_in.then(|| Map::of(OPT_IN, "enabled"))),
+            )
             .with("objectSelector", self.selector())
             .with_any("matchConditions", Node::list(conditions))
             .with("failurePolicy", if self.is_required { "Fail" } else { "Ignore" })

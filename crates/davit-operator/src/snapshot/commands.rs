@@ -111,7 +111,8 @@ impl Snapshots {
             let found = listed(ConfigKind::ConfigMap, SNAPSHOT_OF, &map);
             all.extend(found.filter(|found| !known.contains(&(found.namespace.clone(), found.config.clone()))));
         };
-        match self.runtime.block_on(self.api.of(kinds::IMMUTABLE_MAP, &self.namespace).each_metadata(SNAPSHOT_OF, note)) {
+        match self.runtime.block_on(self.api.of(kinds::IMMUTABLE_MAP, &self.namespace).each_metadata(SNAPSHOT_OF, note))
+        {
             Err(error) if !error.has_status(403) => return Err(error.into()),
             _ => {}
         }

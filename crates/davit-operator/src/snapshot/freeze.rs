@@ -121,7 +121,9 @@ impl Freezer<'_> {
         };
         let Some(snapshot) = snapshot else { return Ok(None) };
         let is_whole = self.dry_run || self.complete(&snapshot, &source).await?;
-        Ok(is_whole.then(|| Found::Source(Frozen { snapshot, generation: generation(&source), hash: content_hash(&source.body) })))
+        Ok(is_whole.then(|| {
+            Found::Source(Frozen { snapshot, generation: generation(&source), hash: content_hash(&source.body) })
+        }))
     }
 
     /// The number and the source's version of each snapshot, the newest last.
@@ -173,7 +175,9 @@ impl Freezer<'_> {
         let held = match snapshots.get(snapshot).await? {
             Some(held) => held,
             None => {
-                let created = operator.create(self.parts()[0], self.namespace, self.metadata(snapshot, source), content(source)).await?;
+                let created = operator
+                    .create(self.parts()[0], self.namespace, self.metadata(snapshot, source), content(source))
+                    .await?;
                 tracing::info!(namespace = %self.namespace, source = %self.config, snapshot, "made a snapshot");
                 operator.metrics.snapshots_made.inc();
                 created

@@ -22,7 +22,10 @@ pub(crate) struct Snapshot {
 }
 
 /// Those beyond the newest `kept` of their source.
-pub(crate) fn surplus(snapshots: impl IntoIterator<Item = Snapshot>, kept: impl Fn(&Snapshot) -> usize) -> Vec<Snapshot> {
+pub(crate) fn surplus(
+    snapshots: impl IntoIterator<Item = Snapshot>,
+    kept: impl Fn(&Snapshot) -> usize,
+) -> Vec<Snapshot> {
     let mut by_source: BTreeMap<_, Vec<Snapshot>> = BTreeMap::new();
     for snapshot in snapshots {
         let key = (snapshot.namespace.clone(), snapshot.config.kind, snapshot.source.clone(), snapshot.is_numbered);

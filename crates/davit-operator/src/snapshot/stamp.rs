@@ -16,7 +16,10 @@ const TRACKING_DOMAINS: [&str; 6] = ["kubernetes.io", "argoproj.io", "fluxcd.io"
 
 pub(super) fn copied_annotations(map: &Object) -> Map {
     let is_tracking = |key: &str| {
-        key != HOLDS_SECRET && key.split_once('/').is_some_and(|(domain, _)| TRACKING_DOMAINS.iter().any(|known| domain.ends_with(known)))
+        key != HOLDS_SECRET
+            && key
+                .split_once('/')
+                .is_some_and(|(domain, _)| TRACKING_DOMAINS.iter().any(|known| domain.ends_with(known)))
     };
     let annotations = map.body.dig(&["metadata", "annotations"]).entries();
     annotations.filter(|(key, _)| !is_tracking(key)).map(|(key, value)| (key, value.clone())).collect()
@@ -50,7 +53,12 @@ pub(crate) async fn stamp(operator: &Operator, map: &Object) -> Result<bool, Err
             let [text, binary] = data(map).map(Node::clone);
             let fields = Map::of("immutable", true).with("data", text).with("binaryData", binary);
             let created = operator
-                .create(CONFIG_MAP, namespace, Map::of("name", name).with("labels", labels).with("annotations", annotations), fields)
+                .create(
+                    CONFIG_MAP,
+                    namespace,
+                    Map::of("name", name).with("labels", labels).with("annotations", annotations),
+                    fields,
+                )
                 .await?;
             if owns_name {
                 operator.tell(map, "Restored", "its ConfigMap was deleted, and has been put back").await;

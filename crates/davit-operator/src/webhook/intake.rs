@@ -58,32 +58,54 @@ impl Intake {
     pub(crate) async fn admit(&self, hook: Hook, request: Request) -> Response {
         let start = Instant::now();
         let refusal = |status, text: String| (status, text + "\n").into_response();
-        let (outcome, response) = match timeout(PATIENCE, self.answer(hook, request)).await.unwrap_or(Err(Refusal::Busy)) {
-            Ok((answer, is_allowed)) => {
-                (if is_allowed { "allowed" } else { "refused" }, ([(header::CONTENT_TYPE, "application/json")], answer).into_response())
-            }
-            Err(Refusal::Busy) => ("busy", refusal(StatusCode::TOO_MANY_REQUESTS, "too many requests of this namespace are in flight; try again".into())),
-            Err(Refusal::Unreadable(Unreadable::TooLarge)) => {
-                let (size, values) = (limits::ADMISSION_BYTES >> 20, limits::ADMISSION_VALUES);
-                ("malformed", refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the request is over the limit of {size} MiB or of {values} values")))
-            }
-            Err(Refusal::Unreadable(Unreadable::Malformed)) => {
-                ("malformed", refusal(StatusCode::BAD_REQUEST, "this is not an AdmissionReview with an object".into()))
-            }
-        };
+        let (outcome, response) =
+            match timeout(PATIENCE, self.answer(hook, request)).await.unwrap_or(Err(Refusal::Busy)) {
+                Ok((answer, is_allowed)) => (
+                    if is_allowed { "allowed" } else { "refused" },
+                    ([(header::CONTENT_TYPE, "application/json")], answer).into_response(),
+                ),
+                Err(Refusal::Busy) => (
+                    "busy",
+                    refusal(
+                        StatusCode::TOO_MANY_REQUESTS,
+                        "too many requests of this namespace are in flight; try again".into(),
+                    ),
+                ),
+                Err(Refusal::Unreadable(Unreadable::TooLarge)) => {
+                    let (size, values) = (limits::ADMISSION_BYTES >> 20, limits::ADMISSION_VALUES);
+                    (
+                        "malformed",
+                        refusal(
+                            StatusCode::PAYLOAD_TOO_LARGE,
+                            format!("the request is over the limit of {size} MiB or of {values} values"),
+                        ),
+                    )
+                }
+                Err(Refusal::Unreadable(Unreadable::Malformed)) => (
+                    "malformed",
+                    refusal(StatusCode::BAD_REQUEST, "this is not an AdmissionReview with an object".into()),
+                ),
+            };
         self.operator.metrics.count_admission(hook.path(), outcome, start.elapsed());
         response
     }
 
     async fn answer(&self, hook: Hook, request: Request) -> Result<(String, bool), Refusal> {
         let announced = request.body().size_hint().upper().and_then(|size| usize::try_from(size).ok());
+        if announced.is_some_and(|size| size > limits::ADMISSION_BYTES) {
+            return Err(Refusal::Unreadable(Unreadable::TooLarge));
+        }
         let size = announced.unwrap_or(usize::MAX).clamp(SMALL_BYTES, limits::ADMISSION_BYTES);
         let room = if size > SMALL_BYTES { &self.unread } else { &self.unread_small };
         let reading = room.acquire_many(size.try_into().unwrap_or(u32::MAX)).await;
         let body = axum::body::to_bytes(request.into_body(), limits::ADMISSION_BYTES).await;
         let body = body.map_err(|_| Refusal::Unreadable(Unreadable::TooLarge))?;
         let (is_large, copy) = (body.len() > SMALL_BYTES, body.clone());
-        let namespace = if is_large { spawn_blocking(move || namespace(&copy)).await.unwrap_or_default() } else { namespace(&body) };
+        let namespace = if is_large {
+            spawn_blocking(move || namespace(&copy)).await.unwrap_or_default()
+        } else {
+            namespace(&body)
+        };
         let held = self.held.try_take(&namespace, body.len().max(SMALL_BYTES)).ok_or(Refusal::Busy)?;
         drop(reading);
 

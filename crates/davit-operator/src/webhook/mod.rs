@@ -58,7 +58,8 @@ impl Hook {
 
 impl Review {
     fn parse(body: &[u8], hook: Hook) -> Result<Review, Unreadable> {
-        let skipped: &[&str] = if hook == Hook::Preserve { &["managedFields", "spec", "data", "binaryData"] } else { &["managedFields"] };
+        let skipped: &[&str] =
+            if hook == Hook::Preserve { &["managedFields", "spec", "data", "binaryData"] } else { &["managedFields"] };
         match Node::from_json_without(body, skipped, limits::ADMISSION_VALUES) {
             Err(error) if error.is_data() => Err(Unreadable::TooLarge),
             outcome => outcome.ok().and_then(Review::of).ok_or(Unreadable::Malformed),

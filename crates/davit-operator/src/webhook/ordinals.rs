@@ -12,7 +12,8 @@ pub(super) fn admit_stateful_set(review: &mut Review) -> Result<(), Denial> {
         review.warnings.push(warning);
     }
     let set = &review.object;
-    let idle = Ordinals::read(set.pod_template()).and_then(|mut ordinals| ordinals.validate(set).map(|()| ordinals.idle(set)));
+    let idle =
+        Ordinals::read(set.pod_template()).and_then(|mut ordinals| ordinals.validate(set).map(|()| ordinals.idle(set)));
     review.warnings.extend(idle.map_err(|refusal| refusal.to_string())?.iter().map(ToString::to_string));
     Ok(())
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use davit_document::{Node, Text, limits};
+use davit_pods::ConfigRef;
 use davit_pods::marks::{OFFERED, PINNED, USES_MAPS};
 use davit_pods::ordinals::{self, Ordinals};
 use davit_pods::pins::{self, Pins};
-use davit_pods::ConfigRef;
 use futures::{StreamExt, stream};
 
 use super::{Denial, Review};

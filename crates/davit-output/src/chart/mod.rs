@@ -12,11 +12,11 @@ pub(crate) mod size;
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::{Map, Node, Sources, Text, text, to_yaml};
+use davit_document::{Code, Diagnostic, Disk, Map, Node, Sources, Text, text, to_yaml};
 use davit_object::marks::HASH_OF;
 use davit_object::{Object, ObjectId, OwnMark, Owner, Role, release};
 use davit_pods::marks::FREEZE;
-use davit_pods::{ConfigKind, content_hash};
+use davit_pods::{ConfigKind, salted_hash};
 
 use crate::Destination;
 use crate::export::NewFile;
@@ -64,6 +64,20 @@ pub(crate) struct Chart<'a, 'c> {
     secrets: Node,
     /// The keys that values can set, under `configs` or `secrets` and then by object.
     file_keys: Node,
+}
+
+/// A `.helmignore` of davit's own would hide the file from `helm install FOLDER` too, which scripts rely on.
+pub(crate) fn note_on_packing(files: &[NewFile], folder: &std::path::Path, disk: &Disk) -> Option<Diagnostic> {
+    let ignored = String::from_utf8_lossy(&disk.read(&folder.join(".helmignore")).unwrap_or_default()).into_owned();
+    let is_packed = |file: &&NewFile| {
+        file.is_secret && !ignored.lines().any(|line| line.trim().trim_start_matches('/') == file.name)
+    };
+    let packed = Vec::from_iter(files.iter().filter(is_packed).map(|file| disk.name(&folder.join(&file.name))));
+    let message = format!("`helm package` would pack the secret values in {}", davit_document::quoted_list(&packed));
+    let help = format!(
+        "to keep them out, add the line `{SECRETS}` to the chart's `.helmignore`, and install with `-f {SECRETS}`"
+    );
+    (!packed.is_empty()).then(|| Diagnostic::note(Code::ChartHoldsSecrets, message).help(help))
 }
 
 /// What values call an object.
@@ -142,6 +156,7 @@ impl<'a, 'c> Chart<'a, 'c> {
             remark.extend(keys.lines().map(|line| format!("# {line}\n")));
         }
         files.push(NewFile::yaml("values.yaml", &scope, &remark, self.values));
+        self.secrets.set("salt", destination.salt);
         if !self.secrets.is_blank() {
             let remark = "# Do not commit this. Where it is missing, pass the same values with `-f`.\n";
             files.push(NewFile { is_secret: true, ..NewFile::yaml(SECRETS, &scope, remark, self.secrets) });
@@ -190,7 +205,7 @@ impl<'a, 'c> Chart<'a, 'c> {
         let reads = configs.iter().map(|config| text!("{config}")).filter(|id| plain.contains(id));
         Map::of("id", id)
             .with("stem", object.has_hashed_name().then(|| object.base_name()))
-            .with("hash", holds_data.then(|| content_hash(&object.body)))
+            .with("hash", holds_data.then(|| salted_hash(&object.body, self.destination.salt)))
             .with_any("required", fields)
             .with_any("reads", Node::list(reads))
             .with("object", body)

@@ -20,6 +20,7 @@ pub(super) fn of(values: &Node, file_keys: &Node) -> Map {
         ("configs", files("configs")),
         ("secrets", files("secrets")),
         ("overrides", defined("overrides")),
+        ("salt", Map::of("type", "string")),
         // A parent chart hands these down.
         ("global", Map::of("type", "object")),
         ("enabled", Map::of("type", "boolean")),

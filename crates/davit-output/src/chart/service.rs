@@ -86,7 +86,10 @@ impl<'a> Chart<'a, '_> {
                 .with("labels", metadata.get("labels").clone());
             let body = Map::of("apiVersion", SECRET.api_version).with("kind", SECRET.name).with("metadata", metadata);
             let mut spare = Object::from(Node::from(body.with("data", Map::new())));
-            davit_pods::make_snapshot(&mut spare, &davit_pods::content_hash(&Node::default()));
+            davit_pods::make_snapshot(
+                &mut spare,
+                &davit_pods::salted_hash(&Map::of("kind", "Secret").into(), self.destination.salt),
+            );
             let id = id(&spare);
             self.spares.push(spare);
             return (id, Map::new(), Map::new());
@@ -98,7 +101,10 @@ impl<'a> Chart<'a, '_> {
             let variable = variables.get(key).map_or(key, |name| name.as_str());
             keys.set(variable, (variable != key).then_some(key));
             // What came from a shell or an env file was kept out of the Compose file for a reason.
-            if self.sources.shows(value.span, value.text()) && !is_secret_variable(variable, value.text()) {
+            if self.sources.shows(value.span, value.text())
+                && !is_secret_variable(variable, value.text())
+                && self.sources.secrets.find(value.text(), "").next().is_none()
+            {
                 public.insert(key);
                 environment.set(variable, value);
             } else {

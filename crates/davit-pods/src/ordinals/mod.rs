@@ -106,7 +106,12 @@ pub struct Ordinals {
 impl Ordinals {
     /// From a pod template, or a pod that was made from one.
     pub fn read(template: &Node) -> Result<Self, Refusal> {
-        let mut ordinals = Ordinals { edits: Vec::new(), pins: record::read(template), report: Report::default(), work: Some(limits::ORDINAL_WORK_BYTES) };
+        let mut ordinals = Ordinals {
+            edits: Vec::new(),
+            pins: record::read(template),
+            report: Report::default(),
+            work: Some(limits::ORDINAL_WORK_BYTES),
+        };
         for (key, value) in annotations(template) {
             ordinals.add(key, value).map_err(|cause| Refusal { annotation: key.into(), cause })?;
         }
@@ -213,8 +218,16 @@ impl Ordinals {
     pub fn idle(&self, set: &Object) -> Vec<Refusal> {
         let range = range(set);
         let is_idle = |edit: &&Edit| !range.is_empty() && !edit.qualifier.meets(&range);
-        let cause = format!("it has no effect, since the pods have the ordinals {} to {}", range.start, range.end.saturating_sub(1));
-        self.edits.iter().filter(is_idle).map(|edit| Refusal { annotation: edit.key.clone(), cause: cause.clone() }).collect()
+        let cause = format!(
+            "it has no effect, since the pods have the ordinals {} to {}",
+            range.start,
+            range.end.saturating_sub(1)
+        );
+        self.edits
+            .iter()
+            .filter(is_idle)
+            .map(|edit| Refusal { annotation: edit.key.clone(), cause: cause.clone() })
+            .collect()
     }
 
     /// Whether the limit on work has cut an answer short.
@@ -250,7 +263,9 @@ fn first_error(report: &mut Report) -> Result<(), String> {
 
 fn too_large() -> String {
     let (size, depth) = (limits::ORDINAL_BYTES >> 20, limits::NESTING);
-    format!("the annotations for ordinals are over the limit of {size} MiB with their aliases and ranges spelled out, or of {depth} levels")
+    format!(
+        "the annotations for ordinals are over the limit of {size} MiB with their aliases and ranges spelled out, or of {depth} levels"
+    )
 }
 
 fn too_much_work(edit: &Edit) -> Refusal {
@@ -282,7 +297,9 @@ pub fn names_so_far(object: &Object) -> (BTreeSet<ConfigRef>, bool) {
             let beyond = samples.into_iter().filter(|ordinal| !range(object).contains(ordinal));
             (ordinals.names(object, range(object).chain(beyond)), !ordinals.is_exhausted())
         }
-        refused => (BTreeSet::new(), refused.is_none_or(|read| read.is_err_and(|refusal| refusal.cause != too_large()))),
+        refused => {
+            (BTreeSet::new(), refused.is_none_or(|read| read.is_err_and(|refusal| refusal.cause != too_large())))
+        }
     }
 }
 
@@ -293,7 +310,8 @@ pub fn check(object: &Object, report: &mut Report) {
     let template = object.pod_template();
     match Ordinals::read(template).and_then(|mut ordinals| ordinals.validate(object).map(|()| ordinals.idle(object))) {
         Ok(idle) => {
-            let note = crate::operator_needed("these pods differ by ordinal only in a cluster that runs davit's operator");
+            let note =
+                crate::operator_needed("these pods differ by ordinal only in a cluster that runs davit's operator");
             report.add(note.at(first.key_span, ""));
             for mut warning in idle.iter().map(|idle| idle.to_diagnostic(template)) {
                 (warning.severity, warning.code) = (Severity::Warning, Code::OrdinalUnused);

@@ -8,7 +8,7 @@ use super::everyday::LogStyle;
 use super::images::Registries;
 use super::project::{Conversion, Programs};
 
-/// The flags that all of them take, so that a script can pass the same ones to each.
+// The flags that all of them take, so that a script can pass the same ones to each.
 #[derive(Args, Clone)]
 pub(crate) struct Target {
     #[command(flatten, next_help_heading = "Cluster")]

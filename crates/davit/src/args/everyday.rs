@@ -91,7 +91,7 @@ pub(crate) struct Logs {
     pub(crate) target: Target,
 }
 
-/// What `exec` and `run` have in common.
+// What `exec` and `run` have in common.
 #[derive(Args)]
 pub(crate) struct Program {
     /// Start it in the background

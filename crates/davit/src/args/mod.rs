@@ -56,6 +56,7 @@ pub(crate) enum MessageFormat {
     Json,
 }
 
+// A doc comment on a struct of flags would take the place of its command's summary.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Command {

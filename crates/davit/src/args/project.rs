@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use davit_convert::Trusted;
 
 use super::{image, namespace};
 
-/// `convert`'s two arguments.
+// `convert`'s two arguments.
 #[derive(Args)]
 pub(crate) struct Positional {
     #[command(flatten)]
@@ -23,7 +24,7 @@ pub(crate) struct EnvironmentArgument {
     pub(crate) name: Option<String>,
 }
 
-/// What says which application is meant.
+// What says which application is meant.
 #[derive(Args, Clone)]
 pub(crate) struct Selection {
     #[command(flatten)]
@@ -36,14 +37,14 @@ pub(crate) struct Selection {
     pub(crate) namespace: Option<String>,
 }
 
-/// The flags of the commands whose objects are really used.
+// The flags of the commands whose objects are really used.
 #[derive(Args, Clone)]
 pub(crate) struct Programs {
     /// Restart the pods that run this image, which has changed under its old name
     #[arg(long = "modified-image", value_name = "IMAGE")]
     pub(crate) modified_images: Vec<String>,
     /// Run the programs that `converter` labels name; `--compat k8ify` does too
-    #[arg(long)]
+    #[arg(long, conflicts_with = "untrusted")]
     pub(crate) allow_exec: bool,
     /// How long such a program may run
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
@@ -152,6 +153,12 @@ pub(crate) struct Load {
     /// Add this file's variables to the environment, where they are not set; the earliest file wins
     #[arg(long = "shell-env-file", value_name = "FILE")]
     pub(crate) shell_env_files: Vec<PathBuf>,
+    /// For a stranger's project: read nothing outside its folder, and refuse privileges and all that reaches into production
+    #[arg(long)]
+    pub(crate) untrusted: bool,
+    /// With --untrusted, allow this, such as variable=TAG or secret=test-login
+    #[arg(long, value_name = "KIND=NAME", value_delimiter = ',', requires = "untrusted", value_parser = Trusted::parse)]
+    pub(crate) trust: Vec<(Trusted, String)>,
     /// Whose files, names and defaults to use
     #[arg(long)]
     pub(crate) compat: Option<Compat>,
@@ -173,6 +180,9 @@ pub(crate) struct Blocks {
     /// One value for `$(values.…)`, which beats the files
     #[arg(long = "set", value_name = "PATH=VALUE", value_parser = assignment)]
     pub(crate) assignments: Vec<String>,
+    /// A secret text for the hashes in Secrets' names, so that nobody can test guesses at a password against them
+    #[arg(long, value_name = "TEXT", env = "DAVIT_SALT", hide_env_values = true)]
+    pub(crate) salt: Option<String>,
     /// Pass fields that davit does not know, for a cluster that is newer than it
     #[arg(long)]
     pub(crate) allow_unknown_fields: bool,

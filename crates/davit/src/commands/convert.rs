@@ -2,22 +2,23 @@
 
 use davit_blocks::Library;
 use davit_compose::Project;
-use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES};
-use davit_document::{Code, Diagnostic, Report};
+use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES, Trusted};
+use davit_document::{Code, Diagnostic, Disk, Report};
 use davit_object::names::{NAME_LENGTH, legal_name, slug};
 use davit_object::provenance;
 use davit_output::{Application, Destination, Origin};
 use davit_pods::Freezer;
 
 use super::{Failed, Outcome, Run};
-use crate::args::project::Selection;
+use crate::args::deploy::Target;
+use crate::args::project::{Conversion, Selection};
 use crate::args::{self, Config, Convert, Explain, Render};
 
 impl Run {
     pub(super) fn convert(&mut self, mut args: Convert) -> Outcome {
         args.output.settle("convert", true);
         args.positional.settle(&mut args.conversion.selection);
-        let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
+        let (mut project, like_k8ify) = self.project(&args.conversion, None, &[])?;
         let facts = self.read_lock(&project, &args.conversion)?.images;
         let options = davit_convert::Options { facts, ..args.options(like_k8ify) };
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
@@ -32,8 +33,15 @@ impl Run {
             like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
             helper_image: &conversion.helper_image,
             exposes_secrets: conversion.exposes_secrets,
+            salt: args.conversion.blocks.salt(),
             ..self.destination(&args.output)
         };
+        if destination.folder.starts_with(&project.folder) && self.disk.is_barred(&destination.folder) {
+            let message = "`--untrusted` refuses an output folder that is a link out of the project's folder";
+            self.report.add(Diagnostic::error(Code::Untrusted, message));
+        }
+        // The previous output is the caller's.
+        self.disk = Disk::new(self.disk.working_dir().into());
         drop(project);
         self.write(&conversion.release.objects, &destination)
     }
@@ -53,13 +61,15 @@ impl Run {
         }
         let mut objects = library.objects(args.namespace.as_deref(), &mut self.report);
         objects.iter().for_each(|object| davit_pods::ordinals::check(object, &mut self.report));
-        Freezer::new(&objects, args.freeze.into(), args.output.has_external_secrets())
+        let (exposes_secrets, salt) =
+            (davit_object::check_plain_secrets(&mut objects, true, &mut self.report), args.blocks.salt());
+        Freezer::new(&objects, args.freeze.into(), args.output.has_external_secrets(), salt)
             .freeze(&mut objects, &mut self.report);
         if let Some(wanted) = &args.explain {
             let text = provenance(&objects, wanted, &mut self.report).ok_or(Failed)?;
-            return self.print([text.as_str()]);
+            return self.print_masked(&text);
         }
-        self.write(&objects, &self.destination(&args.output))
+        self.write(&objects, &Destination { exposes_secrets, salt, ..self.destination(&args.output) })
     }
 
     pub(super) fn explain(&mut self, mut args: Explain) -> Outcome {
@@ -69,7 +79,7 @@ impl Run {
             Some(args::Page::Keys) => return self.print([davit_convert::keys_page().as_str()]),
             None => {}
         }
-        let (mut project, like_k8ify) = self.project(&args.conversion.selection, &[])?;
+        let (mut project, like_k8ify) = self.project(&args.conversion, None, &[])?;
         let facts = self.read_lock(&project, &args.conversion)?.images;
         let options = davit_convert::Options { facts, ..args.conversion.options(like_k8ify) };
         let text = if let Some(wanted) = &args.object {
@@ -82,25 +92,48 @@ impl Run {
             };
             davit_convert::explain(&mut project, &options, format, &self.disk, &mut self.report)
         };
-        self.print([text.as_str()])
+        self.print_masked(&text)
     }
 
     pub(super) fn config(&mut self, Config { environment, mut load }: Config) -> Outcome {
         environment.settle(&mut load);
+        load.confine(&[], &mut self.disk);
         let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, &mut self.report);
         self.print([model.ok_or(Failed)?.to_json().as_str()])
     }
 
     /// The project, and whether it is loaded as k8ify would. The profiles of `services` are active.
-    pub(super) fn project(&mut self, args: &Selection, services: &[String]) -> Outcome<(Project, bool)> {
-        let load = &args.load;
-        let project = self.load(args, services, load.asks_for_k8ify())?;
+    /// `target` is None for a command that chooses neither a cluster nor a registry.
+    pub(super) fn project(
+        &mut self,
+        conversion: &Conversion,
+        target: Option<&Target>,
+        services: &[String],
+    ) -> Outcome<(Project, bool)> {
+        let (args, load) = (&conversion.selection, &conversion.selection.load);
+        load.confine(&conversion.blocks.value_files, &mut self.disk);
+        let (mut project, mut like_k8ify) = (self.load(args, services, load.asks_for_k8ify())?, load.asks_for_k8ify());
         if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
             // That may well mean other files.
             self.report = Report::default();
-            return Ok((self.load(args, services, true)?, true));
+            (project, like_k8ify) = (self.load(args, services, true)?, true);
         }
-        Ok((project, load.asks_for_k8ify()))
+        if let Some(trust) = load.trust() {
+            let is_given = |kind| match kind {
+                Trusted::Namespace => {
+                    args.namespace.is_some()
+                        || (target.is_none() && project.extensions.dig(&["x-davit", "namespace"]).is_null())
+                }
+                Trusted::Context => target.is_none_or(|target| target.access.context.is_some()),
+                _ => target
+                    .is_none_or(|target| target.registries.registry.as_ref().is_some_and(|prefix| !prefix.is_empty())),
+            };
+            trust.check_project(&project, is_given, &self.disk, &mut self.report);
+            if self.report.diagnostics.iter().any(|message| message.code == Code::Untrusted) {
+                return Err(Failed);
+            }
+        }
+        Ok((project, like_k8ify))
     }
 
     fn load(&mut self, args: &Selection, services: &[String], like_k8ify: bool) -> Outcome<Project> {

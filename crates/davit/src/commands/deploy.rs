@@ -66,7 +66,7 @@ impl Run {
             if text.is_empty() {
                 run.say("Nothing would change");
             }
-            run.print([text.as_str()])?;
+            run.print_masked(&text)?;
             Ok(if args.exit_code && !text.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
         })
     }
@@ -156,7 +156,7 @@ impl Run {
     }
 
     pub(super) fn source<'a>(&mut self, target: &'a Target, services: &'a Services) -> Outcome<(Source<'a>, Address)> {
-        let (project, like_k8ify) = self.project(&target.conversion.selection, &services.names)?;
+        let (project, like_k8ify) = self.project(&target.conversion, Some(target), &services.names)?;
         self.check_services(&project, &services.names)?;
         let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
         Ok((Source { project, like_k8ify, target, services }, address))
@@ -165,7 +165,7 @@ impl Run {
     /// For the commands that convert nothing. They work with a Compose file that has faults, and with a name alone.
     fn address_alone(&mut self, target: &Target) -> Outcome<Address> {
         let (selection, variable) = (&target.conversion.selection, std::env::var("COMPOSE_PROJECT_NAME").ok());
-        let loaded = self.project(selection, &[]);
+        let loaded = self.project(&target.conversion, Some(target), &[]);
         let has = |code| self.report.diagnostics.iter().any(|message| message.code == code);
         let given = selection
             .load

@@ -48,7 +48,7 @@ fn platform_of_nodes(access: &davit_cluster::Access) -> Option<Text> {
 impl Run {
     pub(super) fn lock(&mut self, args: args::Lock) -> Outcome {
         let (target, named) = (&args.target, args.update.clone().unwrap_or_default());
-        let (project, like_k8ify) = self.project(&target.conversion.selection, &named)?;
+        let (project, like_k8ify) = self.project(&target.conversion, Some(target), &named)?;
         self.check_services(&project, &named)?;
         let access = self.address(target, &project.name, Some(&project), like_k8ify)?.destination.access;
         let mut wanted = davit_image::wanted(&project, &given_images(target));
@@ -110,7 +110,7 @@ impl Run {
 
     pub(super) fn build(&mut self, args: args::Build) -> Outcome {
         let (target, named) = (&args.target, &args.services);
-        let (project, like_k8ify) = self.project(&target.conversion.selection, named)?;
+        let (project, like_k8ify) = self.project(&target.conversion, Some(target), named)?;
         self.check_services(&project, named)?;
         let access = self.address(target, &project.name, Some(&project), like_k8ify)?.destination.access;
         let builds =
@@ -121,6 +121,7 @@ impl Run {
         }
         let delivery = args.push.then(|| Delivery { registry: registry(&project, target), context: None });
         self.report.diagnostics.extend(delivery.iter().flat_map(|delivery| builds.undeliverable(delivery)));
+        self.name_outside_builds(&project, &builds);
         self.stop_on_errors()?;
         self.print_messages();
         let platform = target.registries.platform.as_deref().map(Text::from).or_else(|| platform_of_nodes(&access));
@@ -137,6 +138,12 @@ impl Run {
             None => format!("{service}={image}\n"),
         };
         self.print([built.built.iter().map(line).collect::<String>().as_str()])
+    }
+
+    pub(super) fn name_outside_builds(&mut self, project: &Project, builds: &Builds) {
+        let built = builds.services();
+        davit_convert::note_builds(project, |service| built.contains(service), &self.disk);
+        self.disk.name_outside(&project.folder, &mut self.report);
     }
 
     pub(super) fn check_services(&mut self, project: &Project, named: &[String]) -> Outcome<()> {
@@ -183,7 +190,12 @@ impl Run {
         let (facts, warnings) = resolver.resolve(&Vec::from_iter(wanted));
         self.report.diagnostics.extend(warnings);
 
-        let kept = Vec::from_iter(wanted.iter().filter(|image| keeps_given || !(image.is_given || image.is_built)));
+        let is_public = |image: &&Wanted| {
+            self.report.sources.secrets.find(&image.name, self.report.sources.written(image.span)).next().is_none()
+        };
+        let kept = Vec::from_iter(
+            wanted.iter().filter(is_public).filter(|image| keeps_given || !(image.is_given || image.is_built)),
+        );
         let settled: BTreeSet<&str> = kept.iter().flat_map(|image| &image.services).map(Text::as_str).collect();
         let others = project.services.iter().chain(&project.inactive).map(|service| service.name.value.as_str());
         let mut lock = file.clone();

@@ -40,7 +40,13 @@ impl Run {
             has_secrets: args.secrets,
             template_kinds: args.kinds.templates,
             has_cert_manager: args.cert_manager,
-            is_for_openshift: args.openshift, needs_opt_in: args.opt_in, replicas: args.replicas, webhook_port: args.webhook_port, kept: args.keep, requests: args.requests, limits: args.limits,
+            is_for_openshift: args.openshift,
+            needs_opt_in: args.opt_in,
+            replicas: args.replicas,
+            webhook_port: args.webhook_port,
+            kept: args.keep,
+            requests: args.requests,
+            limits: args.limits,
         };
         let operator = release::Service {
             name: "operator".into(),

@@ -42,7 +42,7 @@ impl Run {
             ListFormat::Json => rows.iter().map(|row| format!("{}\n", to_json(row))).collect(),
             ListFormat::Table => table(&rows),
         };
-        let printed = self.print([text.as_str()])?;
+        let printed = self.print_masked(&text)?;
         let has_failed = |row: &&ContainerRow| row.exit_code.is_some_and(|code| code != 0) && !row.is_one_off;
         for row in hidden.iter().filter(has_failed).filter(|_| states.is_empty()) {
             self.say(&format!("{0} has failed: see `davit ps -a` and `davit logs {0}`", row.service));

@@ -37,7 +37,7 @@ impl Run {
     pub(crate) fn say(&mut self, line: &str) {
         self.print_messages();
         if self.format == MessageFormat::Human {
-            terminal::print_to_stderr(&format!("{line}\n"));
+            terminal::print_to_stderr(&self.masked(&format!("{line}\n")));
         }
     }
 
@@ -53,6 +53,16 @@ impl Run {
             self.report.add(error.help("fix them, or label a service `davit.allow: CODE` to accept one"));
         }
         if self.report.has_errors() { Err(Failed) } else { Ok(()) }
+    }
+
+    pub(crate) fn masked(&self, text: &str) -> String {
+        self.report.sources.secrets.mask(text, "")
+    }
+
+    /// For a result that only describes the project.
+    pub(crate) fn print_masked(&mut self, text: &str) -> Outcome {
+        let text = self.masked(text);
+        self.print([text.as_str()])
     }
 
     /// Prints a result, unless there are errors.

@@ -37,6 +37,7 @@ impl Run {
             application: Application { name, services: Vec::new() },
             is_check: output.check,
             exposes_secrets: false,
+            salt: None,
             slug: None,
             k8ify_slug: Text::default(),
             origin: Origin::Blocks,
@@ -74,7 +75,7 @@ impl Run {
     }
 
     fn check(&mut self, update: &Update, folder: &str) -> Outcome {
-        let diff = update.diff(&self.disk);
+        let diff = update.diff(&self.disk, &self.report.sources.secrets);
         if !diff.is_empty() {
             terminal::print_result([diff.as_str()]).map_err(|error| self.fail(*error))?;
             let error = Diagnostic::error(Code::OutputStale, format!("`{folder}` is out of date"));

@@ -127,7 +127,10 @@ impl Console for Terminal<'_> {
         }
     }
 
-    fn event(&self, event: Event) {
+    fn event(&self, mut event: Event) {
+        if let Event::Step(text) | Event::Service { detail: text, .. } = &mut event {
+            *text = self.run().masked(text);
+        }
         if self.is_quiet && matches!(event, Event::Target { .. }) {
             return self.unsaid_target.set(Some(event));
         }

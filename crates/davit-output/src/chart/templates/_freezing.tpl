@@ -1,9 +1,9 @@
-{{/* Gives what has changed its new name, and has those who refer to it follow. Takes the items. */}}
+{{/* Gives what has changed its new name, and has those who refer to it follow. Takes the items, and the salt. */}}
 {{- define "davit.export.freeze" -}}
-  {{- $renamed := dict }}{{ $changed := dict -}}
-  {{- range $item := . -}}
+  {{- $items := index . 0 }}{{ $salt := index . 1 }}{{ $renamed := dict }}{{ $changed := dict -}}
+  {{- range $item := $items -}}
     {{- if $item.hash -}}
-      {{- $hash := include "davit.export.hash" $item.object }}{{ $name := $item.object.metadata.name -}}
+      {{- $hash := include "davit.export.hash" (list $item.object $salt) }}{{ $name := $item.object.metadata.name -}}
       {{- if eq $hash $item.hash -}}
       {{- else if $item.stem -}}
         {{- $_ := set $renamed $name (printf "%s-%s" $item.stem $hash) -}}
@@ -14,7 +14,7 @@
       {{- end -}}
     {{- end -}}
   {{- end -}}
-  {{- range $item := . -}}
+  {{- range $item := $items -}}
     {{- $hashes := list -}}
     {{- range $item.reads }}{{ with get $changed . }}{{ $hashes = append $hashes . }}{{ end }}{{ end -}}
     {{- if $hashes -}}
@@ -31,7 +31,7 @@
       {{- end -}}
     {{- end -}}
   {{- end -}}
-  {{- range . }}{{ include "davit.export.rename" (list . $renamed) }}{{ end -}}
+  {{- range $items }}{{ include "davit.export.rename" (list . $renamed) }}{{ end -}}
 {{- end -}}
 
 {{/* Each old name ends in a hash, so wherever it stands it means that object. Takes an item, and the new names. */}}
@@ -48,10 +48,11 @@
   {{- end -}}
 {{- end -}}
 
-{{/* The same hash as davit's, so that the same content has the same name. Takes an object. */}}
+{{/* The same hash as davit's, so that the same content has the same name. Takes an object, and the salt. */}}
 {{- define "davit.export.hash" -}}
-  {{- $texts := list (.type | default "") -}}
-  {{- $fields := dict "data" (.spec | default .data) "binaryData" .binaryData "stringData" .stringData -}}
+  {{- $object := index . 0 }}{{ $salt := index . 1 }}{{ $texts := list ($object.type | default "") -}}
+  {{- if and $salt (eq $object.kind "Secret") }}{{ $texts = prepend $texts $salt }}{{ end -}}
+  {{- $fields := dict "data" ($object.spec | default $object.data) "binaryData" $object.binaryData "stringData" $object.stringData -}}
   {{- range $field := list "data" "binaryData" "stringData" -}}
     {{- range $key, $value := get $fields $field | default dict }}{{ $texts = concat $texts (list $field $key $value) }}{{ end -}}
   {{- end -}}

@@ -20,7 +20,7 @@
     {{- include "davit.export.merge" (list .object (deepCopy $fields)) -}}
   {{- end -}}
 {{- end -}}
-{{- include "davit.export.freeze" $model.items -}}
+{{- include "davit.export.freeze" (list $model.items (.Values.salt | default $secrets.salt)) -}}
 
 {{- range $model.items -}}
   {{- /* Helm 3 cannot roll back to an object that it has left in the cluster. */ -}}

@@ -234,3 +234,28 @@ fn control_characters_come_through_helm_and_get_a_warning_for_kustomize() {
     project.davit_json("convert --format kustomize").succeeds().message("control-character");
     assert!(project.tool("kustomize", "build manifests").stderr.contains("control characters are not allowed"));
 }
+
+#[test]
+#[ignore = "needs the test programs; run tools/test"]
+fn packing_the_secrets_is_announced_and_can_be_avoided_and_a_salt_goes_with_them() {
+    let (project, convert) = (shop(SHOP), "convert --salt pepper");
+    let export = || project.davit_json(&format!("{convert} --format helm -o chart")).succeeds();
+    assert!(export().message("chart-holds-secrets").to_string().contains("chart/secrets.yaml"));
+    project.assert_exports_agree(convert);
+    let (whole, rotated) =
+        (project.templated("").all, project.templated("services: {migrate: {environment: {STEP: two}}}"));
+    let expected =
+        Objects::of(shop(&SHOP.replace("STEP: one", "STEP: two")).davit(&format!("{convert} -o -")).succeeds());
+    assert!(expected.names().iter().all(|name| !name.starts_with("Secret/") || rotated.all.contains_key(*name)));
+
+    project.write("chart/.helmignore", "secrets.yaml\n");
+    assert!(!export().codes("note").contains(&"chart-holds-secrets".into()));
+    project.tool("helm", "package chart").succeeds();
+    let packed =
+        crate::support::Run::of(project.command("tar").args(["-xzOf", "shop-0.1.0.tgz"]), "").succeeds().stdout;
+    assert!(packed.contains("objects.yaml") && !packed.contains("hunter") && !packed.contains("pepper"));
+    assert_eq!(
+        Objects::of(project.tool("helm", "template shop-0.1.0.tgz -f chart/secrets.yaml").succeeds()).all,
+        whole
+    );
+}

@@ -10,6 +10,7 @@ mod names;
 mod operator;
 mod order;
 mod proxy;
+mod secrets;
 mod up;
 mod volumes;
 

@@ -3,16 +3,28 @@
 use std::sync::Once;
 
 use super::project;
-use crate::support::{Namespace, mounting, repository, stateful_set};
+use crate::support::{Namespace, Project, mounting, repository_file, stateful_set};
+
+/// The Dockerfile's last stage. This binary stands in for the first; since it is not static, its libraries are added.
+fn build_image(namespace: &Namespace) -> String {
+    let dockerfile = repository_file("Dockerfile");
+    let last_stage = &dockerfile[dockerfile.rfind("FROM ").unwrap()..];
+    let stand_in = "FROM scratch AS build\nCOPY davit /source/target/release/davit";
+    let context = Project::empty().with("operator.Dockerfile", format!("{stand_in}\n{last_stage}COPY libraries /"));
+    namespace.sh(&format!(
+        "cd {} && strip -o davit $DAVIT && mkdir libraries && cp -L --parents $(ldd davit | grep -o '/[^ ]*') libraries",
+        context.folder.display()
+    ));
+    namespace.push_image(&context.folder.join("operator.Dockerfile"))
+}
 
 fn with_operator() -> Namespace {
     static INSTALLED: Once = Once::new();
     let namespace = Namespace::create();
     INSTALLED.call_once(|| {
-        // A new tag replaces the operator that an earlier run left in the cluster.
-        let image = format!("davit:test-{}", std::process::id());
-        let install = format!("$DAVIT install --image {image} | kubectl apply -f -");
-        namespace.sh(&format!("{}/tools/cluster load-image {image} $DAVIT && {install}", repository().display()));
+        let image = build_image(&namespace);
+        let install = format!("$DAVIT install --image {image} --webhook-port 10250 --replicas 2 --keep 3 --requests cpu=20m --limits memory=200Mi | kubectl apply -f -");
+        namespace.sh(&install);
         namespace.sh("kubectl -n davit-system rollout status deploy/davit-operator --timeout 170s");
         namespace.sh(&install);
         let probe = stateful_set(1, &[("davit.dev/pod", "{}".into())]);

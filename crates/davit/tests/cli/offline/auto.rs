@@ -232,3 +232,27 @@ fn no_pod_names_the_image_of_another_that_fills_their_volume() {
     assert_eq!(one.get("Deployment/proxy"), two.get("Deployment/proxy"));
     assert_ne!(one.job("fill-site"), two.job("fill-site"));
 }
+
+#[test]
+fn a_health_check_runs_each_second_until_it_passes_unless_a_temporary_server_could_answer() {
+    for (fields, period) in [
+        ("healthcheck: {test: curl localhost}", json!(1)),
+        ("healthcheck: {test: curl localhost, start_period: 1m, start_interval: 4s}", json!(4)),
+        ("healthcheck: {test: curl localhost, interval: 1s}", json!(null)),
+        ("healthcheck: {test: pg_isready -h localhost}", json!(1)),
+        ("healthcheck: {test: pg_isready -U app}", json!(null)),
+        ("healthcheck: {test: [CMD, mysqladmin, ping, -h, 127.0.0.1]}", json!(1)),
+        ("healthcheck: {test: [CMD, mysqladmin, ping, -h, localhost]}", json!(null)),
+        ("healthcheck: {test: mongosh 127.0.0.1 --eval 1}", json!(null)),
+    ] {
+        let project = Project::new(&format!("services: {{app: {{image: app, {fields}}}}}"));
+        let objects = project.convert("--auto");
+        let container = objects.container("Deployment/app");
+        assert_eq!(container["startupProbe"]["periodSeconds"], period, "{fields}");
+        if !period.is_null() {
+            assert_eq!(container["startupProbe"]["exec"], container["readinessProbe"]["exec"]);
+            assert_eq!(container["startupProbe"]["failureThreshold"], i32::MAX);
+        }
+        assert!(project.convert("").container("Deployment/app")["startupProbe"].is_null());
+    }
+}

@@ -107,3 +107,18 @@ fn a_check_or_command_in_a_mount_that_is_left_out_gets_a_warning() {
     let elsewhere = app("volumes: ['./checks:/checks'], command: /checksum").with("checks/up.sh", "true");
     assert_eq!(elsewhere.convert("").warnings(), ["bind-data-lost"]);
 }
+
+#[test]
+fn install_takes_the_operators_settings() {
+    let flags = "--opt-in --keep 3 --replicas 1 --webhook-port 10250 --requests cpu=20m --limits memory=1Gi,cpu=2";
+    let objects = crate::support::Objects::of(Project::empty().davit(&format!("install --image a {flags}")).succeeds());
+    let spec = &objects.get("Deployment/davit-operator")["spec"];
+    let container = &spec["template"]["spec"]["containers"][0];
+    assert_eq!((&spec["replicas"], &container["ports"][0]["containerPort"]), (&json!(1), &json!(10250)));
+    assert_eq!(
+        container["resources"],
+        json!({"requests": {"cpu": "20m", "memory": "64Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}})
+    );
+    assert_eq!(crate::support::each(&container["env"], "value"), json!([null, "true", "3", "[::]:10250"]));
+    assert_eq!(Project::empty().davit("install --image a --limits memory=1GB").status, Some(2));
+}

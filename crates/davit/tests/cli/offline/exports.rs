@@ -21,7 +21,11 @@ fn each_format_takes_the_place_of_the_last_and_still_guards_the_data() {
     let formats = ["json", "helm", "kustomize", "yaml", "helm", "json"];
     for format in formats {
         project.write("compose.yaml", compose("hunter-1", "1Gi"));
-        assert_eq!(project.davit_json(&format!("convert --format {format}")).succeeds().stderr, "");
+        let said = project.davit_json(&format!("convert --format {format}")).succeeds().stderr;
+        assert_eq!(
+            (said.lines().count(), said.contains("chart-holds-secrets")),
+            (usize::from(format == "helm"), format == "helm")
+        );
         project.write("compose.yaml", compose("hunter-1", "2Gi"));
         formats.iter().for_each(|next| drop(project.refused(&format!("--format {next}"), "unsafe-change")));
     }
@@ -131,7 +135,7 @@ fn a_password_outside_a_secret_is_reported_and_in_no_diff() {
         "x-davit: {ordinals: {'0': {containers_dict: {a: {env_literal: {P: $DB_PASSWORD}}}}}}",
     ] {
         let project = project(keys, "hunter1");
-        assert_eq!(project.davit_json("convert -o -").codes("warning"), [""; 0]);
+        project.davit_json("convert -o -").succeeds().message("secret-in-manifest");
         project.davit_json("convert --format helm -o chart").succeeds().message("secret-in-manifest");
         project.davit_json("convert --secrets omit").succeeds().message("secret-in-manifest");
         let run = project.with_variable("DB_PASSWORD", "hunter2").davit("convert --secrets omit --check");

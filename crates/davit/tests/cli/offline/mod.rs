@@ -26,6 +26,8 @@ mod random_edits;
 mod release;
 mod render;
 mod render_errors;
+mod secrets;
 mod shell;
 mod storage;
+mod untrusted;
 mod workloads;

@@ -69,12 +69,14 @@ fn the_manual_page_has_every_command_and_flag_of_the_help() {
 }
 
 #[test]
-fn the_help_of_a_command_has_examples_of_it() {
-    let commands = "convert render explain config preview install snapshots completions man schema ps logs exec run cp restart stop start forward watch";
+fn the_help_of_a_command_has_its_summary_and_examples() {
+    let overview = Project::empty().davit("--help").succeeds().stdout;
+    let commands = "up diff down history rollback volumes lock build convert render explain config preview install snapshots completions man schema ps logs exec run cp restart stop start forward watch";
     for command in commands.split(' ') {
         let help = Project::empty().davit(&format!("{command} --help")).succeeds().stdout;
         let examples = help.split_once("\nExamples:\n").map_or("", |(_, examples)| examples);
         assert!(examples.contains(&format!("davit {command} ")), "{help}");
+        assert!(overview.contains(&format!("  {command:13}{}\n", help.lines().next().unwrap())), "{help}");
     }
 }
 

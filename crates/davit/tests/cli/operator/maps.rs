@@ -17,7 +17,7 @@ fn each_generation_gives_a_snapshot_and_the_newest_is_pinned() {
     let stamped = namespace.get("cm/my-config-00001");
     assert_eq!((&stamped["data"], &stamped["immutable"]), (&json!({"foo": "bar"}), &json!(true)));
     let annotations = stamped["metadata"]["annotations"].as_object().unwrap();
-    assert_eq!(Vec::from_iter(annotations.keys()), ["davit.dev/source-version", "team"]);
+    assert_eq!(Vec::from_iter(annotations.keys()), ["davit.dev/proof", "davit.dev/source-version", "team"]);
     let columns = namespace.sh("kubectl get mm,im --no-headers | awk 'NF {print $2, $3}'");
     assert_eq!(columns, "my-config-00001 True\nmy-config True\n");
 
@@ -63,7 +63,7 @@ fn the_api_server_alone_refuses_what_could_have_no_snapshot_and_any_change_of_on
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn a_config_map_is_put_back_but_another_owners_is_never_touched() {
-    let operator = Operator::start("");
+    let mut operator = Operator::start("");
     let namespace = &operator.namespace;
     namespace
         .sh("kubectl create cm foo-00002 --from-literal key=mine; kubectl create cm by-hand --from-literal key=mine");
@@ -82,7 +82,12 @@ fn a_config_map_is_put_back_but_another_owners_is_never_touched() {
     namespace.apply(&(map("by-hand", "theirs") + &map("free", "v")).replace("MutableMap", "ImmutableMap"));
     namespace.await_field("im/by-hand", ".status.conditions[0].reason", "NameTaken");
     namespace.await_field("cm/free", ".data.key", "v");
-    assert_eq!(namespace.field("cm foo-00002 by-hand", ".items[*].data.key"), "mine mine");
+    namespace.sh("kubectl create cm free --from-literal key=mine --dry-run=client -o yaml >$CLUSTER_STATE/mine.yaml");
+    operator.kill();
+    operator.namespace.sh("kubectl replace --force -f $CLUSTER_STATE/mine.yaml");
+    operator.add_replica("");
+    operator.namespace.await_field("im/free", ".status.conditions[0].reason", "NameTaken");
+    assert_eq!(operator.namespace.field("cm foo-00002 by-hand free", ".items[*].data.key"), "mine mine mine");
 }
 
 #[test]

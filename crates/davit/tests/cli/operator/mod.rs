@@ -6,8 +6,10 @@ mod ordinals;
 mod outage;
 mod pins;
 mod process;
+mod proof;
 mod snapshots;
 mod soak;
+mod tenants;
 
 use crate::support::Namespace;
 

@@ -28,7 +28,7 @@ fn an_outage_refuses_only_what_it_would_break_and_the_rest_is_made_good() {
     // One edit loses nothing. A second would leave the first without its snapshot.
     namespace.apply(&(map("foo", "2") + &map("new", "1")));
     namespace.refuses(&map("foo", "3"), "failed calling webhook \"preserve-map.davit.dev\"");
-    namespace.sh("kubectl delete cm foo-00001 && kubectl create cm foo-00001 --from-literal key=forged");
+    namespace.sh("kubectl delete cm foo-00001");
 
     operator.add_replica("");
     let namespace = &operator.namespace;

@@ -73,7 +73,10 @@ fn a_bad_request_gets_an_error_and_the_server_carries_on() {
     for body in ["echo '{'", "echo '{\"request\": {\"uid\": 1, \"object\": []}}'", "yes [ | head -n 99999"] {
         assert_eq!(post(&operator, "/pin", body), malformed);
     }
-    assert_eq!(post(&operator, "/pin", "head -c 9000000 /dev/zero"), "the request is over the limit of 8 MiB\n 413");
+    assert_eq!(
+        post(&operator, "/pin", "head -c 9000000 /dev/zero"),
+        "the request is over the limit of 8 MiB or of 100000 values\n 413"
+    );
     for path in ["/pin", "/preserve", "/ordinals/statefulset", "/ordinals/pod"] {
         let answer = post(&operator, path, "echo '{\"request\": {\"uid\": \"u\", \"object\": {\"spec\": 1}}}'");
         assert!(answer.contains("\"uid\":\"u\"") && answer.ends_with(" 200"), "{answer}");

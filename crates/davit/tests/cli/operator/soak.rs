@@ -80,7 +80,7 @@ fn soak(seed: u64) {
     });
     let apply = |manifest: &str| namespace.eventually(&format!("echo \"{manifest}\" | kubectl apply -f -"));
     MAPS.iter().for_each(|name| drop(apply(&map(name, "last"))));
-    operator.await_log("removed an old snapshot");
+    operator.await_log("has deleted this snapshot");
     settle(&namespace);
     let starts = operator.log().matches("\"started\"").count();
     assert!(operator.log().matches("serving a new certificate").count() > starts, "no certificate was rotated");

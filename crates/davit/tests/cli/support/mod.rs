@@ -6,6 +6,7 @@ mod exports;
 mod objects;
 mod operator;
 mod ordinals;
+mod planted;
 mod project;
 mod terminal;
 
@@ -18,6 +19,7 @@ pub use engine::{own_images, private_registry, real_image, registry, start_ingre
 pub use objects::{Objects, documents, each, lines, text};
 pub use operator::Operator;
 pub use ordinals::{bad_annotations, mounting, stateful_set};
+pub use planted::{MARKER, Planted};
 pub use project::{Project, Run};
 pub use terminal::{at_a_terminal, in_dialogue};
 

@@ -19,6 +19,8 @@ pub struct Operator {
     pub replicas: Vec<Replica>,
     /// For both `install` and `operator`.
     flags: String,
+    /// The line of shell that prints its manifests.
+    installation: String,
     /// The ports that the stand-in for the Service leads to.
     endpoints: Arc<Mutex<Vec<u16>>>,
     cluster: Cluster,
@@ -76,16 +78,30 @@ impl Operator {
         let cluster = Cluster(TempDir::new().unwrap());
         cluster.run("up").succeeds();
         let (namespace, service) = (Namespace::create_in(cluster.state()), TcpListener::bind("127.0.0.1:0").unwrap());
-        namespace.sh(&format!(
-            "set -e; $DAVIT install --webhook-url https://{} {flags} | kubectl apply -f -
+        let (installation, endpoints) =
+            (format!("$DAVIT install --webhook-url https://{} {flags}", service.local_addr().unwrap()), Arc::default());
+        balance(service, Arc::clone(&endpoints));
+        let operator =
+            Operator { namespace, replicas: Vec::new(), flags: flags.into(), installation, endpoints, cluster };
+        operator.apply_installation();
+        operator
+    }
+
+    fn apply_installation(&self) {
+        self.namespace.sh(&format!(
+            "set -e; {} | kubectl apply -f -
              kubectl wait --for condition=established crd --all
              token=$(kubectl -n davit-system create token davit-operator --duration 24h)
              sed \"s/token: .*/token: $token}}}}]/\" $CLUSTER_STATE/admin.conf >$CLUSTER_STATE/operator.conf",
-            service.local_addr().unwrap()
+            self.installation
         ));
-        let endpoints = Arc::default();
-        balance(service, Arc::clone(&endpoints));
-        Operator { namespace, replicas: Vec::new(), flags: flags.into(), endpoints, cluster }
+    }
+
+    /// Kills every replica, deletes all that was installed with its namespace, and installs it again.
+    pub fn reinstall(&mut self) {
+        self.kill();
+        self.namespace.sh(&format!("{} | kubectl delete --ignore-not-found -f -", self.installation));
+        self.apply_installation();
     }
 
     pub fn add_replica(&mut self, flags: &str) {
