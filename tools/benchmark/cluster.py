@@ -8,6 +8,7 @@ import re
 import socket
 import ssl
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -42,12 +43,12 @@ class Connection:
         return json.loads(self.send("PATCH", path, json.dumps(body).encode(), "application/apply-patch+yaml"))
 
 
-def wait_until(condition: Callable[[], bool]) -> None:
+def wait_until(condition: Callable[[], bool], pause: float = 0.5) -> None:
     deadline = time.monotonic() + 900
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError("the cluster did not get there")
-        time.sleep(0.5)
+        time.sleep(pause)
 
 
 def free_port() -> int:
@@ -61,8 +62,15 @@ class Cluster:
         self.operator: subprocess.Popen[bytes] | None = None
 
     def run(self, *arguments: str) -> None:
-        variables = os.environ | {"CLUSTER_STATE": str(self.state), "DAVIT": str(DAVIT)}
-        subprocess.run([ROOT / "tools/cluster", *arguments], env=variables, check=True, capture_output=True)
+        subprocess.run([ROOT / "tools/cluster", *arguments], env=self.variables(), check=True, capture_output=True)
+
+    def variables(self) -> dict[str, str]:
+        return os.environ | {"CLUSTER_STATE": str(self.state), "DAVIT": str(DAVIT)}
+
+    def run_module(self, module: str, *arguments: object) -> None:
+        """Runs it on the cluster's network, where kubectl, Docker and davit find this cluster and no other."""
+        command = [str(ROOT / "tools/cluster"), "exec", sys.executable, "-m", module, *map(str, arguments)]
+        subprocess.run(command, cwd=ROOT / "tools", env=self.variables(), check=True)
 
     def api(self) -> Connection:
         config = (self.state / "admin.conf").read_text()
@@ -99,15 +107,21 @@ class Cluster:
 
 
 @contextmanager
-def with_operator() -> Iterator[Cluster]:
+def throw_away(*flags: str) -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory(prefix="bench") as folder:
         cluster = Cluster(Path(folder) / "cluster")
         try:
-            cluster.run("up")
-            install = f'"$DAVIT" install --webhook-url https://127.0.0.1:{cluster.port} | kubectl apply -f -'
-            cluster.run("exec", "sh", "-c", f"{install} && kubectl wait --for condition=established crd --all")
-            cluster.start_operator()
+            cluster.run("up", *flags)
             yield cluster
         finally:
             cluster.stop_operator()
             cluster.run("down")
+
+
+@contextmanager
+def with_operator() -> Iterator[Cluster]:
+    with throw_away() as cluster:
+        install = f'"$DAVIT" install --webhook-url https://127.0.0.1:{cluster.port} | kubectl apply -f -'
+        cluster.run("exec", "sh", "-c", f"{install} && kubectl wait --for condition=established crd --all")
+        cluster.start_operator()
+        yield cluster

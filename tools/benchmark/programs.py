@@ -41,10 +41,11 @@ class Case:
             sys.exit(f"bench: {self.title} ended with status {status}\n{said[:2000]}")
         return seconds
 
-    def weigh(self, folder: Path) -> None:
+    def weigh(self, folder: Path) -> float:
         """Through GNU time, since a direct child would count this process's memory as its own."""
-        self.run(folder, ["time", "--quiet", "--format", "%M", "--output", "peak"])
+        seconds = self.run(folder, ["time", "--quiet", "--format", "%M", "--output", "peak"])
         self.peak_mib = int((folder / "peak").read_text()) / 1024
+        return seconds
 
     @property
     def median(self) -> float:
@@ -66,6 +67,15 @@ def run_in_turns(cases: list[Case], files: Mapping[str, str | Path], runs: int) 
         for _ in range(runs):
             for case in cases:
                 case.seconds.append(case.run(Path(name)))
+
+
+def shell(line: str, folder: Path | None = None) -> str:
+    """What it prints. `$DAVIT` is the binary."""
+    variables = os.environ | {"DAVIT": str(DAVIT)}
+    done = subprocess.run(["bash", "-ec", line], cwd=folder, env=variables, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"bench: `{line}` ended with status {done.returncode}\n{done.stderr[-2000:]}")
+    return done.stdout
 
 
 def print_heading(*titles: str) -> None:
