@@ -62,7 +62,7 @@ impl FolderWriter {
         for (path, entry) in std::mem::take(&mut self.folders).into_iter().rev() {
             self.describe(&path, &entry).map_err(at(&path))?;
         }
-        Ok(!self.has_lost_owners)
+        Ok(!self.keeps_owners || (cfg!(unix) && !self.has_lost_owners))
     }
 
     /// The way there may lead through no link. The reader has checked that too, but a disk may take `A` and `a` for one name.
@@ -81,7 +81,7 @@ impl FolderWriter {
             use std::os::unix::fs::{PermissionsExt, lchown};
             let (user, group) = (entry.owner.0.try_into().ok(), entry.owner.1.try_into().ok());
             let is_owned = self.keeps_owners && lchown(path, user, group).is_ok();
-            self.has_lost_owners |= self.keeps_owners && !is_owned;
+            self.has_lost_owners |= !is_owned;
             // A program must not come to run as whoever has copied it.
             let mode = if is_owned { entry.mode } else { entry.mode & 0o1777 };
             if !path.is_symlink() {

@@ -14,6 +14,7 @@ use davit_object::{Object, ObjectId, Role};
 use crate::application::Scope;
 use crate::catalog::{Catalog, USUAL_KINDS};
 use crate::identity::Ownership;
+use crate::managed_fields::without_controllers_fields;
 use crate::revision::History;
 use crate::{Identity, Stop};
 
@@ -94,7 +95,7 @@ impl Live {
         let list = async |place: &Place| {
             let mut objects = Vec::new();
             let collection = scope.api.of(place.resource.clone(), &place.namespace);
-            match collection.each(labels, |object| objects.push(object)).await {
+            match collection.each(labels, |object| objects.push(without_controllers_fields(object))).await {
                 Err(Error::Request { status: Some(403 | 405 | 503), .. }) if !needed.contains(place) => Ok(objects),
                 outcome => outcome.map(|()| objects),
             }

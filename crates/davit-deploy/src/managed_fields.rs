@@ -5,8 +5,9 @@
 
 use davit_document::{Map, Node, Value};
 use davit_object::Object;
-use davit_object::kinds::{JOB, PERSISTENT_VOLUME_CLAIM};
+use davit_object::kinds::{JOB, PERSISTENT_VOLUME_CLAIM, POD};
 
+use crate::health::owner_of;
 use crate::{MANAGER, WATCH_MANAGER};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -21,6 +22,17 @@ fn entries(object: &Object) -> &[Node] {
 
 fn is_own_apply(entry: &Node) -> bool {
     entry.get("manager").text() == MANAGER && entry.get("operation").text() == "Apply"
+}
+
+/// Leaves out the entries that no plan asks about, to save memory.
+pub(crate) fn without_controllers_fields(mut object: Object) -> Object {
+    let is_owned_pod = object.is(POD) && owner_of(&object).is_some();
+    if let Some(Value::List(entries)) =
+        object.body.branch("metadata").get_mut("managedFields").map(|list| &mut list.value)
+    {
+        entries.retain(|entry| !is_owned_pod && entry.get("subresource").text() != "status");
+    }
+    object
 }
 
 /// Whether any manager has set a field, as opposed to the API server.

@@ -70,9 +70,10 @@ impl<'de> Visitor<'de> for AnyValue<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| access.next_element_seed(self).transpose())
-            .collect::<Result<Vec<Node>, _>>()
-            .map(Node::from)
+        let mut items: Vec<Node> =
+            std::iter::from_fn(|| access.next_element_seed(self).transpose()).collect::<Result<_, _>>()?;
+        items.shrink_to_fit();
+        Ok(items.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
@@ -83,6 +84,8 @@ impl<'de> Visitor<'de> for AnyValue<'_> {
                 false => map.set(&key, access.next_value_seed(self)?),
             }
         }
+        // Most maps of an object have one entry or two, and a new list has room for four.
+        map.shrink_to_fit();
         Ok(map.into())
     }
 }

@@ -80,6 +80,13 @@ impl Map {
         }
     }
 
+    pub(crate) fn shrink_to_fit(&mut self) {
+        match &mut self.0 {
+            Few(list) => list.shrink_to_fit(),
+            Many(table) => table.shrink_to_fit(),
+        }
+    }
+
     /// The child under `key`, which starts as null.
     pub fn entry(&mut self, key: impl AsRef<str>) -> &mut Node {
         let position = self.position(key.as_ref()).unwrap_or_else(|| {

@@ -78,6 +78,7 @@ impl Lock {
     pub fn write(&self, path: &Path) -> std::io::Result<()> {
         let mut text = HEADING.to_owned();
         to_yaml(&self.to_node(), &mut text);
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

@@ -64,11 +64,12 @@ impl<'a> Builds<'a> {
     /// For the services that `is_chosen`. One that names the image of another's build runs that build.
     pub fn of(project: &'a Project, is_chosen: impl Fn(&Service) -> bool) -> Self {
         let has_build = |service: &&Service| !service.keys.get(Key::Build).is_null();
-        let image = |service: &Service| service.image.as_ref().map(|image| image.value.clone());
+        let image = |service: &'a Service| service.image.as_ref().map(|image| &image.value);
+        let builders = Vec::from_iter(project.services.iter().filter(has_build));
         let mut builds = Builds { project, list: Vec::new() };
         for service in project.services.iter().filter(|service| is_chosen(service)) {
             let same_image =
-                project.services.iter().filter(|other| image(other).is_some() && image(other) == image(service));
+                builders.iter().copied().filter(|other| image(other).is_some() && image(other) == image(service));
             if let Some(builder) = [service].into_iter().chain(same_image).find(has_build) {
                 let position = builds.add(builder, &mut BTreeSet::new());
                 let build = &mut builds.list[position];

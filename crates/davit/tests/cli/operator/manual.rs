@@ -15,11 +15,13 @@ fn pages() -> impl Iterator<Item = std::path::PathBuf> {
     pages.chain([repository().join("README.md")])
 }
 
-/// davit looks for the Compose file only after it has accepted the call.
+/// davit looks for a file only after it has accepted the call.
 fn check_flags(line: &str) {
-    let (arguments, _) = line.split_once(" >").unwrap_or((line, ""));
+    let (arguments, _) = line.split_once(['>', '#']).unwrap_or((line, ""));
     let run = Project::empty().davit(arguments);
-    assert!(run.stderr.starts_with("error[no-compose-file]"), "{line}: {run:?}");
+    let is_accepted =
+        ["error[no-compose-file]", "error[file-unreadable]"].iter().any(|code| run.stderr.starts_with(code));
+    assert!(is_accepted, "{line}: {run:?}");
 }
 
 fn run_page(path: &std::path::Path, namespace: &Namespace) -> usize {

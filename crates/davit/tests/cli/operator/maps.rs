@@ -68,6 +68,7 @@ fn a_config_map_is_put_back_but_another_owners_is_never_touched() {
     namespace
         .sh("kubectl create cm foo-00002 --from-literal key=mine; kubectl create cm by-hand --from-literal key=mine");
     namespace.apply(&(map("foo", "one") + &deployment("app", "foo")));
+    namespace.await_field("im/foo-00001", ".status.configMapUID", &namespace.field("cm/foo-00001", ".metadata.uid"));
     namespace.sh("kubectl delete cm foo-00001");
     namespace.await_field("cm/foo-00001", ".data.key", "one");
     namespace.sh("kubectl label cm foo-00001 davit.dev/snapshot-of-");

@@ -1,7 +1,7 @@
 //! `volumes list`, `export` and `import`.
 
 use super::{project, within};
-use crate::support::{Namespace, Project, text};
+use crate::support::{Namespace, Project, repository, text};
 
 const ODD_FILES: &str = r#"cd /d; mkdir -p 'a b/-rf' closed; long=$(printf '%0200d' 0)
 echo 1 >'a b/-rf/$(x) é'; echo 2 >"$(printf 'new\nline\377')"; echo 3 >$long; echo 4 >closed/f; : >.hidden
@@ -145,4 +145,21 @@ fn replicas_unused_claims_and_sizes_are_kept_track_of() {
     );
     namespace.davit(&project, "volumes export old-my-db-1 -o old/").succeeds();
     assert_eq!(std::fs::read_to_string(project.folder.join("old/f")).unwrap(), "kept\n");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn an_archive_of_the_first_format_comes_back_whole() {
+    let namespace = Namespace::create();
+    let project = project("services: {reader: {<<: *box, volumes: ['data:/d']}}\nvolumes: {data: }");
+    let archive = repository().join("crates/davit/tests/formats/volume-1.tar.gz");
+    namespace.davit(&project, &format!("volumes import data {}", archive.display())).succeeds();
+    namespace.up(&project, "");
+    let look = "cd /d; stat -c '%F %u:%g %a %Y %h' . 'a b/é' pipe; cat 'a b/link' \"$(printf 'new\\nline\\377')\"";
+    let expected = "directory 5:6 2770 1000000000 3
+regular file 3000000:7 4711 1000000000 2
+fifo 0:0 644 1000000000 1
+first
+second";
+    assert_eq!(namespace.inside("reader-0", look).trim(), expected);
 }
