@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +57,12 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+@dataclass
 class Cluster:
-    def __init__(self, state: Path) -> None:
-        self.state, self.port, self.probe_port = state, free_port(), free_port()
-        self.operator: subprocess.Popen[bytes] | None = None
+    state: Path
+    port: int = field(default_factory=free_port)
+    probe_port: int = field(default_factory=free_port)
+    operator: subprocess.Popen[bytes] | None = None
 
     def run(self, *arguments: str) -> None:
         subprocess.run([ROOT / "tools/cluster", *arguments], env=self.variables(), check=True, capture_output=True)

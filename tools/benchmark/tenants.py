@@ -3,9 +3,9 @@
 import contextlib
 import json
 import statistics
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 from .cluster import Cluster, Json, wait_until, with_operator
 from .programs import print_heading, print_row
@@ -40,32 +40,30 @@ def costly_requests() -> dict[str, bytes]:
     }
 
 
-def beside_a_flood(cluster: Cluster, title: str, costly: bytes, seconds: int) -> None:
-    is_over, own = threading.Event(), review("default", "deployments", deployment("app", ["settings"]))
-
-    def flood(_: int) -> list[float]:
-        connection, taken = cluster.webhooks(), []
-        while not is_over.is_set():
-            start = time.perf_counter()
-            # That is the refusal of a namespace with too many requests in flight.
-            with contextlib.suppress(RuntimeError):
-                if json.loads(connection.send("POST", "/ordinals/statefulset", costly))["response"]["allowed"]:
-                    raise ValueError(f"{title} got no refusal")
-            taken.append((time.perf_counter() - start) * 1000)
-        return taken
-
+def flood(cluster: Cluster, costly: bytes, end: float) -> list[float]:
     connection, taken = cluster.webhooks(), []
-    with ThreadPoolExecutor(SENDERS) as pool:
-        floods, start = pool.map(flood, range(SENDERS)), time.perf_counter() + 0.5
-        try:
-            for due in (start + number / RATE for number in range(RATE * seconds)):
-                time.sleep(max(0, due - time.perf_counter()))
-                if "patch" not in json.loads(connection.send("POST", "/pin", own))["response"]:
-                    raise RuntimeError("the other namespace's Deployment was not pinned")
-                taken.append((time.perf_counter() - due) * 1000)
-        finally:
-            is_over.set()
-        refusal = statistics.median(each for sender in floods for each in sender)
+    while (start := time.monotonic()) < end:
+        # That is the refusal of a namespace with too many requests in flight.
+        with contextlib.suppress(RuntimeError):
+            if json.loads(connection.send("POST", "/ordinals/statefulset", costly))["response"]["allowed"]:
+                raise ValueError("a costly request got no refusal")
+        taken.append((time.monotonic() - start) * 1000)
+    return taken
+
+
+def beside_a_flood(cluster: Cluster, title: str, costly: bytes, seconds: int) -> None:
+    own = review("default", "deployments", deployment("app", ["settings"]))
+    connection, taken, start = cluster.webhooks(), [], time.monotonic() + 2
+    # Threads would make the timed requests wait for Python's interpreter lock.
+    with ProcessPoolExecutor(SENDERS) as pool:
+        target = replace(cluster, operator=None)
+        floods = [pool.submit(flood, target, costly, start + seconds) for _ in range(SENDERS)]
+        for due in (start + number / RATE for number in range(RATE * seconds)):
+            time.sleep(max(0, due - time.monotonic()))
+            if "patch" not in json.loads(connection.send("POST", "/pin", own))["response"]:
+                raise RuntimeError("the other namespace's Deployment was not pinned")
+            taken.append((time.monotonic() - due) * 1000)
+        refusal = statistics.median(each for sender in floods for each in sender.result())
     other = f"the other namespace's p99 is {statistics.quantiles(taken, n=100)[98]:.1f} ms"
     print_row(f"{SENDERS} senders of {title}", f"refused in {refusal:.0f} ms; {other}")
 

@@ -1,7 +1,7 @@
 //! Bounds the requests that are in flight, for all namespaces together and for each.
 //!
 //! A costly request runs on a thread of its own, one at a time for each namespace. So one tenant's requests queue behind
-//! each other, or are refused at once, while another's go on.
+//! each other, or are refused, while another's go on.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use davit_pods::ordinals;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{Hook, Unreadable};
 use crate::Operator;
@@ -25,6 +25,8 @@ use crate::turns::Turns;
 const SMALL_BYTES: usize = 32 << 10;
 /// The API server gives up after ten seconds.
 const PATIENCE: Duration = Duration::from_secs(9);
+/// Before a busy namespace is refused. Else its senders could try again so fast that reading their requests takes all the CPU.
+const PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Intake {
     operator: Arc<Operator>,
@@ -100,14 +102,20 @@ impl Intake {
         let reading = room.acquire_many(size.try_into().unwrap_or(u32::MAX)).await;
         let body = axum::body::to_bytes(request.into_body(), limits::ADMISSION_BYTES).await;
         let body = body.map_err(|_| Refusal::Unreadable(Unreadable::TooLarge))?;
-        let (is_large, copy) = (body.len() > SMALL_BYTES, body.clone());
+        let is_large = body.len() > SMALL_BYTES;
         let namespace = if is_large {
+            let copy = body.clone();
             spawn_blocking(move || namespace(&copy)).await.unwrap_or_default()
         } else {
             namespace(&body)
         };
-        let held = self.held.try_take(&namespace, body.len().max(SMALL_BYTES)).ok_or(Refusal::Busy)?;
+        let held = self.held.try_take(&namespace, body.len().max(SMALL_BYTES));
         drop(reading);
+        let Some(held) = held else {
+            drop(body);
+            sleep(PAUSE).await;
+            return Err(Refusal::Busy);
+        };
 
         let mentions = |name: &str| body.windows(name.len()).any(|window| window == name.as_bytes());
         // A pod has only its own annotations applied, but a StatefulSet those of all its pods.
