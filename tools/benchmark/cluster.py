@@ -96,7 +96,8 @@ class Cluster:
     def start_operator(self) -> None:
         addresses = ["--listen", f"127.0.0.1:{self.port}", "--metrics-listen", f"127.0.0.1:{self.probe_port}"]
         command = [str(DAVIT), "operator", "--kubeconfig", str(self.state / "admin.conf"), *addresses]
-        self.operator = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        as_installed = os.environ | {"MIMALLOC_PURGE_DELAY": "0"}
+        self.operator = subprocess.Popen(command, stderr=subprocess.DEVNULL, env=as_installed)
         wait_until(lambda: self.probe("/readyz") == "ok\n" and "davit_leader 1" in self.probe("/metrics"))
 
     def stop_operator(self) -> None:

@@ -117,6 +117,8 @@ spec:
         args: [operator]
         env:
         - {name: DAVIT_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+        # Otherwise the allocator holds on to the memory of large requests, which doubles the peak.
+        - {name: MIMALLOC_PURGE_DELAY, value: "0"}
         ports:
         - {name: webhooks, containerPort: 8443}
         - {name: metrics, containerPort: 8080}
