@@ -39,12 +39,14 @@ pub(crate) async fn down(scope: &Scope<'_>, options: &DownOptions) -> Result<(),
         _ => false,
     };
     let own = Vec::from_iter(live.objects.values().filter(is_own));
-    if own.is_empty() && live.history.latest().is_none() {
+    let leftovers = davit_changes::compare(&Current { objects: own.clone(), ..Current::default() }, &[]).leftovers;
+    let Data { removable, held } = Data::find(identity, &live, &own, &leftovers.with_data, options);
+    // `volumes import` makes claims also for an application that `up` has never run.
+    let is_held = |object: &&Object| held.iter().any(|other| other.id() == object.id());
+    if own.iter().all(is_held) && live.history.latest().is_none() {
         report_nothing(scope);
         return Ok(());
     }
-    let leftovers = davit_changes::compare(&Current { objects: own.clone(), ..Current::default() }, &[]).leftovers;
-    let Data { removable, held } = Data::find(identity, &live, &own, &leftovers.with_data, options);
     if options.removes_volumes && !removable.is_empty() {
         confirm(scope, &removable, options).await?;
     }

@@ -117,7 +117,8 @@ fn warn_of_shared_host(plan: &Plan, parent: &Service, route: &Route, report: &mu
                 "every ref uses this host name, so a preview may get the requests of another deployment",
             ))
             .at(route.span, "")
-            .help("put the ref in the host through a variable, such as `${REF}.preview.example.com`"),
+            .help("put the ref in the host through a variable, such as `${REF}.preview.example.com`")
+            .help("a default, as in `${REF:-www}`, wins over the ref unless you set the variable `REF` yourself"),
         );
     }
 }

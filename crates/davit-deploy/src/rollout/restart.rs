@@ -60,13 +60,16 @@ impl<'a> Waves<'a> {
         for wave in self.waves.values().rev() {
             for (group, workload) in wave {
                 self.show(group, workload, |_| State::Stopping);
-                if let Some(seconds) = grace {
-                    self.delete_pods(workload, seconds).await?;
-                }
+                // Before the controller deletes them, since the kubelet keeps to the first grace period that it sees.
+                self.delete_pods(workload, grace).await?;
                 scale::stop(self.scope, workload, cause).await?;
             }
             let is_left = |pod: &Object| !has_ended(pod) && wave.iter().any(|(_, workload)| selects(workload, pod));
             while deployed::list(self.scope, [POD]).await?.iter().any(is_left) {
+                // The controller may have replaced a pod before it was told to stop.
+                for (_, workload) in wave {
+                    self.delete_pods(workload, grace).await?;
+                }
                 sleep(TICK).await;
             }
             wave.iter().for_each(|(group, workload)| self.show(group, workload, |_| State::Stopped));
@@ -74,7 +77,8 @@ impl<'a> Waves<'a> {
         Ok(())
     }
 
-    async fn delete_pods(&self, workload: &Object, grace: u32) -> Result<(), Stop> {
+    async fn delete_pods(&self, workload: &Object, grace: Option<u32>) -> Result<(), Stop> {
+        let Some(grace) = grace else { return Ok(()) };
         let (collection, pods) =
             (self.scope.api.of(POD, self.scope.namespace()), deployed::list(self.scope, [POD]).await?);
         let own = pods.iter().filter(|pod| !has_ended(pod) && selects(workload, pod));

@@ -1,14 +1,25 @@
-//! The flags of Compose that davit cannot honour, each with the reason.
+//! The flags and commands of Compose that davit cannot honour, each with the reason.
 
 use clap::error::{ContextKind, ErrorKind};
 
 const USE_RUN: &str =
     "Kubernetes restarts a service that ends; for a program's exit code, use `davit run --rm SERVICE`";
+const NO_IMAGES: &str = "davit deletes no images; use `docker image prune`";
 
 /// The command, or none for all, the flag's spellings, and the reason.
 const FLAGS: &[(&str, &[&str], &str)] = &[
     ("", &["--dry-run"], "`davit diff` shows what `up` would change"),
+    ("build", &["--build-arg"], "`up` would build without it; put it under the service's `build.args`"),
+    ("build", &["--ssh"], "`up` would build without it; put it under the service's `build.ssh`"),
+    ("build", &["--provenance", "--sbom"], "an attestation gives each build a new digest, which restarts the pods"),
+    ("build", &["--builder"], "set the variable `BUILDX_BUILDER`"),
+    ("build", &["--check", "--print"], "that needs no cluster, so use `docker compose build`"),
+    ("build", &["-m", "--memory"], "BuildKit has no such limit"),
+    ("build", &["-q", "--quiet"], "redirect the output"),
+    ("build", &["--with-dependencies"], "name those services too, or name none"),
     ("cp", &["--all"], "it copies only to and from a service's own pods"),
+    ("down", &["--rmi"], NO_IMAGES),
+    ("down", &["-t", "--timeout"], "run `davit stop -t SECONDS` first"),
     (
         "exec",
         &["-u", "--user"],
@@ -39,18 +50,47 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
     ("up", &["-V", "--renew-anon-volumes"], "`up` never deletes data; `davit down -v` does"),
     ("up", &["-t", "--timeout"], "set the service's `stop_grace_period`"),
     ("up", &["--menu"], "there is no menu; `--watch` watches files"),
-    ("watch", &["--prune"], "davit deletes no images; use `docker image prune`"),
+    ("watch", &["--prune"], NO_IMAGES),
+    ("watch", &["--quiet"], "redirect the output"),
 ];
 
-/// Gives the reason in place of clap's "unexpected argument", if there is one.
+const COMMANDS: &[(&[&str], &str)] = &[
+    (&["attach"], "`davit logs -f` shows the output"),
+    (&["bridge"], "`davit convert` writes manifests"),
+    (&["commit", "export", "pause", "unpause"], "Kubernetes cannot do that with a container"),
+    (&["create"], "Kubernetes starts each container that it creates; use `davit up -d`"),
+    (&["events"], "use `kubectl events`"),
+    (&["images"], "`davit lock` lists them in the file `davit.lock`"),
+    (&["kill"], "use `davit stop -t 0`"),
+    (&["ls"], "use `kubectl get pods -A`"),
+    (&["port"], "`davit forward` opens the published ports on this machine"),
+    (&["publish"], "that needs no cluster, so use `docker compose publish`"),
+    (&["pull"], "the nodes pull the images; `davit lock --update` moves their tags"),
+    (&["push"], "use `davit build --push`"),
+    (&["rm"], "remove the service from the Compose file, and run `davit up -d`"),
+    (&["scale"], "use `davit up -d --scale SERVICE=N`"),
+    (&["stats"], "use `kubectl top pods`"),
+    (&["top"], "use `davit exec SERVICE ps`"),
+    (&["version"], "use `davit --version`"),
+    (&["wait"], USE_RUN),
+];
+
+/// Gives the reason in place of clap's "unexpected argument" or "unrecognized subcommand", if there is one.
 pub(super) fn explain(error: clap::Error, command: &str) -> clap::Error {
     let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    let is_it = |(own, spellings, _): &&(&str, &[&str], &str)| {
-        (own.is_empty() || *own == command) && spellings.contains(&flag.as_str())
+    let found = match error.kind() {
+        ErrorKind::UnknownArgument => FLAGS
+            .iter()
+            .find(|(own, spellings, _)| (own.is_empty() || *own == command) && spellings.contains(&flag.as_str()))
+            .map(|(_, _, reason)| (flag.as_str(), reason)),
+        ErrorKind::InvalidSubcommand => {
+            COMMANDS.iter().find(|(names, _)| names.contains(&command)).map(|(_, reason)| (command, reason))
+        }
+        _ => None,
     };
-    match FLAGS.iter().find(is_it).filter(|_| error.kind() == ErrorKind::UnknownArgument) {
-        Some((_, _, reason)) => {
-            clap::Error::raw(ErrorKind::UnknownArgument, format!("davit cannot honour Compose's `{flag}`: {reason}\n"))
+    match found {
+        Some((word, reason)) => {
+            clap::Error::raw(error.kind(), format!("davit cannot honour Compose's `{word}`: {reason}\n"))
         }
         None => error,
     }

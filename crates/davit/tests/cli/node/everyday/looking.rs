@@ -114,3 +114,13 @@ volumes: {{data: }}",
     assert!(last > lines.lines().count(), "`up` has not started it again");
     assert_eq!(namespace.davit(&project, "diff").succeeds().stdout, "");
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_timeout_takes_the_place_of_the_grace_period() {
+    let namespace = Namespace::create();
+    let project = project("services: {deaf: {<<: *box, command: sleep inf, stop_grace_period: 1h, scale: 2}}");
+    namespace.up(&project, "");
+    script(&namespace, &project, "$D restart -t 1 && $D stop -t 0").succeeds();
+    assert_eq!(namespace.names("pods"), [""; 0]);
+}

@@ -163,3 +163,14 @@ first
 second";
     assert_eq!(namespace.inside("reader-0", look).trim(), expected);
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn an_import_does_not_make_down_remove_what_up_has_never_run() {
+    let namespace = Namespace::create();
+    let project = project("services: {db: {<<: *box, volumes: ['data:/d']}}\nvolumes: {data: }").with("new/f", "kept");
+    namespace.davit(&project, "volumes import data new").succeeds();
+    namespace.deploy(&project, "--auto");
+    assert_eq!(namespace.davit(&project, "down -v --yes").succeeds().codes("note"), ["not-running"]);
+    assert_eq!(namespace.inside("db-0", "cat /d/f"), "kept");
+}
