@@ -15,6 +15,19 @@ use crate::Lock;
 use crate::engine::Engine;
 use crate::wanted::Names;
 
+/// The keys under `build` that no builder is given.
+const LEFT_OUT: [Key; 9] = [
+    Key::Entitlements,
+    Key::Isolation,
+    Key::NoCacheFilter,
+    Key::Platforms,
+    Key::Privileged,
+    Key::Provenance,
+    Key::Sbom,
+    Key::Tags,
+    Key::Ulimits,
+];
+
 pub struct BuildOptions {
     /// As `linux/amd64`. Without one, the engine builds for its own.
     pub platform: Option<Text>,
@@ -123,6 +136,17 @@ impl<'a> Builds<'a> {
     /// The names of the services that run these builds.
     pub fn services(&self) -> BTreeSet<&'a str> {
         self.wanted().flat_map(|build| &build.services).map(|service| service.name.value.as_str()).collect()
+    }
+
+    /// A note for each key that the builds go without.
+    pub fn left_out(&self) -> Vec<Diagnostic> {
+        let note = |value: &Node| {
+            Diagnostic::note(Code::KeyNotCarried, "davit builds the image without these keys")
+                .at(value.key_span, "")
+                .help("if the image needs them, build and push it yourself, and pass `--image SERVICE=IMAGE`")
+        };
+        let values = self.list.iter().flat_map(|build| LEFT_OUT.map(|key| build.keys().get(key)));
+        values.filter(|value| !value.is_null()).map(note).collect()
     }
 
     /// An error for each build that has nowhere to go.

@@ -121,7 +121,7 @@ impl Run {
         }
         let delivery = args.push.then(|| Delivery { registry: registry(&project, target), context: None });
         self.report.diagnostics.extend(delivery.iter().flat_map(|delivery| builds.undeliverable(delivery)));
-        self.name_outside_builds(&project, &builds);
+        self.report_on_builds(&project, &builds);
         self.stop_on_errors()?;
         self.print_messages();
         let platform = target.registries.platform.as_deref().map(Text::from).or_else(|| platform_of_nodes(&access));
@@ -140,10 +140,11 @@ impl Run {
         self.print([built.built.iter().map(line).collect::<String>().as_str()])
     }
 
-    pub(super) fn name_outside_builds(&mut self, project: &Project, builds: &Builds) {
+    pub(super) fn report_on_builds(&mut self, project: &Project, builds: &Builds) {
         let built = builds.services();
         davit_convert::note_builds(project, |service| built.contains(service), &self.disk);
         self.disk.name_outside(&project.folder, &mut self.report);
+        builds.left_out().into_iter().for_each(|note| self.report.add(note));
     }
 
     pub(super) fn check_services(&mut self, project: &Project, named: &[String]) -> Outcome<()> {

@@ -140,7 +140,7 @@ impl Source<'_> {
 
         let built_now = builds.services();
         if !built_now.is_empty() {
-            console.run().name_outside_builds(project, &builds);
+            console.run().report_on_builds(project, &builds);
             console.run().print_messages();
             let platform = registries.platform.as_deref().map(Text::from).or_else(|| application.platform());
             let is_quiet = console.run().format == MessageFormat::Json;

@@ -115,6 +115,14 @@ fn a_service_with_only_build_gets_composes_image_name_or_the_given_one() {
 }
 
 #[test]
+fn a_build_names_the_keys_that_it_goes_without() {
+    let project = Project::new("services: {web: {build: {context: ., target: prod, sbom: true}}}");
+    let run = project.davit_json("build --push");
+    run.refuses("no-registry");
+    assert_eq!(run.codes("note"), ["key-not-carried"]);
+}
+
+#[test]
 fn labels_and_the_mode_choose_the_kind() {
     app("deploy: {mode: global}").convert("").get("DaemonSet/app");
     assert_eq!(app("deploy: {mode: globl}").refused("", "bad-value")["help"][0], "did you mean `global`?");
