@@ -119,6 +119,6 @@ fn install_takes_the_operators_settings() {
         container["resources"],
         json!({"requests": {"cpu": "20m", "memory": "64Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}})
     );
-    assert_eq!(crate::support::each(&container["env"], "value"), json!([null, "true", "3", "[::]:10250"]));
+    assert_eq!(crate::support::each(&container["env"], "value"), json!([null, "0", "true", "3", "[::]:10250"]));
     assert_eq!(Project::empty().davit("install --image a --limits memory=1GB").status, Some(2));
 }
