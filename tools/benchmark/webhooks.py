@@ -168,6 +168,8 @@ def measure_memory(cluster: Cluster) -> None:
     print_row(
         "Applying and snapshotting a map", f"{seconds[0]:.0f} ms each for 500, {seconds[1]:.0f} ms for 4,500 more"
     )
+    # The server has closed the connection, which was idle during that wait.
+    api = cluster.api()
     for number in range(1000):
         api.apply(DEPLOYMENTS, deployment(f"user{number}", [f"map{number * 5 + own}" for own in range(5)]))
     print_row("Peak memory with 5,000 maps and 1,000 Deployments", f"{cluster.operator_peak_mib():.1f} MiB")
