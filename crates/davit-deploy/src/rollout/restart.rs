@@ -61,14 +61,16 @@ impl<'a> Waves<'a> {
             for (group, workload) in wave {
                 self.show(group, workload, |_| State::Stopping);
                 // Before the controller deletes them, since the kubelet keeps to the first grace period that it sees.
-                self.delete_pods(workload, grace).await?;
+                if let Some(seconds) = grace {
+                    self.delete_pods(&self.pods_of(&[workload]).await?, seconds).await?;
+                }
                 scale::stop(self.scope, workload, cause).await?;
             }
-            let is_left = |pod: &Object| !has_ended(pod) && wave.iter().any(|(_, workload)| selects(workload, pod));
-            while deployed::list(self.scope, [POD]).await?.iter().any(is_left) {
+            let workloads = Vec::from_iter(wave.iter().map(|(_, workload)| *workload));
+            while let left @ [_, ..] = self.pods_of(&workloads).await?.as_slice() {
                 // The controller may have replaced a pod before it was told to stop.
-                for (_, workload) in wave {
-                    self.delete_pods(workload, grace).await?;
+                if let Some(seconds) = grace {
+                    self.delete_pods(left, seconds).await?;
                 }
                 sleep(TICK).await;
             }
@@ -77,14 +79,17 @@ impl<'a> Waves<'a> {
         Ok(())
     }
 
-    async fn delete_pods(&self, workload: &Object, grace: Option<u32>) -> Result<(), Stop> {
-        let Some(grace) = grace else { return Ok(()) };
-        let (collection, pods) =
-            (self.scope.api.of(POD, self.scope.namespace()), deployed::list(self.scope, [POD]).await?);
-        let own = pods.iter().filter(|pod| !has_ended(pod) && selects(workload, pod));
-        Ok(crate::all(own.map(|pod| collection.delete_within(pod.name(), pod.metadata("uid"), grace)))
-            .await
-            .map(drop)?)
+    /// Those that have not ended.
+    async fn pods_of(&self, workloads: &[&Object]) -> Result<Vec<Object>, Stop> {
+        let mut pods = deployed::list(self.scope, [POD]).await?;
+        pods.retain(|pod| !has_ended(pod) && workloads.iter().any(|workload| selects(workload, pod)));
+        Ok(pods)
+    }
+
+    async fn delete_pods(&self, pods: &[Object], grace: u32) -> Result<(), Stop> {
+        let collection = self.scope.api.of(POD, self.scope.namespace());
+        let delete = pods.iter().map(|pod| collection.delete_within(pod.name(), pod.metadata("uid"), grace));
+        Ok(crate::all(delete).await.map(drop)?)
     }
 
     /// `begin` returns a workload as it is once its pods are on their way. All are begun, even if an earlier one fails.
