@@ -144,6 +144,12 @@ fn what_would_silently_do_nothing_gets_a_warning() {
         assert_eq!(project(&keys).davit_json("convert").codes("warning"), ["file-not-mounted"]);
         project(&format!("{keys}, configs: [my_conf]")).davit("convert --strict").succeeds();
     }
+    let for_second_pod = |count| {
+        project(&format!("scale: {count}, configs: [my_conf], x-davit: {{ordinals: {{'1': {volume}}}}}"))
+            .davit_json("convert -o -")
+    };
+    assert_eq!(for_second_pod(1).succeeds().codes("warning"), ["ordinal-unused"]);
+    assert_eq!(for_second_pod(2).succeeds().codes("warning"), [""; 0]);
     let misspelt = project("annotations: {spoditor.io/mount-volumes_0: '{}'}");
     assert_eq!(misspelt.davit_json("convert").codes("warning"), ["annotation-misspelt"]);
     misspelt.davit_json("preview manifests/a-statefulset.yaml").message("annotation-misspelt");
