@@ -6,7 +6,7 @@ use std::time::Duration;
 use davit_cluster::{Error, LogRequest, Output};
 use davit_document::Text;
 use davit_object::Object;
-use futures::AsyncBufReadExt;
+use futures::{AsyncBufRead, AsyncBufReadExt};
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -19,6 +19,7 @@ use crate::health::{self, has_ended};
 const PAUSE: Duration = Duration::from_millis(500);
 /// A connection can die without a word, so one that has been silent for this long is made again.
 const SILENCE: Duration = Duration::from_secs(120);
+const NO_ANSWER: &str = "the API server does not answer";
 /// Unless the log is followed.
 const ATTEMPTS: usize = 6;
 
@@ -77,16 +78,23 @@ impl<'a> Reader<'a> {
         mut changes: watch::Receiver<Object>,
         on_exit: impl AsyncFn(i64),
     ) -> Result<(), Error> {
-        let mut finished = Text::default();
+        let (mut followed, mut finished) = (Text::default(), Text::default());
         loop {
             let pod = changes.borrow_and_update().clone();
             let container = health::container(&pod, &self.container);
             let is_running = container.is_some_and(|container| container.is_running());
-            let end = container.and_then(|container| container.last_end()).filter(|_| !is_running);
-            let new_end = end.filter(|end| end.get("containerID").text() != finished);
+            // Between two looks, a run can end and the next one start.
+            let new_end = container.and_then(|container| container.last_end()).filter(|end| {
+                let run = end.get("containerID").text();
+                run != finished && (!is_running || run == followed)
+            });
+            let follows = is_running && new_end.is_none();
+            if let Some(container) = container.filter(|_| follows) {
+                followed = container.status.get("containerID").text().into();
+            }
             let mut is_up_to_date = !is_running;
             if is_running || new_end.is_some() {
-                match (self.catch_up(&pod, is_running).await, new_end) {
+                match (self.catch_up(&pod, follows).await, new_end) {
                     (Err(error), _) if is_passing(&error) => is_up_to_date = false,
                     (Err(error), _) => return Err(error),
                     (Ok(()), Some(end)) => {
@@ -124,15 +132,20 @@ impl<'a> Reader<'a> {
                 (tail, self.tail) = (None, None);
             }
         }
+        let since = self.cursor.resume().or(self.options.since);
+        // Opened first, so that a restart between the two requests gives one run twice, and leaves none out.
+        let has_run = |key: &&str| ["running", "terminated"].iter().any(|state| !status.dig(&[*key, *state]).is_null());
+        let present = match ["state", "lastState"].iter().any(has_run) {
+            true => self.open(Part { follows, tail, ..whole }, since).await?,
+            false => None,
+        };
         // While a container waits to be started again, both are the same run. Since the last look it may have restarted.
         let has_two_runs = has_restarted && (tail.is_none() || status.dig(&["state", "waiting"]).is_null());
         if (has_two_runs || has_begun) && tail_of_previous != Some(0) {
-            self.copy(Part { is_previous: true, tail: tail_of_previous, ..whole }).await?;
+            let previous = self.open(Part { is_previous: true, tail: tail_of_previous, ..whole }, since).await?;
+            self.copy(previous, false).await?;
         }
-        let has_run = |key: &&str| ["running", "terminated"].iter().any(|state| !status.dig(&[*key, *state]).is_null());
-        if ["state", "lastState"].iter().any(has_run) {
-            self.copy(Part { follows, tail, ..whole }).await?;
-        }
+        self.copy(present, follows).await?;
         self.tail = None;
         Ok(())
     }
@@ -140,7 +153,7 @@ impl<'a> Reader<'a> {
     /// How many lines there are, and the time of the last.
     async fn look(&self, part: Part) -> Result<(usize, Option<Timestamp>), Error> {
         let mut found = (0, None);
-        self.read(part, None, async |lines| {
+        self.read(self.open(part, None).await?, false, async |lines| {
             found = lines.iter().fold(found, |(count, _), (time, _)| (count + 1, Some(*time)));
             Ok(())
         })
@@ -148,9 +161,9 @@ impl<'a> Reader<'a> {
         Ok(found)
     }
 
-    async fn copy(&mut self, part: Part) -> Result<(), Error> {
+    async fn copy(&mut self, log: Option<impl AsyncBufRead>, follows: bool) -> Result<(), Error> {
         let (mut cursor, options) = (std::mem::take(&mut self.cursor), self.options);
-        let since = cursor.resume().or(options.since);
+        cursor.resume();
         let print = async |lines: Vec<(Timestamp, &[u8])>| {
             let is_wanted =
                 |time: Timestamp| Some(time) >= options.since && options.until.is_none_or(|until| time <= until);
@@ -165,34 +178,40 @@ impl<'a> Reader<'a> {
             }
             self.running.streams.write(Output::Standard(text.into())).await
         };
-        let outcome = self.read(part, since, print).await;
+        let outcome = self.read(log, follows, print).await;
         self.cursor = cursor;
         outcome
     }
 
-    /// Gives only whole lines, each with its time. A run that the node does not have, or no longer has, has none.
-    async fn read(
+    /// None for a run that the node does not have, or no longer has.
+    async fn open(
         &self,
         Part { is_previous, follows, tail }: Part,
         since: Option<Timestamp>,
+    ) -> Result<Option<impl AsyncBufRead + use<>>, Error> {
+        let request = LogRequest { pod: &self.pod, container: &self.container, is_previous, follows, tail, since };
+        match timeout(SILENCE, self.running.pods().log(request)).await.map_err(|_| self.broken(NO_ANSWER))? {
+            Err(error) if error.has_status(400) || error.has_status(404) => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    fn broken(&self, cause: impl ToString) -> Error {
+        Error::Request { verb: "read the log of", object: self.pod.to_string(), status: None, cause: cause.to_string() }
+    }
+
+    /// Gives only whole lines, each with its time.
+    async fn read(
+        &self,
+        log: Option<impl AsyncBufRead>,
+        follows: bool,
         mut take: impl AsyncFnMut(Vec<(Timestamp, &[u8])>) -> io::Result<()>,
     ) -> Result<(), Error> {
-        let request = LogRequest { pod: &self.pod, container: &self.container, is_previous, follows, tail, since };
-        let broken = |cause: String| Error::Request {
-            verb: "read the log of",
-            object: self.pod.to_string(),
-            status: None,
-            cause,
-        };
-        let silent = |_| broken("the API server does not answer".into());
-        let log = match timeout(SILENCE, self.running.pods().log(request)).await.map_err(silent)? {
-            Err(error) if error.has_status(400) || error.has_status(404) => return Ok(()),
-            outcome => outcome?,
-        };
+        let Some(log) = log else { return Ok(()) };
         let (mut log, mut buffer) = (std::pin::pin!(log), Vec::new());
         loop {
-            let chunk =
-                timeout(SILENCE, log.fill_buf()).await.map_err(silent)?.map_err(|error| broken(error.to_string()))?;
+            let answer = timeout(SILENCE, log.fill_buf()).await.map_err(|_| self.broken(NO_ANSWER))?;
+            let chunk = answer.map_err(|error| self.broken(error))?;
             let (count, end) =
                 (chunk.len(), chunk.iter().rposition(|byte| *byte == b'\n').map(|at| buffer.len() + at + 1));
             buffer.extend(chunk);

@@ -83,13 +83,12 @@ asyncio.run(main())";
 #[ignore = "needs a node; run tools/test"]
 fn following_outlasts_breaks_restarts_and_new_pods() {
     let namespace = Namespace::create();
-    let count = "n=$$(cat /d/n || echo 0); trap exit TERM; until rm /d/crash; do n=$$((n + 1)); echo $$n; echo $$n >/d/n; usleep 5000; done; exit 9";
+    let count = r#"n=$$(cat /d/n || echo 0); trap "stop=1" TERM; until [ "$$stop" ] || rm /d/crash; do n=$$((n + 1)); echo $$n; echo $$n >/d/n; usleep 20000; done; exit 9"#;
     let project = project(&format!(
         "services:
-  counter: {{<<: *box, command: [sh, -c, 'exec 2>/dev/null; {}'], volumes: ['data:/d']}}
+  counter: {{<<: *box, command: [sh, -c, 'exec 2>/dev/null; {count}'], volumes: ['data:/d'], stop_grace_period: 1m}}
   idle: {{<<: *box}}
-volumes: {{data: }}",
-        count.replace("trap exit TERM; until", "trap \"stop=1\" TERM; until [ \"$$stop\" ] ||")
+volumes: {{data: }}"
     ))
     .with("relay.py", RELAY);
     namespace.up(&project, "--scale idle=2");
@@ -99,9 +98,11 @@ volumes: {{data: }}",
         r#"set -e; python3 relay.py >port 2>/dev/null & relay=$!; await '[ -s port ]'
         kubectl config view --minify --flatten | sed "s/:6443/:$(cat port)/" >relayed.conf
         : >lines; $D logs -f --no-log-prefix --kubeconfig relayed.conf counter >lines 2>logs.log & logs=$!
-        more() { so_far=$(wc -l <lines); await '[ $(wc -l <lines) -gt $((so_far + 50)) ]'; }
+        more() { so_far=$(wc -l <lines); await '[ $(wc -l <lines) -gt $((so_far + 20)) ]'; }
         more; for _ in 1 2 3; do kill -USR1 $relay; sleep 0.3; more; done
-        $D exec counter touch /d/crash; kill -USR1 $relay; await 'grep -q "counter-1 exited with code 9" logs.log'; more
+        # The crash may take `touch` with it. `logs` sleeps through it, and next sees the container running again.
+        kill -STOP $logs; $D exec counter touch /d/crash || [ $? = 137 ]; await '$D ps | grep -q "counter  *running  *healthy  *1 "'
+        kill -USR1 $relay; kill -CONT $logs; await 'grep -q "counter-1 exited with code 9" logs.log'; more
         $D restart counter; more
         $D stop; wait $logs; $D ps -a | grep -c 'is stopped'
         $D start idle; $D ps --services; $D ps -q | wc -l; cat lines"#,
