@@ -22,6 +22,7 @@ mod console;
 mod deployed;
 mod diff;
 mod down;
+mod end_mark;
 mod everyday;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
@@ -39,6 +40,7 @@ mod revision;
 mod rollback;
 mod rollout;
 mod scale;
+mod script;
 mod secrets;
 mod single_pod;
 mod steps;
@@ -72,9 +74,4 @@ const REQUESTS_AT_ONCE: usize = 16;
 async fn all<T, E>(requests: impl IntoIterator<Item = impl Future<Output = Result<T, E>>>) -> Result<Vec<T>, E> {
     use futures::{StreamExt, TryStreamExt};
     futures::stream::iter(requests).buffered(REQUESTS_AT_ONCE).try_collect().await
-}
-
-/// A script without its comments, since it travels in a URL or a pod.
-fn script_text(script: &str) -> String {
-    script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
 }

@@ -12,15 +12,4 @@ if [ "$odd" ]; then
   for variable in $odd; do set -- "$(printf %s "$variable" | tr '\1' '\n')" "$@"; done
   set -- env -- "$@"
 fi
-case $how in
-detach) exec "$@" </dev/null >/dev/null 2>&1 & ;;
-# containerd cuts a program's input off once its output is closed, as by `cat >file`. So this shell keeps the output open.
-# It also never reports an end while input is unread. So davit is told to end the input, and the rest is read here.
-hold)
-  (exec "$@")
-  code=$?
-  printf '\036davit-ended\036' >&2
-  cat >/dev/null 2>&1
-  exit $code ;;
-*) exec "$@" ;;
-esac
+if [ "$how" = detach ]; then exec "$@" </dev/null >/dev/null 2>&1 & else exec "$@"; fi

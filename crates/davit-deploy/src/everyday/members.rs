@@ -9,6 +9,7 @@ use davit_object::release::Service;
 use davit_object::{Object, Role};
 
 use super::Running;
+use super::run::RELAY_CONTAINER;
 use crate::Stop;
 use crate::deployed::{Deployed, selects};
 use crate::health::{self, has_ended};
@@ -155,8 +156,9 @@ impl Member<'_> {
     /// Its pods from `davit run`.
     pub(super) fn one_offs<'p>(&self, pods: impl IntoIterator<Item = &'p Object>) -> impl Iterator<Item = &'p Object> {
         pods.into_iter().filter(|pod| {
+            let mut names = pod.containers().map(|container| container.get("name").text());
             pod.annotation(ONE_OFF_OF) == Some(self.workload.base_name())
-                && pod.containers().next().is_some_and(|container| container.get("name").text() == self.container)
+                && names.find(|name| *name != RELAY_CONTAINER) == Some(&self.container)
         })
     }
 }

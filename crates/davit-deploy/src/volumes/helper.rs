@@ -1,7 +1,7 @@
 //! The pod that mounts a claim, so that the service's own image needs no tools.
 
 use davit_changes::{Cascade, Transfer};
-use davit_cluster::{Input, Output, Process};
+use davit_cluster::{Input, Output};
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
 use davit_object::Object;
 use davit_object::kinds::POD;
@@ -13,6 +13,7 @@ use super::place::Place;
 use crate::application::Scope;
 use crate::claims::named_claims;
 use crate::deployed::Deployed;
+use crate::script::Script;
 use crate::secrets::Secrets;
 use crate::single_pod::await_pod;
 use crate::{Stop, steps};
@@ -112,11 +113,9 @@ impl<'a> Helper<'a> {
         input: Option<LocalBoxStream<'_, Input>>,
         mut take: impl AsyncFnMut(bytes::Bytes) -> std::io::Result<()>,
     ) -> Result<String, Stop> {
-        let script = crate::script_text(SCRIPT);
-        let (command, mut said) =
-            ([&["sh", "-c", &script, "sh", action, self.place.folder], arguments].concat(), Vec::new());
-        let process =
-            Process { pod: self.pod.name(), container: CONTAINER, command: &command, has_terminal: false, input };
+        let (arguments, mut said) = ([&[action, self.place.folder], arguments].concat(), Vec::new());
+        let script =
+            Script { pod: self.pod.name(), container: CONTAINER, start: &[], text: SCRIPT, arguments: &arguments };
         let take = async |output| match output {
             Output::Standard(bytes) => take(bytes).await,
             Output::Error(bytes) => {
@@ -125,9 +124,13 @@ impl<'a> Helper<'a> {
                 Ok(())
             }
         };
-        let code = self.scope.api.of(POD, self.scope.namespace()).run(process, take).await?;
+        let pods = self.scope.api.of(POD, self.scope.namespace());
+        let code = match action {
+            "export" => script.run_held(&pods, input, take).await?,
+            _ => script.run(&pods, input, take).await?,
+        };
         let said = String::from_utf8_lossy(&said).into_owned();
-        if code == 0 { Ok(said) } else { Err(self.failure(&said).into()) }
+        if code == Some(0) { Ok(said) } else { Err(self.failure(&said).into()) }
     }
 
     pub(super) fn failure(&self, said: &str) -> Diagnostic {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 
 use davit_archive::read_tar;
-use davit_cluster::{Output, Process};
+use davit_cluster::Output;
 use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::kinds::POD;
 use davit_object::marks::CLAIM_ROOT;
@@ -23,12 +23,14 @@ use crate::health::containers;
 use crate::live::Live;
 use crate::pipe::Summed;
 use crate::plan::Plan;
+use crate::script::Script;
 use crate::{Stop, UpOptions};
 
 /// What the record of such a claim has as its source.
 const SOURCE: &str = "pod";
 /// The runtime writes `/etc/hostname` when a pod starts, so a newer file is not the image's.
 const FIND_WRITES: &str = r#"[ ! -d "$1" ] || find "$1" -xdev ! -type d -newer /etc/hostname"#;
+const ARCHIVE: &str = r#"tar -c --numeric-owner -f - -C "$1" ."#;
 const ATTEMPTS: usize = 4;
 
 /// A folder of a container that runs.
@@ -146,14 +148,14 @@ impl Holder<'_> {
     /// An archive of the folder, if the container has written to it. Two that are alike show that it has stood still.
     async fn save(&self, scope: &Scope<'_>) -> Result<Option<File>, String> {
         let mut writes = Summed(io::sink(), Md5::new());
-        self.run(scope, &["sh", "-c", FIND_WRITES, "sh", self.path], &mut writes).await?;
+        self.run(scope, FIND_WRITES, &mut writes).await?;
         let mut earlier = Md5::new().finalize();
         if writes.1.finalize() == earlier {
             return Ok(None);
         }
         for _ in 0..ATTEMPTS {
             let mut archive = Summed(tempfile::tempfile().map_err(|error| error.to_string())?, Md5::new());
-            self.run(scope, &["tar", "-c", "--numeric-owner", "-f", "-", "-C", self.path, "."], &mut archive).await?;
+            self.run(scope, ARCHIVE, &mut archive).await?;
             let sum = archive.1.finalize();
             if std::mem::replace(&mut earlier, sum) == sum {
                 return Ok(Some(archive.0));
@@ -162,13 +164,14 @@ impl Holder<'_> {
         Err("the container keeps writing to it".into())
     }
 
-    async fn run(&self, scope: &Scope<'_>, command: &[&str], output: &mut dyn Write) -> Result<(), String> {
-        let process =
-            Process { pod: self.pod.name(), container: self.container, command, has_terminal: false, input: None };
+    /// The script gets the folder as its argument.
+    async fn run(&self, scope: &Scope<'_>, text: &str, output: &mut dyn Write) -> Result<(), String> {
+        let script =
+            Script { pod: self.pod.name(), container: self.container, start: &[], text, arguments: &[self.path] };
         let take =
             async |printed| if let Output::Standard(bytes) = printed { output.write_all(&bytes) } else { Ok(()) };
-        match scope.api.of(POD, scope.namespace()).run(process, take).await {
-            Ok(0) => Ok(()),
+        match script.run_held(&scope.api.of(POD, scope.namespace()), None, take).await {
+            Ok(Some(0)) => Ok(()),
             Ok(_) => Err(
                 "that takes `sh`, `find` and `tar` in its image, and files that its user may read and that stand still"
                     .into(),

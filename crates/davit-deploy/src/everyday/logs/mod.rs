@@ -119,13 +119,7 @@ impl Logs<'_> {
             (true, false) => plain,
             (true, true) => format!("\x1b[{}m{plain}\x1b[0m", COLOURS[source.member % COLOURS.len()]),
         };
-        Reader::new(
-            self.running,
-            self.options,
-            (source.pod.name(), &self.members[source.member].container),
-            prefix,
-            tail,
-        )
+        Reader::new(self.running, self.options, (source.pod, &self.members[source.member].container), prefix, tail)
     }
 
     async fn say(&self, line: String) {

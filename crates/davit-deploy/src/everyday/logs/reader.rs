@@ -6,6 +6,7 @@ use std::time::Duration;
 use davit_cluster::{Error, LogRequest, Output};
 use davit_document::Text;
 use davit_object::Object;
+use davit_object::marks::ONE_OFF;
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use jiff::Timestamp;
 use tokio::sync::watch;
@@ -13,7 +14,9 @@ use tokio::time::{sleep, timeout};
 
 use super::LogOptions;
 use super::cursor::Cursor;
+use crate::end_mark::remove_mark;
 use crate::everyday::Running;
+use crate::everyday::run::RELAY_CONTAINER;
 use crate::health::{self, has_ended};
 
 const PAUSE: Duration = Duration::from_millis(500);
@@ -28,6 +31,8 @@ pub(in crate::everyday) struct Reader<'a> {
     options: &'a LogOptions,
     pod: Text,
     container: Text,
+    /// Whether its output is in the log of [`RELAY_CONTAINER`].
+    is_relayed: bool,
     prefix: String,
     /// Until the first lines have been read.
     tail: Option<usize>,
@@ -46,15 +51,16 @@ impl<'a> Reader<'a> {
     pub(in crate::everyday) fn new(
         running: &'a Running<'a>,
         options: &'a LogOptions,
-        (pod, container): (&str, &str),
+        (pod, container): (&Object, &str),
         prefix: String,
         tail: Option<usize>,
     ) -> Self {
         Reader {
             running,
             options,
-            pod: pod.into(),
+            pod: pod.name().into(),
             container: container.into(),
+            is_relayed: pod.label(ONE_OFF).is_some() && health::container(pod, RELAY_CONTAINER).is_some(),
             prefix,
             tail,
             cursor: Cursor::default(),
@@ -169,11 +175,15 @@ impl<'a> Reader<'a> {
                 |time: Timestamp| Some(time) >= options.since && options.until.is_none_or(|until| time <= until);
             let mut text = Vec::new();
             for (time, line) in lines.into_iter().filter(|(time, _)| cursor.is_new(*time) && is_wanted(*time)) {
+                let mut line = line.to_vec();
+                if self.is_relayed && remove_mark(&mut line) && matches!(line[..], [] | [b'\n']) {
+                    continue;
+                }
                 text.extend(self.prefix.as_bytes());
                 if options.has_timestamps {
                     text.extend(format!("{time:.9} ").as_bytes());
                 }
-                text.extend(line);
+                text.extend(&line);
                 text.extend((!line.ends_with(b"\n") && !options.is_verbatim).then_some(b'\n'));
             }
             self.running.streams.write(Output::Standard(text.into())).await
@@ -189,7 +199,8 @@ impl<'a> Reader<'a> {
         Part { is_previous, follows, tail }: Part,
         since: Option<Timestamp>,
     ) -> Result<Option<impl AsyncBufRead + use<>>, Error> {
-        let request = LogRequest { pod: &self.pod, container: &self.container, is_previous, follows, tail, since };
+        let container = if self.is_relayed { RELAY_CONTAINER } else { &self.container };
+        let request = LogRequest { pod: &self.pod, container, is_previous, follows, tail, since };
         match timeout(SILENCE, self.running.pods().log(request)).await.map_err(|_| self.broken(NO_ANSWER))? {
             Err(error) if error.has_status(400) || error.has_status(404) => Ok(None),
             outcome => outcome.map(Some),

@@ -6,17 +6,19 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use davit_cluster::{Input, Output, Process};
+use davit_cluster::{Error, Input, Output, Process};
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::Object;
 use futures::{StreamExt, stream};
 
 use super::RunOptions;
-use super::pod::OneOff;
-use crate::everyday::exec::start_failure;
+use super::pod::{OneOff, RELAY_CONTAINER};
+use crate::end_mark::EndMark;
+use crate::everyday::exec::exit_code;
 use crate::everyday::logs::{LogOptions, Reader};
 use crate::everyday::members::Member;
 use crate::everyday::{ForwardOptions, Running};
+use crate::script::start_failure;
 use crate::single_pod::await_pod;
 use crate::stop::refuse;
 use crate::{Stop, health};
@@ -64,10 +66,7 @@ impl Running<'_> {
             .await?;
         lines.lines().for_each(|line| self.scope().step(line));
         if options.is_detached {
-            self.streams
-                .write(Output::Standard(format!("{}\n", pod.name()).into()))
-                .await
-                .map_err(davit_cluster::Error::Output)?;
+            self.streams.write(Output::Standard(format!("{}\n", pod.name()).into())).await.map_err(Error::Output)?;
             return Ok(0);
         }
         let pods = tokio::sync::watch::Sender::new(vec![vec![Text::from(pod.name())]]);
@@ -100,6 +99,16 @@ impl Running<'_> {
         Ok(end.get("exitCode").as_int().and_then(|code| code.try_into().ok()).unwrap_or(1))
     }
 
+    /// The `program` gets the input, and the container beside it gives the output.
+    async fn relay(&self, program: Process<'_>) -> Result<i32, Error> {
+        let (pods, mark) = (self.pods(), EndMark::default());
+        let opening = stream::iter([Input::Bytes(Bytes::from_static(b"\n"))]).chain(stream::pending());
+        let input = Some(mark.ending(opening.boxed_local()));
+        let relay = Process { pod: program.pod, container: RELAY_CONTAINER, command: &[], has_terminal: false, input };
+        let output = pods.run(relay, mark.watching(async |output| self.streams.write(output).await));
+        Ok(futures::try_join!(output, self.pass_on(program))?.0)
+    }
+
     /// Returns zero at the end of the program's output, and something else if its reader has gone before.
     async fn pass_streams(
         &self,
@@ -116,13 +125,14 @@ impl Running<'_> {
         let input = Some(stream::iter(opening).chain(input).boxed_local());
         let process = Process { pod: pod.name(), container: &member.container, command: &[], has_terminal, input };
         if is_gated {
-            return Ok(self.pass_on(process, |output| output).await?);
+            let outcome = if has_terminal { self.pass_on(process).await } else { self.relay(process).await };
+            return Ok(exit_code(outcome)?);
         }
         let verbatim = LogOptions { is_verbatim: true, ..LogOptions::default() };
-        let mut log = Reader::new(self, &verbatim, (pod.name(), &member.container), String::new(), None);
+        let mut log = Reader::new(self, &verbatim, (pod, &member.container), String::new(), None);
         if has_terminal {
             log.print(pod, false).await?;
-            return match self.pass_on(process, |output| output).await {
+            return match exit_code(self.pass_on(process).await) {
                 // It has ended meanwhile.
                 Err(_) => Ok(log.print(pod, false).await.map(|()| 0)?),
                 code => Ok(code?),

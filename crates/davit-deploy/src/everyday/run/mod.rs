@@ -13,6 +13,7 @@ use davit_object::names::short_hash;
 use davit_object::release::{Command, Port};
 use jiff::Timestamp;
 
+pub(super) use self::pod::RELAY_CONTAINER;
 use self::pod::{OneOff, own_container};
 use super::members::Member;
 use super::{Running, until_signal};

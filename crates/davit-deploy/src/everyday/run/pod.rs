@@ -13,9 +13,14 @@ use crate::claims::named_claims;
 use crate::deployed::Deployed;
 use crate::everyday::Running;
 use crate::everyday::members::{IDENTITY_LABELS, Member};
+use crate::script::script_text;
 
 const GATE: &str = include_str!("../gate.sh");
+const RELAY: &str = include_str!("../relay.sh");
 const TOOLS: &str = "davit-run";
+/// It passes on the output of a gated program without a terminal. Only another container outlasts that program, and so can
+/// print the [`EndMark`](crate::end_mark::EndMark).
+pub(in crate::everyday) const RELAY_CONTAINER: &str = "davit-output";
 /// `run` has seen to the dependencies itself.
 const WAITS: [&str; 2] = ["davit-wait-for-jobs", "davit-wait-for-services"];
 /// These serve a container that gets traffic.
@@ -59,12 +64,24 @@ impl OneOff {
             !WAITS.contains(&name) && init.get("restartPolicy").is_null() && name != member.container
         };
         let mut init_containers = Vec::from_iter(spec.get("initContainers").items().iter().filter(is_helper).cloned());
+        let mut containers = Vec::new();
         if is_gated {
             let mount = Node::from(Map::of("name", TOOLS).with("mountPath", text!("/{TOOLS}")));
-            init_containers.insert(
-                0,
-                lender(&container, &spec, &running.helper_image).with("volumeMounts", vec![mount.clone()]).into(),
-            );
+            let helper = helper(&container, &spec, &running.helper_image).with("volumeMounts", vec![mount.clone()]);
+            let running = |name: &str, script: &str| {
+                helper
+                    .clone()
+                    .with("name", name)
+                    .with("command", vec!["sh".into(), "-c".into(), escaped(&script.into())])
+            };
+            let lending = text!("cd /{TOOLS} && cp /bin/busybox . && rm -f output error && mkfifo -m 666 output error");
+            init_containers.insert(0, running(TOOLS, &lending).into());
+            if !options.has_terminal {
+                // As the first, it runs by the time that the program's container does.
+                containers.push(
+                    running(RELAY_CONTAINER, &script_text(RELAY)).with("stdin", true).with("stdinOnce", true).into(),
+                );
+            }
             container.push("volumeMounts", mount);
             spec.push("volumes", Map::of("name", TOOLS).with("emptyDir", Map::new()).into());
         }
@@ -75,7 +92,8 @@ impl OneOff {
                 Map::of("name", volume).with("persistentVolumeClaim", Map::of("claimName", claim)).into(),
             );
         }
-        spec.set("containers", vec![container]);
+        containers.push(container);
+        spec.set("containers", containers);
         spec.set("initContainers", init_containers);
         spec.set("restartPolicy", "Never");
         ["topologySpreadConstraints", "readinessGates"].iter().for_each(|key| drop(spec.remove(key)));
@@ -145,7 +163,7 @@ fn set_command(container: &mut Node, options: &RunOptions, of_image: Option<&[Ve
     let (command, arguments, is_gated) = match whole {
         Some(whole) if options.is_detached => (Some(whole), None, false),
         Some(whole) => {
-            let script = Text::from(crate::script_text(GATE));
+            let script = Text::from(script_text(GATE));
             (
                 Some(words(&[text!("/{TOOLS}/busybox"), "sh".into(), "-c".into(), script, "sh".into()])),
                 Some(whole),
@@ -188,8 +206,8 @@ fn set_process(container: &mut Node, options: &RunOptions, name: &str) {
     }
 }
 
-/// It has the service's own permissions, which the namespace is known to allow.
-fn lender(container: &Node, pod: &Node, helper_image: &str) -> Map {
+/// A container with the service's own permissions, which the namespace is known to allow.
+fn helper(container: &Node, pod: &Node, helper_image: &str) -> Map {
     let mut security = container.get("securityContext").clone();
     let is_set = |key: &str| [container, pod].iter().any(|fields| !fields.dig(&["securityContext", key]).is_null());
     if is_set("runAsNonRoot") && !is_set("runAsUser") {
@@ -198,10 +216,8 @@ fn lender(container: &Node, pod: &Node, helper_image: &str) -> Map {
     // A namespace with a quota refuses a container without these.
     let resources = Map::of("requests", Map::of("cpu", "10m").with("memory", "16Mi"))
         .with("limits", Map::of("cpu", "200m").with("memory", "64Mi"));
-    Map::of("name", TOOLS)
-        .with("image", helper_image)
+    Map::of("image", helper_image)
         .with("imagePullPolicy", "IfNotPresent")
-        .with("command", vec!["cp", "/bin/busybox", &text!("/{TOOLS}/")])
         .with("resources", resources)
         .with("securityContext", security)
 }

@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use davit_archive::TarWriter;
-use davit_cluster::{Error, Input, Output, Process};
+use davit_cluster::{Error, Input, Output};
 use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::Object;
 use futures::stream::LocalBoxStream;
@@ -17,8 +17,8 @@ use md5::{Digest, Md5};
 
 use self::lending::Lent;
 use super::Running;
-use super::exec::start_failure;
 use crate::pipe::{Summed, as_input, consumed, has_sum, is_broken_pipe, produced};
+use crate::script::Script;
 use crate::{Content, Stop, health};
 
 const SCRIPT: &str = include_str!("../shell.sh");
@@ -190,10 +190,8 @@ impl<'a> Shell<'a> {
             Some(Lent { container, start, busybox }) => (container, &start[..], busybox.as_str()),
             None => (&self.container, &[][..], ""),
         };
-        let script = crate::script_text(SCRIPT);
-        let command = Vec::from_iter(
-            start.iter().map(Text::as_str).chain(["sh", "-c", &script, "sh", busybox]).chain(arguments.iter().copied()),
-        );
+        let (start, words) = (Vec::from_iter(start.iter().map(Text::as_str)), [&[busybox], arguments].concat());
+        let script = Script { pod: self.pod.name(), container, start: &start, text: SCRIPT, arguments: &words };
         let mut said = Vec::new();
         let take = async |output| match output {
             Output::Standard(bytes) => take(bytes).await,
@@ -202,11 +200,10 @@ impl<'a> Shell<'a> {
                 Ok(())
             }
         };
-        let process = Process { pod: self.pod.name(), container, command: &command, has_terminal: false, input };
-        let code = match self.running.pods().run(process, take).await {
-            Err(Error::Request { status: Some(500), cause, .. }) if start_failure(&cause).is_some() => LACKS_TOOLS,
-            outcome => outcome?,
+        let code = match arguments[0] {
+            "pack" => script.run_held(&self.running.pods(), input, take).await?,
+            _ => script.run(&self.running.pods(), input, take).await?,
         };
-        Ok(Answer { code, said: String::from_utf8_lossy(&said).into_owned() })
+        Ok(Answer { code: code.unwrap_or(LACKS_TOOLS), said: String::from_utf8_lossy(&said).into_owned() })
     }
 }

@@ -35,9 +35,9 @@ fn large_streams_arrive_whole_and_a_failure_is_named() {
     let project = locked(&namespace, "services: {app: {<<: *box, volumes: ['data:/d']}}\nvolumes: {data: }");
     namespace.locking(&project, "up -d").succeeds();
     let sh = |line: &str| script(&namespace, &project, line);
-    sh("set -e; head -c 60M /dev/urandom >big
+    sh("set -e; head -c 20M /dev/urandom >big
         $D exec -T app cat <big | cmp - big
-        $D exec -T app sh -c 'cat >/tmp/big' <big; $D exec -T app cat /tmp/big | { sleep 3; cmp - big; }
+        $D exec -T app sh -c 'cat >/tmp/big' <big
         $D run --rm -T app cat <big | cmp - big
         $D run --rm -T app dd of=/d/big <big; $D exec -T app cmp /d/big /tmp/big
         $D exec -T app cat /tmp/big | head -c 1 >/dev/null
@@ -48,6 +48,38 @@ fn large_streams_arrive_whole_and_a_failure_is_named() {
         let run = sh(&format!("$D {command} app no-such-program"));
         assert!(run.status == Some(127) && run.stderr.contains("no-such-program"), "{run:?}");
     }
+}
+
+/// Each program ends while megabytes are on their way, and they stay so for longer than Kubernetes keeps the connection.
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_slow_reader_gets_the_whole_output() {
+    let namespace = Namespace::create();
+    let project = locked(
+        &namespace,
+        "services: {app: {<<: *box, user: '1000', volumes: ['data:/d:ro']}, writer: {<<: *box, volumes: ['data:/d']}}\nvolumes: {data: }",
+    );
+    namespace.locking(&project, "up -d").succeeds();
+    let run = script(
+        &namespace,
+        &project,
+        r#"set -e; head -c 18M /dev/urandom >big; chmod 644 big; $D cp big writer:/d
+        slowly() { for _ in $(seq 8); do head -c 2M; sleep 3; done; cat; }
+        check() { name=$1 unpack=$2; shift 2; { $D "$@" || echo "$name failed" >&2; } | slowly | $unpack | cmp - big && echo $name; }
+        check exec cat exec -T app cat /d/big </dev/null &
+        echo /d/big | check input cat exec -T app xargs cat &
+        check run cat run --rm -T app cat /d/big &
+        check cp 'tar -xO' cp app:/d/big - &
+        check export 'tar -xO ./big' volumes export data -o - &
+        wait"#,
+    );
+    let mut whole = Vec::from_iter(run.stdout.lines());
+    whole.sort_unstable();
+    assert!(whole == ["cp", "exec", "export", "input", "run"] && !run.stderr.contains("failed"), "{run:?}");
+
+    let run = script(&namespace, &project, "$D run --name kept app sh -c 'echo out; exit 5'; echo $?; $D logs -a app");
+    assert_eq!(run.stdout, "out\n5\nkept   | out\n", "{run:?}");
+    namespace.await_field("pod/kept", ".status.phase", "Failed");
 }
 
 #[test]
