@@ -35,6 +35,8 @@ impl Collection<'_> {
                     Ok(Ok(0)) => break,
                     Ok(Ok(count)) => Message::binary(buffer[..=count].to_vec()),
                     Ok(Err(_)) => return,
+                    // The node may have closed its side, and a ping would then make it drop what is still on its way.
+                    Err(_) if is_receiving.take() => continue,
                     Err(_) => Message::Ping(Bytes::new()),
                 };
                 if sender.send(message).await.is_err() {

@@ -44,10 +44,12 @@ impl Running<'_> {
             seen.borrow().is_some()
         };
         let said = await_pod(self.scope(), pod, is_there).await?;
-        seen.take().ok_or_else(|| {
-            let error = Diagnostic::error(Code::CannotStart, format!("cannot run service `{}`", member.name));
-            error.output(self.secrets().quote(&said.unwrap_or_default())).into()
-        })
+        seen.take().ok_or_else(|| self.cannot_run(member, &said.unwrap_or_default()))
+    }
+
+    fn cannot_run(&self, member: &Member<'_>, said: &str) -> Stop {
+        let error = Diagnostic::error(Code::CannotStart, format!("cannot run service `{}`", member.name));
+        error.output(self.secrets().quote(said)).into()
     }
 
     pub(super) async fn accompany(
@@ -64,6 +66,10 @@ impl Running<'_> {
         let started = self
             .await_container(member, pod, |container| container.is_running() || container.last_end().is_some())
             .await?;
+        let early_end = health::container(&started, &member.container).and_then(|container| container.last_end());
+        if let Some(end) = early_end.filter(|_| one_off.is_gated) {
+            return Err(self.cannot_run(member, end.get("message").text()));
+        }
         lines.lines().for_each(|line| self.scope().step(line));
         if options.is_detached {
             self.streams.write(Output::Standard(format!("{}\n", pod.name()).into())).await.map_err(Error::Output)?;

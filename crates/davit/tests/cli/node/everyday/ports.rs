@@ -42,6 +42,21 @@ client = socket.create_connection(("127.0.0.1", 18101)); client.sendall(sys.stdi
     );
 }
 
+/// The server has closed the connection long before the client has it all, and a keep-alive falls due in between.
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_slow_client_gets_the_whole_answer() {
+    let (namespace, project) = (Namespace::create(), project(&web(18103).replace("20000000", "40000000")));
+    namespace.up(&project, "");
+    let run = script(
+        &namespace,
+        &project,
+        "$D forward >forward.log 2>&1 & await 'grep -q Forwarding forward.log'
+        curl -sS --noproxy '*' localhost:18103/big | { for _ in $(seq 18); do head -c 2M; sleep 2.5; done; cat; } | wc -c",
+    );
+    assert_eq!(run.outcome(), (Some(0), "40000000\n"), "{run:?}");
+}
+
 #[test]
 #[ignore = "needs a node; run tools/test"]
 fn up_follows_the_logs_and_forwards_until_ctrl_c() {

@@ -48,6 +48,8 @@ fn large_streams_arrive_whole_and_a_failure_is_named() {
         let run = sh(&format!("$D {command} app no-such-program"));
         assert!(run.status == Some(127) && run.stderr.contains("no-such-program"), "{run:?}");
     }
+    let refusal = sh("$D --message-format json run --rm -w /d/big/folder app true").refuses("cannot-start");
+    assert!(refusal.to_string().contains("not a directory"), "{refusal}");
 }
 
 /// Each program ends while megabytes are on their way, and they stay so for longer than Kubernetes keeps the connection.
