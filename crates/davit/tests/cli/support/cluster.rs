@@ -186,7 +186,8 @@ impl Namespace {
                 let state = self.try_sh("kubectl get pods,pvc; kubectl events --types Warning", "").stdout;
                 panic!("`{line}` never succeeded: {run:?}\n{state}");
             }
-            std::thread::sleep(Duration::from_millis(500));
+            // Each try costs a tenth of a second of processor time, which the cluster then lacks.
+            std::thread::sleep((start.elapsed() / 3).clamp(Duration::from_millis(300), Duration::from_secs(2)));
         }
     }
 
