@@ -3,13 +3,15 @@
 use super::{locked, script};
 use crate::support::Namespace;
 
+/// Docker runs a first check only after its interval.
 const COMPOSE: &str = r#"services:
   my_db:
     <<: *box
+    healthcheck: &often {test: 'true', interval: 2s}
     command: [sh, -c, 'echo one; echo two; echo three; trap exit TERM; sleep inf & wait']
     environment: {WHO: db, odd.name: kept}
     volumes: ['data:/d']
-  web: {<<: *box, scale: 2, depends_on: {migrate: {condition: service_completed_successfully}}}
+  web: {<<: *box, healthcheck: *often, scale: 2, depends_on: {migrate: {condition: service_completed_successfully}}}
   migrate: {image: 'busybox:local', command: echo migrated}
   tool: {image: 'busybox:local', profiles: [tools], entrypoint: [echo, tool], command: usual}
 volumes: {data: }"#;

@@ -10,12 +10,13 @@ mod terminal;
 use crate::support::Project;
 
 /// `<<: *box` makes a service an idle busybox that is healthy at once and stops at once.
+/// Its check is rare after that, since each costs the node a new process in the container.
 pub(super) fn boxes(rest: &str) -> String {
     format!(
         "x-box: &box
   image: busybox:local
   command: [sh, -c, 'trap exit TERM; sleep inf & wait']
-  healthcheck: {{test: 'true', interval: 2s, retries: 60}}
+  healthcheck: {{test: 'true', interval: 20s, retries: 6}}
 {rest}"
     )
 }
