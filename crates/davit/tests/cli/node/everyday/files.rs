@@ -26,6 +26,10 @@ fn an_image_without_tar_gets_tools_lent_as_far_as_the_namespace_allows() {
     sh(r#"mkdir -p 'odd/-a b'; head -c 5M /dev/urandom >'odd/-a b/$(x) é'; echo >"odd/$(printf 'new\nline')""#)
         .succeeds();
 
+    let run = sh("$D exec app /sleep soon");
+    assert!(run.status == Some(1) && run.stderr.contains("invalid number 'soon'"), "{run:?}");
+    sh("$D --message-format json exec -w /own app /sleep 0").message("cannot-start");
+
     let edit = namespace.user("editor", "--clusterrole=edit");
     let refusal = sh(&format!("$D --message-format json cp {edit} odd app:/own")).refuses("transfer-failed");
     assert!(refusal.to_string().contains("pods/ephemeralcontainers"), "{refusal}");
