@@ -1,10 +1,11 @@
 //! Reads the log of one container of one pod, over all its runs.
 
 use std::io;
+use std::pin::pin;
 use std::time::Duration;
 
 use davit_cluster::{Error, LogRequest, Output};
-use davit_document::Text;
+use davit_document::{Node, Text};
 use davit_object::Object;
 use davit_object::marks::ONE_OFF;
 use futures::{AsyncBufRead, AsyncBufReadExt};
@@ -100,12 +101,22 @@ impl<'a> Reader<'a> {
             }
             let mut is_up_to_date = !is_running;
             if is_running || new_end.is_some() {
-                match (self.catch_up(&pod, follows).await, new_end) {
+                let successor = successor(changes.clone(), self.container.clone(), followed.clone());
+                let mut reading = pin!(self.catch_up(&pod, follows));
+                // If `pod` is out of date, the reading is of a later run, and lasts as long as that does.
+                let outcome = tokio::select! {
+                    outcome = &mut reading => outcome,
+                    Some((run, code)) = successor, if follows => {
+                        finished = std::mem::replace(&mut followed, run);
+                        tokio::join!(reading, on_exit(code)).0
+                    }
+                };
+                match (outcome, new_end) {
                     (Err(error), _) if is_passing(&error) => is_up_to_date = false,
                     (Err(error), _) => return Err(error),
                     (Ok(()), Some(end)) => {
                         finished = end.get("containerID").text().into();
-                        on_exit(end.get("exitCode").as_int().unwrap_or_default()).await;
+                        on_exit(exit_code(end)).await;
                     }
                     (Ok(()), None) => {}
                 }
@@ -219,7 +230,7 @@ impl<'a> Reader<'a> {
         mut take: impl AsyncFnMut(Vec<(Timestamp, &[u8])>) -> io::Result<()>,
     ) -> Result<(), Error> {
         let Some(log) = log else { return Ok(()) };
-        let (mut log, mut buffer) = (std::pin::pin!(log), Vec::new());
+        let (mut log, mut buffer) = (pin!(log), Vec::new());
         loop {
             let answer = timeout(SILENCE, log.fill_buf()).await.map_err(|_| self.broken(NO_ANSWER))?;
             let chunk = answer.map_err(|error| self.broken(error))?;
@@ -238,6 +249,20 @@ impl<'a> Reader<'a> {
             }
         }
     }
+}
+
+/// Waits until another run of the container has taken the place of `run`. Gives its id, and the exit code of `run`.
+async fn successor(mut changes: watch::Receiver<Object>, container: Text, run: Text) -> Option<(Text, i64)> {
+    let find = |pod: &Object| {
+        let container = health::container(pod, &container).filter(|container| container.is_running())?;
+        let end = container.last_end().filter(|end| end.get("containerID").text() == run)?;
+        Some((container.status.get("containerID").text().into(), exit_code(end)))
+    };
+    find(&*changes.wait_for(|pod| find(pod).is_some()).await.ok()?)
+}
+
+fn exit_code(end: &Node) -> i64 {
+    end.get("exitCode").as_int().unwrap_or_default()
 }
 
 /// A line without a time is the kubelet's own, about a log that it cannot read.

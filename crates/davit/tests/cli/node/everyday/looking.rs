@@ -62,10 +62,11 @@ fn what_is_not_ready_says_why_also_after_convert() {
     assert_ne!(namespace.field("jobs", ".items[0].metadata.uid"), job);
 }
 
-/// Passes connections on to the API server, and cuts them all at SIGUSR1.
-const RELAY: &str = "import asyncio, signal
+/// Passes connections on to the API server, and resets them all at SIGUSR1.
+const RELAY: &str = "import asyncio, signal, socket, struct
 writers = []
 async def pipe(reader, writer):
+    writer.get_extra_info('socket').setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack('ii', 1, 0))
     writers.append(writer)
     while data := await reader.read(300):
         writer.write(data)
@@ -100,15 +101,17 @@ volumes: {{data: }}"
         : >lines; $D logs -f --no-log-prefix --kubeconfig relayed.conf counter >lines 2>logs.log & logs=$!
         more() { so_far=$(wc -l <lines); await '[ $(wc -l <lines) -gt $((so_far + 20)) ]'; }
         more; for _ in 1 2 3; do kill -USR1 $relay; sleep 0.3; more; done
-        # The crash may take `touch` with it. `logs` sleeps through it, and next sees the container running again.
-        kill -STOP $logs; $D exec counter touch /d/crash || [ $? = 137 ]; await '$D ps | grep -q "counter  *running  *healthy  *1 "'
-        kill -USR1 $relay; kill -CONT $logs; await 'grep -q "counter-1 exited with code 9" logs.log'; more
+        # Once its watch is back, `logs` sleeps through a cut and a crash. It then reads the next run before it hears of it.
+        sleep 2; kill -STOP $logs; kill -USR1 $relay
+        # The crash may take `touch` with it.
+        $D exec counter touch /d/crash || [ $? = 137 ]; await '$D ps | grep -q "counter  *running  *healthy  *1 "'
+        kill -CONT $logs; await 'grep -q "counter-1 exited with code 9" logs.log'; more; grep -c exited logs.log
         $D restart counter; more
         $D stop; wait $logs; $D ps -a | grep -c 'is stopped'
         $D start idle; $D ps --services; $D ps -q | wc -l; cat lines"#,
     );
     let output = run.succeeds().stdout;
-    let lines = output.strip_prefix("2\nidle\n2\n").unwrap_or_else(|| panic!("{output:.100}"));
+    let lines = output.strip_prefix("1\n2\nidle\n2\n").unwrap_or_else(|| panic!("{output:.100}"));
     assert_eq!(lines.lines().zip(1..).find(|(line, number)| *line != number.to_string()), None);
     namespace.up(&project, "");
     let last: usize = namespace.inside("counter-0", "cat /d/n | grep .").trim().parse().unwrap();
