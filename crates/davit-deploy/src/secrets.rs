@@ -54,7 +54,12 @@ impl Secrets {
         let printable = |line: &str| {
             let characters =
                 line.trim_end().chars().map(|character| if character.is_control() { ' ' } else { character });
-            characters.take(LINE_LENGTH).collect()
+            let mut characters = Vec::from_iter(characters);
+            // Errors name their cause last, so a long line loses its middle.
+            if characters.len() > LINE_LENGTH {
+                characters.splice(LINE_LENGTH / 2..=characters.len() - LINE_LENGTH / 2, ['…']);
+            }
+            String::from_iter(characters)
         };
         self.mask(text).lines().filter(|line| !line.trim().is_empty()).map(printable).collect()
     }

@@ -210,14 +210,8 @@ fn container_problem(pod: &Object, container: Container, view: &View) -> Option<
     let cannot_start =
         |seconds| Some(Problem::new(Code::CannotStart, "cannot start", said, Patience::seconds(seconds)));
     match container.waiting("reason") {
-        reason @ ("ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull") => {
-            let of_event = view.events(pod).map(|(_, said)| said).find(|said| said.starts_with("Failed to pull"));
-            let said = of_event.filter(|_| reason == "ImagePullBackOff").unwrap_or(said);
-            let is_final = !reason.contains("Pull")
-                || reason.contains("Never")
-                || FINAL_ANSWERS.iter().any(|answer| said.to_lowercase().contains(answer));
-            let summary = format!("cannot pull the image `{}`", container.spec.get("image").text());
-            Some(Problem::new(Code::ImageNotPulled, summary, said, Patience::seconds(if is_final { 0 } else { 60 })))
+        "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
+            Some(pull_problem(pod, container, view))
         }
         "CreateContainerConfigError" if said.contains("not found") || said.contains("couldn't find key") => {
             Some(missing_config(said))
@@ -235,6 +229,27 @@ fn container_problem(pod: &Object, container: Container, view: &View) -> Option<
         }
         _ => None,
     }
+}
+
+fn pull_problem(pod: &Object, container: Container, view: &View) -> Problem {
+    let reason = container.waiting("reason");
+    let of_event = view.events(pod).map(|(_, said)| said).find(|said| said.starts_with("Failed to pull"));
+    let said = of_event.filter(|_| reason == "ImagePullBackOff").unwrap_or(container.waiting("message"));
+    // A busy node pulls before it has read the login, and has it at the next attempt.
+    let missing_login = view.event(pod, &["FailedToRetrieveImagePullSecret"]);
+    let is_final = missing_login.is_none() && FINAL_ANSWERS.iter().any(|answer| said.to_lowercase().contains(answer));
+    let patience = match reason {
+        "InvalidImageName" | "ErrImageNeverPull" => Patience::seconds(0),
+        _ if is_final && pod.spec().get("imagePullSecrets").is_blank() => Patience::seconds(0),
+        // The event about the login may still be on its way.
+        _ if is_final => Patience::seconds(5),
+        // The pod shows the last failure until the next attempt is over.
+        _ if view.events(pod).next().is_some_and(|(reason, _)| reason == "Pulling") => Patience::Unlimited,
+        _ => Patience::seconds(60),
+    };
+    let summary = format!("cannot pull the image `{}`", container.spec.get("image").text());
+    let said = Vec::from_iter([said].into_iter().chain(missing_login)).join("\n");
+    Problem::new(Code::ImageNotPulled, summary, &said, patience)
 }
 
 fn crash(pod: &Object, container: Container, view: &View) -> Problem {

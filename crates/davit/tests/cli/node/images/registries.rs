@@ -132,11 +132,37 @@ fn a_private_registry_takes_its_ca_and_a_login_which_is_copied_only_on_request()
     project.write("docker/config.json", format!(r#"{{"credHelpers": {{"{host}": "vault"}}}}"#));
     davit("lock --update").succeeds();
 
-    davit("up -d").refuses("image-not-pulled");
+    // With a digest, the node's message is longer than a line may be.
+    let refusal = davit("up -d").refuses("image-not-pulled");
+    assert!(text(&refusal["output"][0]).ends_with("401 Unauthorized"), "{refusal}");
     assert_eq!(namespace.names("secrets -l !davit.dev/revision"), [""; 0]);
     let run = davit("up -d --with-registry-auth").succeeds();
     assert!(
         !run.stderr.contains("open-sesame")
             && !std::fs::read_to_string(project.folder.join("davit.lock")).unwrap().contains("sesame")
     );
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_login_that_reaches_the_node_late_is_waited_for() {
+    let (namespace, host) = (Namespace::create(), private_registry());
+    let image = format!("{host}/{}/web:1", namespace.name);
+    let project =
+        Project::new(&format!("services: {{web: {{image: '{image}', labels: {{davit.imagePullSecretName: late}}}}}}"))
+            .with("Dockerfile", format!("FROM busybox:local\n{IDLE}\nLABEL for={}", namespace.name));
+    namespace.docker(&project.folder, &format!("build -q -t {image} .")).succeeds();
+    namespace.sh(&format!(
+        "export DOCKER_CONFIG={}/docker; echo open-sesame | docker login -u tester --password-stdin {host} && docker push -q {image}",
+        project.folder.display()
+    ));
+    std::thread::scope(|scope| {
+        let up = scope.spawn(|| namespace.davit(&project, "up -d"));
+        namespace.eventually("kubectl get pods | grep -e ErrImagePull -e ImagePullBackOff");
+        namespace.sh(&format!(
+            "kubectl create secret docker-registry late --from-file .dockerconfigjson={}/docker/config.json",
+            project.folder.display()
+        ));
+        up.join().unwrap().succeeds();
+    });
 }
