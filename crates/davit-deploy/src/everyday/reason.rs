@@ -52,11 +52,7 @@ impl Running<'_> {
         if let Some(init) = containers(pod).find(is_preparing) {
             return Some(format!("waits for the container `{}`{}", init.name(), last_line(init.name()).await));
         }
-        let said = pod.status().get("message").as_str().or(view
-            .events(pod)
-            .next()
-            .filter(|(reason, _)| *reason == "Pulling")
-            .map(|(_, said)| said));
+        let said = pod.status().get("message").as_str().or(view.pull_under_way(pod));
         said.map(|said| format!("is not started: {}", secrets.quote(said).join(" ")))
     }
 }

@@ -44,6 +44,11 @@ pub(crate) fn has_ended(object: &Object) -> bool {
         || (object.is(POD) && matches!(object.status().get("phase").text(), "Succeeded" | "Failed"))
 }
 
+/// Of a container's [last end](Container::last_end).
+pub(crate) fn exit_code(end: &Node) -> i64 {
+    end.get("exitCode").as_int().unwrap_or_default()
+}
+
 /// The uid of its controller.
 pub(crate) fn owner_of(object: &Object) -> Option<&str> {
     let owners = object.body.dig(&["metadata", "ownerReferences"]).items();

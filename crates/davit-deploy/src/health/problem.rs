@@ -8,7 +8,7 @@ use davit_object::Object;
 use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
 use tokio::time::Instant;
 
-use super::{Container, Progress, View, condition, containers, has_condition, has_failed};
+use super::{Container, Progress, View, condition, containers, exit_code, has_condition, has_failed};
 use crate::claims::named_claims;
 use crate::stop::refusal;
 
@@ -244,7 +244,7 @@ fn pull_problem(pod: &Object, container: Container, view: &View) -> Problem {
         // The event about the login may still be on its way.
         _ if is_final => Patience::seconds(5),
         // The pod shows the last failure until the next attempt is over.
-        _ if view.events(pod).next().is_some_and(|(reason, _)| reason == "Pulling") => Patience::Unlimited,
+        _ if view.pull_under_way(pod).is_some() => Patience::Unlimited,
         _ => Patience::seconds(60),
     };
     let summary = format!("cannot pull the image `{}`", container.spec.get("image").text());
@@ -254,7 +254,7 @@ fn pull_problem(pod: &Object, container: Container, view: &View) -> Problem {
 
 fn crash(pod: &Object, container: Container, view: &View) -> Problem {
     let end = container.last_end().cloned().unwrap_or_default();
-    let exit_code = end.get("exitCode").as_int().unwrap_or_default();
+    let exit_code = exit_code(&end);
     let killing = view.events(pod).find(|(reason, said)| *reason == "Killing" && said.contains(" probe"));
     let hook = view.event(pod, &["FailedPostStartHook"]);
     let problem = match end.get("reason").text() {

@@ -46,6 +46,11 @@ impl<'a> View<'a> {
         events.into_iter().map(|event| (event.body.get("reason").text(), event.body.get("message").text()))
     }
 
+    /// What the node says of the image that it is pulling now.
+    pub(crate) fn pull_under_way(&self, pod: &Object) -> Option<&'a str> {
+        self.events(pod).next().filter(|(reason, _)| *reason == "Pulling").map(|(_, message)| message)
+    }
+
     /// The message of the newest event with one of these reasons.
     pub(super) fn event(&self, object: &Object, reasons: &[&str]) -> Option<&'a str> {
         self.events(object).find(|(reason, _)| reasons.contains(reason)).map(|(_, message)| message)

@@ -1,11 +1,12 @@
 //! Reads the log of one container of one pod, over all its runs.
 
+use std::borrow::Cow;
 use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
 use davit_cluster::{Error, LogRequest, Output};
-use davit_document::{Node, Text};
+use davit_document::Text;
 use davit_object::Object;
 use davit_object::marks::ONE_OFF;
 use futures::{AsyncBufRead, AsyncBufReadExt};
@@ -18,7 +19,7 @@ use super::cursor::Cursor;
 use crate::end_mark::remove_mark;
 use crate::everyday::Running;
 use crate::everyday::run::RELAY_CONTAINER;
-use crate::health::{self, has_ended};
+use crate::health::{self, exit_code, has_ended};
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// A connection can die without a word, so one that has been silent for this long is made again.
@@ -186,15 +187,15 @@ impl<'a> Reader<'a> {
                 |time: Timestamp| Some(time) >= options.since && options.until.is_none_or(|until| time <= until);
             let mut text = Vec::new();
             for (time, line) in lines.into_iter().filter(|(time, _)| cursor.is_new(*time) && is_wanted(*time)) {
-                let mut line = line.to_vec();
-                if self.is_relayed && remove_mark(&mut line) && matches!(line[..], [] | [b'\n']) {
+                let mut line = Cow::from(line);
+                if self.is_relayed && remove_mark(line.to_mut()) && matches!(line[..], [] | [b'\n']) {
                     continue;
                 }
                 text.extend(self.prefix.as_bytes());
                 if options.has_timestamps {
                     text.extend(format!("{time:.9} ").as_bytes());
                 }
-                text.extend(&line);
+                text.extend_from_slice(&line);
                 text.extend((!line.ends_with(b"\n") && !options.is_verbatim).then_some(b'\n'));
             }
             self.running.streams.write(Output::Standard(text.into())).await
@@ -259,10 +260,6 @@ async fn successor(mut changes: watch::Receiver<Object>, container: Text, run: T
         Some((container.status.get("containerID").text().into(), exit_code(end)))
     };
     find(&*changes.wait_for(|pod| find(pod).is_some()).await.ok()?)
-}
-
-fn exit_code(end: &Node) -> i64 {
-    end.get("exitCode").as_int().unwrap_or_default()
 }
 
 /// A line without a time is the kubelet's own, about a log that it cannot read.

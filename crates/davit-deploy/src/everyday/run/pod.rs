@@ -68,18 +68,21 @@ impl OneOff {
         if is_gated {
             let mount = Node::from(Map::of("name", TOOLS).with("mountPath", text!("/{TOOLS}")));
             let helper = helper(&container, &spec, &running.helper_image).with("volumeMounts", vec![mount.clone()]);
-            let running = |name: &str, script: &str| {
+            let with_script = |name: &str, script: &str| {
                 helper
                     .clone()
                     .with("name", name)
                     .with("command", vec!["sh".into(), "-c".into(), escaped(&script.into())])
             };
             let lending = text!("cd /{TOOLS} && cp /bin/busybox . && rm -f output error && mkfifo -m 666 output error");
-            init_containers.insert(0, running(TOOLS, &lending).into());
+            init_containers.insert(0, with_script(TOOLS, &lending).into());
             if !options.has_terminal {
                 // As the first, it runs by the time that the program's container does.
                 containers.push(
-                    running(RELAY_CONTAINER, &script_text(RELAY)).with("stdin", true).with("stdinOnce", true).into(),
+                    with_script(RELAY_CONTAINER, &script_text(RELAY))
+                        .with("stdin", true)
+                        .with("stdinOnce", true)
+                        .into(),
                 );
             }
             container.push("volumeMounts", mount);
