@@ -129,9 +129,7 @@ impl<'a> Rollout<'a> {
         for (position, group) in self.groups().iter().enumerate() {
             let (earlier, [row, ..]) = self.rows.split_at_mut(position) else { continue };
             let others_are_starting = starting > usize::from(is_starting(row));
-            let is_missing =
-                |other: &Row| !matches!(other.phase, Phase::Failed(_)) && (other.is_blocked || !other.seen.is_settled);
-            row.is_blocked = group.needs.iter().any(|need| is_missing(&earlier[need.group]));
+            row.is_blocked = group.needs.iter().any(|need| earlier[need.group].blocks(need.is_required));
             match (&mut row.phase, &view) {
                 (Phase::Waiting, _)
                     if group.needs.iter().all(|need| earlier[need.group].meets(need.condition, need.is_required)) =>
@@ -235,6 +233,14 @@ impl Row {
         }
     }
 
+    /// Whether the troubles of a dependent may have their cause here.
+    fn blocks(&self, is_required: bool) -> bool {
+        match self.phase {
+            Phase::Failed(_) => is_required,
+            _ => self.is_blocked || !self.seen.is_settled,
+        }
+    }
+
     fn fail(&mut self) {
         self.phase = Phase::Failed(Box::new(self.seen.problem.take().unwrap_or_else(late)));
         self.seen = Observation::default();
@@ -243,4 +249,18 @@ impl Row {
 
 fn late() -> Problem {
     Problem::new(Code::WaitTimeout, "is not ready in time", "", Patience::Unlimited)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Both may crash within one look, which a test on a cluster meets only by chance.
+    #[test]
+    fn a_failed_dependency_still_excuses_its_dependents_unless_it_is_optional() {
+        let mut dependency = Row::default();
+        assert_eq!((dependency.blocks(true), dependency.blocks(false)), (true, true));
+        dependency.fail();
+        assert_eq!((dependency.blocks(true), dependency.blocks(false)), (true, false));
+    }
 }
