@@ -213,11 +213,11 @@ async fn run_pod(scope: &Scope<'_>, transfer: &Transfer, image: &str, phase: Pha
 
 /// Root alone can keep the owners of all files, and only the cluster knows whether it allows root.
 async fn security(scope: &Scope<'_>, transfer: &Transfer, image: &str) -> Map {
-    let Some(as_user) = &transfer.as_user else { return Transfer::as_root() };
-    let trial = Map::of("spec", Transfer::trial_pod(image, Transfer::as_root().into()));
+    let Some(as_user) = &transfer.as_user else { return davit_object::helper::as_root() };
+    let trial = Map::of("spec", Transfer::trial_pod(image, davit_object::helper::as_root().into()));
     match scope.api.of(POD, namespace(transfer)).dry_run().create(Map::of("generateName", "davit-trial-"), trial).await
     {
         Err(error) if error.has_status(400) || error.has_status(403) => as_user.clone(),
-        _ => Transfer::as_root(),
+        _ => davit_object::helper::as_root(),
     }
 }

@@ -158,4 +158,13 @@ impl Object {
         let pod = self.pod_template().get("spec");
         pod.get("containers").items().iter().chain(pod.get("initContainers").items())
     }
+
+    /// The mount that a container has at `path` or nearest above it, and the pod's volume behind that.
+    pub fn volume_at(&self, container: &str, path: &str) -> Option<(&Node, &Node)> {
+        let mounts = self.containers().find(|fields| fields.get("name").text() == container)?.get("volumeMounts");
+        let is_above = |mount: &&Node| std::path::Path::new(path).starts_with(mount.get("mountPath").text());
+        let mount = mounts.items().iter().filter(is_above).max_by_key(|mount| mount.get("mountPath").text().len())?;
+        let mut volumes = self.pod_template().dig(&["spec", "volumes"]).items().iter();
+        Some((mount, volumes.find(|volume| volume.get("name") == mount.get("name"))?))
+    }
 }

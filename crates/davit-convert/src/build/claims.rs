@@ -7,22 +7,12 @@ use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
 use davit_object::marks::CLAIM_ROOT;
 use davit_object::{Role, quantity};
 
-use super::helper::{helper, pull_policy, script_container};
+use super::helper::{FILL, Fill, helper, pull_policy, script_container};
 use super::inputs::PodInputs;
 use super::security::{self, User};
 use super::{encryption, first_use, resources};
 use crate::labels::{ServiceLabel as Label, Setting, VolumeLabel};
 use crate::plan::{Access, Mount, Plan, Service, Volume};
-
-/// Copies beside the data folder and then renames, so that a copy that is cut short is made again.
-const FILL: &str = r#"from=$1 to=/davit-volume/$2
-[ -d "$from" ] && [ -z "$(ls -A "$to" 2>/dev/null | grep -vx lost+found)" ] || exit 0
-[ -n "$2" ] || exec cp -a "$from/." "$to"
-copy=/davit-volume/.filling-$HOSTNAME
-rm -rf "$copy" && cp -a "$from/." "$copy" || exit
-rmdir "$to" 2>/dev/null
-if [ -e "$to" ]; then rm -rf "$copy"; else mv "$copy" "$to"; fi
-"#;
 
 type Use<'p> = (&'p Service<'p>, &'p Mount);
 
@@ -133,7 +123,8 @@ fn preparations(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Report)
 
 /// The init container that copies what the image has at the mount's path into `folder` of the volume.
 pub(super) fn fill(service: &Service, mount: &Mount, volume: &str, folder: &str, report: &mut Report) -> Node {
-    script_container(&text!("fill-{volume}"), &service.image.reference, FILL, &[mount.target.clone(), folder.into()])
+    let arguments = Fill::IfEmpty.arguments(&mount.target, folder, "");
+    script_container(&text!("fill-{volume}"), &service.image.reference, FILL, &arguments)
         .with("imagePullPolicy", pull_policy(service))
         .with("volumeMounts", whole_volume(volume))
         .with_any("resources", resources::build(service, report))

@@ -9,13 +9,12 @@ use davit_document::{Report, Text, text};
 use davit_object::marks::{CLAIM_ROOT, DATA_FOLDER};
 
 use super::claims::whole_volume;
-use super::helper::{NOBODY, helper, in_image, keeping_owners, security_context};
+use super::helper::{FILL, Fill, NOBODY, helper, in_image, keeping_owners, security_context};
 use super::inputs::PodInputs;
 use super::security::{self, User};
 use crate::labels::{ServiceLabel as Label, VolumeLabel};
 use crate::plan::{Access, Mount, Plan, Service, Volume};
 
-const SCRIPT: &str = include_str!("first_use.sh");
 const WAIT: &str =
     r#"[ -d "$1" ] || echo "waiting for the Job $2 to fill this volume"; until [ -d "$1" ]; do sleep 0.2; done"#;
 
@@ -101,22 +100,22 @@ pub(super) fn fill<'p>(
     let subpaths = plan.uses(volume).filter(|(_, mount)| !mount.is_file).filter_map(|(_, mount)| mount.subpath.clone());
     let folders =
         volume.bind().map(|bind| BTreeSet::from_iter(bind.nested.iter().cloned().chain(subpaths))).unwrap_or_default();
-    let last =
-        |from: &str| Vec::from_iter([from.into(), text!("{uid}:{gid}")].into_iter().chain(folders.iter().cloned()));
+    let arguments = |from: &str, owner: &str| Fill::IfMissing.arguments(from, DATA_FOLDER, owner);
+    let last = |from: &str| [arguments(from, &text!("{uid}:{gid}")), folders.iter().cloned().collect()].concat();
     let context = match inputs.is_rootless {
         true => security_context(group(plan, volume, pod)),
         false => security_context(Some(User { uid: 0, gid: Some(0) })).with("capabilities", keeping_owners()),
     };
     if sources.is_empty() {
         let container =
-            helper(plan, &text!("fill-{name}"), SCRIPT, &last(""), None).with("securityContext", context.clone());
+            helper(plan, &text!("fill-{name}"), FILL, &last(""), None).with("securityContext", context.clone());
         inputs.preparations.push(container.with("volumeMounts", whole_volume(name)).into());
     }
     for (position, (service, mount)) in sources.iter().enumerate() {
         let is_last = position + 1 == sources.len();
-        let arguments = if is_last { last(&mount.target) } else { vec![mount.target.clone(), Text::default()] };
+        let arguments = if is_last { last(&mount.target) } else { arguments(&mount.target, "") };
         let purpose = if position == 0 { text!("fill-{name}") } else { text!("fill-{position}-{name}") };
-        let container = in_image(plan, service, (&purpose, SCRIPT, &arguments), name, inputs, &mut Report::default());
+        let container = in_image(plan, service, (&purpose, FILL, &arguments), name, inputs, &mut Report::default());
         inputs.preparations.push(container.with("securityContext", context.clone()).into());
     }
 }

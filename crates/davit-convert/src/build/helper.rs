@@ -2,6 +2,7 @@
 
 use davit_compose::Key;
 use davit_document::{Map, Node, Report, Text, text};
+use davit_object::helper::{Load, container, unprivileged, without_comments};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
 use super::claims::whole_volume;
@@ -12,19 +13,34 @@ use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service};
 
 pub(super) const NOBODY: User = User { uid: 65534, gid: Some(65534) };
+pub(super) const FILL: &str = include_str!("fill.sh");
 const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
 const TOOLS: &str = "/davit-tools";
 const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 
 /// No permissions but those of `user`. Without one, the cluster chooses.
 pub(super) fn security_context(user: Option<User>) -> Map {
-    Map::of("runAsUser", user.map(|user| user.uid))
-        .with("runAsGroup", user.and_then(|user| user.gid))
-        .with_any("runAsNonRoot", user.is_none_or(|user| user.uid != 0))
-        .with("allowPrivilegeEscalation", false)
-        .with("readOnlyRootFilesystem", true)
-        .with("capabilities", Map::of("drop", vec!["ALL"]))
-        .with("seccompProfile", Map::of("type", "RuntimeDefault"))
+    unprivileged(user.map(|user| user.uid), user.and_then(|user| user.gid))
+}
+
+/// When the script [`FILL`] copies into a folder.
+#[derive(Clone, Copy)]
+pub(super) enum Fill {
+    IfMissing,
+    IfEmpty,
+    IfEmptyAndWritable,
+}
+
+impl Fill {
+    /// The script's first arguments. `folder` is empty for the root.
+    pub(super) fn arguments(self, from: &str, folder: &str, owner: &str) -> Vec<Text> {
+        let when = match self {
+            Fill::IfMissing => "new",
+            Fill::IfEmpty => "empty",
+            Fill::IfEmptyAndWritable => "writable",
+        };
+        [when, from, folder, owner].map(Text::from).into()
+    }
 }
 
 /// The `capabilities` with which root can copy any file as it is.
@@ -49,29 +65,22 @@ pub(super) fn in_image(
         let install = helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]);
         inputs.preparations.push(install.into());
     }
-    let mut container = script_container(
-        purpose,
-        &service.image.reference,
-        &format!("PATH={TOOLS} {}", without_comments(script)),
-        arguments,
-    )
-    .with("imagePullPolicy", pull_policy(service))
-    .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
-    .with_any("resources", resources::build(service, report));
-    if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
+    let mut in_image =
+        script_container(purpose, &service.image.reference, &format!("PATH={TOOLS}\n{script}"), arguments)
+            .with("imagePullPolicy", pull_policy(service))
+            .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
+            .with_any("resources", resources::build(service, report));
+    if let Some(shell) = in_image.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
         *shell = format!("{TOOLS}/sh").into();
     }
-    container
+    in_image
 }
 
 /// A container that runs `script` with no permissions but those of `user`.
 pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text], user: Option<User>) -> Map {
     let security = security_context(user.or((!plan.settings.openshift).then_some(NOBODY)));
-    // A namespace with a quota refuses a container without these.
-    let resources = Map::of("requests", Map::of("cpu", "10m").with("memory", "16Mi"))
-        .with("limits", Map::of("cpu", "200m").with("memory", "64Mi"));
     script_container(purpose, &plan.settings.helper_image, script, arguments)
-        .with("resources", resources)
+        .with("resources", Load::Light.resources())
         .with("securityContext", security)
 }
 
@@ -79,15 +88,9 @@ pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text
 pub(super) fn script_container(purpose: &str, image: &str, script: &str, arguments: &[Text]) -> Map {
     // A script must not use `${…}`, which Flux would take for one of its own variables.
     let script = without_comments(script);
-    Map::of("name", legal_name(&text!("davit-{purpose}"), LABEL_LENGTH))
-        .with("image", image)
-        .with("imagePullPolicy", "IfNotPresent")
-        .with("command", vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
+    let name = legal_name(&text!("davit-{purpose}"), LABEL_LENGTH);
+    container(&name, image, vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
         .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
-}
-
-fn without_comments(script: &str) -> String {
-    script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
 }
 
 /// Compose pulls only what is missing. Left to itself, Kubernetes would pull `latest` again at each restart.

@@ -9,21 +9,10 @@ use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, Text, text};
 use davit_object::marks::DATA_FOLDER;
 
-use super::helper::{in_image, keeping_owners};
+use super::helper::{FILL, Fill, in_image, keeping_owners};
 use super::inputs::PodInputs;
 use super::security;
 use crate::plan::{Plan, Service, is_scratch, volume_above};
-
-/// Copies beside the folder and then renames, so that a copy that is cut short is made again.
-/// What this user may not read or write is passed over, since the program could not do so either.
-const FILL: &str = r#"from=$1 to=/davit-volume/$2
-[ -z "$(ls -A "$to" 2>/dev/null)" ] || exit 0
-copy=$to.filling-$HOSTNAME
-rm -rf "$copy" && mkdir -p "$copy" || exit 0
-cp -a "$from/." "$copy"
-rmdir "$to" 2>/dev/null
-if [ -e "$to" ]; then rm -rf "$copy"; else mv "$copy" "$to"; fi
-"#;
 
 /// `mounts` are the container's others.
 pub(super) fn mounts(
@@ -110,7 +99,8 @@ pub(super) fn fill(
     if !security::is_not_root(service) && !service.get(Key::CapDrop).is_blank() {
         context.set("capabilities", keeping_owners());
     }
-    let (purpose, arguments) = (text!("fill-{}{path}", service.name()), [path.clone(), folder.clone()]);
+    let (purpose, arguments) =
+        (text!("fill-{}{path}", service.name()), Fill::IfEmptyAndWritable.arguments(path, folder, ""));
     let container = in_image(plan, service, (&purpose, FILL, &arguments), volume, inputs, report);
     inputs.preparations.push(container.with_any("securityContext", context).into());
 }

@@ -4,7 +4,7 @@ busybox=$1 action=$2 path=$3
 shift 3
 # containerd never reports an end while input is unread.
 leave() { cat >/dev/null 2>&1; exit "$1"; }
-for tool in cat md5sum mkdir rm tar tee; do
+for tool in cat md5sum mkdir rm rmdir tar tee; do
   if [ "$busybox" ]; then eval "$tool() { \"\$busybox\" $tool \"\$@\"; }"; else command -v $tool >/dev/null || leave 127; fi
 done
 case $action in
@@ -15,7 +15,8 @@ kind)
 pack)
   cd "$path" || exit
   { { tar -c -f - "$@" || echo davit-tar-failed >&2; } | tee /proc/self/fd/3 | md5sum >&2; } 3>&1 | cat ;;
-remove) rm -rf -- "$@" ;;
+# A folder that still holds files stays.
+remove) for path; do if [ -d "$path" ] && [ ! -L "$path" ]; then rmdir -- "$path" 2>/dev/null || true; else rm -f -- "$path" || exit; fi; done ;;
 # The options of tar. It prints the checksum.
 unpack)
   { { tee /proc/self/fd/3 | md5sum >&4; } 3>&1 | { mkdir -p "$path" && cd "$path" && tar -x -p -f - "$@"; leave $?; }; } 4>&1 ;;

@@ -1,6 +1,6 @@
 //! The pod that mounts a claim, so that the service's own image needs no tools.
 
-use davit_changes::{Cascade, Transfer};
+use davit_changes::Cascade;
 use davit_cluster::{Input, Output};
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
 use davit_object::Object;
@@ -58,7 +58,7 @@ impl<'a> Helper<'a> {
             pods.create(Map::of("name", &name).with("labels", labels.clone()), Map::of("spec", spec))
         };
         // Root alone can keep the owners of all files, and only the cluster knows whether it allows root.
-        let pod = match create((Map::new(), Transfer::as_root())).await {
+        let pod = match create((Map::new(), davit_object::helper::as_root())).await {
             Err(error) if error.has_status(400) || error.has_status(403) => {
                 let pod = create(without_root(place.workload.as_ref(), template.get("spec"))).await?;
                 let message = "the namespace does not allow root, so davit works on volumes as the service's user, who gets all files that are copied in";
@@ -114,8 +114,9 @@ impl<'a> Helper<'a> {
         mut take: impl AsyncFnMut(bytes::Bytes) -> std::io::Result<()>,
     ) -> Result<String, Stop> {
         let (arguments, mut said) = ([&[action, self.place.folder], arguments].concat(), Vec::new());
+        let text = [davit_object::helper::FILES, SCRIPT].concat();
         let script =
-            Script { pod: self.pod.name(), container: CONTAINER, start: &[], text: SCRIPT, arguments: &arguments };
+            Script { pod: self.pod.name(), container: CONTAINER, start: &[], text: &text, arguments: &arguments };
         let take = async |output| match output {
             Output::Standard(bytes) => take(bytes).await,
             Output::Error(bytes) => {

@@ -1,27 +1,24 @@
-# shellcheck shell=busybox disable=SC2016,SC3045
-# Works on a claim's data: ACTION, the FOLDER that holds it (empty for the root), and the action's arguments.
+# shellcheck shell=busybox disable=SC2016,SC2154
+# Works on a PVC's data: ACTION, the FOLDER that holds it (empty for the root), and the action's arguments. It follows files.sh.
 # New data is staged beside the old, which stays whole until `swap`. `mend` finishes or undoes a swap that was cut short.
-set -eu -o pipefail
 action=$1 folder=$2
 shift 2
 cd /davit-volume
 # containerd never reports an end while input is unread.
 case $action in stage | describe) trap 'cat >/dev/null' EXIT ;; esac
-each() { find "$1" -mindepth 1 -maxdepth 1 ! -path ./lost+found ! -path './.davit-*' -exec sh -c 'mv "$@" "$0"' "$2" {} +; }
-like() { chown "$(stat -c %u:%g "$1")" "$2" 2>/dev/null || true; chmod "$(stat -c %a "$1")" "$2" 2>/dev/null || true; }
-discard() { [ ! -e "$1" ] || rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1" && rm -rf "$1"; }; }
-files() { if [ "$folder" ]; then find . "$@"; else find . \( -path ./lost+found -o -path './.davit-*' \) -prune -o "$@"; fi; }
-listing() { files ! -type d -exec stat -c '%s %N' {} + | { grep -vxFf /dev/shm/ignored || true; }; }
+listing() { files ! -type d -exec stat -c '%s %N' {} + | { grep -vxFf /dev/shm/ignored || [ $? = 1 ]; }; }
 # Passes its input on, and keeps its checksum.
 summed() {
-  rm -f /dev/shm/stream && mkfifo /dev/shm/stream
+  rm -f /dev/shm/stream
+  mkfifo /dev/shm/stream
   md5sum </dev/shm/stream >/dev/shm/sum &
-  tee /dev/shm/stream && wait $!
+  tee /dev/shm/stream 3>/dev/shm/stream
+  wait $!
 }
 finish_swap() {
   if [ -d .davit-ready ]; then
     touch -r .davit-ready /dev/shm/root-time
-    like .davit-ready . && each .davit-ready . && rmdir .davit-ready
+    unpack .davit-ready .
   fi
   [ ! -d .davit-old ] || mv .davit-old .davit-gone
 }
@@ -30,7 +27,8 @@ archive() {
     if [ -d "$folder" ]; then tar c --numeric-owner -C "$folder" .; else head -c 1024 /dev/zero; fi
     return
   fi
-  tar c --numeric-owner --no-recursion . | dd bs=512 count=1 iflag=fullblock 2>/dev/null || true
+  tar c --numeric-owner --no-recursion . >/dev/shm/top
+  head -c 512 /dev/shm/top
   set --
   for name in ./* ./.[!.]* ./..?*; do
     case $name in ./lost+found | ./.davit-*) ;; *) if [ -e "$name" ] || [ -L "$name" ]; then set -- "$@" "$name"; fi ;; esac
@@ -40,15 +38,19 @@ archive() {
 case $action in
 mend)
   if [ -d .davit-old ] && [ -d .davit-import ]; then
-    if [ "$folder" ]; then mv -T .davit-old "$folder"; else each .davit-old . && rmdir .davit-old; fi
+    if [ "$folder" ]; then mv -T .davit-old "$folder"; else move .davit-old .; fi
   fi
   finish_swap
   discard .davit-gone
   discard .davit-import
-  [ ! -e /dev/shm/root-time ] || touch -r /dev/shm/root-time . 2>/dev/null || true ;;
-free) echo $(($(stat -f -c '%a * %S' .))) ;;
+  [ ! -e /dev/shm/root-time ] || if_allowed touch -r /dev/shm/root-time . ;;
+free)
+  product=$(stat -f -c '%a * %S' .)
+# shellcheck disable=SC2004
+  echo $(($product)) ;;
+# Only an estimate, for showing progress.
 used) echo $(($({ du -sk "./$folder" 2>/dev/null || echo 0; } | head -n 1 | cut -f 1) * 1024)) ;;
-has-files) [ ! -d "./$folder" ] || { cd "./$folder" && { files ! -type d -print || true; } | head -n 1 | wc -l; } ;;
+first-file) [ ! -d "./$folder" ] || { cd "./$folder"; files ! -type d -print -quit; } ;;
 # FOLDER, the stamps that are of interest or `any`, and the mount points. Prints `empty`, or a stamp of all files.
 # Their content is read only if their number and size fit one of those stamps.
 stamp)
@@ -60,7 +62,8 @@ stamp)
   outline=$(listing | awk '{ size += $1 } END { printf "%d-%.0f", NR, size }')
   [ "$outline" != 0-0 ] || exec echo empty
   case " $known" in " any" | *" $outline-"*) ;; *) exec echo "$outline" ;; esac
-  echo "$outline-$({ listing; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)" ;;
+  sum=$({ listing; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)
+  echo "$outline-$sum" ;;
 export)
   archive | summed
   cat /dev/shm/sum >&2 ;;
@@ -68,27 +71,31 @@ export)
 stage)
   discard .davit-import
   mkdir .davit-import
-  if [ -d "./$folder" ]; then like "./$folder" .davit-import; else chown "$1" .davit-import 2>/dev/null || true; fi
-  summed | { tar x --numeric-owner -C .davit-import && cat >/dev/null; }
+  if [ -d "./$folder" ]; then like "./$folder" .davit-import; else if_allowed chown "$1" .davit-import; fi
+  [ -w .davit-import ] || chmod u+w .davit-import
+  summed | { tar x --numeric-owner -C .davit-import; cat >/dev/null; }
+  [ "$folder" ] || { check_fits_root .davit-import; check_movable .; }
   cat /dev/shm/sum ;;
 # Reads what tar does not restore: for each folder and symbolic link its owner, mode, time and path. The first two may be `-`.
 describe)
   cd .davit-import
   while IFS=' ' read -r owner mode time && IFS= read -r -d '' path; do
-    touch -h -c -d "@$time" "$path" || true
-    [ "$owner" = - ] || chown -h "$owner" "$path" 2>/dev/null || true
+    if_allowed touch -h -c -d "@$time" "$path"
+    [ "$owner" = - ] || if_allowed chown -h "$owner" "$path"
     [ "$mode" = - ] || chmod "$mode" "$path"
   done
   sync -f . 2>/dev/null || sync ;;
 swap)
+  [ -d .davit-import ] || stop "The new data is gone."
   touch /dev/shm/busy
   trap 'rm /dev/shm/busy' EXIT
   if [ "$folder" ]; then
     [ ! -e "$folder" ] || mv -T "$folder" .davit-old
     mv -T .davit-import "$folder"
   else
-    mkdir .davit-old && each . .davit-old
-    mv .davit-import .davit-ready
+    mkdir .davit-old
+    move . .davit-old
+    mv -T .davit-import .davit-ready
   fi
   finish_swap
   sync -f . 2>/dev/null || sync ;;

@@ -55,7 +55,7 @@ pub(crate) async fn import(
     let check_empty = async || {
         let mut errors = Vec::new();
         for helper in helpers.iter().filter(|_| !replaces) {
-            errors.extend((helper.number("has-files").await? > 0).then(|| not_empty(helper.place)));
+            errors.extend((!helper.ask("first-file", &[]).await?.is_empty()).then(|| not_empty(helper.place)));
         }
         refuse(errors)
     };

@@ -104,11 +104,6 @@ impl Filter {
     pub(super) fn is_top(&self, path: &Path) -> bool {
         path == self.path
     }
-
-    /// Deleting such a folder in the container would delete a volume's data.
-    pub(super) fn holds_mount(&self, folder: &Path) -> bool {
-        self.mount_points.iter().any(|point| point.starts_with(folder))
-    }
 }
 
 #[cfg(test)]

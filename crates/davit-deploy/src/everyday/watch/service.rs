@@ -153,7 +153,8 @@ impl Synced<'_> {
         for rule in
             rules.iter().filter(|rule| matches!(rule.written.action, WatchAction::Sync | WatchAction::SyncAndExec(_)))
         {
-            let update = rule.update(self.batch, (user.unsigned_abs(), group.unsigned_abs()));
+            let mut update = rule.update(self.batch, (user.unsigned_abs(), group.unsigned_abs()));
+            update.removed.retain(|path| !is_in_volume(pod, &member.container, path, &rule.written.target));
             if !update.has_content && update.removed.is_empty() {
                 continue;
             }
@@ -181,4 +182,11 @@ impl Synced<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether `path` is in a PVC, or in anything that is mounted below the rule's `target`.
+fn is_in_volume(pod: &Object, container: &str, path: &str, target: &str) -> bool {
+    let Some((mount, volume)) = pod.volume_at(container, path) else { return false };
+    let is_below_target = !std::path::Path::new(target).starts_with(mount.get("mountPath").text());
+    is_below_target || !volume.get("persistentVolumeClaim").is_null()
 }

@@ -47,3 +47,25 @@ fn it_shows_each_change_and_no_secret_and_writes_nothing() {
     assert_ne!(namespace.field("service/cache", ".spec.clusterIP"), "None");
     assert_eq!(status(&after), Some(0));
 }
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_password_in_a_health_check_is_masked_on_both_sides() {
+    let checks = |password: &str| {
+        let tests = [
+            "redis-cli -a X ping",
+            "[CMD, redis-cli, -a, X, ping]",
+            "mysqladmin ping -pX",
+            "[CMD, sqlcmd, -S, localhost, -P, X]",
+            "'curl -u admin:X localhost'",
+        ];
+        let service = |(number, test): (usize, &&str)| {
+            format!("  s{number}: {{image: a, healthcheck: {{test: {}}}}}\n", test.replace('X', password))
+        };
+        format!("services:\n{}", String::from_iter(tests.iter().enumerate().map(service)))
+    };
+    let namespace = Namespace::without_pods();
+    apply(&namespace, &checks("oldword"), "");
+    let text = diff(&namespace, &checks("newword"), "");
+    assert!(!text.contains("word") && text.matches("its pods restart").count() == 5 && text.contains("****"), "{text}");
+}

@@ -6,6 +6,7 @@ mod drift;
 mod ownership;
 mod pruning;
 mod revisions;
+mod variables;
 
 use crate::support::{Namespace, Project, Run};
 

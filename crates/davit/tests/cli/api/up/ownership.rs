@@ -83,3 +83,46 @@ fn a_ref_shares_no_singleton_of_another_project() {
     try_apply(&namespace, &format!("x-davit: {{namespace: {}-new}}\n{compose}", namespace.name), "-p blog")
         .refuses("runs-elsewhere");
 }
+
+const WITH_SINGLETON: &str = "services:
+  db: {image: db, labels: {davit.singleton: 'true'}, volumes: ['data:/d']}
+  web: {image: web}
+volumes: {data: {labels: {davit.singleton: 'true'}}}";
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_ref_neither_replaces_nor_stops_a_singleton_for_its_data() {
+    let (namespace, project) = (Namespace::without_pods(), Project::new(WITH_SINGLETON).with("new/f", ""));
+    apply(&namespace, WITH_SINGLETON, "");
+    namespace.eventually("kubectl get pvc/data-db-0");
+    for command in ["import data new --replace", "export data -o data.tar"] {
+        let error = namespace.davit(&project, &format!("volumes {command} --ref pr-1")).refuses("object-in-the-way");
+        assert!(error["message"].to_string().contains("singleton"), "{error}");
+    }
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn refs_take_turns_at_their_singletons() {
+    let (namespace, project) = (Namespace::without_pods(), Project::new(WITH_SINGLETON));
+    apply(&namespace, WITH_SINGLETON, "--ref a");
+    let claim = namespace.eventually("kubectl get pvc/data-db-0 -o jsonpath={.metadata.uid}");
+    // The finalizer holds `down` up until `up` is seen to wait for it.
+    let finalizers = |list: &str| {
+        format!(r#"kubectl patch deploy/web-a --type merge -p '{{"metadata": {{"finalizers": {list}}}}}'"#)
+    };
+    let log = project.folder.join("up.log").display().to_string();
+    namespace.sh(&format!(
+        "set -e; {hold}; {down} & down=$!
+         until kubectl get deploy/web-a -o yaml | grep -q deletionTimestamp; do kill -0 $down; done
+         {up} 2>{log} & up=$!
+         until grep -qE 'Waiting for another run|\"(done|error)\"' {log}; do sleep 0.1; done
+         {release}; wait $down; wait $up; grep 'Waiting for another run' {log}",
+        hold = finalizers(r#"["example.com/hold"]"#),
+        release = finalizers("null"),
+        down = namespace.davit_line(&project, "down -v --yes --ref a"),
+        up = namespace.davit_line(&project, "up --no-wait --ref b"),
+    ));
+    assert_ne!(namespace.eventually("kubectl get pvc/data-db-0 -o jsonpath={.metadata.uid}"), claim);
+    assert_eq!(namespace.names("deployments,statefulsets"), ["deployment/web-b", "statefulset/db"]);
+}

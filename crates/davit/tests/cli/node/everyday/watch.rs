@@ -67,3 +67,21 @@ fn a_bind_of_the_source_is_synced_again_after_a_restart_and_spares_a_volume() {
         rm -r app/src; holds '[ ! -e /app/src/main.py ]'; holds 'grep -q kept /app/src/uploads/f'"#,
     );
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn only_the_files_of_this_machine_are_deleted_and_nothing_in_a_volume() {
+    watching(
+        "services:
+  app:
+    build: app
+    user: '0'
+    volumes: ['uploads:/app/src/static/uploads']
+    develop: {watch: [{action: sync, path: app/src, target: /app/src}]}
+volumes: {uploads: }",
+        r#"mkdir -p app/src/static/uploads app/src/static/css; touch app/src/static/uploads/local app/src/static/css/a
+        holds 'cd /app/src/static; [ -e css/a ] && touch made uploads/kept'
+        mv app/src/static app/src/assets
+        holds 'cd /app/src; [ -e assets/css/a ] && [ "$(find static | sort | xargs)" = "static static/made static/uploads static/uploads/kept static/uploads/local" ]'"#,
+    );
+}

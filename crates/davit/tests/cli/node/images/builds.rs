@@ -195,3 +195,38 @@ RUN false"#
     up();
     assert_eq!(namespace.field("statefulset/web", ".metadata.generation"), "1");
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn only_a_successful_up_without_a_ref_moves_the_tag_of_image() {
+    let namespace = Namespace::create();
+    let compose = |volume: &str| {
+        format!(
+            "services: {{app: {{build: ., image: '{}/{}/app:prod', volumes: ['{volume}:/d'], healthcheck: {{test: 'true'}}}}}}
+volumes: {{{volume}: }}",
+            registry(),
+            namespace.name
+        )
+    };
+    let dockerfile = |release: u32| format!("FROM busybox:local\nENV RELEASE={release}\n{IDLE}");
+    let project = Project::new(&compose("data")).with("Dockerfile", dockerfile(1));
+    let tagged = || {
+        namespace.sh(&format!(
+            "curl -fsS --noproxy '*' -H 'Accept: application/vnd.docker.distribution.manifest.v2+json' {}/v2/{}/app/manifests/prod",
+            registry(),
+            namespace.name
+        ))
+    };
+    namespace.docker(&project.folder, "version").succeeds();
+    namespace.up(&project, "");
+    let first = tagged();
+
+    project.write("Dockerfile", dockerfile(2));
+    namespace.up(&project, "--ref pr-1");
+    project.write("compose.yaml", compose("renamed"));
+    namespace.davit(&project, "up -d").refuses("unsafe-change");
+    assert_eq!(tagged(), first);
+    project.write("compose.yaml", compose("data"));
+    namespace.up(&project, "");
+    assert_ne!(tagged(), first);
+}

@@ -174,3 +174,30 @@ fn an_import_does_not_make_down_remove_what_up_has_never_run() {
     assert_eq!(namespace.davit(&project, "down -v --yes").succeeds().codes("note"), ["not-running"]);
     assert_eq!(namespace.inside("db-0", "cat /d/f"), "kept");
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn an_import_at_the_root_of_a_pvc_fails_whole_or_works_whole() {
+    let namespace = Namespace::create();
+    namespace.sh(&format!("kubectl label namespace {} pod-security.kubernetes.io/enforce=restricted", namespace.name));
+    let project = project(
+        "services:
+  app: {<<: *box, user: '1500', cap_drop: [ALL], security_opt: [no-new-privileges], volumes: ['data:/d'], labels: {davit.fsGroup: '1500'}}
+volumes: {data: {labels: {davit.subPath: 'false'}}}",
+    )
+    .with("found/lost+found/f", "")
+    .with("found/new", "")
+    .with("closed/folder/f", "new");
+    let look = || within(&namespace, "app-0", "cd /d; ls; cat folder/f; stat -c ' %a' folder");
+    namespace.up(&project, "");
+    within(&namespace, "app-0", "cd /d; mkdir folder; printf old >folder/f; chmod 00555 folder");
+    let pod = namespace.field("pod/app-0", ".metadata.uid");
+
+    let error = namespace.davit(&project, "volumes import data found --replace").refuses("transfer-failed");
+    assert!(error["output"].to_string().contains("lost+found"), "{error}");
+    assert_eq!((look(), namespace.field("pod/app-0", ".metadata.uid")), ("folder\nlost+found\nold 555\n".into(), pod));
+
+    namespace.sh(&format!("chmod 555 {}/closed/folder", project.folder.display()));
+    namespace.davit(&project, "volumes import data closed --replace").succeeds();
+    assert_eq!(look(), "folder\nlost+found\nnew 555\n");
+}

@@ -4,6 +4,7 @@ mod archives;
 mod first_use;
 mod folders;
 mod moving;
+mod rescue;
 
 use davit_document::shell_word;
 

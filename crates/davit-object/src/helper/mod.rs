@@ -1,0 +1,94 @@
+//! The containers and pods of the helper image. All that davit adds or runs for itself is built from these.
+
+use davit_document::{Map, Node};
+
+/// The shell functions with which each script that works on a PVC's data starts.
+pub const FILES: &str = include_str!("files.sh");
+pub const NOBODY: i64 = 65534;
+
+/// What a container has to do. A namespace with a quota refuses one that does not say how much it needs.
+#[derive(Clone, Copy)]
+pub enum Load {
+    Light,
+    Copying,
+}
+
+impl Load {
+    pub fn resources(self) -> Map {
+        let (memory, most_cpu, most_memory) = match self {
+            Load::Light => ("16Mi", "200m", "64Mi"),
+            Load::Copying => ("32Mi", "2", "512Mi"),
+        };
+        Map::of("requests", Map::of("cpu", "10m").with("memory", memory))
+            .with("limits", Map::of("cpu", most_cpu).with("memory", most_memory))
+    }
+}
+
+/// A script travels in a URL or a pod, where its comments would only take room.
+pub fn without_comments(script: &str) -> String {
+    script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
+}
+
+pub fn container(name: &str, image: &str, command: impl Into<Node>) -> Map {
+    Map::of("name", name).with("image", image).with("imagePullPolicy", "IfNotPresent").with("command", command)
+}
+
+/// A container's `securityContext` with no permissions but those of its user. Without one, the cluster chooses.
+pub fn unprivileged(user: Option<i64>, group: Option<i64>) -> Map {
+    Map::of("runAsUser", user)
+        .with("runAsGroup", group)
+        .with_any("runAsNonRoot", user != Some(0))
+        .with("allowPrivilegeEscalation", false)
+        .with("readOnlyRootFilesystem", true)
+        .with("capabilities", Map::of("drop", vec!["ALL"]))
+        .with("seccompProfile", Map::of("type", "RuntimeDefault"))
+}
+
+/// Root alone can keep the owners of all files.
+pub fn as_root() -> Map {
+    Map::of("runAsUser", 0_i64).with("readOnlyRootFilesystem", true)
+}
+
+/// What a pod needs to reach a service's volumes as that service does, where root is not allowed.
+#[derive(Clone, Debug, Default)]
+pub struct ServiceUser {
+    pub user: Option<i64>,
+    pub group: Option<i64>,
+    pub fs_group: Option<i64>,
+    /// Whether the service itself asks not to be root.
+    pub is_not_root: bool,
+}
+
+impl ServiceUser {
+    /// `pod` is the `spec` of the service's pods.
+    pub fn of(container: &Node, pod: &Node) -> Self {
+        let setting = |key: &str| {
+            container.dig(&["securityContext", key]).present().unwrap_or(pod.dig(&["securityContext", key]))
+        };
+        let user = setting("runAsUser").as_int();
+        ServiceUser {
+            user,
+            group: setting("runAsGroup").as_int(),
+            fs_group: setting("fsGroup").as_int(),
+            is_not_root: user.map_or(setting("runAsNonRoot").is_true(), |user| user != 0),
+        }
+    }
+
+    pub fn pod_context(&self) -> Map {
+        Map::of("fsGroup", self.fs_group).with("fsGroupChangePolicy", self.fs_group.map(|_| "OnRootMismatch"))
+    }
+}
+
+/// The `spec` of a pod that runs `container` once. Each of the `claims` is mounted at its path, if it has one.
+pub fn pod(container: Map, claims: &[(&str, Option<&str>)]) -> Map {
+    let name = |number: usize| Map::of("name", format!("volume-{number}"));
+    let numbered = || claims.iter().enumerate();
+    let mounts = numbered().filter_map(|(number, (_, path))| Some(name(number).with("mountPath", (*path)?)));
+    let volumes =
+        numbered().map(|(number, (claim, _))| name(number).with("persistentVolumeClaim", Map::of("claimName", *claim)));
+    let container = container.with("resources", Load::Copying.resources()).with_any("volumeMounts", Node::list(mounts));
+    Map::of("containers", vec![container])
+        .with("restartPolicy", "Never")
+        .with("automountServiceAccountToken", false)
+        .with_any("volumes", Node::list(volumes))
+}
