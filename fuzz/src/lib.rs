@@ -22,7 +22,7 @@ pub const TARGETS: [Target; 13] = [
     ("qualifier", |bytes| qualifier(&text(bytes))),
     ("references", |bytes| references(&text(bytes))),
     ("registry", |bytes| davit_image::fuzzing::registry(&with_tar_checksums(bytes))),
-    ("revision", |bytes| davit_deploy::fuzzing::revision(&text(bytes))),
+    ("revision", |bytes| davit_plan::fuzzing::revision(&text(bytes))),
     ("yaml", |bytes| yaml(&text(bytes))),
 ];
 

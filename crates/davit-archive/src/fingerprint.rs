@@ -22,8 +22,7 @@ pub struct Survey {
 pub fn survey(read: impl FnOnce(&mut Sink) -> Result<(), Error>, reads_content: bool) -> Result<Survey, Error> {
     let (mut survey, mut digest, mut buffer) = (Survey::default(), Sha256::new(), vec![0; 1 << 16]);
     read(&mut |entry: Entry, content: &mut dyn Read| {
-        let is_executable = entry.mode & 0o100 != 0;
-        digest.update(format!("{:?}", (&entry.path, &entry.kind, is_executable)));
+        digest.update(heading(&entry));
         survey.files += u64::from(entry.kind != Kind::Folder);
         survey.bytes += OVERHEAD;
         if let Kind::File { size } = entry.kind {
@@ -39,4 +38,42 @@ pub fn survey(read: impl FnOnce(&mut Sink) -> Result<(), Error>, reads_content: 
     })?;
     survey.fingerprint.copy_from_slice(&digest.finalize()[..16]);
     Ok(survey)
+}
+
+/// Claims hold fingerprints, so these bytes must never change.
+fn heading(entry: &Entry) -> String {
+    let list = |bytes: &[u8]| format!("[{}]", Vec::from_iter(bytes.iter().map(u8::to_string)).join(", "));
+    let kind = match &entry.kind {
+        Kind::File { size } => format!("File {{ size: {size} }}"),
+        Kind::Folder => "Folder".into(),
+        Kind::Symlink { target } => format!("Symlink {{ target: {} }}", list(target)),
+        Kind::HardLink { target } => format!("HardLink {{ target: {} }}", list(target)),
+        Kind::Pipe => "Pipe".into(),
+    };
+    format!("({}, {kind}, {})", list(&entry.path), entry.mode & 0o100 != 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fingerprint_is_the_one_that_claims_already_hold() {
+        let kinds = [
+            Kind::Folder,
+            Kind::File { size: 2 },
+            Kind::Symlink { target: b"b".into() },
+            Kind::HardLink { target: b"b".into() },
+            Kind::Pipe,
+        ];
+        let read = |sink: &mut Sink| {
+            kinds.iter().zip(["", "b", "c/d", "e", "f"]).try_for_each(|(kind, path)| {
+                let mode = if path == "b" { 0o755 } else { 0o644 };
+                sink(Entry { path: path.into(), kind: kind.clone(), mode, owner: (0, 0), modified: 7 }, &mut &b"hi"[..])
+            })
+        };
+        let fingerprints =
+            [true, false].map(|by_content| u128::from_be_bytes(survey(read, by_content).unwrap().fingerprint));
+        assert_eq!(fingerprints, [220595762997938855768684290505414963344, 259734964616671462242010192712100499584]);
+    }
 }

@@ -70,8 +70,24 @@ impl Transfer {
         Transfer { namespace: before.claim.namespace.clone(), action, as_user, placement }
     }
 
+    /// The claim that has the data, and the one that gets it.
+    pub fn claims(&self) -> [&str; 2] {
+        match &self.action {
+            Action::Copy { from, to } => [&from.claim, &to.claim],
+            Action::MoveIn(claim) | Action::MoveOut(claim) => [claim, claim],
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match &self.action {
+            Action::Copy { from, to } => format!("the data of the PVC {} to {}", from.claim, to.claim),
+            Action::MoveIn(claim) => format!("the data of the PVC {claim} into its folder `data`"),
+            Action::MoveOut(claim) => format!("the data of the PVC {claim} to its root"),
+        }
+    }
+
     /// The `spec` of a pod that does nothing. If it is admitted, so is the real one.
-    pub fn trial_pod(image: &str, security: Node) -> Map {
+    pub(crate) fn trial_pod(image: &str, security: Node) -> Map {
         helper::pod(helper::container("copy", image, vec!["true"]).with("securityContext", security), &[])
     }
 

@@ -1,21 +1,31 @@
 //! The connection to a cluster, and one request over it.
 
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use davit_document::Node;
+use davit_object::Resource;
 use kube::Client;
 
 use crate::collection::Collection;
 use crate::error::cause_of;
-use crate::{Access, Context, Error, Resource};
+use crate::{Access, Context, Error, ReadOnly};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_PATIENCE: Duration = Duration::from_secs(8);
 
+/// `R` says what its holder may do.
 #[derive(Clone)]
-pub struct Api {
-    pub client: Client,
+pub struct Api<R = ReadOnly> {
+    pub(crate) connection: Connection,
+    pub(crate) rights: PhantomData<R>,
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    pub(crate) client: Client,
     /// The field manager of its writes.
     pub manager: &'static str,
     pub context: Context,
@@ -39,26 +49,50 @@ pub(crate) struct Failure {
     pub(crate) cause: String,
 }
 
-impl Api {
-    pub fn new(client: Client, manager: &'static str) -> Self {
-        Api { client, manager, context: Context::default(), retries: 0, page_size: 10, skipped: &[], warnings: None }
+impl<R> Deref for Api<R> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+impl<R> DerefMut for Api<R> {
+    fn deref_mut(&mut self) -> &mut Connection {
+        &mut self.connection
+    }
+}
+
+impl<R> Api<R> {
+    pub(crate) fn with_client(client: Client, manager: &'static str) -> Self {
+        let (context, warnings) = (Context::default(), None);
+        let connection = Connection { client, manager, context, retries: 0, page_size: 10, skipped: &[], warnings };
+        Api { connection, rights: PhantomData }
     }
 
-    /// It sends no request yet.
-    pub async fn connect(access: &Access, manager: &'static str) -> Result<Api, Error> {
+    pub(crate) async fn open(access: &Access, manager: &'static str) -> Result<Self, Error> {
         let (config, context) = access.resolve().await?;
         let client = Client::try_from(config).map_err(|error| match error {
             kube::Error::Auth(_) => Error::Login(cause_of(&error)),
             _ => Error::Connect(cause_of(&error)),
         })?;
-        Ok(Api { context, ..Api::new(client, manager) })
+        let mut api = Api::with_client(client, manager);
+        api.context = context;
+        Ok(api)
     }
 
     /// For a command that a person waits for: it outlasts a short break, and keeps the server's warnings.
-    pub fn for_command(self) -> Self {
-        Api { retries: 5, page_size: 500, warnings: Some(Arc::default()), ..self }
+    pub fn for_command(mut self) -> Self {
+        (self.retries, self.page_size, self.warnings) = (5, 500, Some(Arc::default()));
+        self
     }
 
+    pub fn of<'a>(&'a self, resource: impl Into<Resource>, namespace: &'a str) -> Collection<'a, R> {
+        Collection::new(self, resource.into(), namespace)
+    }
+}
+
+impl Connection {
     /// Fails within seconds if the server does not answer, or does not take the login.
     pub async fn check(&self) -> Result<(), Error> {
         match self.send_once(&read("/api"), FIRST_PATIENCE).await {
@@ -70,22 +104,18 @@ impl Api {
         }
     }
 
-    pub fn of<'a>(&'a self, resource: impl Into<Resource>, namespace: &'a str) -> Collection<'a> {
-        Collection::new(self, resource.into(), namespace)
-    }
-
     /// The warnings that the API server has sent since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
         let take = |list: &Arc<Mutex<_>>| std::mem::take(&mut *list.lock().unwrap_or_else(PoisonError::into_inner));
         self.warnings.as_ref().map(take).unwrap_or_default()
     }
 
+    /// A POST is sent only once, since one whose answer is lost may have been carried out.
     pub(crate) async fn send(&self, request: &Built) -> Result<Vec<u8>, Failure> {
-        for attempt in 0..self.retries {
+        let is_post = request.as_ref().is_ok_and(|request| request.method() == http::Method::POST);
+        for attempt in 0..if is_post { 0 } else { self.retries } {
             match self.send_once(request, PATIENCE).await {
-                Err(Failure { status: None | Some(500 | 502), .. }) => {
-                    tokio::time::sleep(Duration::from_millis(100 << attempt)).await;
-                }
+                Err(failure) if may_pass(failure.status) => pause_after(attempt).await,
                 outcome => return outcome,
             }
         }
@@ -130,6 +160,15 @@ impl From<kube::Error> for Failure {
         };
         Failure { status, cause: cause_of(&error) }
     }
+}
+
+/// Whether a request has failed by a broken connection or a fault of the server.
+pub(crate) fn may_pass(status: Option<u16>) -> bool {
+    matches!(status, None | Some(500 | 502))
+}
+
+pub(crate) async fn pause_after(attempt: u32) {
+    tokio::time::sleep(Duration::from_millis(100 << attempt)).await;
 }
 
 pub(crate) fn read(path: &str) -> Built {

@@ -1,34 +1,37 @@
 //! Requests about the objects of one kind.
 
+use std::marker::PhantomData;
+
 use davit_document::{Map, Node};
-use davit_object::Object;
+use davit_object::{Object, Resource};
 use kube::Resource as _;
 use kube::api::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy,
 };
 use kube::core::Request;
 
-use crate::api::Built;
-use crate::{Api, Error, Resource, Watched};
+use crate::api::{Built, Connection, may_pass, pause_after};
+use crate::{Error, Interactive, ReadOnly, ReadWrite, Watched};
 
 /// The objects of one kind in a namespace. An empty namespace stands for the whole cluster.
-pub struct Collection<'a> {
-    pub(crate) api: &'a Api,
+pub struct Collection<'a, R = ReadOnly> {
+    pub(crate) api: &'a Connection,
     pub(crate) resource: Resource,
     namespace: &'a str,
     pub(crate) request: Request,
     is_dry_run: bool,
+    rights: PhantomData<R>,
 }
 
-impl<'a> Collection<'a> {
-    pub(crate) fn new(api: &'a Api, resource: Resource, namespace: &'a str) -> Self {
+impl<'a, R> Collection<'a, R> {
+    pub(crate) fn new(api: &'a Connection, resource: Resource, namespace: &'a str) -> Self {
         let path = Watched::url_path(&resource, Some(namespace).filter(|name| !name.is_empty()));
-        Collection { api, resource, namespace, request: Request::new(path), is_dry_run: false }
+        Collection { api, resource, namespace, request: Request::new(path), is_dry_run: false, rights: PhantomData }
     }
 
     /// The API server then checks and answers each write, and stores nothing.
-    pub fn dry_run(self) -> Self {
-        Collection { is_dry_run: true, ..self }
+    pub fn dry_run(self) -> Collection<'a, ReadWrite> {
+        Collection { is_dry_run: true, ..Collection::new(self.api, self.resource, self.namespace) }
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Object>, Error> {
@@ -68,6 +71,33 @@ impl<'a> Collection<'a> {
         }
     }
 
+    fn patching(&self) -> PatchParams {
+        PatchParams { field_manager: Some(self.api.manager.into()), dry_run: self.is_dry_run, ..PatchParams::default() }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> String {
+        let parts = [self.namespace, &self.resource.plural, name].into_iter().filter(|part| !part.is_empty());
+        parts.collect::<Vec<_>>().join("/")
+    }
+
+    async fn send(&self, verb: &'static str, name: &str, request: Built) -> Result<Object, Error> {
+        let outcome = self.api.send_for_tree(&request).await;
+        outcome
+            .map(|body| self.resource.object(body))
+            .map_err(|failure| Error::of_request(verb, self.path(name), failure))
+    }
+}
+
+impl Collection<'_, Interactive> {
+    pub async fn add_ephemeral_container(&self, pod: &str, container: Map) -> Result<Object, Error> {
+        let changes = Node::from(Map::of("spec", Map::of("ephemeralContainers", vec![container])));
+        let request =
+            self.request.patch_subresource("ephemeralcontainers", pod, &self.patching(), &Patch::Strategic(changes));
+        self.send("add a container to", pod, request).await
+    }
+}
+
+impl Collection<'_, ReadWrite> {
     /// `fields` come after `apiVersion`, `kind` and `metadata`.
     pub async fn create(&self, metadata: Map, fields: Map) -> Result<Object, Error> {
         let mut body = Map::of("apiVersion", &self.resource.api_version)
@@ -75,9 +105,31 @@ impl<'a> Collection<'a> {
             .with("metadata", metadata);
         body.extend(fields);
         let body = Node::from(body);
-        let parameters = PostParams { dry_run: self.is_dry_run, field_manager: Some(self.api.manager.into()) };
-        let request = self.request.create(&parameters, body.to_json().into());
-        self.send("create", body.dig(&["metadata", "name"]).text(), request).await
+        let (name, mut attempt) = (body.dig(&["metadata", "name"]).text(), 0);
+        loop {
+            let request = self.request.create(&self.posting(), body.to_json().into());
+            let error = match self.send("create", name, request).await {
+                Ok(created) => return Ok(created),
+                Err(error) => error,
+            };
+            let is_unanswered = matches!(&error, Error::Request { status, .. } if may_pass(*status));
+            if attempt == self.api.retries || !(is_unanswered || (attempt > 0 && error.is_conflict())) {
+                return Err(error);
+            }
+            pause_after(attempt).await;
+            attempt += 1;
+            // Only the answer may have been lost.
+            if !self.is_dry_run
+                && let Some(created) = self.get(name).await?
+            {
+                return Ok(created);
+            }
+        }
+    }
+
+    pub async fn create_object(&self, object: &Object) -> Result<Object, Error> {
+        let mut fields = object.body.clone();
+        self.create(fields.remove("metadata").unwrap_or_default().into_map(), fields.into_map()).await
     }
 
     /// Server-side apply, which takes each of the object's fields from whoever has set it.
@@ -119,53 +171,37 @@ impl<'a> Collection<'a> {
 
     /// With a `uid`, another object that has taken the name is spared.
     pub async fn delete(&self, name: &str, uid: Option<&str>) -> Result<(), Error> {
-        unless_gone(self.send("delete", name, self.request.delete(name, &deleting(uid))).await)
+        unless_gone(self.send("delete", name, self.request.delete(name, &self.deleting(uid))).await)
     }
 
     /// As [`Collection::delete`], and says what becomes of the objects that it owns.
     pub async fn delete_with(&self, name: &str, uid: &str, propagation: PropagationPolicy) -> Result<(), Error> {
-        let parameters =
-            DeleteParams { dry_run: self.is_dry_run, propagation_policy: Some(propagation), ..deleting(Some(uid)) };
+        let parameters = DeleteParams { propagation_policy: Some(propagation), ..self.deleting(Some(uid)) };
         unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
     }
 
     /// Gives a pod's containers this many seconds to stop. A later deletion can shorten that time, but not extend it.
     pub async fn delete_within(&self, name: &str, uid: &str, seconds: u32) -> Result<(), Error> {
         // With zero, the pod would be forgotten while it still runs.
-        let parameters = deleting(Some(uid)).grace_period(seconds.max(1));
+        let parameters = self.deleting(Some(uid)).grace_period(seconds.max(1));
         unless_gone(self.send("delete", name, self.request.delete(name, &parameters)).await)
-    }
-
-    pub async fn add_ephemeral_container(&self, pod: &str, container: Map) -> Result<Object, Error> {
-        let changes = Node::from(Map::of("spec", Map::of("ephemeralContainers", vec![container])));
-        let request =
-            self.request.patch_subresource("ephemeralcontainers", pod, &self.patching(), &Patch::Strategic(changes));
-        self.send("add a container to", pod, request).await
     }
 
     pub async fn evict(&self, name: &str, uid: &str) -> Result<(), Error> {
         let eviction = serde_json::json!({
-            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": deleting(Some(uid)),
+            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": self.deleting(Some(uid)),
         });
-        let request =
-            self.request.create_subresource("eviction", name, &PostParams::default(), eviction.to_string().into());
+        let request = self.request.create_subresource("eviction", name, &self.posting(), eviction.to_string().into());
         unless_gone(self.send("evict", name, request).await)
     }
 
-    fn patching(&self) -> PatchParams {
-        PatchParams { field_manager: Some(self.api.manager.into()), dry_run: self.is_dry_run, ..PatchParams::default() }
+    fn posting(&self) -> PostParams {
+        PostParams { dry_run: self.is_dry_run, field_manager: Some(self.api.manager.into()) }
     }
 
-    pub(crate) fn path(&self, name: &str) -> String {
-        let parts = [self.namespace, &self.resource.plural, name].into_iter().filter(|part| !part.is_empty());
-        parts.collect::<Vec<_>>().join("/")
-    }
-
-    async fn send(&self, verb: &'static str, name: &str, request: Built) -> Result<Object, Error> {
-        let outcome = self.api.send_for_tree(&request).await;
-        outcome
-            .map(|body| self.resource.object(body))
-            .map_err(|failure| Error::of_request(verb, self.path(name), failure))
+    fn deleting(&self, uid: Option<&str>) -> DeleteParams {
+        let preconditions = Preconditions { uid: uid.map(String::from), resource_version: None };
+        DeleteParams { dry_run: self.is_dry_run, ..DeleteParams::default().preconditions(preconditions) }
     }
 }
 
@@ -181,11 +217,6 @@ fn escape_for_yaml(json: Vec<u8>) -> Vec<u8> {
         }
     }
     escaped.into_bytes()
-}
-
-fn deleting(uid: Option<&str>) -> DeleteParams {
-    let preconditions = Preconditions { uid: uid.map(String::from), resource_version: None };
-    DeleteParams::default().preconditions(preconditions)
 }
 
 fn unless_changed(read: &Object, changes: Map) -> Patch<Node> {

@@ -4,18 +4,13 @@ use std::collections::BTreeMap;
 
 use davit_document::{Node, Text, text};
 use davit_object::kinds::NODE;
+use davit_object::{Resource, Served};
 use futures::future::join_all;
 
 use crate::api::read;
-use crate::{Api, Error, Resource};
+use crate::{Api, Error};
 
-/// A kind that the cluster serves.
-pub struct Served {
-    pub resource: Resource,
-    pub is_namespaced: bool,
-}
-
-impl Api {
+impl<R> Api<R> {
     /// The kinds of one API version that can be listed and changed. None if the cluster lacks that version.
     pub async fn kinds_of(&self, api_version: &str) -> Result<Vec<Served>, Error> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
@@ -38,7 +33,8 @@ impl Api {
         let groups = self.discover("/apis").await?;
         let versions =
             groups.get("groups").items().iter().map(|group| group.dig(&["preferredVersion", "groupVersion"]));
-        let impatient = Api { retries: 0, ..self.clone() };
+        let mut impatient = self.read_only();
+        impatient.retries = 0;
         let lists = join_all(versions.map(Node::text).chain(["v1"]).map(|version| impatient.kinds_of(version))).await;
         Ok(lists.into_iter().flatten().flatten().collect())
     }

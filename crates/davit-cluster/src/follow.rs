@@ -62,7 +62,7 @@ impl Splitter {
     }
 }
 
-impl Collection<'_> {
+impl<R> Collection<'_, R> {
     /// It returns only with the failure after which the objects have to be listed again.
     pub async fn follow(&self, labels: &str, is_metadata_enough: bool, mut take: impl FnMut(Change)) -> Error {
         let outcome = async {
@@ -121,7 +121,7 @@ impl Collection<'_> {
         }
     }
 
-    async fn open(&self, request: Built) -> Result<impl AsyncBufRead + Unpin + use<>, Failure> {
+    async fn open(&self, request: Built) -> Result<impl AsyncBufRead + Unpin + use<R>, Failure> {
         let answer = timeout(SILENCE, self.api.client.request_stream(request.map_err(broken)?)).await;
         Ok(Box::pin(answer.map_err(broken)??))
     }

@@ -6,6 +6,8 @@
 //!                        └ discovery
 //! ```
 //!
+//! The type of an [`Api`] says whether it can only read, run programs too, or write.
+//!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 mod access;
@@ -18,19 +20,19 @@ mod log;
 mod mirror;
 mod process;
 mod resource;
+mod rights;
 mod signal;
 mod tunnel;
 
 pub use access::{Access, Context};
-pub use api::Api;
+pub use api::{Api, Connection};
 pub use collection::Collection;
-pub use discovery::Served;
 pub use error::{Error, root_cause};
 pub use follow::Change;
 pub use kube::api::PropagationPolicy;
 pub use log::LogRequest;
 pub use mirror::Mirror;
 pub use process::{Input, Output, Process};
-pub use resource::Resource;
 use resource::Watched;
+pub use rights::{Interactive, ReadOnly, ReadWrite, Writer};
 pub use signal::{stop_signal, terminal_signal};

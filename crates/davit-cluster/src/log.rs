@@ -19,7 +19,7 @@ pub struct LogRequest<'a> {
     pub since: Option<Timestamp>,
 }
 
-impl Collection<'_> {
+impl<R> Collection<'_, R> {
     /// The end of the output of a pod's container.
     pub async fn last_lines(&self, pod: &str, container: &str, count: i64) -> Result<String, Error> {
         let container = Some(container.into());
@@ -31,7 +31,7 @@ impl Collection<'_> {
     }
 
     /// Each line starts with its time and a space.
-    pub async fn log(&self, request: LogRequest<'_>) -> Result<impl AsyncBufRead + use<>, Error> {
+    pub async fn log(&self, request: LogRequest<'_>) -> Result<impl AsyncBufRead + use<R>, Error> {
         let parameters = LogParams {
             container: Some(request.container.into()),
             previous: request.is_previous,

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use davit_document::Text;
-use davit_object::{Kind, Object};
+use davit_object::{Kind, Object, Resource};
 use futures::stream::{LocalBoxStream, SelectAll};
 use futures::{StreamExt, TryStreamExt};
 use kube::runtime::watcher::{self, Event, watcher};
 
 use crate::api::Failure;
-use crate::{Api, Error, Resource, Watched};
+use crate::{Api, Error, Watched};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
@@ -30,7 +30,7 @@ struct Store {
 
 impl Mirror {
     /// It asks nothing of the cluster until [`Mirror::change`] is called.
-    pub fn new(api: &Api, namespace: &str, kinds: impl IntoIterator<Item = Kind>) -> Self {
+    pub fn new<R>(api: &Api<R>, namespace: &str, kinds: impl IntoIterator<Item = Kind>) -> Self {
         let stores: HashMap<Kind, Store> = kinds.into_iter().map(|kind| (kind, Store::default())).collect();
         let watch = |&kind: &Kind| {
             let objects = kube::Api::namespaced_with(api.client.clone(), namespace, &Resource::from(kind));
@@ -85,6 +85,10 @@ impl Mirror {
 
     pub fn get(&self, kind: Kind, name: &str) -> Option<&Object> {
         self.stores.get(&kind)?.objects.as_ref()?.get(name)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.stores.keys().flat_map(|kind| self.all(*kind))
     }
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> {

@@ -13,7 +13,7 @@ use kube::api::AttachParams;
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::api::{Built, Failure};
-use crate::{Collection, Error};
+use crate::{Collection, Error, Interactive};
 
 /// Proxies end a connection that has been silent for a minute.
 pub(crate) const PING_EVERY: Duration = Duration::from_secs(20);
@@ -47,7 +47,7 @@ pub enum Output {
     Error(Bytes),
 }
 
-impl Collection<'_> {
+impl Collection<'_, Interactive> {
     /// Returns the exit code. That comes after all output, so none has been lost then.
     pub async fn run(
         &self,
@@ -123,7 +123,9 @@ impl Collection<'_> {
             outcome = send => outcome,
         }
     }
+}
 
+impl<R> Collection<'_, R> {
     pub(crate) async fn connect(&self, request: Built) -> Result<kube::client::Connection, Failure> {
         let request = request.map_err(|error| Failure { status: Some(400), cause: error.to_string() })?;
         Ok(self.api.client.connect(request).await?)

@@ -1,43 +1,13 @@
-//! A kind as the API serves it.
+//! An object as kube's watcher needs it.
 
 use std::borrow::Cow;
 
-use davit_document::{Node, Text};
-use davit_object::{Kind, Object};
+use davit_document::Node;
+use davit_object::Resource;
 use kube::api::ObjectMeta;
 use kube::core::DynamicResourceScope;
 use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Resource {
-    pub api_version: Text,
-    /// Empty if it is not known.
-    pub kind: Text,
-    pub plural: Text,
-}
-
-impl From<Kind> for Resource {
-    fn from(kind: Kind) -> Self {
-        Resource { api_version: kind.api_version.into(), kind: kind.name.into(), plural: kind.plural.into() }
-    }
-}
-
-impl Resource {
-    fn group_and_version(&self) -> (&str, &str) {
-        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
-    }
-
-    /// The items of a list, and metadata alone, come without their kind.
-    pub fn object(&self, mut body: Node) -> Object {
-        if !self.kind.is_empty() {
-            body.set("apiVersion", &self.api_version);
-            body.set("kind", &self.kind);
-        }
-        body.into()
-    }
-}
-
-/// An object as the watcher needs it.
 #[derive(Clone, Debug)]
 pub(crate) struct Watched {
     pub(crate) body: Node,

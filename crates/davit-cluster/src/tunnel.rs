@@ -20,7 +20,7 @@ const ERROR: u8 = 1;
 /// The protocol cannot say that one side has ended. So after the client's end, the pod may answer until it is silent for this long.
 const LINGER: Duration = Duration::from_secs(10);
 
-impl Collection<'_> {
+impl<R> Collection<'_, R> {
     /// Returns when either side has closed it, with what the node says if it could not be made or has broken.
     /// After an error, nothing has been read from `client`.
     pub async fn tunnel(&self, pod: &str, port: u16, client: &mut TcpStream) -> Result<Option<String>, Error> {

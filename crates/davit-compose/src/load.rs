@@ -42,6 +42,7 @@ pub struct Model {
     root: Node,
     scope: Scope,
     unmounted: Vec<Located<Text>>,
+    unset: Vec<crate::Unset>,
     inactive: Map,
     declared_volumes: Vec<Text>,
     name_span: Span,
@@ -61,6 +62,7 @@ impl Model {
             self.inactive.into_iter().map(|(name, node)| typed::service(name, node, &report.sources, unwritten));
         Project {
             unmounted: self.unmounted,
+            unset: self.unset,
             inactive: inactive.collect(),
             declared_volumes: self.declared_volumes,
             name_span: self.name_span,
@@ -132,8 +134,9 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     loader.read_env_files(&mut root, &scope)?;
     let declared_volumes = root.get(Key::Volumes).entries().map(|(name, _)| name.into()).collect();
     let unmounted = complete::drop_unused(&mut root);
+    let unset = loader.expander.unset;
     disk.name_outside(&scope.folder, report);
-    Some(Model { root, scope, unmounted, name_span, is_named_by_files, declared_volumes, inactive: disabled })
+    Some(Model { root, scope, unmounted, unset, name_span, is_named_by_files, declared_volumes, inactive: disabled })
 }
 
 impl Loader<'_> {

@@ -29,6 +29,7 @@ pub struct Project {
     pub unmounted: Vec<Located<Text>>,
     /// Those that interpolation saw.
     pub variables: BTreeMap<Text, Text>,
+    pub unset: Vec<Unset>,
     /// The top-level `x-` keys.
     pub extensions: Node,
 }
@@ -55,6 +56,16 @@ pub struct Service {
     pub reservations: Resources,
     /// The other keys in long syntax, checked against the schema: sizes in bytes, durations in nanoseconds.
     pub keys: Node,
+}
+
+/// A variable that is not set, and has left a value without a piece.
+#[derive(Clone)]
+pub struct Unset {
+    /// Says which one, unless its name may be a piece of a password.
+    pub label: String,
+    /// Where it is named, which may be in an env file.
+    pub span: Span,
+    pub used_at: Span,
 }
 
 pub struct Variable {

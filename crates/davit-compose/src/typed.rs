@@ -46,6 +46,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
         declared_volumes: Vec::new(),
         inactive: Vec::new(),
         unmounted: Vec::new(),
+        unset: Vec::new(),
         folder: scope.folder,
         variables: scope.variables.into_iter().collect(),
     }

@@ -1,9 +1,11 @@
 //! The variables that a project sees, and their use in YAML values and env files.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use davit_document::{Code, Diagnostic, FileId, Map, Node, Report, Span, Tag, Text, Value, limits};
 
+use crate::Unset;
 use crate::refused::Refused;
 use crate::syntax::dotenv::{self, Assigned};
 use crate::syntax::interpolation::{InterpolationError, Interpolator};
@@ -15,11 +17,14 @@ pub(crate) type Variables = HashMap<Text, Text>;
 pub(crate) struct Expander {
     expanded: usize,
     fallbacks: Vec<(&'static str, Text)>,
+    pub(crate) unset: Vec<Unset>,
+    /// By name, the variables of env files whose values lack a piece.
+    incomplete: HashMap<Text, Vec<Unset>>,
 }
 
 impl Expander {
     pub(crate) fn new(fallbacks: Vec<(&'static str, Text)>) -> Self {
-        Expander { expanded: 0, fallbacks }
+        Expander { fallbacks, ..Expander::default() }
     }
 
     /// Expands every value in a tree. Keys stay as they are.
@@ -63,7 +68,10 @@ impl Expander {
                 Assigned::Literal(value) => Some(value.into()),
                 Assigned::Template(template) => {
                     report.sources.secrets.note_flow(assignment.name, &template);
-                    self.text(&template, span, &lookup, report)
+                    let known = self.unset.len();
+                    let value = self.text(&template, span, &lookup, report);
+                    self.incomplete.insert(assignment.name.into(), self.unset[known..].to_vec());
+                    value
                 }
             };
             report.sources.secrets.note(assignment.name, value.as_deref().unwrap_or_default());
@@ -81,16 +89,26 @@ impl Expander {
         if self.expanded > limits::EXPANSION_BYTES {
             return None;
         }
+        let used = RefCell::new(HashSet::new());
+        let lookup = &|name: &str| {
+            used.borrow_mut()
+                .extend(self.incomplete.get(name).into_iter().flatten().map(|unset| (unset.span, &unset.label)));
+            lookup(name)
+        };
         let mut interpolator =
             Interpolator { lookup, fallbacks: &self.fallbacks, expanded: &mut self.expanded, unset: Vec::new() };
         let outcome = interpolator.run(template);
+        let inherited =
+            used.take().into_iter().map(|(cause, label)| Unset { label: label.clone(), span: cause, used_at: span });
+        self.unset.extend(inherited);
         for name in interpolator.unset {
             // The `$word` in `pa$word` is a piece of a password, so only a name that was meant as one is told.
             let is_whole = template.strip_prefix('$') == Some(&name) && !name.contains(char::is_lowercase);
             let meant = is_whole || template.contains(&format!("${{{name}}}"));
-            let label =
+            let label: String =
                 if meant { format!("`{name}` is not set") } else { "the name after a `$` here is not set".into() };
             let warning = Diagnostic::warning(Code::VariableUnset, "a variable that is not set becomes empty text");
+            self.unset.push(Unset { label: label.clone(), span, used_at: span });
             report.add(warning.at(span, label).help(
                 "set it in the environment or in `.env`, give it a default with `${NAME:-default}`, or write `$$` for a `$`",
             ));

@@ -9,7 +9,7 @@ use davit_object::names::is_data_key;
 use davit_object::{ObjectId, release};
 
 use crate::build::{unhealthy_after, volume_owner};
-use crate::plan::{Plan, Service, Volume};
+use crate::plan::{Access, Plan, Service, Volume};
 use crate::ports::protocol_name;
 
 /// `workloads` has that of each pod.
@@ -65,6 +65,7 @@ pub(crate) fn volumes(plan: &Plan) -> Vec<release::Volume> {
             },
             data_folder: volume.data_folder,
             origin,
+            is_external: volume.access == Access::External,
             owner: volume_owner(plan, volume).map(|user| user.ids()),
             span: identity.span,
         })

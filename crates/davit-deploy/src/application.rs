@@ -1,20 +1,21 @@
-//! The commands, each as one blocking call.
+//! A project in a cluster, and the one way from a plan into that cluster.
 
-use std::cell::Cell;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::time::Duration;
 
-use davit_cluster::{Access, Api, stop_signal};
+use davit_cluster::{Access, Collection, Interactive, stop_signal};
 use davit_document::{Code, Diagnostic, Node, Text};
-use davit_object::Release;
+use davit_object::{Object, ObjectId};
+use davit_plan::objects::identity::{Ownership, is_singleton};
+use davit_plan::operation::{Apply, Consent};
+use davit_plan::state::{Catalog, Summary};
+use davit_plan::{ClusterState, Event, Identity, Plan, Refused, diff, gate};
 use tokio::runtime::Runtime;
 
-use crate::deployed::Deployed;
-use crate::lock::Lock;
-use crate::revision::{History, Revision};
-use crate::volumes::{self, Choice};
-use crate::{
-    Archive, Console, DownOptions, Event, Identity, Import, MANAGER, Stop, Summary, UpOptions, VolumeRow, diff, down,
-    namespace, rollback, up,
-};
+use crate::execute::{Executor, Failure, LocalData};
+use crate::gate::Gate;
+use crate::{Console, Scope, Stop, all, cannot_start};
 
 /// Where the user wants an application.
 pub struct Destination {
@@ -25,68 +26,21 @@ pub struct Destination {
     pub project_namespace: Option<Text>,
 }
 
-/// A project in a cluster.
+/// Each command is one blocking call.
 pub struct Application<'a> {
-    pub(crate) runtime: Runtime,
-    pub(crate) scope: Scope<'a>,
-}
-
-/// What each part of a run needs.
-pub(crate) struct Scope<'a> {
-    pub(crate) api: Api,
-    pub(crate) identity: Identity,
-    pub(crate) console: &'a dyn Console,
+    runtime: Runtime,
+    executor: Executor<'a>,
     /// Whether the command line names the namespace.
     pub(crate) is_namespace_given: bool,
-    /// Whether work on a volume has begun, which may have left a pod behind or a service paused.
-    pub(crate) needs_clean_up: Cell<bool>,
-}
-
-impl Scope<'_> {
-    pub(crate) fn namespace(&self) -> &str {
-        &self.identity.namespace
-    }
-
-    pub(crate) fn step(&self, text: impl Into<String>) {
-        self.console.event(Event::Step(text.into()));
-    }
-
-    pub(crate) fn show_warnings(&self) {
-        for text in self.api.take_warnings() {
-            self.console.message(Diagnostic::warning(Code::ServerWarning, format!("the API server warns: {text}")));
-        }
-    }
-
-    /// Does `work` while no other run of this application does any.
-    pub(crate) async fn in_turn<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
-        let signal = stop_signal().map_err(cannot_start)?;
-        let mut signal = std::pin::pin!(signal);
-        let mut lock = tokio::select! {
-            lock = Lock::acquire(self) => lock?,
-            () = &mut signal => return Err(Stop::Interrupted),
-        };
-        let outcome = tokio::select! {
-            outcome = work => outcome,
-            lost = lock.keep() => Err(lost),
-            () = &mut signal => Err(Stop::Interrupted),
-        };
-        let cleaned = match self.needs_clean_up.take() {
-            true => tokio::select! {
-                cleaned = volumes::clean_up(self) => cleaned,
-                lost = lock.keep() => Err(lost),
-            },
-            false => Ok(()),
-        };
-        lock.release().await;
-        self.show_warnings();
-        outcome.and_then(|result| cleaned.map(|()| result))
-    }
+    /// During a dry run, what has been described so far.
+    described: RefCell<Option<String>>,
 }
 
 impl<'a> Application<'a> {
-    pub fn connect(destination: Destination, mut identity: Identity, console: &'a dyn Console) -> Result<Self, Stop> {
+    pub fn connect(destination: Destination, identity: Identity, console: &'a dyn Console) -> Result<Self, Stop> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
-        let api = runtime.block_on(Api::connect(&destination.access, MANAGER))?.for_command();
+        let mut executor = runtime.block_on(Executor::connect(&destination.access, identity, console))?;
+        let Scope { api, identity, .. } = &mut executor.scope;
         let is_namespace_given = destination.namespace.is_some();
         let named =
             destination.namespace.or(destination.project_namespace).or(api.context.namespace.as_ref().map(Text::from));
@@ -94,110 +48,181 @@ impl<'a> Application<'a> {
         let (context, server) = (api.context.name.clone(), api.context.server.clone());
         console.event(Event::Target { context, server, namespace: identity.namespace.clone() });
         runtime.block_on(api.check())?;
-        Ok(Application {
-            runtime,
-            scope: Scope { api, identity, console, is_namespace_given, needs_clean_up: Cell::new(false) },
-        })
+        Ok(Application { runtime, executor, is_namespace_given, described: RefCell::default() })
     }
 
-    pub fn up(&self, release: Release, options: &UpOptions) -> Result<(), Stop> {
-        self.runtime.block_on(async {
-            let (release, catalog) = up::prepare(&self.scope, release, options).await?;
-            namespace::provide(&self.scope, &release).await?;
-            self.scope.in_turn(up::up(&self.scope, release, catalog, options)).await
-        })
+    pub fn scope(&self) -> &Scope<'a> {
+        &self.executor.scope
     }
 
-    /// What `up` would do. It is empty if nothing would change.
-    pub fn diff(&self, release: Release, options: &UpOptions) -> Result<String, Stop> {
-        let outcome = self.runtime.block_on(diff::diff(&self.scope, release, options));
-        self.scope.show_warnings();
-        outcome
+    pub fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
     }
 
-    /// Without a number, to the last revision that succeeded before the current one.
-    pub fn rollback(&self, number: Option<u32>, options: &UpOptions) -> Result<(), Stop> {
-        self.runtime.block_on(async {
-            match namespace::exists(&self.scope).await? {
-                true => self.scope.in_turn(rollback::rollback(&self.scope, number, options)).await,
-                false => Err(History::none_recorded(&self.scope.identity).into()),
-            }
-        })
-    }
-
-    pub fn down(&self, options: &DownOptions) -> Result<(), Stop> {
-        self.runtime.block_on(async {
-            if namespace::exists(&self.scope).await? {
-                return self.scope.in_turn(down::down(&self.scope, options)).await;
-            }
-            down::report_nothing(&self.scope);
-            Ok(())
-        })
-    }
-
-    pub fn list_volumes(&self, release: &Release) -> Result<Vec<VolumeRow>, Stop> {
-        self.runtime.block_on(volumes::list(&self.scope, release))
-    }
-
-    /// `index` chooses a replica, counted from 1.
-    pub fn export(
-        &self,
-        release: &Release,
-        (name, index): (&str, Option<usize>),
-        archive: &Archive,
-        helper_image: &str,
-    ) -> Result<(), Stop> {
-        self.runtime.block_on(async {
-            if !namespace::exists(&self.scope).await? {
-                return Err(Deployed::not_running(&self.scope).into());
-            }
-            self.scope
-                .in_turn(volumes::export(&self.scope, release, &Choice { name, index }, archive, helper_image))
-                .await
-        })
-    }
-
-    /// It works before the first `up` too.
-    pub fn import(
-        &self,
-        release: &Release,
-        imports: &[Import],
-        replaces: bool,
-        helper_image: &str,
-    ) -> Result<(), Stop> {
-        self.runtime.block_on(async {
-            namespace::provide(&self.scope, release).await?;
-            self.scope.in_turn(volumes::import(&self.scope, release, imports, replaces, helper_image)).await
-        })
+    /// For the commands that run programs in containers.
+    pub fn pods(&self) -> Collection<'_, Interactive> {
+        self.executor.pods()
     }
 
     /// What the revision that runs knew of its images. Null if none runs.
     pub fn running_lock(&self) -> Result<Node, Stop> {
-        if !self.runtime.block_on(namespace::exists(&self.scope))? {
-            return Ok(Node::default());
-        }
-        let history = self.runtime.block_on(History::read(&self.scope))?;
-        // A damaged revision must not stand in the way of the next one.
-        let release =
-            history.last(Revision::has_run).or(history.latest()).and_then(|revision| history.open(revision).ok());
-        Ok(release.unwrap_or_default().lock)
+        self.block_on(async {
+            match self.scope().has_namespace().await? {
+                true => Ok(self.scope().read_history().await?.running_lock()),
+                false => Ok(Node::default()),
+            }
+        })
     }
 
     /// The platform of most nodes, as `linux/amd64`. None if the user may not list them.
     pub fn platform(&self) -> Option<Text> {
-        self.runtime.block_on(self.scope.api.platform_of_nodes())
+        self.block_on(self.scope().api.platform_of_nodes())
     }
 
     pub fn context(&self) -> Option<&str> {
-        self.scope.api.context.name.as_deref()
+        self.scope().api.context.name.as_deref()
     }
 
     /// The oldest first.
     pub fn history(&self) -> Result<Vec<Summary>, Stop> {
-        self.runtime.block_on(History::read(&self.scope))?.summaries(&self.scope.identity)
+        Ok(self.block_on(self.scope().read_history())?.summaries(&self.scope().identity)?)
     }
-}
 
-pub(crate) fn cannot_start(error: std::io::Error) -> Diagnostic {
-    Diagnostic::error(Code::ClusterFailed, format!("cannot start: {error}"))
+    /// Describes what `command` would do, and changes nothing. The text is empty if nothing would change.
+    pub fn dry_run(&self, command: impl FnOnce() -> Result<(), Stop>) -> Result<String, Stop> {
+        self.described.replace(Some(String::new()));
+        let outcome = command();
+        self.scope().show_warnings();
+        let text = self.described.take().unwrap_or_default();
+        outcome.map(|()| text)
+    }
+
+    /// For a plan that touches no data, and so needs neither consent nor a turn. Returns what it has written.
+    pub async fn carry_out(&self, state: &ClusterState, plan: &Plan) -> Result<HashMap<ObjectId, Object>, Stop> {
+        Ok(self.finish(&mut Gate::new(self.scope(), Consent::default()), state, plan, &LocalData::default()).await?)
+    }
+
+    /// None once the pod `is_far_enough` or has succeeded, or else what Kubernetes says of it.
+    pub async fn await_pod(
+        &self,
+        pod: &Object,
+        limit: Duration,
+        is_far_enough: impl Fn(&Object) -> bool,
+    ) -> Result<Option<String>, Stop> {
+        self.executor.await_pod(pod, limit, is_far_enough).await
+    }
+
+    /// Makes a plan, makes it again if it has to look into data first, and carries it out.
+    pub(crate) async fn plan_and_run(
+        &self,
+        mut state: ClusterState,
+        consent: Consent,
+        data: &LocalData,
+        make_plan: impl Fn(&ClusterState) -> Result<Plan, Refused>,
+    ) -> Result<(), Failure> {
+        let (mut gate, mut plan) = (Gate::new(self.scope(), consent), make_plan(&state).map_err(Stop::from)?);
+        if self.is_dry_run() {
+            let warnings = gate::warnings(&self.scope().identity, &state, &plan, consent);
+            warnings.into_iter().for_each(|warning| self.scope().console.message(warning));
+            return Ok(self.describe(&state, &plan).await?);
+        }
+        if let Some(inspection) = &plan.inspection {
+            gate.check(&state, &plan).await?;
+            self.finish(&mut gate, &state, inspection, data).await?;
+            state.inspected = data.inspected.take();
+            plan = make_plan(&state).map_err(Stop::from)?;
+        }
+        self.finish(&mut gate, &state, &plan, data).await.map(drop)
+    }
+
+    async fn finish(
+        &self,
+        gate: &mut Gate<'_>,
+        state: &ClusterState,
+        plan: &Plan,
+        data: &LocalData,
+    ) -> Result<HashMap<ObjectId, Object>, Failure> {
+        self.executor.execute(gate.approve(state, plan).await?, &state.catalog, data).await
+    }
+
+    fn is_dry_run(&self) -> bool {
+        self.described.borrow().is_some()
+    }
+
+    async fn describe(&self, state: &ClusterState, plan: &Plan) -> Result<(), Stop> {
+        let scope = self.scope();
+        let ask = async |(apply, live): (&Apply, &Object)| {
+            let collection = scope.api.of(state.catalog.resource(live), live.namespace().unwrap_or_default()).dry_run();
+            match collection.apply(&apply.with_scaled_replicas(live)).await {
+                Err(error) if !error.has_status(401) && plan.risks.is_empty() => {
+                    let said = plan.secrets.mask(&error.to_string());
+                    let message = format!("{} is compared without the API server, which says: {said}", live.id());
+                    scope
+                        .console
+                        .message(Diagnostic::warning(Code::NotValidated, message).at(apply.object.body.span, ""));
+                    Ok::<_, Stop>(None)
+                }
+                outcome => Ok(outcome.ok().map(|answer| (apply.object.id(), answer))),
+            }
+        };
+        let answers = all(diff::updates(plan).map(ask)).await?.into_iter().flatten().collect();
+        let text = diff::describe(&scope.identity, state, plan, &answers);
+        self.described.borrow_mut().iter_mut().for_each(|described| *described += &text);
+        Ok(())
+    }
+
+    /// Does `work` while no other run of this application does any.
+    pub(crate) async fn in_turn(&self, work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {
+        if self.is_dry_run() {
+            return work.await;
+        }
+        let (executor, signal) = (&self.executor, stop_signal().map_err(cannot_start)?);
+        let work = async {
+            executor.lock(self.scope().identity.record_name()).await?;
+            work.await
+        };
+        let turn = async {
+            let outcome = tokio::select! {
+                outcome = work => outcome,
+                () = signal => Err(Stop::Interrupted),
+            };
+            match (outcome, executor.clean_up().await) {
+                (Err(Stop::Failed(errors)), Err(Stop::Failed(more))) => Err(Stop::Failed([errors, more].concat())),
+                (outcome, cleaned) => cleaned.and(outcome),
+            }
+        };
+        let outcome = executor.while_locked(turn).await;
+        executor.unlock(|_| true).await;
+        self.scope().show_warnings();
+        outcome
+    }
+
+    /// Ends the work on volumes that a failed plan has left open.
+    pub(crate) async fn clean_up(&self) -> Result<(), Stop> {
+        self.executor.clean_up().await
+    }
+
+    /// Reads the state during a turn. Where a ref meets singletons, it first waits for a turn with those too.
+    pub(crate) async fn read_in_turn(
+        &self,
+        wanted: &[Object],
+        read: impl AsyncFn() -> Result<ClusterState, Stop>,
+    ) -> Result<ClusterState, Stop> {
+        let identity = &self.scope().identity;
+        if identity.slug.is_none() || self.is_dry_run() {
+            return read().await;
+        }
+        if !wanted.iter().any(|object| object.is_singleton || is_singleton(object)) {
+            let state = read().await?;
+            if !state.objects.values().any(|object| identity.ownership(object) == Ownership::Singleton) {
+                return Ok(state);
+            }
+        }
+        self.executor.lock(identity.main_record_name()).await?;
+        read().await
+    }
+
+    pub(crate) async fn read_state_in_turn(&self, wanted: &[Object], catalog: Catalog) -> Result<ClusterState, Stop> {
+        self.read_in_turn(wanted, async || self.scope().read_state(wanted, catalog.clone()).await).await
+    }
 }

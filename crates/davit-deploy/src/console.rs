@@ -1,6 +1,7 @@
 //! What a run tells the user, and asks of them.
 
-use davit_document::{Diagnostic, Text};
+use davit_document::Diagnostic;
+use davit_plan::Event;
 use futures::future::LocalBoxFuture;
 
 pub trait Console {
@@ -11,44 +12,4 @@ pub trait Console {
 
     /// Shows `subject` and asks a question about it. False if the answer is no, or nobody is there to give one.
     fn confirm(&self, subject: Diagnostic, question: &'static str) -> LocalBoxFuture<'_, bool>;
-}
-
-pub enum Event {
-    /// Where the run takes place. It comes before any other.
-    Target { context: Option<String>, server: String, namespace: Text },
-    /// Something that is done for the whole application, such as copying a volume.
-    Step(String),
-    /// `detail` says what it waits for, or what is wrong so far.
-    Service { name: Text, state: State, detail: String },
-    /// How much of a volume or path has been copied. `total` is an estimate.
-    Progress { name: Text, bytes: u64, total: Option<u64>, is_done: bool },
-    /// The run has ended well.
-    Done { summary: String, revision: Option<u32> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum State {
-    /// For its dependencies.
-    Waiting,
-    Starting,
-    /// Nothing waits for it to be ready.
-    Applied,
-    Running,
-    /// It runs, and its health check passes.
-    Healthy,
-    Completed,
-    /// A CronJob.
-    Scheduled,
-    /// A Job in a rollback.
-    Skipped,
-    Failed,
-    Stopping,
-    Stopped,
-    Removed,
-}
-
-impl State {
-    pub fn is_final(self) -> bool {
-        !matches!(self, State::Waiting | State::Starting | State::Stopping)
-    }
 }

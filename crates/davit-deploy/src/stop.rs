@@ -2,7 +2,11 @@
 
 use davit_cluster::Error;
 use davit_document::{Code, Diagnostic, Span};
+use davit_object::Object;
+use davit_plan::objects::secrets::Secrets;
+use davit_plan::{Refused, explain_forbidden};
 
+#[derive(Clone)]
 pub enum Stop {
     Failed(Vec<Diagnostic>),
     /// By Ctrl-C or SIGTERM.
@@ -21,10 +25,38 @@ impl From<Error> for Stop {
     }
 }
 
-/// Fails if there are any.
-pub(crate) fn refuse(errors: impl IntoIterator<Item = Diagnostic>) -> Result<(), Stop> {
-    let errors = Vec::from_iter(errors);
-    if errors.is_empty() { Ok(()) } else { Err(Stop::Failed(errors)) }
+impl From<Refused> for Stop {
+    fn from(Refused(errors): Refused) -> Self {
+        Stop::Failed(errors)
+    }
+}
+
+impl From<davit_archive::Error> for Stop {
+    fn from(error: davit_archive::Error) -> Self {
+        use davit_archive::Error::{Changed, File, Stream};
+        let code =
+            if matches!(error, File { .. } | Stream(_) | Changed(_)) { Code::TransferFailed } else { Code::BadArchive };
+        Diagnostic::error(code, error.to_string()).into()
+    }
+}
+
+/// For a failure of the work on the data of this volume.
+pub(crate) fn of_volume(volume: &str, error: davit_volume::Error) -> Stop {
+    match error {
+        davit_volume::Error::Cluster(error) => error.into(),
+        davit_volume::Error::Archive(error) => error.into(),
+        davit_volume::Error::Unwritable { .. } => Diagnostic::error(Code::OutputUnwritable, error.to_string()).into(),
+        davit_volume::Error::Script(said) => {
+            let error =
+                Diagnostic::error(Code::TransferFailed, format!("davit cannot work on the data of volume `{volume}`"));
+            error.output(Secrets::default().quote(&said)).help("no data is lost").into()
+        }
+    }
+}
+
+/// For a failed request about this object, whose secret values the API server may repeat.
+pub(crate) fn of_object(object: &Object, error: &Error) -> Stop {
+    explain(error, Secrets::of([object].into_iter()).mask(&error.to_string()), object.body.span).into()
 }
 
 /// `span` is where the object comes from that the request was about.
@@ -37,7 +69,7 @@ pub(crate) fn explain(error: &Error, message: String, span: Span) -> Diagnostic 
         Error::Login(_) | Error::Request { status: Some(401), .. } => {
             (Code::LoginFailed, "the login may have expired; log in again, or choose another context with `--context`")
         }
-        Error::Request { status: Some(403), cause, .. } => refusal(cause),
+        Error::Request { status: Some(403), cause, .. } => explain_forbidden(cause),
         Error::Request { status: Some(400 | 413 | 422), .. } => {
             (Code::ObjectRefused, "change what the API server names")
         }
@@ -47,22 +79,6 @@ pub(crate) fn explain(error: &Error, message: String, span: Span) -> Diagnostic 
     Diagnostic::error(code, message).at(span, "").help(help)
 }
 
-/// The code and the fix for what the API server says when it forbids an object.
-pub(crate) fn refusal(cause: &str) -> (Code, &'static str) {
-    if cause.contains("exceeded quota") {
-        (Code::QuotaExceeded, "ask for fewer replicas or resources, or have the namespace's ResourceQuota raised")
-    } else if cause.contains("failed quota") {
-        (Code::QuotaExceeded, "the namespace has a ResourceQuota, so set `deploy.resources.limits` and `reservations`")
-    } else if cause.contains("violates PodSecurity") {
-        let help = "remove what the namespace's Pod Security level forbids. For `restricted`, a service needs:\n\
-                    user: \"1000\"\ncap_drop: [ALL]\nsecurity_opt: [\"no-new-privileges:true\"]\n\
-                    x-davit: {workload: {securityContext: {runAsNonRoot: true}}}";
-        (Code::PodSecurity, help)
-    } else if cause.contains(" cannot ") && cause.contains(" resource ") || cause.contains("RBAC") {
-        let help = "ask the cluster's administrator for this RBAC permission. The built-in role `edit` is enough, \
-                    except for Roles, custom resources and cluster-wide objects";
-        (Code::Forbidden, help)
-    } else {
-        (Code::ObjectRefused, "change what the API server names")
-    }
+pub fn cannot_start(error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(Code::ClusterFailed, format!("cannot start: {error}"))
 }

@@ -188,6 +188,7 @@ pub enum Code {
     UploadNeeded,
     ValueIsTag,
     ValueRetyped,
+    ValueEmptied,
     VariableLeftOut,
     VariableRequired,
     VariableReserved,

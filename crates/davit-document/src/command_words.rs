@@ -1,27 +1,75 @@
-//! Finds the words of a command line that may be secret, so that a message can quote the rest.
+//! The one guess at which words of a command line are passwords: for messages, for `diff` and for the lock.
+
+use std::ops::Range;
 
 use foldhash::HashSet;
 
-use crate::telltale::{has_login, is_telltale};
+use crate::telltale::{has_login, has_password, is_secret_variable, is_telltale};
 use crate::{Node, Sources, Span};
 
+const QUOTES: [char; 2] = ['"', '\''];
 /// Options of one letter that take a password in well-known programs, such as `mysql -p` and `redis-cli -a`.
 const PASSWORD_OPTIONS: [&str; 8] = ["-a", "-k", "-p", "-P", "-u", "-U", "-w", "-W"];
 /// Besides the telltale words, these say that a command handles a password.
 const LOGIN_WORDS: [&str; 5] = ["bearer", "identified", "login", "-pw", "user"];
 
+/// Masking too much costs little, but leaving a health check out of the lock changes the pod.
+#[derive(Clone, Copy, PartialEq)]
+enum Guess {
+    Possible,
+    Likely,
+}
+
+/// The bytes that may be a password in one of the parts of a command.
+struct Found {
+    part: usize,
+    bytes: Range<usize>,
+    guess: Guess,
+}
+
 /// The places to mask in `command`, which is one text or a list of words.
 pub(crate) fn secret_words(command: &Node, passwords: &HashSet<&str>, sources: &Sources) -> Vec<Span> {
     let parts = if command.items().is_empty() { std::slice::from_ref(command) } else { command.items() };
-    let words: Vec<(&str, Span)> = parts.iter().flat_map(|part| split(part.span, sources)).collect();
+    let span = |Found { part, bytes, .. }| {
+        let (file, start) = (parts[part].span.file, parts[part].span.range().start);
+        Span::new(file, start + bytes.start..start + bytes.end)
+    };
+    guess(&Vec::from_iter(parts.iter().map(|part| sources.written(part.span))), passwords)
+        .into_iter()
+        .map(span)
+        .collect()
+}
+
+/// Its `parts`, with `****` for each word that may be a password.
+pub fn masked_command(parts: &[&str]) -> Vec<String> {
+    let mut masked = Vec::from_iter(parts.iter().copied().map(String::from));
+    for Found { part, bytes, .. } in
+        guess(parts, &HashSet::default()).into_iter().rev().filter(|found| !found.bytes.is_empty())
+    {
+        masked[part].replace_range(bytes, "****");
+    }
+    masked
+}
+
+/// Whether a command very likely has a password written out. One that comes from a variable is none.
+pub fn command_has_password(parts: &[&str]) -> bool {
+    guess(parts, &HashSet::default()).iter().any(|found| found.guess == Guess::Likely)
+}
+
+/// `passwords` are known to be such.
+fn guess(parts: &[&str], passwords: &HashSet<&str>) -> Vec<Found> {
+    let words = Vec::from_iter(
+        parts.iter().enumerate().flat_map(|(part, text)| split(text).map(move |(start, word)| (part, start, word))),
+    );
     let tells = |word: &str| is_telltale(word) || LOGIN_WORDS.iter().any(|login| word.to_lowercase().contains(login));
     // There the password could be any of the arguments.
-    let handles_secrets = words.iter().any(|(word, _)| tells(word));
+    let handles_secrets = words.iter().any(|(.., word)| tells(word));
+    let runs = |programs: &[&str]| words.iter().any(|(.., word)| programs.iter().any(|program| word.contains(program)));
     let mut found = Vec::new();
-    for (position, (word, span)) in words.iter().enumerate() {
-        let previous = position.checked_sub(1).map(|previous| words[previous].0);
+    for (position, &(part, start, word)) in words.iter().enumerate() {
+        let previous = position.checked_sub(1).map(|previous| words[previous].2);
         let (name, value) = word.split_at(name_length(word));
-        let is_secret = has_login(word)
+        let is_possible = has_login(word)
             || passwords.contains(value)
             || (!name.is_empty() && !name.starts_with('-'))
             || (PASSWORD_OPTIONS.contains(&name) && !value.is_empty())
@@ -29,20 +77,36 @@ pub(crate) fn secret_words(command: &Node, passwords: &HashSet<&str>, sources: &
                 let is_option_value = name.is_empty() && takes_password(previous, value);
                 is_option_value || looks_random(value) || (handles_secrets && !is_operator(value))
             });
-        if is_secret {
-            found.push(Span::new(span.file, span.range().start + name.len()..span.range().end));
-        }
+        let guess = match is_likely(word, previous.unwrap_or_default(), &runs) {
+            true => Guess::Likely,
+            false if is_possible => Guess::Possible,
+            false => continue,
+        };
+        found.push(Found { part, bytes: start + name.len()..start + word.len(), guess });
     }
     found
 }
 
-/// The words as they were typed, without their quotes.
-fn split(span: Span, sources: &Sources) -> impl Iterator<Item = (&str, Span)> {
-    let mut start = span.range().start;
-    sources.written(span).split([' ', '\t', '\n', '"', '\'']).filter_map(move |word| {
-        let range = start..start + word.len();
-        start = range.end + 1;
-        (!word.is_empty()).then_some((word, Span::new(span.file, range)))
+fn is_likely(word: &str, previous: &str, runs: &dyn Fn(&[&str]) -> bool) -> bool {
+    let tells = |name: &str| is_secret_variable(name, "");
+    let is_password = has_password(word)
+        || word.split_once('=').is_some_and(|(name, value)| tells(name) && !value.starts_with('/'))
+        || (previous.starts_with("--") && !previous.contains('=') && tells(previous) && !word.starts_with(['-', '/']))
+        || (matches!(previous, "-u" | "--user") && word.contains(':'))
+        || (matches!(previous, "-p" | "-P") && word.parse::<u16>().is_err() && !word.starts_with(['-', '/', '.']))
+        || previous.eq_ignore_ascii_case("bearer")
+        || (previous == "-a" && runs(&["redis", "valkey"]))
+        || (word.len() > 2 && word.starts_with("-p") && runs(&["mysql", "mariadb"]));
+    is_password && !word.contains('$')
+}
+
+/// The words without their quotes, each with its start. A quote inside a word, as in `-p"secret"`, does not end it.
+fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    text.split(|c: char| c.is_ascii_whitespace()).filter_map(move |piece| {
+        let (start, word) = (next, piece.trim_start_matches(QUOTES));
+        next += piece.len() + 1;
+        Some((start + piece.len() - word.len(), word.trim_end_matches(QUOTES))).filter(|(_, word)| !word.is_empty())
     })
 }
 

@@ -52,6 +52,10 @@ impl Diagnostic {
         Diagnostic { severity, code, service: None, message, labels: Vec::new(), output, help, steps }
     }
 
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Diagnostic { severity, ..self }
+    }
+
     /// Points at the cause.
     pub fn at(self, span: Span, text: impl Into<String>) -> Self {
         self.label(span, text.into(), true)

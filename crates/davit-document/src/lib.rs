@@ -29,6 +29,7 @@ mod source;
 mod telltale;
 
 pub use code::Code;
+pub use command_words::{command_has_password, masked_command};
 pub use compact_str::{CompactString as Text, format_compact as text};
 pub use conceal::{conceal_secrets, conceal_values};
 pub use diagnostic::{Diagnostic, Report, Severity, did_you_mean, key_hint, nearest, quoted_list};
@@ -41,4 +42,4 @@ pub use program::{Output, run_program};
 pub use secret_values::SecretValues;
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};
-pub use telltale::{is_secret_variable, is_telltale, password_in};
+pub use telltale::{has_password, is_secret_variable, is_telltale, password_in};

@@ -38,3 +38,5 @@ pub const ADMISSION_VALUES: usize = 100_000;
 pub const PINNED_NAMES: usize = 5_000;
 /// Objects that blocks may render to.
 pub const OBJECTS: usize = 25_000;
+/// Above this, a bound folder is uploaded only with consent, and its files' times tell whether it has changed.
+pub const LARGE_FOLDER_BYTES: u64 = 100 << 20;

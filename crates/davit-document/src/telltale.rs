@@ -10,6 +10,13 @@ pub(crate) fn has_login(text: &str) -> bool {
     text.contains('@') && text.split_once("://").is_some_and(|(_, rest)| rest.contains('@'))
 }
 
+/// `user:password@host` or `user/password@host`, in a URL or not.
+pub fn has_password(text: &str) -> bool {
+    let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
+    rest.rsplit_once('@')
+        .is_some_and(|(login, _)| login.contains(':') || (login.contains('/') && !login.starts_with('/')))
+}
+
 /// Whether a variable looks as if it should stay out of a repository.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
     const FURTHER: [&str; 7] = ["salt", "private", "dsn", "cert", "hook", "cookie", "licen"];

@@ -36,10 +36,13 @@ impl Engine {
             .map_err(|_| error().help("install one, or pass `--image SERVICE=IMAGE`").into())
     }
 
+    pub(crate) fn quiet(is_podman: bool) -> Self {
+        Engine { is_podman, is_quiet: true }
+    }
+
     /// The first that answers, whether it can build or not.
     pub(crate) fn running() -> Option<Self> {
-        let engines = [false, true].map(|is_podman| Engine { is_podman, is_quiet: true });
-        engines.into_iter().find(|engine| engine.ask(&["ps", "--quiet"]).is_ok())
+        [false, true].map(Engine::quiet).into_iter().find(|engine| engine.ask(&["ps", "--quiet"]).is_ok())
     }
 
     pub(crate) fn command(&self) -> Command {

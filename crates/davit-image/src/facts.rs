@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use davit_document::{Node, Text, clean_path, is_secret_variable};
+use davit_document::{Node, Text, clean_path, command_has_password, has_password, is_secret_variable};
 use davit_object::image::{Healthcheck, ImageFacts};
 
 /// The words in the name of a variable or an option that announce a host.
@@ -42,7 +42,7 @@ pub(crate) fn of_config(config: &Node) -> ImageFacts {
     for (name, value) in variables.iter().filter_map(|variable| variable.split_once('=')) {
         // `admin:1234` in a variable for a password only looks like an address.
         let is_secret = is_secret_variable(name, value)
-            || has_login(value)
+            || has_password(value)
             || ["USER", "LOGIN"].iter().any(|word| {
                 name.to_uppercase().contains(word) && !name.to_uppercase().contains("HOST") && !value.contains("://")
             });
@@ -70,13 +70,6 @@ pub(crate) fn of_config(config: &Node) -> ImageFacts {
     facts
 }
 
-/// `user:password@host` or `user/password@host`, in a URL or not.
-fn has_login(text: &str) -> bool {
-    let rest = text.split_once("://").map_or(text, |(_, rest)| rest);
-    rest.rsplit_once('@')
-        .is_some_and(|(login, _)| login.contains(':') || (login.contains('/') && !login.starts_with('/')))
-}
-
 fn tells(word: &str) -> bool {
     is_secret_variable(word, "")
 }
@@ -98,21 +91,8 @@ fn hosts(name: &str, value: &str, takes_addresses: bool) -> Vec<Text> {
     value.split([',', ';', ' ', '"', '\'']).filter_map(host).collect()
 }
 
-/// Whether a command has a password written out. One that comes from a variable is none.
 fn has_credential(command: &[Text]) -> bool {
-    let words = Vec::from_iter(command.iter().flat_map(|word| word.split_whitespace()));
-    let runs = |programs: &[&str]| words.iter().any(|word| programs.iter().any(|program| word.contains(program)));
-    let is_credential = |(word, before): (&&str, &&str)| {
-        has_login(word)
-            || word.split_once('=').is_some_and(|(name, value)| tells(name) && !value.starts_with('/'))
-            || (before.starts_with("--") && !before.contains('=') && tells(before) && !word.starts_with(['-', '/']))
-            || (matches!(*before, "-u" | "--user") && word.contains(':'))
-            || (matches!(*before, "-p" | "-P") && word.parse::<u16>().is_err() && !word.starts_with(['-', '/', '.']))
-            || before.eq_ignore_ascii_case("bearer")
-            || (*before == "-a" && runs(&["redis", "valkey"]))
-            || (word.len() > 2 && word.starts_with("-p") && runs(&["mysql", "mariadb"]))
-    };
-    words.iter().zip([""].iter().chain(&words)).filter(|(word, _)| !word.contains('$')).any(is_credential)
+    command_has_password(&Vec::from_iter(command.iter().map(Text::as_str)))
 }
 
 fn healthcheck(config: &Node) -> Option<Healthcheck> {

@@ -24,7 +24,7 @@ mod registry;
 mod resolve;
 mod wanted;
 
-pub use build::{BuildOptions, Builds, Delivery};
+pub use build::{BuildOptions, Builds, Built, Delivery, push_as};
 pub use engine_volumes::{EngineVolume, EngineVolumes};
 pub use entrypoint::entrypoint;
 pub use lock::{LOCK_FILE, Lock};

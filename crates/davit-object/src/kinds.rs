@@ -1,5 +1,10 @@
 //! The one table of the kinds that davit writes, reads or has to treat with care.
 
+use davit_document::{Node, Text};
+
+use self::Listing::{Always, IfAllowed};
+use crate::Object;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kind {
     pub api_version: &'static str,
@@ -10,10 +15,28 @@ pub struct Kind {
     pub pod_template: Option<&'static [&'static str]>,
     /// Whether deleting one deletes data that no manifest can bring back.
     pub holds_data: bool,
+    pub listing: Listing,
+}
+
+/// When davit lists the objects of a kind, to learn what runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Listing {
+    Always,
+    /// A user may lack the permission, and then cannot have made any.
+    IfAllowed,
+    IfWanted,
 }
 
 const fn kind(api_version: &'static str, name: &'static str, plural: &'static str) -> Kind {
-    Kind { api_version, name, plural, is_namespaced: true, pod_template: None, holds_data: false }
+    Kind {
+        api_version,
+        name,
+        plural,
+        is_namespaced: true,
+        pod_template: None,
+        holds_data: false,
+        listing: Listing::IfWanted,
+    }
 }
 
 /// Where most kinds have their pod template.
@@ -37,28 +60,32 @@ table! {
         .with_data();
     CLUSTER_ROLE = kind(RBAC, "ClusterRole", "clusterroles").cluster_wide();
     CLUSTER_ROLE_BINDING = kind(RBAC, "ClusterRoleBinding", "clusterrolebindings").cluster_wide();
-    SERVICE_ACCOUNT = kind("v1", "ServiceAccount", "serviceaccounts");
-    ROLE = kind(RBAC, "Role", "roles");
-    ROLE_BINDING = kind(RBAC, "RoleBinding", "rolebindings");
-    NETWORK_POLICY = kind(NETWORKING, "NetworkPolicy", "networkpolicies");
-    SECRET = kind("v1", "Secret", "secrets");
-    CONFIG_MAP = kind("v1", "ConfigMap", "configmaps");
+    SERVICE_ACCOUNT = kind("v1", "ServiceAccount", "serviceaccounts").listed(IfAllowed);
+    ROLE = kind(RBAC, "Role", "roles").listed(IfAllowed);
+    ROLE_BINDING = kind(RBAC, "RoleBinding", "rolebindings").listed(IfAllowed);
+    NETWORK_POLICY = kind(NETWORKING, "NetworkPolicy", "networkpolicies").listed(IfAllowed);
+    SECRET = kind("v1", "Secret", "secrets").listed(Always);
+    CONFIG_MAP = kind("v1", "ConfigMap", "configmaps").listed(Always);
     MUTABLE_MAP = kind(MAPS, "MutableMap", "mutablemaps");
-    PERSISTENT_VOLUME_CLAIM = kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims").with_data();
-    SERVICE = kind("v1", "Service", "services");
-    JOB = kind("batch/v1", "Job", "jobs").with_pods(USUAL_TEMPLATE);
+    PERSISTENT_VOLUME_CLAIM = kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+        .with_data()
+        .listed(Always);
+    SERVICE = kind("v1", "Service", "services").listed(Always);
+    JOB = kind("batch/v1", "Job", "jobs").with_pods(USUAL_TEMPLATE).listed(Always);
 
     CILIUM_NETWORK_POLICY = kind("cilium.io/v2", "CiliumNetworkPolicy", "ciliumnetworkpolicies");
     CONTROLLER_REVISION = kind("apps/v1", "ControllerRevision", "controllerrevisions")
         .with_pods(&["data", "spec", "template"]);
-    CRON_JOB = kind("batch/v1", "CronJob", "cronjobs").with_pods(&["spec", "jobTemplate", "spec", "template"]);
-    DAEMON_SET = kind("apps/v1", "DaemonSet", "daemonsets").with_pods(USUAL_TEMPLATE);
-    DEPLOYMENT = kind("apps/v1", "Deployment", "deployments").with_pods(USUAL_TEMPLATE);
+    CRON_JOB = kind("batch/v1", "CronJob", "cronjobs").with_pods(&["spec", "jobTemplate", "spec", "template"])
+        .listed(Always);
+    DAEMON_SET = kind("apps/v1", "DaemonSet", "daemonsets").with_pods(USUAL_TEMPLATE).listed(Always);
+    DEPLOYMENT = kind("apps/v1", "Deployment", "deployments").with_pods(USUAL_TEMPLATE).listed(Always);
     EVENT = kind("v1", "Event", "events");
-    HORIZONTAL_POD_AUTOSCALER = kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
+    HORIZONTAL_POD_AUTOSCALER = kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
+        .listed(IfAllowed);
     HTTP_ROUTE = kind("gateway.networking.k8s.io/v1", "HTTPRoute", "httproutes");
     IMMUTABLE_MAP = kind(MAPS, "ImmutableMap", "immutablemaps");
-    INGRESS = kind(NETWORKING, "Ingress", "ingresses");
+    INGRESS = kind(NETWORKING, "Ingress", "ingresses").listed(IfAllowed);
     INGRESS_CLASS = kind(NETWORKING, "IngressClass", "ingressclasses").cluster_wide();
     LEASE = kind("coordination.k8s.io/v1", "Lease", "leases");
     MUTATING_WEBHOOK_CONFIGURATION =
@@ -66,13 +93,13 @@ table! {
             .cluster_wide();
     NODE = kind("v1", "Node", "nodes").cluster_wide();
     PERSISTENT_VOLUME = kind("v1", "PersistentVolume", "persistentvolumes").cluster_wide().with_data();
-    POD = kind("v1", "Pod", "pods").with_pods(&[]);
-    POD_DISRUPTION_BUDGET = kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+    POD = kind("v1", "Pod", "pods").with_pods(&[]).listed(Always);
+    POD_DISRUPTION_BUDGET = kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets").listed(IfAllowed);
     POD_TEMPLATE = kind("v1", "PodTemplate", "podtemplates").with_pods(&["template"]);
     REPLICA_SET = kind("apps/v1", "ReplicaSet", "replicasets").with_pods(USUAL_TEMPLATE);
     REPLICATION_CONTROLLER = kind("v1", "ReplicationController", "replicationcontrollers").with_pods(USUAL_TEMPLATE);
     SERVICE_MONITOR = kind("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors");
-    STATEFUL_SET = kind("apps/v1", "StatefulSet", "statefulsets").with_pods(USUAL_TEMPLATE);
+    STATEFUL_SET = kind("apps/v1", "StatefulSet", "statefulsets").with_pods(USUAL_TEMPLATE).listed(Always);
     STORAGE_CLASS = kind("storage.k8s.io/v1", "StorageClass", "storageclasses").cluster_wide();
 }
 
@@ -86,6 +113,10 @@ impl Kind {
 
     const fn with_data(self) -> Self {
         Kind { holds_data: true, ..self }
+    }
+
+    const fn listed(self, listing: Listing) -> Self {
+        Kind { listing, ..self }
     }
 
     const fn with_pods(self, template: &'static [&'static str]) -> Self {
@@ -103,8 +134,50 @@ impl Kind {
     }
 }
 
+/// A kind as the API serves it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Resource {
+    pub api_version: Text,
+    /// Empty if it is not known.
+    pub kind: Text,
+    pub plural: Text,
+}
+
+impl From<Kind> for Resource {
+    fn from(kind: Kind) -> Self {
+        Resource { api_version: kind.api_version.into(), kind: kind.name.into(), plural: kind.plural.into() }
+    }
+}
+
+impl Resource {
+    pub fn group_and_version(&self) -> (&str, &str) {
+        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
+    }
+
+    /// The items of a list, and metadata alone, come without their kind.
+    pub fn object(&self, mut body: Node) -> Object {
+        if !self.kind.is_empty() {
+            body.set("apiVersion", &self.api_version);
+            body.set("kind", &self.kind);
+        }
+        body.into()
+    }
+}
+
+/// A kind that a cluster serves.
+#[derive(Clone)]
+pub struct Served {
+    pub resource: Resource,
+    pub is_namespaced: bool,
+}
+
 pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// The kinds that every cluster has, and that each `up` lists.
+pub fn usual() -> impl Iterator<Item = Kind> {
+    ALL.iter().copied().filter(|kind| kind.listing != Listing::IfWanted)
 }
 
 /// Objects with a lower number are applied first.

@@ -10,6 +10,7 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod graph;
 pub mod helper;
 mod id;
 pub mod image;
@@ -27,8 +28,9 @@ pub mod release;
 pub mod schedule;
 pub mod schema;
 
+pub use graph::dependencies_first;
 pub use id::ObjectId;
-pub use kinds::Kind;
+pub use kinds::{Kind, Resource, Served};
 pub use object::{Object, Owner, Role};
 pub use own_mark::{OwnMark, STAGING_FOLDER};
 pub use plain_secrets::check_plain_secrets;

@@ -73,3 +73,5 @@ pub const ONE_OFF: &str = "davit.dev/one-off";
 pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
 /// The annotation, `true`, of an object that is no Secret but has a secret value in it. No diff shows its values.
 pub const HOLDS_SECRET: &str = "davit.dev/holds-secret";
+/// The container beside the program of `davit run` that passes on its output.
+pub const RELAY_CONTAINER: &str = "davit-output";

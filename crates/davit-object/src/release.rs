@@ -19,6 +19,20 @@ pub struct Release {
     pub inactive: Vec<Text>,
     /// What was known of its images, in the form of a lock file. Null if nothing was.
     pub lock: Node,
+    /// A revision does not keep these.
+    pub unset: Vec<UnsetVariable>,
+}
+
+/// A variable that is not set, and a place that would have got its value.
+#[derive(Clone)]
+pub struct UnsetVariable {
+    /// Says which one, unless its name may be a piece of a password.
+    pub label: String,
+    pub span: Span,
+    /// The same place from the start of its line, where the key stands.
+    pub with_key: Span,
+    /// The service and the name, if the variable is only passed on, and so is left out of the environment.
+    pub left_out: Option<(Text, Text)>,
 }
 
 /// A Compose service that runs as a container.
@@ -81,12 +95,18 @@ pub struct Volume {
     /// The folder of a claim that holds the data; None for its root.
     pub data_folder: Option<&'static str>,
     pub origin: Origin,
+    /// Whether its claim is not the project's own.
+    pub is_external: bool,
     /// The user and group other than root that is known to write to it.
     pub owner: Option<(i64, i64)>,
     pub span: Span,
 }
 
 impl Volume {
+    pub fn bind(&self) -> Option<&Bind> {
+        if let Origin::Bind(bind) = &self.origin { Some(bind) } else { None }
+    }
+
     /// A bound folder also goes by its path, as a shell completes it.
     pub fn is_called(&self, name: &str) -> bool {
         let is_path = name.contains(std::path::is_separator);

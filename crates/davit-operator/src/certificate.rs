@@ -7,7 +7,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_cluster::Api;
+use davit_cluster::Writer;
 use davit_document::{Map, Node};
 use davit_object::Object;
 use rustls::pki_types::pem::PemObject;
@@ -39,7 +39,7 @@ impl Served {
     }
 
     /// Brings the Secret, the webhook configuration and this process up to date. Without a `period`, only reads.
-    pub(crate) async fn refresh(&self, api: &Api, namespace: &str, period: Option<Duration>) -> Result<(), Error> {
+    pub(crate) async fn refresh(&self, api: &Writer, namespace: &str, period: Option<Duration>) -> Result<(), Error> {
         // In this order, a bundle from a Secret that is out of date meets a conflict.
         let configuration = api.of(WEBHOOKS, "").get(NAME).await?;
         let mut secret = api.of(SECRET, namespace).get(SECRET_NAME).await?;
@@ -99,7 +99,7 @@ fn host(configuration: &Object) -> String {
 }
 
 async fn renew(
-    api: &Api,
+    api: &Writer,
     namespace: &str,
     secret: Option<Object>,
     host: &str,
@@ -148,7 +148,7 @@ fn issue(host: &str, now: Duration) -> Result<(String, String), Error> {
     Ok((parameters.self_signed(&key).map_err(problem)?.pem(), key.serialize_pem()))
 }
 
-async fn publish(api: &Api, configuration: &Object, bundle: &str) -> Result<(), Error> {
+async fn publish(api: &Writer, configuration: &Object, bundle: &str) -> Result<(), Error> {
     let mut webhooks: Node = configuration.body.get("webhooks").clone();
     webhooks.items_mut().iter_mut().for_each(|webhook| webhook.branch("clientConfig").set("caBundle", bundle));
     if webhooks != *configuration.body.get("webhooks") {

@@ -1,6 +1,6 @@
 //! The webhooks for any request, for the target in `fuzz/`.
 
-use davit_cluster::Api;
+use davit_cluster::Writer;
 use serde_json::Value;
 
 use crate::proof::Key;
@@ -12,7 +12,7 @@ pub fn admission(text: &str) {
     let Ok(runtime) = tokio::runtime::Builder::new_current_thread().enable_time().build() else { return };
     runtime.block_on(async {
         // A cluster in which nothing exists.
-        let api = Api::new(kube::Client::new(axum::Router::new(), "default"), crate::NAME);
+        let api = Writer::new(kube::Client::new(axum::Router::new(), "default"), crate::NAME);
         let operator =
             Operator::new(api, Key::new(b"key").into(), Settings { has_secrets: true, ..Settings::default() });
         for hook in Hook::ALL {

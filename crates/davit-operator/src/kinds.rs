@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use davit_cluster::Resource;
+use davit_object::Resource;
 use davit_object::kinds as table;
 use davit_object::names::{is_dns_label, is_dns_name};
 use davit_pods::ConfigKind;

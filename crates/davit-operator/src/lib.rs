@@ -12,6 +12,8 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+#![expect(clippy::disallowed_methods, reason = "the operator runs in the cluster, and writes by itself")]
+
 mod cache;
 mod certificate;
 mod control;
@@ -30,7 +32,7 @@ mod workload;
 
 use std::sync::Arc;
 
-use davit_cluster::Api;
+use davit_cluster::Writer;
 pub use install::{Installation, NAMESPACE, Place};
 pub use kinds::TemplateKind;
 pub use run::{Addresses, Settings, run};
@@ -47,7 +49,7 @@ pub const NAME: &str = "davit-operator";
 
 /// What the webhooks and the controllers of one process share. Each of the two has its own threads, connections and turns.
 struct Operator {
-    api: Api,
+    api: Writer,
     cache: Arc<Cache>,
     metrics: Arc<Metrics>,
     key: Arc<Key>,
@@ -61,7 +63,7 @@ struct Operator {
 }
 
 impl Operator {
-    fn new(mut api: Api, key: Arc<Key>, settings: Settings) -> Self {
+    fn new(mut api: Writer, key: Arc<Key>, settings: Settings) -> Self {
         api.skipped = &["managedFields"];
         let (workloads, lookups, copies) =
             (kinds::workloads(&settings.template_kinds), Turns::new(32, 8), Turns::new(2, 1));
@@ -78,7 +80,7 @@ impl Operator {
     }
 
     /// Another one for the same process.
-    fn beside(&self, api: Api) -> Self {
+    fn beside(&self, api: Writer) -> Self {
         let own = Operator::new(api, Arc::clone(&self.key), self.settings.clone());
         Operator { cache: Arc::clone(&self.cache), metrics: Arc::clone(&self.metrics), ..own }
     }

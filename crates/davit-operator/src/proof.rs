@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_cluster::Api;
+use davit_cluster::Writer;
 use davit_document::{Map, Text};
 use davit_object::Object;
 use davit_pods::marks::{PROOF, SNAPSHOT_OF, source_label};
@@ -29,7 +29,7 @@ impl Key {
     }
 
     /// The first replica makes it.
-    pub(crate) async fn load(api: &Api, namespace: &str) -> Result<Self, Error> {
+    pub(crate) async fn load(api: &Writer, namespace: &str) -> Result<Self, Error> {
         let secrets = api.of(SECRET, namespace);
         let secret = match secrets.get(SECRET_NAME).await? {
             Some(secret) => secret,

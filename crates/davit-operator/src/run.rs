@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use davit_cluster::{Access, Api};
+use davit_cluster::{Access, Writer};
 use kube_lease_manager::LeaseManagerBuilder;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
@@ -56,19 +56,22 @@ pub fn run(settings: Settings, addresses: Addresses) -> Result<(), Error> {
     let runtime = || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let (of_webhooks, of_controllers) =
         runtime().and_then(|first| Ok((first, runtime()?))).map_err(|error| Error::Start(error.to_string()))?;
-    let api = of_controllers.block_on(Api::connect(&settings.access, NAME))?;
+    let api = of_controllers.block_on(Writer::connect_for_writing(&settings.access, NAME))?;
     of_webhooks.block_on(serve(settings, addresses, (of_controllers.handle(), api)))
 }
 
 async fn serve(
     settings: Settings,
     addresses: Addresses,
-    (controllers, their_api): (&Handle, Api),
+    (controllers, their_api): (&Handle, Writer),
 ) -> Result<(), Error> {
     let mut signal = std::pin::pin!(davit_cluster::stop_signal().map_err(|error| Error::Start(error.to_string()))?);
     let (probes, plain) = (server::listen(addresses.probes).await?, server::listen(addresses.webhooks).await?);
-    let (api, certificate, started) =
-        (Api::connect(&settings.access, NAME).await?, Arc::new(Served::default()), Arc::new(OnceLock::new()));
+    let (api, certificate, started) = (
+        Writer::connect_for_writing(&settings.access, NAME).await?,
+        Arc::new(Served::default()),
+        Arc::new(OnceLock::new()),
+    );
     let (stop, stopping) = watch::channel(false);
     let parts = (Arc::clone(&certificate), stopping.clone());
     let is_ready =
@@ -105,7 +108,7 @@ async fn stopped(mut stopping: watch::Receiver<bool>, delay: Duration) {
     sleep(delay).await;
 }
 
-async fn load_key(api: &Api, namespace: &str) -> Key {
+async fn load_key(api: &Writer, namespace: &str) -> Key {
     loop {
         match Key::load(api, namespace).await {
             Ok(key) => return key,
@@ -118,7 +121,7 @@ async fn load_key(api: &Api, namespace: &str) -> Key {
     }
 }
 
-async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String, period: Option<Duration>) {
+async fn keep_certificate(api: Writer, certificate: Arc<Served>, namespace: String, period: Option<Duration>) {
     loop {
         match certificate.refresh(&api, &namespace, period).await {
             Err(error) if !error.is_conflict() => tracing::warn!(%error, "the certificate was not refreshed"),
@@ -132,7 +135,7 @@ async fn keep_certificate(api: Api, certificate: Arc<Served>, namespace: String,
 async fn take_turns(operator: Arc<Operator>, stopping: watch::Receiver<bool>) {
     let join = async {
         loop {
-            let builder = LeaseManagerBuilder::new(operator.api.client.clone(), NAME)
+            let builder = LeaseManagerBuilder::new(operator.api.client().clone(), NAME)
                 .with_namespace(&operator.settings.namespace);
             match builder.with_duration(LEASE_SECONDS).with_grace(RENEWAL_SECONDS).build().await {
                 Ok(manager) => return manager.watch().await,

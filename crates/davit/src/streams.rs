@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use crossterm::terminal;
 use davit_cluster::{Input, Output};
-use davit_deploy::Streams;
+use davit_everyday::Streams;
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
 use futures::stream::{self, LocalBoxStream};

@@ -123,7 +123,7 @@ fn preparations(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Report)
 
 /// The init container that copies what the image has at the mount's path into `folder` of the volume.
 pub(super) fn fill(service: &Service, mount: &Mount, volume: &str, folder: &str, report: &mut Report) -> Node {
-    let arguments = Fill::IfEmpty.arguments(&mount.target, folder, "");
+    let arguments = Fill::Empty.arguments(&mount.target, folder, "");
     script_container(&text!("fill-{volume}"), &service.image.reference, FILL, &arguments)
         .with("imagePullPolicy", pull_policy(service))
         .with("volumeMounts", whole_volume(volume))

@@ -100,7 +100,7 @@ pub(super) fn fill<'p>(
     let subpaths = plan.uses(volume).filter(|(_, mount)| !mount.is_file).filter_map(|(_, mount)| mount.subpath.clone());
     let folders =
         volume.bind().map(|bind| BTreeSet::from_iter(bind.nested.iter().cloned().chain(subpaths))).unwrap_or_default();
-    let arguments = |from: &str, owner: &str| Fill::IfMissing.arguments(from, DATA_FOLDER, owner);
+    let arguments = |from: &str, owner: &str| Fill::Missing.arguments(from, DATA_FOLDER, owner);
     let last = |from: &str| [arguments(from, &text!("{uid}:{gid}")), folders.iter().cloned().collect()].concat();
     let context = match inputs.is_rootless {
         true => security_context(group(plan, volume, pod)),

@@ -23,21 +23,21 @@ pub(super) fn security_context(user: Option<User>) -> Map {
     unprivileged(user.map(|user| user.uid), user.and_then(|user| user.gid))
 }
 
-/// When the script [`FILL`] copies into a folder.
+/// What a folder must be for the script [`FILL`] to copy into it.
 #[derive(Clone, Copy)]
 pub(super) enum Fill {
-    IfMissing,
-    IfEmpty,
-    IfEmptyAndWritable,
+    Missing,
+    Empty,
+    EmptyAndWritable,
 }
 
 impl Fill {
     /// The script's first arguments. `folder` is empty for the root.
     pub(super) fn arguments(self, from: &str, folder: &str, owner: &str) -> Vec<Text> {
         let when = match self {
-            Fill::IfMissing => "new",
-            Fill::IfEmpty => "empty",
-            Fill::IfEmptyAndWritable => "writable",
+            Fill::Missing => "new",
+            Fill::Empty => "empty",
+            Fill::EmptyAndWritable => "writable",
         };
         [when, from, folder, owner].map(Text::from).into()
     }

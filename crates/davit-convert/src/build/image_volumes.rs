@@ -100,7 +100,7 @@ pub(super) fn fill(
         context.set("capabilities", keeping_owners());
     }
     let (purpose, arguments) =
-        (text!("fill-{}{path}", service.name()), Fill::IfEmptyAndWritable.arguments(path, folder, ""));
+        (text!("fill-{}{path}", service.name()), Fill::EmptyAndWritable.arguments(path, folder, ""));
     let container = in_image(plan, service, (&purpose, FILL, &arguments), volume, inputs, report);
     inputs.preparations.push(container.with_any("securityContext", context).into());
 }

@@ -63,7 +63,7 @@ pub(crate) use self::overrides::TARGETS as OVERRIDE_TARGETS;
 use self::pod::PodDraft;
 use crate::objects::Objects;
 use crate::options::Waits;
-use crate::plan::{Plan, dependencies_first};
+use crate::plan::Plan;
 
 pub(crate) struct Built {
     pub(crate) objects: Objects,
@@ -122,7 +122,7 @@ pub(crate) fn connections(plan: &Plan, disk: &Disk) -> Vec<Connections> {
 /// The pods that need no other, then those that need only these, and so on. An exported chart has this order.
 fn build_order(plan: &Plan) -> Vec<usize> {
     let needs = |pod| plan.services_of(pod).flat_map(|service| plan.dependencies(service)).map(|(other, _)| other.pod);
-    let mut order = dependencies_first(plan.pods.len(), |pod| needs(pod).collect());
+    let mut order = davit_object::dependencies_first(0..plan.pods.len(), |pod| needs(pod).collect());
     let mut depths: Vec<Option<usize>> = vec![None; plan.pods.len()];
     for &pod in &order {
         depths[pod] = Some(needs(pod).filter_map(|other| depths[other]).max().map_or(0, |deepest| deepest + 1));

@@ -84,7 +84,7 @@ impl<'a> Plan<'a> {
             hosts,
         };
         plan.volumes = volumes::named(&plan, report);
-        let order = dependencies_first(plan.services.len(), |id| {
+        let order = davit_object::dependencies_first(0..plan.services.len(), |id| {
             plan.dependencies(&plan.services[id]).map(|(other, _)| other.id).collect()
         });
         mounts::resolve(&mut plan, &order, disk, report);
@@ -208,22 +208,4 @@ fn services<'a>(
     });
     services.iter_mut().enumerate().for_each(|(id, service)| service.id = id);
     (services, converted)
-}
-
-/// The numbers below `count`, each after those that it needs. An edge that closes a cycle is passed over.
-pub(crate) fn dependencies_first(count: usize, needs: impl Fn(usize) -> Vec<usize>) -> Vec<usize> {
-    let mut order = Vec::with_capacity(count);
-    let mut seen = vec![false; count];
-    // A stack of its own, since a chain of dependencies may be long.
-    let mut path = vec![(None, (0..count).collect::<Vec<_>>().into_iter())];
-    while let Some((current, remaining)) = path.last_mut() {
-        if let Some(next) = remaining.find(|next| !seen[*next]) {
-            seen[next] = true;
-            path.push((Some(next), needs(next).into_iter()));
-        } else {
-            order.extend(*current);
-            path.pop();
-        }
-    }
-    order
 }

@@ -4,7 +4,7 @@ use davit_compose::{Condition, Key};
 use davit_document::{Code, Diagnostic, Report, Span, did_you_mean, quoted_list};
 use davit_object::kinds::{self, Kind};
 
-use super::{Access, Mount, Plan, Service, VolumeSource, dependencies_first, mounts, sharing};
+use super::{Access, Mount, Plan, Service, VolumeSource, mounts, sharing};
 use crate::labels::ServiceLabel as Label;
 
 pub(crate) struct Pod {
@@ -101,8 +101,10 @@ fn order_parts(plan: &mut Plan, pod: usize, report: &mut Report) {
         dependencies.filter_map(|(other, _)| services.iter().position(|id| *id == other.id)).collect()
     };
     if services.len() > 1 {
-        plan.pods[pod].services =
-            dependencies_first(services.len(), needs).into_iter().map(|position| services[position]).collect();
+        plan.pods[pod].services = davit_object::dependencies_first(0..services.len(), needs)
+            .into_iter()
+            .map(|position| services[position])
+            .collect();
     }
 }
 

@@ -1,14 +1,8 @@
 //! Where a built image goes. Its tag there is made from its id, so that no two builds get one name.
 
-use std::process::Command;
-
 use davit_compose::{Project, Service};
-use davit_document::{Code, Diagnostic, Text, text};
-use davit_object::names::names_registry;
-use davit_object::names::{LABEL_LENGTH, legal_name};
-
-use crate::engine::{Engine, Outcome, run};
-use crate::lock::is_digest;
+use davit_document::{Text, text};
+use davit_object::names::{LABEL_LENGTH, legal_name, names_registry};
 
 /// Where images can go.
 pub struct Delivery {
@@ -20,7 +14,7 @@ pub struct Delivery {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Route {
-    /// `named` is the image of the Compose file, which is pushed as well.
+    /// `named` is the image of the Compose file, which moves only once the release has succeeded.
     Push {
         repository: Text,
         named: Option<Text>,
@@ -83,57 +77,9 @@ impl Route {
         Route::Keep { name: compose_name(project, service) }
     }
 
-    /// Returns the image's name, and its digest if it is in a registry.
-    pub(super) fn deliver(&self, engine: &Engine, id: &str, step: &dyn Fn(String)) -> Outcome<(Text, Option<Text>)> {
-        let name = match self {
-            Route::Keep { name } => name.clone(),
-            Route::Push { repository, .. } | Route::Load { repository, .. } => {
-                text!("{repository}:davit-{}", id.get(..16).unwrap_or(id))
-            }
-        };
-        engine.ask(&["tag", id, &name])?;
-        match self {
-            Route::Push { named, .. } => {
-                step(format!("Pushing {name}"));
-                let digest = push(engine, &name)?;
-                if let Some(named) = named {
-                    engine.ask(&["tag", id, named])?;
-                    push(engine, named)?;
-                }
-                return Ok((name, Some(digest)));
-            }
-            Route::Load { loader, .. } if !loader.is_empty() => {
-                step(format!("Loading {name} into the cluster"));
-                let folder = scratch_folder()?;
-                let archive = folder.path().join("image.tar");
-                run(engine.command().args(["save", &name, "--output"]).arg(&archive), b"", true)?;
-                run(Command::new(&loader[0]).args(&loader[1..]).arg(&archive), b"", true)?;
-            }
-            _ => {}
-        }
-        Ok((name, None))
+    pub(super) fn tag(&self) -> Option<&Text> {
+        if let Route::Push { named, .. } = self { named.as_ref() } else { None }
     }
-}
-
-fn scratch_folder() -> Outcome<tempfile::TempDir> {
-    Ok(tempfile::tempdir()
-        .map_err(|error| Diagnostic::error(Code::BuildFailed, format!("cannot make a temporary folder: {error}")))?)
-}
-
-/// Returns the digest that the registry has it under.
-fn push(engine: &Engine, name: &str) -> Outcome<Text> {
-    let said = if engine.is_podman {
-        let folder = scratch_folder()?;
-        let file = folder.path().join("digest");
-        run(engine.command().args(["push", name, "--digestfile"]).arg(&file), b"", true)?;
-        std::fs::read(file).unwrap_or_default()
-    } else {
-        engine.ask(&["push", name])?
-    };
-    let digest = String::from_utf8_lossy(&said).split_whitespace().rfind(|word| is_digest(word)).map(Text::from);
-    Ok(digest.ok_or_else(|| {
-        Diagnostic::error(Code::BuildFailed, format!("`{name}` was pushed, but the engine has not said its digest"))
-    })?)
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Builds the project's images with the user's own Docker or podman, and brings them to where the nodes can get them.
 
 mod bake;
+mod built;
 mod delivery;
 mod podman;
 
@@ -10,8 +11,10 @@ use davit_compose::{Key, Project, Service};
 use davit_document::{Code, Diagnostic, Node, Text, text};
 use davit_object::names::{LABEL_LENGTH, legal_name, short_hash};
 
+use self::built::Image;
+pub use self::built::{Built, push_as};
 pub use self::delivery::Delivery;
-use crate::Lock;
+use self::delivery::Route;
 use crate::engine::Engine;
 use crate::wanted::Names;
 
@@ -160,36 +163,35 @@ impl<'a> Builds<'a> {
         services.filter(|service| delivery.route(self.project, service).is_none()).map(error).collect()
     }
 
-    /// Builds all, and only then delivers any. The result has each service's image, and the facts of those.
-    pub fn run(&self, options: &BuildOptions, step: &dyn Fn(String)) -> Result<Lock, Box<Diagnostic>> {
-        let mut lock = Lock::default();
-        if self.list.is_empty() {
-            return Ok(lock);
-        }
+    /// The names that the Compose file has for those images that are pushed.
+    pub fn tags(&self, delivery: &Delivery) -> BTreeSet<Text> {
+        let services = self.wanted().flat_map(|build| &build.services);
+        services.filter_map(|service| delivery.route(self.project, service)?.tag().cloned()).collect()
+    }
+
+    /// Builds all, and leaves them in the engine.
+    pub fn run(&self, options: &BuildOptions, step: &dyn Fn(String)) -> Result<Built, Box<Diagnostic>> {
         let engine = Engine::find(options.is_quiet)?;
         step(format!("Building {}", Vec::from_iter(self.services()).join(", ")));
         let places =
             |error: Diagnostic| self.list.iter().fold(error, |error, build| error.at(build.keys().key_span, ""));
         if engine.is_podman { podman::build(&engine, self, options) } else { bake::build(&engine, self, options) }
             .map_err(|error| places(*error))?;
+        let mut images = Vec::new();
         for build in self.wanted() {
             let mut names = Names::default();
             build.services.iter().for_each(|service| names.add(service));
             let (id, facts) = engine.inspect(&build.tag, &names)?;
-            let mut delivered = BTreeMap::new();
+            let mut routes = BTreeMap::<Route, Vec<Text>>::new();
             for service in &build.services {
                 let route = options.delivery.as_ref().and_then(|delivery| delivery.route(self.project, service));
-                let route = route.unwrap_or_else(|| delivery::Route::kept(self.project, service));
-                if !delivered.contains_key(&route) {
-                    delivered.insert(route.clone(), route.deliver(&engine, &id, step)?);
-                }
-                let (name, digest) = delivered[&route].clone();
-                lock.images.insert(name.clone(), davit_object::image::ImageFacts { digest, ..facts.clone() });
-                lock.built.insert(service.name.value.clone(), name);
+                routes
+                    .entry(route.unwrap_or_else(|| Route::kept(self.project, service)))
+                    .or_default()
+                    .push(service.name.value.clone());
             }
+            images.push(Image { id, facts, scratch_name: build.tag.clone(), routes });
         }
-        // Each image that is wanted has a name of its own by now.
-        self.wanted().for_each(|build| drop(engine.ask(&["rmi", "--no-prune", &build.tag])));
-        Ok(lock)
+        Ok(Built { engine, images })
     }
 }

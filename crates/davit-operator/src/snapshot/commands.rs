@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use davit_cluster::{Access, Api};
+use davit_cluster::{Access, Writer};
 use davit_document::{Text, did_you_mean, quoted_list};
 use davit_object::Object;
 use davit_object::marks::HASH_OF;
@@ -19,7 +19,7 @@ use crate::{Error, TemplateKind};
 
 pub struct Snapshots {
     runtime: Runtime,
-    api: Api,
+    api: Writer,
     /// Empty for all.
     namespace: String,
     /// Whether the user may not list Secrets, which are then passed over.
@@ -40,8 +40,8 @@ impl Snapshots {
     pub fn connect(access: &Access, namespace: Option<String>) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::Start(error.to_string()))?;
-        let api = runtime.block_on(Api::connect(access, crate::NAME))?.for_command();
-        let namespace = namespace.unwrap_or_else(|| api.client.default_namespace().into());
+        let api = runtime.block_on(Writer::connect_for_writing(access, crate::NAME))?.for_command();
+        let namespace = namespace.unwrap_or_else(|| api.client().default_namespace().into());
         Ok(Snapshots { runtime, api, namespace, lacks_secrets: false })
     }
 
@@ -181,7 +181,7 @@ fn listed(config_kind: ConfigKind, label: &str, object: &Object) -> Option<Liste
     Some(Listed { namespace, config, created: created.into(), users: Vec::new(), snapshot })
 }
 
-async fn has_source(api: &Api, snapshot: &Snapshot) -> Result<bool, Error> {
+async fn has_source(api: &Writer, snapshot: &Snapshot) -> Result<bool, Error> {
     let Snapshot { namespace, config, .. } = snapshot;
     let name = split_name(&config.name).map_or("", |(source, _)| source);
     let plain = api.of(Kind::of(config.kind), namespace).get_metadata(name).await?;

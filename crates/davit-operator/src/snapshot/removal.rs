@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use davit_cluster::Api;
+use davit_cluster::Writer;
 use davit_document::{Text, text};
 use davit_object::Object;
 use davit_pods::{ConfigKind, ConfigRef};
@@ -44,7 +44,7 @@ pub(crate) fn surplus(
 /// A snapshot's name passes from a workload to its revisions and on to their pods. They are listed in that order, so that one
 /// that is on its way is not missed.
 pub(crate) async fn users(
-    api: &Api,
+    api: &Writer,
     workloads: &[Kind],
     namespace: &str,
     wanted: impl Fn(&ConfigRef) -> bool,
@@ -69,7 +69,7 @@ pub(crate) async fn users(
 }
 
 /// For `snapshots prune`, which has only the rights of its user and so needs no proof.
-pub(crate) async fn remove(api: &Api, snapshot: &Snapshot) -> Result<(), Error> {
+pub(crate) async fn remove(api: &Writer, snapshot: &Snapshot) -> Result<(), Error> {
     let Snapshot { namespace, config, uid, .. } = snapshot;
     // Or it would put the ConfigMap back.
     if snapshot.is_numbered && config.kind == ConfigKind::ConfigMap {

@@ -123,6 +123,9 @@ pub(crate) struct Down {
     /// Answer yes to each question
     #[arg(short, long)]
     pub(crate) yes: bool,
+    /// Show what would be done, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
     /// As in Compose; davit always removes the services that are no longer in the file
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
@@ -150,6 +153,9 @@ pub(crate) enum ListFormat {
 pub(crate) struct Rollback {
     /// Its number in `davit history` [default: the last that succeeded before the current one]
     pub(crate) revision: Option<u32>,
+    /// Show what would be done, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
     #[command(flatten)]
     pub(crate) rollout: Rollout,
     #[command(flatten)]

@@ -8,7 +8,11 @@ const NO_IMAGES: &str = "davit deletes no images; use `docker image prune`";
 
 /// The command, or none for all, the flag's spellings, and the reason.
 const FLAGS: &[(&str, &[&str], &str)] = &[
-    ("", &["--dry-run"], "`davit diff` shows what `up` would change"),
+    (
+        "",
+        &["--dry-run"],
+        "`davit diff` shows what `up` would change; `down`, `rollback` and `volumes import` take this flag after their name",
+    ),
     ("build", &["--build-arg"], "`up` would build without it; put it under the service's `build.args`"),
     ("build", &["--ssh"], "`up` would build without it; put it under the service's `build.ssh`"),
     ("build", &["--provenance", "--sbom"], "an attestation gives each build a new digest, which restarts the pods"),

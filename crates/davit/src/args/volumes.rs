@@ -54,6 +54,9 @@ pub(crate) struct Import {
     /// Delete what the volume holds, once all of the new data has arrived
     #[arg(long)]
     pub(crate) replace: bool,
+    /// Show what would be done, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
     /// The replica whose PVC is meant, counted from 1 [default: each]
     #[arg(long, value_name = "N", requires = "volume")]
     pub(crate) index: Option<usize>,

@@ -2,13 +2,16 @@
 
 use std::process::ExitCode;
 
-use davit_deploy::{Application, Attachment, LogOptions, Rebuild, Running, Stop, UpOptions};
+use davit_deploy::{Application, Stop};
+use davit_everyday::{Attachment, LogOptions, Rebuild, Running};
 use davit_object::Release;
+use davit_plan::planner::up::UpOptions;
+use davit_release::Purpose;
 use futures::FutureExt;
 use futures::channel::oneshot;
 use jiff::Timestamp;
 
-use super::release::Purpose;
+use super::release::Prepared;
 use super::{Outcome, Run};
 use crate::args::deploy::{Rollout, Services, Target, Up};
 use crate::args::everyday::Watch;
@@ -25,11 +28,11 @@ impl Run {
                     running.application,
                     console,
                     target,
-                    named.clone(),
+                    &Services { names: named.clone(), scales: Vec::new() },
                     &Rollout { yes: args.yes, ..Rollout::default() },
                 )?;
             }
-            let rebuild = rebuilder(console, target, args.yes);
+            let rebuild = rebuilder(console, target, Vec::new(), args.yes);
             running.attach(&Attachment {
                 services: named,
                 logs: None,
@@ -61,7 +64,8 @@ pub(super) fn up_attached(
     }
     application.up(release, options)?;
     let has = |names: &[String], service: &str| names.iter().any(|name| name == service);
-    let rebuild = attached.watch.then(|| rebuilder(console, &args.target, args.rollout.yes));
+    let rebuild =
+        attached.watch.then(|| rebuilder(console, &args.target, args.services.scales.clone(), args.rollout.yes));
     running.attach(&Attachment {
         services: &options.services,
         logs: Some(LogOptions {
@@ -78,33 +82,32 @@ pub(super) fn up_attached(
     })
 }
 
-/// `up -d` for the `named` services, or else all, from the files as they are now.
+/// `up -d`, from the files as they are now.
 pub(super) fn up_services(
     application: &Application,
     console: &Terminal,
     target: &Target,
-    named: Vec<String>,
+    services: &Services,
     rollout: &Rollout,
 ) -> Result<(), Stop> {
-    let services = Services { names: named, scales: Vec::new() };
-    let (source, _) = console.run().source(target, &services)?;
-    let (release, helper_image) = source.release(Purpose::Up, application, console)?;
-    application.up(release, &UpOptions { services: services.names, ..rollout.options(helper_image) })
+    let (source, _) = console.run().source(target, services)?;
+    let Prepared { release, helper_image, tags } = source.prepare(Purpose::Up, application, console)?;
+    application.up(release, &UpOptions { services: services.names.clone(), tags, ..rollout.options(helper_image) })
 }
 
 /// Each rebuild is a run of its own on another thread, so that logs and ports go on meanwhile.
-fn rebuilder(console: &Terminal, target: &Target, yes: bool) -> Box<Rebuild> {
+fn rebuilder(console: &Terminal, target: &Target, scales: Vec<(String, i64)>, yes: bool) -> Box<Rebuild> {
     let (format, target) = (console.run().format, target.clone());
-    Box::new(move |named| {
+    Box::new(move |names| {
+        let services = Services { names, scales: scales.clone() };
         let (target, (done, outcome)) = (target.clone(), oneshot::channel());
         std::thread::spawn(move || {
             let mut run = Run::new(std::env::current_dir().unwrap_or_default(), format, false);
-            let services = Services { names: named.clone(), scales: Vec::new() };
             let outcome = run.quiet_source(&target, &services).and_then(|(_, address)| {
                 // A release that crashes must not hold up the change that mends it.
                 let rollout = Rollout { yes, no_wait: true, ..Rollout::default() };
                 let up = |application: &Application, console: &Terminal| {
-                    up_services(application, console, &target, named, &rollout)
+                    up_services(application, console, &target, &services, &rollout)
                 };
                 run.in_cluster(address, up, |_, ()| Ok(ExitCode::SUCCESS))
             });

@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use davit_compose::Project;
 use davit_convert::Home;
-use davit_deploy::{
-    Application, Consent, Destination, DownOptions, Identity, Running, Stop, Summary, UpOptions, Waiting,
-};
+use davit_deploy::{Application, Destination, Stop};
 use davit_document::{Code, Diagnostic, Text};
+use davit_everyday::Running;
+use davit_plan::Identity;
+use davit_plan::operation::{Consent, Waiting};
+use davit_plan::planner::DownOptions;
+use davit_plan::planner::up::UpOptions;
+use davit_plan::state::Summary;
+use davit_release::Purpose;
 use serde_json::json;
 
-use super::release::{Purpose, Source};
+use super::release::{Prepared, Source};
 use super::{Failed, Outcome, Run};
 use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Services, Target, Up};
 use crate::console::Terminal;
@@ -25,7 +30,7 @@ const INTERRUPTED: u8 = 130;
 
 /// Which application a command is about, and where it runs.
 pub(super) struct Address {
-    identity: Identity,
+    pub(super) identity: Identity,
     pub(super) destination: Destination,
     helper_image: Text,
     external_claims: Vec<Text>,
@@ -37,10 +42,11 @@ impl Run {
         self.check_services(&source.project, &[&args.attached.attach[..], &args.attached.no_attach].concat())?;
         let up = |application: &Application, console: &Terminal| {
             let purpose = if args.no_build { Purpose::UpWithoutBuild } else { Purpose::Up };
-            let (release, helper_image) = source.release(purpose, application, console)?;
+            let Prepared { release, helper_image, tags } = source.prepare(purpose, application, console)?;
             let mut options = UpOptions {
                 services: args.services.names.clone(),
-                uploads: !args.no_upload,
+                skips_uploads: args.no_upload,
+                tags,
                 rolls_back_on_failure: args.rollback_on_failure,
                 ..args.rollout.options(helper_image)
             };
@@ -56,29 +62,20 @@ impl Run {
     pub(super) fn diff(&mut self, args: Diff) -> Outcome {
         let (source, address) = self.source(&args.target, &args.services)?;
         let diff = |application: &Application, console: &Terminal| {
-            let (release, helper_image) = source.release(Purpose::Diff, application, console)?;
-            application.diff(
+            let Prepared { release, helper_image, tags } = source.prepare(Purpose::Diff, application, console)?;
+            application.up(
                 release,
-                &UpOptions { services: args.services.names.clone(), ..Rollout::default().options(helper_image) },
+                &UpOptions { services: args.services.names.clone(), tags, ..Rollout::default().options(helper_image) },
             )
         };
-        self.in_cluster(address, diff, |run, text| {
-            if text.is_empty() {
-                run.say("Nothing would change");
-            }
-            run.print_masked(&text)?;
-            Ok(if args.exit_code && !text.is_empty() { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
-        })
+        self.describe(address, diff, if args.exit_code { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
     }
 
     pub(super) fn down(&mut self, args: Down) -> Outcome {
         let address = self.address_alone(&args.target)?;
-        let options = DownOptions {
-            removes_volumes: args.volumes,
-            is_confirmed: args.yes,
-            external_claims: address.external_claims.clone(),
-        };
-        self.in_cluster(address, |application, _| application.down(&options), |_, ()| Ok(ExitCode::SUCCESS))
+        let (external_claims, helper_image) = (address.external_claims.clone(), address.helper_image.clone());
+        let options = DownOptions { removes_volumes: args.volumes, external_claims, helper_image };
+        self.change(address, args.dry_run, |application, _| application.down(&options, args.yes))
     }
 
     pub(super) fn history(&mut self, args: History) -> Outcome {
@@ -93,11 +90,37 @@ impl Run {
     pub(super) fn rollback(&mut self, args: Rollback) -> Outcome {
         let address = self.address_alone(&args.target)?;
         let options = args.rollout.options(address.helper_image.clone());
-        self.in_cluster(
-            address,
-            |application, _| application.rollback(args.revision, &options),
-            |_, ()| Ok(ExitCode::SUCCESS),
-        )
+        self.change(address, args.dry_run, |application, _| application.rollback(args.revision, &options))
+    }
+
+    /// Runs a command that changes the cluster, or only shows what it would do.
+    pub(super) fn change(
+        &mut self,
+        address: Address,
+        is_dry_run: bool,
+        command: impl FnOnce(&Application, &Terminal) -> Result<(), Stop>,
+    ) -> Outcome {
+        match is_dry_run {
+            true => self.describe(address, command, ExitCode::SUCCESS),
+            false => self.in_cluster(address, command, |_, ()| Ok(ExitCode::SUCCESS)),
+        }
+    }
+
+    fn describe(
+        &mut self,
+        address: Address,
+        command: impl FnOnce(&Application, &Terminal) -> Result<(), Stop>,
+        if_changed: ExitCode,
+    ) -> Outcome {
+        let work =
+            |application: &Application, console: &Terminal| application.dry_run(|| command(application, console));
+        self.in_cluster(address, work, |run, text| {
+            if text.is_empty() {
+                run.say("Nothing would change");
+            }
+            run.print_masked(&text)?;
+            Ok(if text.is_empty() { ExitCode::SUCCESS } else { if_changed })
+        })
     }
 
     /// For the commands that work on what is deployed. The profiles of the `named` services are active.
@@ -111,7 +134,7 @@ impl Run {
         let services = Services { names: named.to_vec(), scales: Vec::new() };
         let (source, address) = self.quiet_source(target, &services)?;
         let work = |application: &Application, console: &Terminal| {
-            let (release, helper_image) = source.release(Purpose::Names, application, console)?;
+            let Prepared { release, helper_image, .. } = source.prepare(Purpose::Names, application, console)?;
             work(Running { application, release, helper_image, streams: &StandardStreams::new() }, console)
         };
         self.in_cluster(address, work, finish)
@@ -196,22 +219,10 @@ impl Run {
     ) -> Outcome<Address> {
         let (selection, access) = (&target.conversion.selection, &target.access);
         let home = project.map(|project| Home::of(project, &mut self.report)).unwrap_or_default();
-        if let Some((pinned, given)) =
-            home.context.as_ref().zip(access.context.as_ref()).filter(|(pinned, given)| pinned.value != **given)
-        {
-            let message =
-                format!("this project runs only in the context `{}`, but `--context` names `{given}`", pinned.value);
-            self.report.add(
-                Diagnostic::error(Code::WrongContext, message)
-                    .at(pinned.span, "")
-                    .help("leave out `--context`, or choose another environment with `-E`"),
-            );
-        }
+        let context = davit_release::context(&home, access.context.as_deref(), &mut self.report);
         self.stop_on_errors()?;
         let git_ref = selection.git_ref();
         let k8ify_slug = davit_convert::k8ify_slug(git_ref.as_deref().unwrap_or_default());
-        let context = home.context.map(|pinned| pinned.value.into()).or(access.context.clone());
-        let of_project = project.and_then(|project| project.extensions.dig(&["x-davit", "helperImage"]).as_str());
         Ok(Address {
             identity: Identity::new(
                 name,
@@ -224,13 +235,7 @@ impl Run {
                 namespace: selection.namespace.as_deref().map(Text::from),
                 project_namespace: home.namespace,
             },
-            helper_image: target
-                .conversion
-                .helper_image
-                .as_deref()
-                .or(of_project)
-                .unwrap_or(davit_convert::HELPER_IMAGE)
-                .into(),
+            helper_image: davit_release::helper_image(project, target.conversion.helper_image.as_deref()),
             external_claims: project.map(davit_convert::external_claims).unwrap_or_default(),
         })
     }
@@ -243,12 +248,10 @@ impl Rollout {
             Duration::from_secs(if seconds == 0 { u32::MAX.into() } else { seconds.min(u32::MAX.into()) })
         });
         UpOptions {
-            services: Vec::new(),
             waiting: Waiting { until_ready: !self.no_wait, timeout },
             consent: Consent { to_unsafe_changes: self.accept_changes, to_questions: self.yes, ..Consent::default() },
-            rolls_back_on_failure: false,
-            uploads: true,
             helper_image,
+            ..UpOptions::default()
         }
     }
 }

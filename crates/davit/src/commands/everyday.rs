@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anstream::{AutoStream, ColorChoice};
 use clap::error::ErrorKind;
-use davit_deploy::{CopyOptions, ExecOptions, ForwardOptions, LogOptions, Running, Stop};
+use davit_deploy::{Lifecycle, Stop};
 use davit_document::Text;
+use davit_everyday::{CopyOptions, ExecOptions, ForwardOptions, LogOptions, Running};
 use davit_object::release::Command;
 
 use super::{Outcome, Run};
@@ -71,17 +72,26 @@ impl Run {
     }
 
     pub(super) fn restart(&mut self, args::Restart { no_deps, stop }: &args::Restart) -> Outcome {
-        let named = &stop.named.services;
-        self.on_running(&stop.target, named, |running| running.restart(named, !no_deps, stop.timeout))
+        self.lifecycle(
+            &stop.target,
+            &stop.named.services,
+            Lifecycle::Restart { with_dependents: !no_deps, grace: stop.timeout },
+        )
     }
 
     pub(super) fn stop(&mut self, args: &args::Stop) -> Outcome {
-        self.on_running(&args.target, &args.named.services, |running| running.stop(&args.named.services, args.timeout))
+        self.lifecycle(&args.target, &args.named.services, Lifecycle::Stop { grace: args.timeout })
     }
 
     pub(super) fn start(&mut self, args: &args::Start) -> Outcome {
-        let limit = args.wait_timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
-        self.on_running(&args.target, &args.named.services, |running| running.start(&args.named.services, limit))
+        let timeout = args.wait_timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
+        self.lifecycle(&args.target, &args.named.services, Lifecycle::Start { timeout })
+    }
+
+    fn lifecycle(&mut self, target: &Target, named: &[String], change: Lifecycle) -> Outcome {
+        self.on_running(target, named, |running| {
+            running.application.lifecycle(&running.release, &running.helper_image, named, change)
+        })
     }
 
     pub(super) fn forward(&mut self, args: &args::Forward) -> Outcome {

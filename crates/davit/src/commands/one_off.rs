@@ -1,11 +1,14 @@
 //! `run`: brings up what is lacking, and then runs one pod.
 
-use davit_deploy::{RunOptions, Running, Stop, UpOptions};
+use davit_deploy::Stop;
 use davit_document::Text;
+use davit_everyday::{RunOptions, Running};
+use davit_plan::planner::up::UpOptions;
+use davit_release::Purpose;
 
 use super::attach::up_services;
 use super::everyday::exit_with;
-use super::release::Purpose;
+use super::release::Prepared;
 use super::{Outcome, Run};
 use crate::args::deploy::{Rollout, Services};
 use crate::args::everyday::{Pull, RunOnce};
@@ -28,7 +31,13 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
     let (lacking, rollout) = (running.lacking(service)?, Rollout { yes: args.yes, ..Rollout::default() });
     if !args.no_deps {
         if !lacking.dependencies.is_empty() {
-            up_services(application, console, target, lacking.dependencies, &rollout)?;
+            up_services(
+                application,
+                console,
+                target,
+                &Services { names: lacking.dependencies, scales: Vec::new() },
+                &rollout,
+            )?;
         }
         running.await_dependencies(service)?;
     }
@@ -36,11 +45,12 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
     if uses_release {
         let services = Services { names: vec![service.into()], scales: Vec::new() };
         let (source, _) = console.run().quiet_source(target, &services)?;
-        (running.release, running.helper_image) = source.release(Purpose::OneOff, application, console)?;
-        running.provide_storage(&UpOptions {
-            services: services.names,
-            ..rollout.options(running.helper_image.clone())
-        })?;
+        Prepared { release: running.release, helper_image: running.helper_image, .. } =
+            source.prepare(Purpose::OneOff, application, console)?;
+        application.provide_storage(
+            running.release.clone(),
+            &UpOptions { services: services.names, ..rollout.options(running.helper_image.clone()) },
+        )?;
     }
     console.leave_rows();
 
@@ -69,14 +79,7 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
         uses_release,
     };
     let look_up = |image: &str| {
-        let built = davit_image::Lock::from_node(&running.release.lock).unwrap_or_default().built;
-        // A built image that has no digest was loaded into the cluster, and is in no registry.
-        if built.values().any(|name| name == image) {
-            return davit_image::entrypoint(image, false, None, None);
-        }
-        let mirror = target.registries.registry_mirror.as_deref().filter(|url| !url.is_empty());
-        let platform = || target.registries.platform.as_deref().map(Text::from).or_else(|| application.platform());
-        (!target.conversion.no_lock).then(|| davit_image::entrypoint(image, true, mirror, platform())).flatten()
+        davit_release::entrypoint(&running.release, image, &target.image_options(), &|| application.platform())
     };
     running.run(service, &options, &look_up)
 }

@@ -1,6 +1,6 @@
 //! `ps`.
 
-use davit_deploy::ContainerRow;
+use davit_everyday::ContainerRow;
 use davit_object::release::Port;
 use jiff::Timestamp;
 use serde_json::{Value, json};

@@ -6,14 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use davit_archive::read_tar;
-use davit_deploy::{Application, Archive, Console, Content, Import, Stop, VolumeRow};
-use davit_document::{Code, Diagnostic, did_you_mean};
-use davit_image::EngineVolumes;
+use davit_deploy::{Application, Import, Stop};
+use davit_document::{Code, Diagnostic, Text};
+use davit_image::EngineVolume;
 use davit_object::Release;
+use davit_plan::planner::VolumeRow;
+use davit_release::Purpose;
+use davit_volume::{Archive, Content};
 use serde_json::json;
 
-use super::release::Purpose;
-use super::{Outcome, Run};
+use super::release::Prepared;
+use super::{Failed, Outcome, Run};
 use crate::args::deploy::{ListFormat, Services};
 use crate::args::volumes::{self as args, Volumes};
 use crate::console::Terminal;
@@ -53,12 +56,7 @@ impl Run {
             &args.target,
             &[],
             |running, _| {
-                running.application.export(
-                    &running.release,
-                    (&args.volume, args.index),
-                    &archive,
-                    &running.helper_image,
-                )
+                running.application.export(&running.release, (&args.volume, args.index), archive, &running.helper_image)
             },
             |_, ()| Ok(ExitCode::SUCCESS),
         )
@@ -70,14 +68,14 @@ impl Run {
         let (source, address) = self.source(&args.target, &services)?;
         let project = source.project.name.clone();
         let import = |application: &Application, console: &Terminal| {
-            let (release, helper_image) = source.release(Purpose::Import, application, console)?;
+            let Prepared { release, helper_image, .. } = source.prepare(Purpose::Import, application, console)?;
             let imports = match args.volume.clone().zip(given) {
                 Some((volume, content)) => vec![Import { volume, index: args.index, content }],
                 None => from_docker(&project, &release, args, console)?,
             };
             application.import(&release, &imports, args.replace, &helper_image)
         };
-        self.in_cluster(address, import, |_, ()| Ok(ExitCode::SUCCESS))
+        self.change(address, args.dry_run, import)
     }
 
     fn content(&mut self, source: &Path) -> Outcome<Content> {
@@ -94,45 +92,18 @@ impl Run {
 }
 
 fn from_docker(project: &str, release: &Release, args: &args::Import, console: &Terminal) -> Result<Vec<Import>, Stop> {
-    let (engine, mut imports, mut errors) =
-        (EngineVolumes::of(project).map_err(|error| *error)?, Vec::new(), Vec::new());
-    let chosen = Vec::from_iter(
-        release.volumes.iter().filter(|volume| args.volume.as_ref().is_none_or(|name| volume.is_called(name))),
-    );
-    for volume in &chosen {
-        match engine.find(volume) {
-            Ok(Some(found)) => {
-                imports.push(Import {
-                    volume: volume.name.to_string(),
-                    index: args.index,
-                    content: Content::new(true, move |sink| found.read(sink)),
-                });
-            }
-            Ok(None) => {
-                let warning =
-                    Diagnostic::warning(Code::NotInDocker, format!("Docker has no data for volume `{}`", volume.name));
-                console.message(warning.at(volume.span, ""));
-            }
-            Err(error) => errors.push(*error),
-        }
+    let run = &mut **console.run();
+    let found = davit_release::docker_volumes(project, release, args.volume.as_deref(), &mut run.report);
+    if run.report.has_errors() {
+        return Err(Failed.into());
     }
-    match &args.volume {
-        Some(name) if chosen.is_empty() => {
-            let hint = did_you_mean(name, release.volumes.iter().map(|volume| volume.name.as_str()));
-            errors.push(
-                Diagnostic::error(Code::UndefinedVolume, format!("there is no volume `{name}`")).maybe_help(hint),
-            );
-        }
-        _ if imports.is_empty() && errors.is_empty() => {
-            let error = Diagnostic::error(
-                Code::NotInDocker,
-                format!("there is nothing to import from Docker's project `{project}`"),
-            );
-            errors.push(error.help("if the project has another name there, pass `-p NAME`"));
-        }
-        _ => {}
-    }
-    if errors.is_empty() { Ok(imports) } else { Err(Stop::Failed(errors)) }
+    run.print_messages();
+    let import = |(volume, data): (Text, EngineVolume)| Import {
+        volume: volume.into(),
+        index: args.index,
+        content: Content::new(true, move |sink| data.read(sink)),
+    };
+    Ok(found.into_iter().map(import).collect())
 }
 
 fn list(rows: &[VolumeRow], format: ListFormat) -> String {

@@ -7,8 +7,9 @@ use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use davit_deploy::{Console, Event, State};
+use davit_deploy::Console;
 use davit_document::{Code, Diagnostic};
+use davit_plan::{Event, State};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use davit_deploy::State;
+use davit_plan::State;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 const FRAME: Duration = Duration::from_millis(100);

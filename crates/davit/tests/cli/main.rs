@@ -10,5 +10,6 @@ mod node;
 mod offline;
 mod operator;
 mod oracle;
+mod scripts;
 mod support;
 mod twins;

@@ -44,7 +44,7 @@ fn a_flag_or_command_of_compose_that_cannot_be_honoured_is_refused_with_the_reas
         ("exec -u root web sh", "`-u`: Kubernetes runs it as the container's own user"),
         ("-p shop run --volume=a:b web", "`--volume`: a pod cannot mount"),
         ("up --exit-code-from tests", "davit run --rm"),
-        ("down --dry-run", "davit diff"),
+        ("up --dry-run", "davit diff"),
         ("down --rmi local", "`--rmi`: davit deletes no images"),
         ("build --build-arg A=1", "`build.args`"),
         ("-p shop kill web", "`kill`: use `davit stop -t 0`"),

@@ -26,7 +26,7 @@ while client := listener.accept()[0]:
 "#;
 
 /// Stands before `kubectl proxy`, and prints its own port. The first of each request whose line matches `$REFUSED`
-/// gets `$STATUS` for an answer, and is printed.
+/// gets `$STATUS` for an answer, and is printed. A POST is carried out all the same, and is printed if it comes again.
 const GATE: &str = r#"
 import http.client, json, os, re, socket, sys, threading
 status, seen = int(os.environ["STATUS"]), set()
@@ -42,8 +42,14 @@ def ask(client, server):
         if re.match(os.environ["REFUSED"], line.decode()) and line not in seen:
             seen.add(line)
             print("refused", line.decode().strip(), flush=True)
+            if line.startswith(b"POST"):
+                aside = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
+                aside.request("POST", line.split()[1].decode(), body, dict(headers))
+                aside.getresponse()
             client.sendall(f"HTTP/1.1 {status} No\r\nContent-Length: {len(refusal)}\r\n\r\n{refusal}".encode())
         else:
+            if line.startswith(b"POST") and line in seen:
+                print("again", flush=True)
             server.sendall(line + "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode() + b"\r\n" + body)
 listener = socket.create_server(("127.0.0.1", 0))
 print(listener.getsockname()[1], flush=True)
@@ -147,11 +153,12 @@ fn a_run_outlasts_connections_that_break() {
 
 #[test]
 #[ignore = "needs an API server; run tools/test"]
-fn throttling_and_conflicts_are_retried() {
+fn throttling_and_conflicts_are_retried_and_nothing_is_created_twice() {
     let namespace = Namespace::without_pods();
     for (image, gate) in [
         ("first", "STATUS=429 REASON=TooManyRequests REFUSED='.*/deployments'"),
         ("second", "STATUS=409 REASON=Conflict REFUSED='PATCH .*/deployments/web'"),
+        ("third", "STATUS=504 REASON=Timeout REFUSED='(POST .*/leases|PATCH .*/deployments/web)'"),
     ] {
         let project = Project::new(&format!("services: {{web: {{image: {image}}}}}"))
             .with("config", kubeconfig(&namespace).to_string());
@@ -167,7 +174,7 @@ fn throttling_and_conflicts_are_retried() {
             script = shell_word(GATE),
             up = namespace.davit_line(&project, "up --no-wait --kubeconfig config"),
         ));
-        assert!(printed.contains("refused PATCH"), "{printed}");
+        assert!(printed.contains("refused PATCH") && !printed.contains("again"), "{printed}");
         assert_eq!(namespace.sh("kubectl get deploy/web -o 'jsonpath={..containers[0].image}'").trim(), image);
     }
 }

@@ -3,6 +3,7 @@
 mod connecting;
 mod diff;
 mod drift;
+mod gate;
 mod ownership;
 mod pruning;
 mod revisions;

@@ -9,6 +9,10 @@ USER 7
 CMD ["sh", "-c", "cp /app/settings.conf /dev/shm/read-at-start; trap exit TERM; sleep inf & wait"]"#;
 
 fn watching(compose: &str, steps: &str) -> (Namespace, Project) {
+    watching_with("watch", compose, steps)
+}
+
+fn watching_with(command: &str, compose: &str, steps: &str) -> (Namespace, Project) {
     let namespace = Namespace::create();
     let project =
         Project::new(&format!("name: {}\nx-davit: {{registry: '{}'}}\n{compose}", namespace.name, registry()))
@@ -19,10 +23,14 @@ fn watching(compose: &str, steps: &str) -> (Namespace, Project) {
             .with("app/settings.conf", "1")
             .with("app/packages.txt", "1");
     namespace.docker(&project.folder, "version").succeeds();
-    let start = r#"set -e; $D watch >watch.log 2>&1 & watch=$!; await 'grep -q Watching watch.log'
+    let start = r#"set -e; $D $COMMAND >watch.log 2>&1 & watch=$!; await 'grep -q Watching watch.log'
         holds() { await "$D exec app sh -c '$1' 2>/dev/null"; }"#;
-    script(&namespace, &project, &format!("{start}\n{steps}\nkill $watch; wait $watch; ! grep -A9 ^warning watch.log"))
-        .succeeds();
+    script(
+        &namespace,
+        &project,
+        &format!("COMMAND='{command}'; {start}\n{steps}\nkill $watch; wait $watch; ! grep -A9 ^warning watch.log"),
+    )
+    .succeeds();
     (namespace, project)
 }
 
@@ -84,4 +92,13 @@ volumes: {uploads: }",
         mv app/src/static app/src/assets
         holds 'cd /app/src; [ -e assets/css/a ] && [ "$(find static | sort | xargs)" = "static static/made static/uploads static/uploads/kept static/uploads/local" ]'"#,
     );
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_rebuild_keeps_the_scale_of_up() {
+    let compose = "services: {app: {build: app, develop: {watch: [{action: rebuild, path: app/packages.txt}]}}}";
+    let steps = "echo 2 >app/packages.txt; holds 'grep -q 2 /app/packages.txt'";
+    let (namespace, _) = watching_with("up --watch --scale app=2", compose, steps);
+    assert_eq!(namespace.field("deploy/app", ".spec.replicas"), "2");
 }

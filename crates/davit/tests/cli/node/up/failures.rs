@@ -1,16 +1,16 @@
-//! Each failure is provoked, and must be named with its service, its line and its evidence.
+//! The failures whose report or repair takes more than a state of the cluster. `davit-plan` has the others as records.
 
 use serde_json::Value;
 
 use super::boxes;
-use crate::support::{Namespace, Project, private_registry, registry, text};
+use crate::support::{Namespace, Project, text};
 
 /// `app` is on line 6, and its further keys follow on a line each. `web` depends on it, and must not be blamed.
 #[track_caller]
-fn provoke(namespace: &Namespace, keys: &[&str], rest: &str, code: &str) -> Failure {
+fn provoke(namespace: &Namespace, keys: &[&str], code: &str) -> Failure {
     let keys: String = keys.iter().map(|key| format!("    {key}\n")).collect();
     let compose = boxes(&format!(
-        "services:\n  app:\n{keys}    <<: *box\n  web: {{image: 'busybox:local', command: ['false'], depends_on: [app]}}\n{rest}"
+        "services:\n  app:\n{keys}    <<: *box\n  web: {{image: 'busybox:local', command: ['false'], depends_on: [app]}}"
     ));
     let error = namespace.davit(&Project::new(&compose), "up -d --wait-timeout 240").refuses(code);
     assert_eq!(error["service"], "app", "{error}");
@@ -31,70 +31,16 @@ impl Failure {
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
-fn an_image_that_is_missing_or_forbidden() {
-    let namespace = Namespace::create();
-    provoke(&namespace, &[&format!("image: {}/none:1", registry())], "", "image-not-pulled")
-        .shows(7, &["none:1", "not found"]);
-    provoke(&namespace, &[&format!("image: {}/private:1", private_registry())], "", "image-not-pulled")
-        .shows(7, &["private:1", "imagePullSecretName"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
 fn a_crash_loop() {
     let keys = ["command: [sh, -c, 'echo no settings; exit 7']", "healthcheck: {disable: true}"];
-    provoke(&Namespace::create(), &keys, "", "crash-loop").shows(7, &["exit code 7", "no settings"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn a_program_that_keeps_ending_with_0() {
-    let keys = ["command: [echo, finished]", "healthcheck: {disable: true}"];
-    provoke(&Namespace::create(), &keys, "", "keeps-ending").shows(7, &["finished", "davit.kind: job"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn out_of_memory() {
-    let keys = ["mem_limit: 32m", "command: [dd, if=/dev/zero, of=/dev/null, bs=200M]"];
-    provoke(&Namespace::create(), &keys, "", "out-of-memory").shows(7, &["exit code 137"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn a_health_check_that_fails() {
-    let keys = ["healthcheck: {test: [CMD, sh, -c, 'echo no database; exit 1'], interval: 1s, retries: 2}"];
-    provoke(&Namespace::create(), &keys, "", "unhealthy").shows(7, &["no database"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn a_pod_that_fits_on_no_node() {
-    provoke(&Namespace::create(), &["mem_reservation: 4000g"], "", "unschedulable").shows(7, &["Insufficient memory"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn a_claim_that_does_not_bind() {
-    let keys = ["volumes: ['data:/d']"];
-    provoke(&Namespace::create(), &keys, "volumes: {data: {labels: {davit.storageClass: none}}}", "claim-not-bound")
-        .shows(7, &["data-app-0", "\"none\" not found"]);
-    provoke(&Namespace::create(), &keys, "volumes: {data: {external: true}}", "claim-not-bound")
-        .shows(7, &["`data`, which does not exist"]);
-}
-
-#[test]
-#[ignore = "needs a node; run tools/test"]
-fn a_secret_that_is_missing() {
-    provoke(&Namespace::create(), &["secrets: [login]"], "secrets: {login: {external: true}}", "config-missing")
-        .shows(7, &["secret \"login\" not found"]);
+    provoke(&Namespace::create(), &keys, "crash-loop").shows(7, &["exit code 7", "no settings"]);
 }
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
 fn a_quota_until_it_is_raised() {
     let namespace = Namespace::without_pods();
-    provoke(&namespace, &[], "", "quota-exceeded").shows(6, &["exceeded quota: none"]);
+    provoke(&namespace, &[], "quota-exceeded").shows(6, &["exceeded quota: none"]);
     namespace.sh("kubectl delete quota none");
     namespace.up(&Project::new(&boxes("services: {app: *box}")), "");
 }
@@ -104,7 +50,7 @@ fn a_quota_until_it_is_raised() {
 fn pod_security() {
     let namespace = Namespace::create();
     namespace.sh(&format!("kubectl label namespace {} pod-security.kubernetes.io/enforce=restricted", namespace.name));
-    let failure = provoke(&namespace, &[], "", "pod-security");
+    let failure = provoke(&namespace, &[], "pod-security");
     let keys = Vec::from_iter(text(&failure.0["help"][0]).lines().skip(1)).join(", ");
     failure.shows(6, &["runAsNonRoot != true"]);
     let mended = &format!("services: {{app: {{<<: *box, {keys}}}}}");

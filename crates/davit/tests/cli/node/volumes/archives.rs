@@ -102,6 +102,14 @@ fn a_failed_or_killed_run_leaves_the_data_whole_and_the_services_running() {
         ));
         assert_eq!(namespace.field("deploy/writer", ".spec.replicas"), replicas);
     }
+    let full = namespace.try_sh(&format!("trap '' XFSZ; ulimit -f 1000; {}", line("export data -o full.tar")), "");
+    assert!(text(&full.refuses("output-unwritable")["message"]).contains("`full.tar`"), "{full:?}");
+    // The shell that removes what a killed export has written may take a moment.
+    namespace.sh(&format!(
+        "cd {folder}; {} 2>/dev/null & until [ -s .davit-*/new ]; do kill -0 $! || exit 1; done; kill -9 $!; kubectl delete lease --all",
+        line("export data -o killed.tar.gz")
+    ));
+    namespace.eventually(&format!("cd {folder}; ! ls -A | grep -E '^(.davit-|killed|full)'"));
     namespace.davit(&project, "volumes export data -o again/").succeeds();
     assert_eq!(namespace.field("deploy/writer", ".status.readyReplicas"), "2");
     namespace.sh(&format!("cmp {folder}/new/big {folder}/again/big"));

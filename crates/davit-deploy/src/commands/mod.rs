@@ -1,0 +1,9 @@
+//! Each command: what it reads, and which planner it calls.
+
+mod down;
+mod lifecycle;
+mod up;
+mod volumes;
+
+pub use self::lifecycle::Lifecycle;
+pub use self::volumes::Import;

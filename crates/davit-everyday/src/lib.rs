@@ -1,0 +1,118 @@
+//! Compose's everyday commands. They work on what runs, whether `up` has deployed it or `convert` and another tool.
+//!
+//! ```text
+//! Release + ClusterState ─ Member: a service, with its workload and pods
+//!     ├ ps, logs, forward       only look
+//!     ├ exec, cp, watch         run programs in its containers; the last two through a Shell
+//!     └ run                     makes one more pod like its own
+//! ```
+//!
+//! Where one of them changes an object, it hands a plan to the executor.
+//!
+//! This crate is a part of the `davit` binary; its items are public for davit's other crates.
+
+mod attach;
+mod copy;
+mod exec;
+mod forward;
+mod logs;
+mod ps;
+mod reason;
+mod run;
+mod shell;
+mod watch;
+
+use std::io;
+
+use davit_cluster::{Collection, Input, Interactive, Mirror, Output, stop_signal, terminal_signal};
+use davit_deploy::{Application, Scope, Stop, cannot_start};
+use davit_document::Text;
+use davit_object::{Object, Release, kinds};
+use davit_plan::state::Members;
+use davit_plan::{ClusterState, Operation, Plan, health};
+use futures::future::LocalBoxFuture;
+use futures::stream::LocalBoxStream;
+
+pub use self::attach::Attachment;
+pub use self::copy::CopyOptions;
+pub use self::exec::ExecOptions;
+pub use self::forward::ForwardOptions;
+pub use self::logs::LogOptions;
+pub use self::ps::ContainerRow;
+pub use self::run::{Lacking, RunOptions};
+pub use self::watch::Rebuild;
+
+/// davit's own standard streams.
+pub trait Streams {
+    /// With `has_terminal`, the terminal is in raw mode until the stream is dropped.
+    fn input(&self, has_terminal: bool) -> LocalBoxStream<'static, Input>;
+
+    fn write(&self, output: Output) -> LocalBoxFuture<'_, io::Result<()>>;
+}
+
+/// An application that runs. Each command is one blocking call.
+pub struct Running<'a> {
+    pub application: &'a Application<'a>,
+    /// It gives the names of the services. What runs may have been converted with other flags.
+    pub release: Release,
+    pub helper_image: Text,
+    pub streams: &'a dyn Streams,
+}
+
+impl<'a> Running<'a> {
+    fn scope(&self) -> &'a Scope<'a> {
+        self.application.scope()
+    }
+
+    fn pods(&self) -> Collection<'a, Interactive> {
+        self.application.pods()
+    }
+
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.application.block_on(work)
+    }
+
+    /// Also those that are not deployed.
+    async fn all_members(&self) -> Result<Members<'_>, Stop> {
+        Ok(Members::all(&self.scope().identity, &self.release, self.scope().read_running().await?)?)
+    }
+
+    /// The `named` ones, or else all. It fails if nothing of the application runs.
+    async fn members(&self, named: &[impl AsRef<str>]) -> Result<Members<'_>, Stop> {
+        Ok(self.all_members().await?.named(&self.scope().identity, named)?)
+    }
+
+    /// The service's container, and the pods in which it runs: that of `index`, or else all.
+    async fn running_pods(&self, service: &str, index: Option<usize>) -> Result<(Text, Vec<Object>), Stop> {
+        Ok(self.members(&[service]).await?.running_pods(index)?)
+    }
+
+    /// Returns the objects that they have written.
+    async fn carry_out(&self, operations: impl IntoIterator<Item = Operation>) -> Result<Vec<Object>, Stop> {
+        Ok(self.application.carry_out(&ClusterState::default(), &Plan::of(operations)).await?.into_values().collect())
+    }
+
+    /// Of all that tells why a pod is not ready.
+    async fn mirror(&self) -> Result<Mirror, Stop> {
+        let kinds = kinds::WORKLOADS.into_iter().chain(health::KINDS);
+        let mut mirror = Mirror::new(&self.scope().api, self.scope().namespace(), kinds);
+        mirror.complete().await?;
+        Ok(mirror)
+    }
+}
+
+/// A signal ends `work` with [`Stop::Interrupted`], so that all is dropped in order.
+async fn until_signal<T>(has_terminal: bool, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+    let stop = stop_signal().map_err(cannot_start)?;
+    let of_terminal = has_terminal.then(terminal_signal).transpose().map_err(cannot_start)?;
+    tokio::select! {
+        outcome = work => outcome,
+        () = stop => Err(Stop::Interrupted),
+        Some(()) = futures::future::OptionFuture::from(of_terminal) => Err(Stop::Interrupted),
+    }
+}
+
+/// Whether the reader of davit's output has seen enough, as `head` does.
+fn is_closed_output(error: &davit_cluster::Error) -> bool {
+    matches!(error, davit_cluster::Error::Output(cause) if cause.kind() == io::ErrorKind::BrokenPipe)
+}

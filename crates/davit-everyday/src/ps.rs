@@ -1,0 +1,201 @@
+//! `ps`.
+
+use std::time::Duration;
+
+use davit_cluster::Error;
+use davit_document::{Node, Text, text};
+use davit_object::Object;
+use davit_object::kinds::{CRON_JOB, HTTP_ROUTE, INGRESS, POD, SERVICE};
+use davit_object::release::Port;
+use jiff::Timestamp;
+
+use crate::{Running, reason};
+use davit_deploy::Stop;
+use davit_plan::health::{Progress, StateIndex, creation_problem, job_problem};
+use davit_plan::objects::scale;
+use davit_plan::objects::secrets::Secrets;
+use davit_plan::objects::status::{self, Container, condition, has_ended};
+use davit_plan::state::Member;
+
+/// A container, or a service that has none.
+#[derive(Clone, Default)]
+pub struct ContainerRow {
+    /// That of its pod, or else of its workload.
+    pub name: Text,
+    pub service: Text,
+    pub image: Text,
+    /// As Compose calls it: `created`, `running`, `restarting`, `removing` or `exited`.
+    pub state: &'static str,
+    /// `starting`, `healthy` or `unhealthy`; empty without a health check.
+    pub health: &'static str,
+    pub exit_code: Option<i64>,
+    pub restarts: i64,
+    pub created: Option<Timestamp>,
+    pub ports: Vec<Port>,
+    /// Where it is reached from outside the cluster.
+    pub urls: Vec<Text>,
+    /// Why it is not ready.
+    pub reason: Option<String>,
+    /// Whether only `ps --all` shows it.
+    pub is_hidden: bool,
+    /// Whether it is from `run`.
+    pub is_one_off: bool,
+}
+
+impl Running<'_> {
+    pub fn ps(&self, named: &[String]) -> Result<Vec<ContainerRow>, Stop> {
+        self.block_on(async {
+            let (members, mirror, routes) = tokio::try_join!(self.members(named), self.mirror(), self.routes())?;
+            let (view, secrets, mut rows) = (StateIndex::new(mirror.objects()), self.secrets(), Vec::new());
+            for member in &members.list {
+                let container =
+                    member.workload.containers().find(|fields| fields.get("name").text() == member.container);
+                let common = ContainerRow {
+                    service: member.name.clone(),
+                    image: container.map_or("", |fields| fields.get("image").text()).into(),
+                    ports: member.service.map(|service| service.ports.clone()).unwrap_or_default(),
+                    urls: urls(member, &routes),
+                    ..ContainerRow::default()
+                };
+                let replicas = member.replicas(mirror.all(POD));
+                for (_, pod) in &replicas {
+                    rows.push(self.row(member, pod, common.clone(), &view, &secrets).await);
+                }
+                rows.extend(without_pod(member, replicas.is_empty(), common.clone(), &view, &secrets));
+                for pod in member.one_offs(mirror.all(POD)) {
+                    let common =
+                        ContainerRow { ports: Vec::new(), urls: Vec::new(), is_one_off: true, ..common.clone() };
+                    rows.push(self.row(member, pod, common, &view, &secrets).await);
+                }
+            }
+            Ok(rows)
+        })
+    }
+
+    async fn row(
+        &self,
+        member: &Member<'_>,
+        pod: &Object,
+        common: ContainerRow,
+        view: &StateIndex<'_>,
+        secrets: &Secrets,
+    ) -> ContainerRow {
+        let container = status::container(pod, &member.container);
+        let last_end = container.filter(|container| !container.is_running()).and_then(|container| container.last_end());
+        let state = match container {
+            _ if pod.is_deleted() => "removing",
+            _ if has_ended(pod) => "exited",
+            Some(container) if container.is_running() => "running",
+            Some(container)
+                if container.runs_once && last_end.is_some_and(|end| end.get("exitCode").as_int() == Some(0)) =>
+            {
+                "exited"
+            }
+            _ if last_end.is_some() => "restarting",
+            _ => "created",
+        };
+        ContainerRow {
+            name: pod.name().into(),
+            image: container.map_or(common.image.clone(), |container| container.spec.get("image").text().into()),
+            state,
+            health: container.filter(|_| state == "running").map_or("", |container| health(member, pod, container)),
+            exit_code: last_end.and_then(|end| end.get("exitCode").as_int()),
+            restarts: container.and_then(|container| container.status.get("restartCount").as_int()).unwrap_or_default(),
+            created: pod.metadata("creationTimestamp").parse().ok(),
+            reason: self.why_not_ready(pod, &member.container, view, secrets).await,
+            is_hidden: common.is_one_off || state == "exited",
+            ..common
+        }
+    }
+
+    /// The namespace's Services, Ingresses and HTTPRoutes, as far as the user may list them.
+    async fn routes(&self) -> Result<Vec<Object>, Stop> {
+        let mut routes = Vec::from_iter(self.scope().read_kinds([SERVICE]).await?.objects.into_values());
+        for kind in [INGRESS, HTTP_ROUTE] {
+            match self.scope().api.of(kind, self.scope().namespace()).each("", |route| routes.push(route)).await {
+                Ok(()) | Err(Error::Request { status: Some(403), .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(routes)
+    }
+}
+
+/// The row of a service that lacks pods, or has none on purpose.
+fn without_pod(
+    member: &Member,
+    has_none: bool,
+    common: ContainerRow,
+    view: &StateIndex,
+    secrets: &Secrets,
+) -> Option<ContainerRow> {
+    let workload = Some(&member.workload).filter(|_| member.is_deployed())?;
+    let progress = Progress::of(workload, view).filter(|_| !workload.is(CRON_JOB));
+    let problem = progress.and_then(|progress| {
+        creation_problem(&progress, view).or_else(|| job_problem(&progress, view).filter(|_| has_none))
+    });
+    let (state, reason) = match problem {
+        Some(problem) => {
+            (if has_ended(workload) { "exited" } else { "created" }, Some(reason::describe(&problem, secrets)))
+        }
+        None if !has_none => return None,
+        None if scale::is_marked(workload) => ("exited", Some("is stopped".into())),
+        None if scale::is_stopped(workload) || has_ended(workload) => ("exited", None),
+        None if workload.is(CRON_JOB) => ("created", Some("waits for its schedule".into())),
+        None => ("created", Some("has no pod yet".into())),
+    };
+    let created = workload.metadata("creationTimestamp").parse().ok();
+    Some(ContainerRow { name: workload.name().into(), state, reason, created, is_hidden: state == "exited", ..common })
+}
+
+/// Docker says `starting` until the check has passed once, or has used up its time.
+fn health(member: &Member, pod: &Object, container: Container) -> &'static str {
+    let time = |node: &Node| node.text().parse::<Timestamp>().ok();
+    let started = time(container.status.dig(&["state", "running", "startedAt"]));
+    let was_ready = condition(pod, "Ready").and_then(|ready| time(ready.get("lastTransitionTime"))) > started;
+    let age = started.and_then(|started| Duration::try_from(Timestamp::now().duration_since(started)).ok());
+    let limit = member.service.and_then(|service| service.unhealthy_after);
+    match container.status.get("ready").is_true() {
+        _ if container.spec.get("readinessProbe").is_null() => "",
+        true => "healthy",
+        false if was_ready || age.zip(limit).is_some_and(|(age, limit)| age > limit) => "unhealthy",
+        false => "starting",
+    }
+}
+
+fn urls(member: &Member, objects: &[Object]) -> Vec<Text> {
+    let is_own = |object: &&Object| object.is(SERVICE) && member.has_labels(object.spec().get("selector"));
+    let is_parent = member.service.is_some_and(|service| service.is_parent);
+    let services = Vec::from_iter(objects.iter().filter(|_| is_parent).filter(is_own));
+    let is_backend = |name: &Node| services.iter().any(|service| service.name() == name.text());
+    let mut urls = Vec::new();
+    for spec in objects.iter().filter(|object| object.is(INGRESS)).map(Object::spec) {
+        for rule in spec.get("rules").items() {
+            let host = rule.get("host");
+            let is_secure = spec.get("tls").items().iter().any(|tls| tls.get("hosts").items().contains(host));
+            let paths = rule.dig(&["http", "paths"]).items().iter();
+            let own = paths.filter(|path| is_backend(path.dig(&["backend", "service", "name"])));
+            let scheme = if is_secure { "https" } else { "http" };
+            urls.extend(
+                own.map(|path| text!("{scheme}://{}{}", host.as_str().unwrap_or("*"), path.get("path").text())),
+            );
+        }
+    }
+    for spec in objects.iter().filter(|object| object.is(HTTP_ROUTE)).map(Object::spec) {
+        let mut backends = spec.get("rules").items().iter().flat_map(|rule| rule.get("backendRefs").items());
+        let is_own = backends.any(|backend| is_backend(backend.get("name")));
+        // Only the Gateway knows whether it serves TLS.
+        urls.extend(spec.get("hostnames").items().iter().filter(|_| is_own).map(|host| text!("{}/", host.text())));
+    }
+    for service in &services {
+        let addresses = service.status().dig(&["loadBalancer", "ingress"]).items().iter();
+        let address =
+            addresses.filter_map(|address| address.get("ip").as_str().or(address.get("hostname").as_str())).next();
+        let of_port = |port: &Node| match address {
+            Some(address) => Some(text!("{address}:{}", port.get("port").as_int()?)),
+            None => Some(text!("NODE:{}", port.get("nodePort").as_int()?)),
+        };
+        urls.extend(service.spec().get("ports").items().iter().filter_map(of_port));
+    }
+    urls
+}

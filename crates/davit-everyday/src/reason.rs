@@ -1,0 +1,59 @@
+//! Why a pod is not ready, in the words of `up`'s reports.
+
+use davit_object::Object;
+
+use crate::Running;
+use davit_plan::health::{Problem, StateIndex, pod_problem};
+use davit_plan::objects::secrets::Secrets;
+use davit_plan::objects::status::{self, containers, is_ready};
+
+/// A problem on one line.
+pub(crate) fn describe(problem: &Problem, secrets: &Secrets) -> String {
+    match secrets.quote(&problem.said).join(" ") {
+        said if said.is_empty() => problem.summary.clone(),
+        said => format!("{}: {said}", problem.summary),
+    }
+}
+
+impl Running<'_> {
+    pub(crate) fn secrets(&self) -> Secrets {
+        Secrets::of(self.release.objects.iter())
+    }
+
+    /// It follows the name of the service whose `container` that is. None if the pod is ready, or has done its work.
+    pub(crate) async fn why_not_ready(
+        &self,
+        pod: &Object,
+        container: &str,
+        view: &StateIndex<'_>,
+        secrets: &Secrets,
+    ) -> Option<String> {
+        if is_ready(pod) || pod.is_deleted() || pod.status().get("phase").text() == "Succeeded" {
+            return None;
+        }
+        let last_line = async |container: &str| {
+            let log = self.pods().last_lines(pod.name(), container, 1).await.unwrap_or_default();
+            secrets.quote(&log).pop().map(|line| format!(": {line}")).unwrap_or_default()
+        };
+        if let Some(problem) = pod_problem(pod, view) {
+            return Some(match problem.container.as_deref().filter(|other| *other != container) {
+                Some(other) if problem.exit_code.is_some() => {
+                    format!(
+                        "waits for the container `{other}`, which {}{}",
+                        describe(&problem, secrets),
+                        last_line(other).await
+                    )
+                }
+                Some(other) => format!("waits for the container `{other}`, which {}", describe(&problem, secrets)),
+                None => describe(&problem, secrets),
+            });
+        }
+        let is_preparing =
+            |other: &status::Container| other.runs_once && other.is_running() && other.name() != container;
+        if let Some(init) = containers(pod).find(is_preparing) {
+            return Some(format!("waits for the container `{}`{}", init.name(), last_line(init.name()).await));
+        }
+        let said = pod.status().get("message").as_str().or(view.pull_under_way(pod));
+        said.map(|said| format!("is not started: {}", secrets.quote(said).join(" ")))
+    }
+}

@@ -1,0 +1,69 @@
+//! A namespace at one moment, with each object's children and events at hand.
+
+use std::collections::HashMap;
+
+use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD, REPLICA_SET};
+use davit_object::{Kind, Object};
+
+use crate::objects::status::owner_of;
+
+/// Beside a workload's own kind, these tell why it is not ready.
+pub const KINDS: [Kind; 4] = [POD, EVENT, PERSISTENT_VOLUME_CLAIM, REPLICA_SET];
+
+#[derive(Default)]
+pub struct StateIndex<'a> {
+    /// By kind and name.
+    objects: HashMap<(&'a str, &'a str), &'a Object>,
+    /// By uid.
+    children: HashMap<&'a str, Vec<&'a Object>>,
+    events: HashMap<&'a str, Vec<&'a Object>>,
+    /// Whether room on a node or in a quota is about to come free.
+    pub(super) has_stopping_pods: bool,
+}
+
+impl<'a> StateIndex<'a> {
+    pub fn new(objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let mut index = StateIndex::default();
+        for object in objects {
+            if object.is(EVENT) {
+                index.events.entry(object.body.dig(&["involvedObject", "uid"]).text()).or_default().push(object);
+                continue;
+            }
+            index.objects.insert((object.kind(), object.name()), object);
+            owner_of(object).into_iter().for_each(|owner| index.children.entry(owner).or_default().push(object));
+            index.has_stopping_pods |= object.is(POD) && object.is_deleted();
+        }
+        index
+    }
+
+    pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&'a Object> {
+        self.objects.get(&(kind.name, name)).copied()
+    }
+
+    /// Sorted by name.
+    pub(crate) fn children(&self, owner: &Object) -> Vec<&'a Object> {
+        let mut children = self.children.get(owner.metadata("uid")).cloned().unwrap_or_default();
+        children.sort_by_key(|child| child.name());
+        children
+    }
+
+    /// The reason and the message of each event about an object, the newest first.
+    pub fn events(&self, object: &Object) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let mut events = self.events.get(object.metadata("uid")).cloned().unwrap_or_default();
+        // Their times are whole seconds.
+        events.sort_by_key(|event| {
+            std::cmp::Reverse(event.metadata("resourceVersion").parse::<u64>().unwrap_or_default())
+        });
+        events.into_iter().map(|event| (event.body.get("reason").text(), event.body.get("message").text()))
+    }
+
+    /// What the node says of the image that it is pulling now.
+    pub fn pull_under_way(&self, pod: &Object) -> Option<&'a str> {
+        self.events(pod).next().filter(|(reason, _)| *reason == "Pulling").map(|(_, message)| message)
+    }
+
+    /// The message of the newest event with one of these reasons.
+    pub(super) fn event(&self, object: &Object, reasons: &[&str]) -> Option<&'a str> {
+        self.events(object).find(|(reason, _)| reasons.contains(reason)).map(|(_, message)| message)
+    }
+}

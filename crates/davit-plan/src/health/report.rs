@@ -1,0 +1,138 @@
+//! A problem as a message, with the line of the Compose file that is most likely to need a change.
+
+use davit_document::{Code, Diagnostic, Node, Span};
+use davit_object::Object;
+use davit_object::release::Service;
+use davit_pods::config_refs;
+
+use super::Problem;
+use crate::explain_forbidden;
+use crate::objects::secrets::Secrets;
+
+pub struct Report<'a> {
+    pub problem: &'a Problem,
+    /// As it was converted, so that its fields know their places.
+    pub workload: &'a Object,
+    /// Those of its pod, the parent first.
+    pub services: &'a [Service],
+    /// The last lines of the container's output.
+    pub log: &'a str,
+    pub secrets: &'a Secrets,
+}
+
+impl Report<'_> {
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let Problem { code, summary, said, container, .. } = self.problem;
+        let own = self.services.iter().find(|service| Some(&service.container) == container.as_ref());
+        let service = own.or(self.services.first());
+        let subject = match (service, container) {
+            (Some(service), Some(container)) if own.is_none() => {
+                format!("the container `{container}` of service `{}`", service.name)
+            }
+            (Some(service), _) => format!("service `{}`", service.name),
+            (None, _) => self.workload.id().to_string(),
+        };
+        let span = self.place().or(service.map_or(self.workload.body.span, |service| service.span));
+        let error = Diagnostic::error(*code, format!("{subject} {summary}"))
+            .at(span, "")
+            .output(self.secrets.quote(said).into_iter().chain(self.secrets.quote(self.log)))
+            .help(self.fix());
+        match service {
+            Some(service) => error.about(&service.name),
+            None => error,
+        }
+    }
+
+    fn place(&self) -> Span {
+        let Problem { code, said, container, claim, .. } = self.problem;
+        let is_it = |fields: &&Node| container.as_ref().is_none_or(|name| fields.get("name").text() == name);
+        let Some(fields) = self.workload.containers().find(is_it) else { return Span::NOWHERE };
+        let first =
+            |paths: &[&[&str]]| paths.iter().fold(Span::NOWHERE, |found, path| found.or(start_of(fields.dig(path))));
+        match code {
+            Code::ImageNotPulled => first(&[&["image"]]),
+            Code::OutOfMemory => first(&[&["resources", "limits", "memory"]]),
+            Code::Unhealthy => first(&[&["readinessProbe", "exec", "command"]]),
+            Code::Unschedulable | Code::QuotaExceeded => {
+                let resource = if said.contains("cpu") { "cpu" } else { "memory" };
+                first(&[&["resources", "requests", resource], &["resources", "limits", resource]])
+            }
+            Code::ConfigMissing => {
+                let is_named = |name: &str| said.contains(&format!("\"{name}\""));
+                let mut mounts = fields.get("volumeMounts").items().iter();
+                let of_mount = mounts.find(|mount| is_named(mount.get("name").text())).map(|mount| mount.span);
+                let mut configs = config_refs(self.workload.pod_template()).into_iter();
+                of_mount
+                    .or_else(|| Some(configs.find(|(config, _)| is_named(&config.name))?.1))
+                    .unwrap_or(Span::NOWHERE)
+            }
+            Code::ClaimNotBound => self.mount_of(claim.as_deref().unwrap_or_default()).unwrap_or(Span::NOWHERE),
+            Code::CrashLoop | Code::KeepsEnding | Code::JobFailed | Code::CannotStart => {
+                first(&[&["command"], &["args"]])
+            }
+            _ => Span::NOWHERE,
+        }
+    }
+
+    fn mount_of(&self, claim: &str) -> Option<Span> {
+        let volumes = self.workload.pod_template().dig(&["spec", "volumes"]).items();
+        let named = volumes.iter().find(|volume| volume.dig(&["persistentVolumeClaim", "claimName"]).text() == claim);
+        let is_it = |name: &str| {
+            named.map_or(claim.starts_with(&format!("{name}-{}-", self.workload.name())), |volume| {
+                volume.get("name").text() == name
+            })
+        };
+        let mut mounts = self.workload.containers().flat_map(|container| container.get("volumeMounts").items());
+        mounts.find(|mount| is_it(mount.get("name").text())).map(|mount| mount.span)
+    }
+
+    fn fix(&self) -> &'static str {
+        let Problem { code, said, exit_code, .. } = self.problem;
+        let says = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
+        match code {
+            Code::ImageNotPulled if says(&["denied", "unauthorized", "forbidden", "auth"]) => {
+                "check the image's name. For a private one, pass `--with-registry-auth`, or label the service `davit.imagePullSecretName: SECRET`"
+            }
+            Code::ImageNotPulled if says(&["platform"]) => "build the image for the platform of the cluster's nodes",
+            Code::ImageNotPulled => {
+                "check the image's name and tag, and that it is pushed to a registry that the nodes can reach"
+            }
+            Code::OutOfMemory => "raise the service's memory limit, or have the program use less",
+            Code::Unhealthy => {
+                "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
+                 If the check is the image's and does not fit this service, set `healthcheck: {disable: true}`"
+            }
+            Code::Unschedulable => "lower `deploy.resources.reservations`, loosen `deploy.placement`, or add nodes",
+            Code::ClaimNotBound if said.is_empty() => {
+                "an `external` volume must exist as a PersistentVolumeClaim in this namespace"
+            }
+            Code::ClaimNotBound => {
+                "label the volume `davit.storageClass` with a class that `kubectl get storageclass` lists; a shared volume \
+                 needs one that offers ReadWriteMany"
+            }
+            Code::ConfigMissing => "create it in this namespace, or correct its name",
+            Code::QuotaExceeded | Code::PodSecurity => explain_forbidden(said).1,
+            Code::KeepsEnding => {
+                "Kubernetes restarts a service whenever it ends. If it is meant to run once, label it `davit.kind: job`"
+            }
+            Code::CannotStart if says(&["runasnonroot"]) => "give the service a numeric `user` other than 0",
+            Code::CannotStart => {
+                "check the service's `entrypoint`, `command`, `user` and hooks against what the image has"
+            }
+            Code::CrashLoop | Code::JobFailed if matches!(exit_code, Some(126 | 127)) => {
+                "the image lacks a program that the command runs, or it is not executable"
+            }
+            Code::CrashLoop => "its output may say why. If it starts before something that it needs, add `depends_on`",
+            Code::JobFailed => "what waits for it has not been changed; mend the cause, and `davit up` runs it again",
+            Code::WaitTimeout => {
+                "it goes on in the cluster; `davit up` waits for it again, and `--wait-timeout` sets for how long"
+            }
+            _ => "what Kubernetes says above names the cause",
+        }
+    }
+}
+
+/// A list of words is pointed at by its first.
+fn start_of(node: &Node) -> Span {
+    node.items().first().unwrap_or(node).span
+}

@@ -1,0 +1,119 @@
+//! The status of pods, containers and Jobs.
+
+use davit_document::Node;
+use davit_object::Object;
+use davit_object::kinds::{JOB, POD};
+use davit_object::marks::READY_WHEN;
+
+pub fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
+    object.status().get("conditions").items().iter().find(|condition| condition.get("type").text() == name)
+}
+
+pub(crate) fn has_condition(object: &Object, name: &str) -> bool {
+    condition(object, name).is_some_and(|condition| condition.get("status").text() == "True")
+}
+
+pub fn is_ready(pod: &Object) -> bool {
+    has_condition(pod, "Ready")
+}
+
+pub fn has_failed(job: &Object) -> bool {
+    has_condition(job, "Failed") || has_condition(job, "FailureTarget")
+}
+
+/// Whether it is a Job whose end nothing waits for.
+pub fn is_ready_when_running(workload: &Object) -> bool {
+    workload.annotation(READY_WHEN) == Some("running")
+}
+
+/// Whether it is a Job or a pod that runs no more.
+pub fn has_ended(object: &Object) -> bool {
+    (object.is(JOB) && (has_condition(object, "Complete") || has_condition(object, "Failed")))
+        || (object.is(POD) && matches!(object.status().get("phase").text(), "Succeeded" | "Failed"))
+}
+
+/// Of a container's [last end](Container::last_end).
+pub fn exit_code(end: &Node) -> i64 {
+    end.get("exitCode").as_int().unwrap_or_default()
+}
+
+/// The uid of its controller.
+pub fn owner_of(object: &Object) -> Option<&str> {
+    let owners = object.body.dig(&["metadata", "ownerReferences"]).items();
+    owners.iter().find(|owner| owner.get("controller").is_true())?.get("uid").as_str()
+}
+
+/// A container of a pod, as it was asked for and as it is.
+#[derive(Clone, Copy)]
+pub struct Container<'a> {
+    pub spec: &'a Node,
+    pub status: &'a Node,
+    /// Whether it is meant to end.
+    pub runs_once: bool,
+}
+
+/// In the order in which they start.
+pub fn containers(pod: &Object) -> impl Iterator<Item = Container<'_>> {
+    let ends = matches!(pod.spec().get("restartPolicy").text(), "Never" | "OnFailure");
+    [("initContainers", "initContainerStatuses", true), ("containers", "containerStatuses", ends)].into_iter().flat_map(
+        move |(specs, statuses, runs_once)| {
+            pod.spec().get(specs).items().iter().filter_map(move |spec| {
+                let status =
+                    pod.status().get(statuses).items().iter().find(|status| status.get("name") == spec.get("name"))?;
+                Some(Container { spec, status, runs_once: runs_once && spec.get("restartPolicy").text() != "Always" })
+            })
+        },
+    )
+}
+
+pub fn container<'a>(pod: &'a Object, name: &str) -> Option<Container<'a>> {
+    containers(pod).find(|container| container.name() == name)
+}
+
+impl<'a> Container<'a> {
+    pub fn name(&self) -> &'a str {
+        self.spec.get("name").text()
+    }
+
+    pub fn has_probe(&self) -> bool {
+        ["readinessProbe", "startupProbe"].iter().any(|probe| !self.spec.get(probe).is_null())
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.status.dig(&["state", "running"]).is_null()
+    }
+
+    pub(crate) fn waiting(&self, field: &str) -> &'a str {
+        self.status.dig(&["state", "waiting", field]).text()
+    }
+
+    /// How its last run has ended.
+    pub fn last_end(&self) -> Option<&'a Node> {
+        ["state", "lastState"].into_iter().find_map(|key| self.status.dig(&[key, "terminated"]).present())
+    }
+
+    /// Whether it has ended, and should not have.
+    pub(crate) fn has_crashed(&self) -> bool {
+        !self.is_running()
+            && self.last_end().is_some_and(|end| !self.runs_once || end.get("exitCode").as_int() != Some(0))
+    }
+
+    /// How often it has done so.
+    pub fn crashes(&self) -> i64 {
+        self.status.get("restartCount").as_int().unwrap_or_default() + i64::from(self.has_crashed())
+    }
+}
+
+/// Whether the kubelet has put off its next attempt, which by now may take minutes.
+pub fn is_stuck(pod: &Object) -> bool {
+    containers(pod).any(|container| {
+        container.has_crashed() || matches!(container.waiting("reason"), "ErrImagePull" | "ImagePullBackOff")
+    })
+}
+
+/// Whether `pod` is one of those of `workload`.
+pub fn selects(workload: &Object, pod: &Object) -> bool {
+    let selector = workload.spec().dig(&["selector", "matchLabels"]).present();
+    let labels: &Node = selector.unwrap_or(workload.pod_template().dig(&["metadata", "labels"]));
+    !labels.is_blank() && labels.entries().all(|(key, value)| pod.label(key) == value.as_str())
+}

@@ -1,0 +1,207 @@
+//! `down`: removes an application, and its data only if the user says so.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use davit_changes::{Cascade, Current, Step};
+use davit_document::{Code, Diagnostic, Text};
+use davit_object::kinds::{CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD};
+use davit_object::marks::{ENVIRONMENT, REF, VOLUME_KEY_SUFFIX};
+use davit_object::{Object, ObjectId, Role};
+
+use super::expected_claims::{ExpectedClaims, Marking};
+use super::pausing::after_killed_run;
+use super::up::deletion;
+use crate::objects::claims::{Claims, outlines};
+use crate::objects::identity::{Ownership, is_singleton, service_of};
+use crate::objects::status::{owner_of, selects};
+use crate::operation::Task;
+use crate::order::{dependents_first, in_order};
+use crate::refused::name_list;
+use crate::{ClusterState, Event, Identity, Operation, Plan, Refused, State};
+
+pub struct DownOptions {
+    pub removes_volumes: bool,
+    /// The claims that the Compose file now calls external, whatever their labels say.
+    pub external_claims: Vec<Text>,
+    pub helper_image: Text,
+}
+
+pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) -> Result<Plan, Refused> {
+    state.check_environment(identity)?;
+    let has_other_refs = state.has_other_refs(identity);
+    let is_own = |object: &&Object| match identity.ownership(object) {
+        Ownership::Own => true,
+        Ownership::Singleton => !has_other_refs,
+        _ => false,
+    };
+    let own = Vec::from_iter(state.objects.values().filter(is_own));
+    let leftovers = davit_changes::compare(&Current { objects: own.clone(), ..Current::default() }, &[]).leftovers;
+    // A run that was killed while it made a StatefulSet again has left that one's pods without it.
+    let gone = outlines(identity, &state.objects, &[]);
+    let is_orphan =
+        |pod: &&Object| owner_of(pod).is_none() && gone.iter().filter(is_own).any(|workload| selects(workload, pod));
+    let orphans = Vec::from_iter(state.all(POD).filter(is_orphan));
+    let Data { removable, held } =
+        Data::find(identity, state, &[&own[..], &orphans].concat(), &leftovers.with_data, options);
+    // `volumes import` makes claims also for an application that `up` has never run.
+    let is_held = |object: &&Object| held.iter().any(|other| other.id() == object.id());
+    if own.iter().all(|object| is_held(object) || object.is_deleted()) && state.history.latest().is_none() {
+        return Ok(nothing_to_remove(identity));
+    }
+
+    let (mut plan, mut claims) = (Plan::default(), ExpectedClaims::of(identity, state));
+    plan.helper_image = options.helper_image.clone();
+    plan.before.side_by_side(claims.end_used_rescues(state));
+    plan.before.side_by_side(after_killed_run(identity, state).into_iter().filter(|_| !options.removes_volumes));
+    let workloads = Vec::from_iter(own.iter().copied().filter(|object| object.role == Role::Workload));
+    let external = options.external_claims.iter().map(Text::as_str).collect();
+    let marking = Marking {
+        workloads: workloads.clone(),
+        external,
+        in_transfer: HashSet::new(),
+        left_out: HashSet::new(),
+        retires: &|_| false,
+    };
+    plan.before.side_by_side(claims.mark_all(&marking));
+    remove_in_order(state, &workloads, &leftovers.steps, &mut plan);
+    plan.before.side_by_side(orphans.into_iter().map(|pod| Operation::delete(pod, Cascade::Foreground)));
+    // A key goes after its claim, which the storage driver may need it for.
+    for is_key in [false, true].into_iter().filter(|_| options.removes_volumes) {
+        let objects = removable.iter().filter(|object| (object.role == Role::VolumeKey) == is_key);
+        plan.before.side_by_side(objects.map(|object| Operation::delete(object, Cascade::Foreground)));
+    }
+    plan.before.then(Vec::from_iter(state.history.outdated(None).cloned().map(Operation::DeleteRevision)));
+
+    let note = |objects: &[&Object], text: &str| {
+        (!objects.is_empty()).then(|| {
+            Diagnostic::note(
+                Code::DataLeftOver,
+                format!("{text}: {}", name_list(objects.iter().map(|object| object.id()))),
+            )
+        })
+    };
+    let kept = note(&removable, "these keep their data for the next `davit up`").filter(|_| !options.removes_volumes);
+    let kept = kept.map(|note| note.help("`davit down -v` deletes them"));
+    let notes = kept
+        .into_iter()
+        .chain(note(&held, "these stay, since something else uses them or may"))
+        .chain(other_refs(identity, state));
+    plan.closing_notes.extend(notes);
+    plan.done = Some(Event::Done { summary: format!("Removed {identity}"), revision: None });
+    Ok(plan)
+}
+
+pub fn nothing_to_remove(identity: &Identity) -> Plan {
+    let message = format!("`davit up` has made nothing for {identity} in the namespace `{}`", identity.namespace);
+    let help = "`davit down` removes only what `davit up` has made or taken over";
+    Plan { closing_notes: vec![Diagnostic::note(Code::NotRunning, message).help(help)], ..Plan::default() }
+}
+
+/// The application's objects that hold data.
+struct Data<'a> {
+    removable: Vec<&'a Object>,
+    /// Not even `-v` removes these.
+    held: Vec<&'a Object>,
+}
+
+impl<'a> Data<'a> {
+    fn find(
+        identity: &Identity,
+        state: &'a ClusterState,
+        own: &[&'a Object],
+        with_data: &[ObjectId],
+        options: &DownOptions,
+    ) -> Self {
+        let claims = Claims::of(state.objects.values());
+        let own_ids: HashSet<ObjectId> = own.iter().map(|object| object.id()).collect();
+        let of_templates = own
+            .iter()
+            .flat_map(|object| claims.of_templates(object))
+            .filter(|claim| identity.ownership(claim) == Ownership::Unmarked);
+        let mut found: BTreeMap<ObjectId, &Object> = own
+            .iter()
+            .copied()
+            .filter(|object| object.role == Role::Claim)
+            .chain(of_templates)
+            .map(|claim| (claim.id(), claim))
+            .collect();
+        found.retain(|id, _| !options.external_claims.contains(&id.name));
+        found.extend(
+            with_data.iter().filter_map(|id| state.objects.get_key_value(id)).map(|(id, object)| (id.clone(), object)),
+        );
+
+        let is_other_user = |object: &&Object| {
+            let runs_pods = object.role == Role::Workload || object.is(POD);
+            runs_pods && owner_of(object).is_none() && !object.is_deleted() && !own_ids.contains(&object.id())
+        };
+        let mounted: HashSet<ObjectId> = state
+            .objects
+            .values()
+            .filter(is_other_user)
+            .flat_map(|user| claims.mounted_by(user))
+            .map(Object::id)
+            .collect();
+        // The deployment without a ref has left it there for its next `up`.
+        let is_of_base = |object: &Object| {
+            identity.slug.is_some() && is_singleton(object) && object.annotation(ENVIRONMENT).is_some()
+        };
+        // Deleting either would take along what others have put there.
+        let is_held = |object: &&Object| {
+            mounted.contains(&object.id())
+                || is_of_base(object)
+                || object.is(NAMESPACE)
+                || object.is(CUSTOM_RESOURCE_DEFINITION)
+        };
+        let (held, mut removable): (Vec<_>, Vec<_>) = found.into_values().partition(is_held);
+        let going: HashSet<&str> = removable.iter().map(|object| object.name()).collect();
+        let staying: HashSet<&str> = claims.all().map(Object::name).filter(|name| !going.contains(name)).collect();
+        let is_needed =
+            |key: &Object| key.name().strip_suffix(VOLUME_KEY_SUFFIX).is_some_and(|claim| staying.contains(claim));
+        removable.extend(own.iter().filter(|object| object.role == Role::VolumeKey && !is_needed(object)));
+        Data { removable, held }
+    }
+}
+
+/// Stops each service before those that it depends on, as Compose does, and then deletes all else.
+fn remove_in_order(state: &ClusterState, workloads: &[&Object], steps: &[Step], plan: &mut Plan) {
+    let (mut of_workloads, mut others) = (HashMap::<ObjectId, Vec<Operation>>::new(), Vec::new());
+    for steps in steps.chunk_by(|_, next| matches!(next, Step::DeletePods { .. })) {
+        let mut operations = Vec::from_iter(steps.iter().filter_map(|step| deletion(step, state)));
+        match operations.first_mut() {
+            Some(Operation::Delete { object, cascade }) if object.role == Role::Workload => {
+                *cascade = if *cascade == Cascade::Orphan { Cascade::Orphan } else { Cascade::Foreground };
+                of_workloads.insert(object.id(), operations);
+            }
+            _ => others.push(operations),
+        }
+    }
+    let release = state.history.latest().and_then(|revision| state.history.open(revision).ok()).unwrap_or_default();
+    for wave in dependents_first(in_order(&release, workloads)) {
+        let mut by_service: BTreeMap<&str, Vec<Operation>> = BTreeMap::new();
+        for workload in wave.iter().map(|own| own.workload) {
+            let service = service_of(workload).unwrap_or(workload.base_name());
+            by_service.entry(service).or_default().extend(of_workloads.remove(&workload.id()).unwrap_or_default());
+        }
+        plan.before.side_by_side(by_service.into_iter().map(|(name, operations)| {
+            let event = |state| vec![Event::Service { name: name.into(), state, detail: String::new() }];
+            Task { operations, at_start: event(State::Stopping), at_end: event(State::Removed) }
+        }));
+    }
+    plan.before.side_by_side(others);
+}
+
+fn other_refs(identity: &Identity, state: &ClusterState) -> Option<Diagnostic> {
+    let others = state
+        .objects
+        .values()
+        .filter(|object| object.role == Role::Workload && identity.ownership(object) == Ownership::OtherRef);
+    let describe =
+        |workload: &Object| workload.label(REF).map_or("without a ref".into(), |slug| format!("as the ref `{slug}`"));
+    let refs = Vec::from_iter(BTreeSet::from_iter(others.map(describe)));
+    (!refs.is_empty()).then(|| {
+        Diagnostic::note(
+            Code::SingletonsKept,
+            format!("the project still runs {}, so its singletons stay", refs.join(", and ")),
+        )
+    })
+}

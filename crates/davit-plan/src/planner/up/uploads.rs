@@ -1,0 +1,213 @@
+//! `up` fills a bound folder's volume, and keeps it up to date for as long as the cluster writes nothing to it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use davit_document::limits::LARGE_FOLDER_BYTES;
+use davit_document::{Code, Diagnostic, Text, shell_word};
+use davit_object::marks::NEEDED_SIZE;
+use davit_object::release::{Bind, Volume};
+use davit_object::{Release, Role};
+
+use super::comparison::Comparison;
+use super::entry::Action;
+use super::request::Folder;
+use crate::objects::claims::volume_name;
+use crate::objects::size;
+use crate::objects::upload_record::UploadRecord;
+use crate::operation::{ClaimUsers, Question, Replaces, Source, VolumeClaim};
+use crate::planner::expected_claims::ExpectedClaims;
+use crate::planner::pausing::Pause;
+use crate::{ClusterState, Identity, Operation, Plan, Refused};
+
+const OTHER_WAYS: &str = "`--no-upload` starts without it, and `davit volumes import --from-docker` has Docker read it";
+
+/// The bound folders whose content on this machine may not be in the cluster yet.
+pub fn folders_to_read<'r>(
+    identity: &Identity,
+    release: &'r Release,
+    state: &ClusterState,
+) -> Vec<(&'r Volume, &'r Bind)> {
+    let is_due = |(volume, bind): &(&Volume, &Bind)| {
+        // A folder outside the project is copied only once.
+        let is_open = |name: &Text| {
+            state
+                .claim(identity, name)
+                .is_none_or(|claim| bind.is_uploaded && (bind.is_in_project || UploadRecord::on(claim).is_none()))
+        };
+        bind.has_content && volume.claims.iter().any(is_open)
+    };
+    release.volumes.iter().filter_map(|volume| Some((volume, volume.bind()?))).filter(is_due).collect()
+}
+
+/// Gives the release's claims the sizes that their data needs. `folders` are those that are to be uploaded.
+pub fn size_claims(release: &mut Release, state: &ClusterState, folders: &HashMap<Text, Folder>) {
+    let uploaded = release.volumes.iter().filter(|volume| volume.bind().is_some_and(|bind| bind.is_uploaded));
+    let bytes: HashMap<&str, u64> =
+        uploaded.filter_map(|volume| Some((&*volume.claims[0], folders.get(&volume.name)?.bytes))).collect();
+    for object in release.objects.iter_mut().filter(|object| object.role == Role::Claim) {
+        let size = match state.objects.get(&object.id()) {
+            Some(claim) => claim.annotation(NEEDED_SIZE).map_or(0, size::parse),
+            None => size::needed(bytes.get(object.name()).copied().unwrap_or(0), size::of(object)),
+        };
+        size::raise(object, size);
+    }
+}
+
+/// One claim that lacks the present content of its folder.
+pub(super) struct Upload<'a> {
+    volume: &'a Volume,
+    bind: &'a Bind,
+    folder: &'a Folder,
+    pub(super) claim: VolumeClaim,
+    /// None if the claim is new, or has had nothing from `up`.
+    earlier: Option<UploadRecord>,
+    /// False until the claim has been looked into.
+    pub(super) is_certain: bool,
+}
+
+/// Tells the user what is not copied, and asks where it takes consent. The `rescued` claims get the data of a pod.
+pub(super) fn decide<'a>(
+    comparison: &Comparison<'a>,
+    rescued: &HashSet<Text>,
+    claims: &mut ExpectedClaims,
+    plan: &mut Plan,
+) -> Vec<Upload<'a>> {
+    let (mut uploads, mut asked) = (Vec::new(), HashSet::new());
+    for mut upload in pending(comparison) {
+        let (name, record) = (upload.claim.name.clone(), upload.record());
+        let is_written = match comparison.state.inspected.is_written.get(&name) {
+            _ if record.is_written || rescued.contains(&name) => Some(true),
+            None if comparison.state.claim(comparison.identity, &name).is_none() => Some(false),
+            found => found.copied(),
+        };
+        let warning = |code, text: &str| upload.message(Diagnostic::warning, code, text);
+        if !upload.bind.is_uploaded {
+            let warning =
+                warning(Code::VolumeNotFilled, "has content, but its label asks for a volume that starts empty");
+            plan.advice.push(warning.help("copy it in with `davit volumes import`, or remove the label"));
+            continue;
+        }
+        match is_written {
+            Some(true) => {
+                plan.advice.push(folder_is_data(upload.volume));
+                let is_news = !record.is_written && !rescued.contains(&name);
+                let mark =
+                    is_news.then(|| claims.mark(&name, UploadRecord { is_written: true, ..record }.to_metadata()));
+                plan.before.side_by_side(mark.flatten());
+                continue;
+            }
+            None => plan.inspect(vec![
+                Operation::StartHelper(Box::new(upload.claim.clone())),
+                Operation::InspectVolume { claim: name.clone(), record },
+                Operation::StopHelper(name),
+            ]),
+            Some(false) if comparison.request.options.skips_uploads => {
+                let warning =
+                    warning(Code::VolumeNotFilled, "has content, which `--no-upload` keeps out of its volume");
+                plan.advice.push(warning.help("copy it in with `davit volumes import`"));
+            }
+            Some(false) if asked.insert(&upload.volume.name) => upload.ask(plan),
+            Some(false) => {}
+        }
+        upload.is_certain = is_written.is_some();
+        uploads.push(upload);
+    }
+    uploads
+}
+
+fn pending<'a>(comparison: &Comparison<'a>) -> Vec<Upload<'a>> {
+    let (release, mut uploads) = (comparison.request.release, Vec::new());
+    for volume in &release.volumes {
+        let Some((bind, folder)) = volume.bind().zip(comparison.request.folders.get(&volume.name)) else { continue };
+        for name in &volume.claims {
+            let mut own = comparison.entries.values().filter(|entry| entry.action != Action::Share);
+            let is_mounted = own.any(|entry| volume_name(&entry.object, name).is_some());
+            let is_copied = comparison.transfers().any(|transfer| transfer.claims()[1] == name);
+            let earlier = comparison.state.claim(comparison.identity, name).and_then(UploadRecord::on);
+            let is_current =
+                earlier.as_ref().is_some_and(|record| record.source == folder.fingerprint || folder.error.is_some());
+            if is_mounted && !is_copied && !is_current {
+                let claim = VolumeClaim::planned(&release.objects, volume, name);
+                uploads.push(Upload { volume, bind, folder, claim, earlier, is_certain: false });
+            }
+        }
+    }
+    uploads.retain(|upload| !upload.claim.is_shared(comparison.identity, comparison.state));
+    uploads
+}
+
+pub fn folder_is_data(volume: &Volume) -> Diagnostic {
+    let (name, word) = (&volume.name, shell_word(&volume.name));
+    let message = format!(
+        "`{name}` has content that is not copied, since the cluster has written data of its own to that volume"
+    );
+    Diagnostic::warning(Code::FolderIsData, message).at(volume.span, "").help(format!(
+        "copy single files with `davit cp`, or replace all of the volume with `davit volumes import {word} {word} --replace`"
+    ))
+}
+
+impl Upload<'_> {
+    fn message(&self, severity: fn(Code, String) -> Diagnostic, code: Code, text: &str) -> Diagnostic {
+        severity(code, format!("`{}` {text}", self.volume.name)).at(self.volume.span, "")
+    }
+
+    /// With today's mount points too.
+    fn record(&self) -> UploadRecord {
+        let record = self.earlier.clone().unwrap_or_default();
+        let mount_points = BTreeSet::from_iter(record.mount_points.iter().chain(&self.bind.mount_points).cloned());
+        UploadRecord { mount_points: mount_points.into_iter().collect(), ..record }
+    }
+
+    fn ask(&self, plan: &mut Plan) {
+        let text = match (&self.folder.error, self.folder.bytes) {
+            (Some(error), _) => {
+                let text = format!("has content that davit cannot copy into its volume: {error}");
+                let error = self.message(Diagnostic::error, Code::UploadNeeded, &text);
+                return plan.obstacles.push(error.help(format!("nothing has been changed; {OTHER_WAYS}")));
+            }
+            (_, bytes) if !self.bind.is_in_project => {
+                format!("lies outside the project, and has {} MiB for its volume", bytes.div_ceil(1 << 20))
+            }
+            (_, bytes) if bytes > LARGE_FOLDER_BYTES => format!("has {} MiB for its volume", bytes >> 20),
+            _ => return,
+        };
+        plan.questions.push(Question {
+            subject: self.message(Diagnostic::warning, Code::UploadNeeded, &text),
+            prompt: "Upload it?",
+            help: format!("nothing has been changed; `--yes` uploads it.\n{OTHER_WAYS}"),
+        });
+    }
+
+    pub(super) fn operations(
+        &self,
+        comparison: &Comparison,
+        claims: &mut ExpectedClaims,
+        plan: &mut Plan,
+    ) -> Result<Vec<Operation>, Refused> {
+        let (request, name, record) = (comparison.request, &self.claim.name, self.record());
+        let (Folder { fingerprint, bytes, .. }, skips) = (self.folder.clone(), request.options.skips_uploads);
+        let mut operations =
+            claims.create_for_data(&request.release.objects, &self.claim, if skips { 0 } else { bytes }, None)?;
+        let uploaded = UploadRecord { source: fingerprint.clone(), ..record.clone() };
+        if skips {
+            // A volume that has had an upload gets the next one, once the flag is gone.
+            operations.extend(self.earlier.is_none().then(|| claims.mark(name, uploaded.to_metadata())).flatten());
+            return Ok(operations);
+        }
+        let users = ClaimUsers { claims: vec![name.clone()], with_readers: true };
+        let pause = Pause::of(comparison.identity, request.release, comparison.state, users);
+        plan.obstacles.extend(pause.obstacles.into_iter().filter(|_| self.is_certain));
+        let (source, stamp_ignores) = (Source::Folder { fingerprint, bytes }, Some(record.mount_points.clone()));
+        operations.push(Operation::StartHelper(Box::new(self.claim.clone())));
+        operations.push(Operation::Stage { claim: name.clone(), source, stamp_ignores });
+        operations.extend(pause.operations);
+        operations.push(Operation::Swap {
+            claim: name.clone(),
+            replaces: Replaces::Upload(record),
+            record: Some(uploaded),
+        });
+        operations.extend(pause.workloads.into_iter().cloned().map(Operation::Resume));
+        operations.push(Operation::StopHelper(name.clone()));
+        Ok(operations)
+    }
+}

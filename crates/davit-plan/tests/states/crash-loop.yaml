@@ -1,0 +1,4 @@
+services:
+  app:
+    command: [sh, -c, 'exit 7']
+    image: busybox:local

@@ -1,0 +1,4 @@
+services:
+  app:
+    command: ['true']
+    image: busybox:local

@@ -1,0 +1,65 @@
+//! What is checked, or only shown, before anything is written.
+
+use super::{WEB, apply, try_apply};
+use crate::support::{Namespace, Project};
+
+fn versions(namespace: &Namespace) -> String {
+    namespace.sh("kubectl get deploy,sts,secrets,pvc,leases -o 'jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {end}'")
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn nothing_is_deleted_for_a_successor_that_the_server_finds_invalid() {
+    let namespace = Namespace::without_pods();
+    apply(&namespace, WEB, "");
+    let before = versions(&namespace);
+    let successor = "services: {web: {image: web, volumes: ['data:/d'], x-davit: {workload: {dnsPolicy: None}}}}\nvolumes: {data: }";
+    assert!(try_apply(&namespace, successor, "").refuses("object-refused").to_string().contains("dnsConfig"));
+    assert_eq!(versions(&namespace), before);
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_dry_run_shows_what_would_be_done_and_writes_nothing() {
+    let compose = |image| {
+        format!(
+            "services: {{web: {{image: {image}, volumes: ['data:/d']}}}}\nvolumes: {{data: {{labels: {{davit.shared: 'true'}}}}}}"
+        )
+    };
+    let (namespace, project) = (Namespace::without_pods(), Project::new(&compose("second")).with("new/f", ""));
+    apply(&namespace, &compose("first"), "");
+    namespace.up(&project, "--no-wait");
+    let before = versions(&namespace);
+    for (command, line) in [
+        ("rollback 1", "~ deployment/web: its pods restart"),
+        ("down -v", "! persistentvolumeclaim/data: deleted with its data"),
+        ("volumes import data new --replace", "! persistentvolumeclaim/data: its present data is deleted"),
+    ] {
+        let run = namespace.davit(&project, &format!("{command} --dry-run")).succeeds();
+        assert!(run.stdout.contains(line), "{run:?}");
+    }
+    assert_eq!(versions(&namespace), before);
+}
+
+#[test]
+#[ignore = "needs an API server; run tools/test"]
+fn a_run_that_has_stood_still_writes_nothing_once_its_lease_is_another_s() {
+    let namespace = Namespace::without_pods();
+    // `web` is applied as soon as the Job has completed.
+    let project = Project::new(
+        "services: {job: {image: job}, web: {image: web, depends_on: {job: {condition: service_completed_successfully}}}}",
+    );
+    let completed = r#"{"status": {"succeeded": 1, "startTime": "2020-01-01T00:00:00Z", "completionTime": "2020-01-01T00:00:00Z",
+        "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}"#;
+    let run = namespace.try_sh(
+        &format!(
+            "{} & run=$!; until job=$(kubectl get jobs -o name | grep .); do kill -0 $run || exit 2; done; kill -STOP $run
+             kubectl patch $job --subresource status --type merge -p '{completed}' || exit 2; sleep 10
+             kubectl patch lease davit.shop --type merge -p '{{\"spec\": {{\"holderIdentity\": \"other\"}}}}'; kill -CONT $run; wait $run",
+            namespace.davit_line(&project, "up -d")
+        ),
+        "",
+    );
+    run.refuses("lock-lost");
+    assert_eq!(namespace.names("deployments,leases"), ["lease/davit.shop"]);
+}
