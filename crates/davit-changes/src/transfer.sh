@@ -7,7 +7,7 @@ ended() { [ "$phase" != resume ] || exit 0; stop "$@"; }
 case $action in
 copy)
   from=/old${3:+/$3} to=/new/$4 found=
-  sum() { cd "$1"; { files -print; files -type f -exec md5sum {} +; } | sort | md5sum; }
+  sum() { cd "$1"; { files -print || exit; files -type f -exec md5sum {} +; } | sort | md5sum; }
   [ -d /new/.davit-copied ] || [ ! -d "$to" ] || found=$(top "$to" -print -quit)
   [ -z "$found" ] || ended "The new PVC holds data already. Give the volume a name that it has not had before; both PVCs then stay."
   [ -w /new ] || stop "This user may not write to the new PVC."

@@ -14,6 +14,8 @@ use crate::error::cause_of;
 use crate::{Access, Context, Error, ReadOnly};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// About a minute in all.
+const THROTTLED_RETRIES: u32 = 24;
 const FIRST_PATIENCE: Duration = Duration::from_secs(8);
 
 /// `R` says what its holder may do.
@@ -71,7 +73,9 @@ impl<R> Api<R> {
     }
 
     pub(crate) async fn open(access: &Access, manager: &'static str) -> Result<Self, Error> {
-        let (config, context) = access.resolve().await?;
+        let (mut config, context) = access.resolve().await?;
+        // It would send a POST again after a timeout.
+        config.default_retry = false;
         let client = Client::try_from(config).map_err(|error| match error {
             kube::Error::Auth(_) => Error::Login(cause_of(&error)),
             _ => Error::Connect(cause_of(&error)),
@@ -110,12 +114,15 @@ impl Connection {
         self.warnings.as_ref().map(take).unwrap_or_default()
     }
 
-    /// A POST is sent only once, since one whose answer is lost may have been carried out.
+    /// A POST is sent again only if it was throttled, since one whose answer is lost may have been carried out.
     pub(crate) async fn send(&self, request: &Built) -> Result<Vec<u8>, Failure> {
         let is_post = request.as_ref().is_ok_and(|request| request.method() == http::Method::POST);
-        for attempt in 0..if is_post { 0 } else { self.retries } {
+        let retries = if is_post { 0 } else { self.retries };
+        for attempt in 0..THROTTLED_RETRIES {
             match self.send_once(request, PATIENCE).await {
-                Err(failure) if may_pass(failure.status) => pause_after(attempt).await,
+                Err(Failure { status, .. }) if status == Some(429) || (may_pass(status) && attempt < retries) => {
+                    pause_after(attempt).await
+                }
                 outcome => return outcome,
             }
         }
@@ -164,11 +171,11 @@ impl From<kube::Error> for Failure {
 
 /// Whether a request has failed by a broken connection or a fault of the server.
 pub(crate) fn may_pass(status: Option<u16>) -> bool {
-    matches!(status, None | Some(500 | 502))
+    matches!(status, None | Some(500 | 502..=504))
 }
 
 pub(crate) async fn pause_after(attempt: u32) {
-    tokio::time::sleep(Duration::from_millis(100 << attempt)).await;
+    tokio::time::sleep(Duration::from_millis(100 << attempt.min(5))).await;
 }
 
 pub(crate) fn read(path: &str) -> Built {

@@ -10,26 +10,9 @@ use crate::build::Connections;
 use crate::host_text::Certainty;
 use crate::images::{Image, is_caching_proxy};
 use crate::labels::ServiceLabel as Label;
-use crate::plan::{Plan, Service, WorkloadKind};
+use crate::plan::{Address, Decisions, Plan, Service, WorkloadKind};
 use crate::ports::{PORTS_LISTED, declared_ports, is_headless};
 use crate::rollout::{Restart, restart};
-
-#[derive(Default)]
-pub(crate) struct Decisions {
-    /// The services that become Jobs, although nothing waits for their end.
-    pub(crate) one_offs: BTreeSet<Text>,
-    /// The services that get a lasting address.
-    pub(crate) addresses: BTreeMap<Text, Address>,
-    /// Each service with a dependency whose old name it may have in its image, and finds in `/etc/hosts`.
-    pub(crate) old_names: BTreeSet<(Text, Text)>,
-}
-
-pub(crate) struct Address {
-    /// It reads well after "because".
-    pub(crate) reason: String,
-    /// Those that answer there.
-    ports: BTreeSet<(u16, Protocol)>,
-}
 
 /// Compose files name a service so whose only purpose is its YAML anchor.
 const TEMPLATE_NAMES: [&str; 4] = ["base", "common", "defaults", "template"];

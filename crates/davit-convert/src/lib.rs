@@ -47,9 +47,8 @@ pub use style::k8ify_slug;
 pub use untrusted::{Trust, Trusted};
 pub use value_from::RESERVED_VARIABLES;
 
-use crate::auto::Decisions;
 use crate::options::Settings;
-use crate::plan::Plan;
+use crate::plan::{Decisions, Plan};
 
 pub struct Conversion {
     pub release: Release,

@@ -22,6 +22,7 @@ pub mod fuzzing;
 mod install;
 mod kinds;
 mod metrics;
+mod names;
 mod proof;
 mod run;
 mod server;
@@ -33,8 +34,9 @@ mod workload;
 use std::sync::Arc;
 
 use davit_cluster::Writer;
-pub use install::{Installation, NAMESPACE, Place};
+pub use install::{Installation, Place};
 pub use kinds::TemplateKind;
+pub use names::NAMESPACE;
 pub use run::{Addresses, Settings, run};
 pub use snapshot::commands::{Listed, Snapshots};
 

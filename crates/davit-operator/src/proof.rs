@@ -12,8 +12,8 @@ use davit_object::Object;
 use davit_pods::marks::{PROOF, SNAPSHOT_OF, source_label};
 use ring::hmac;
 
-use crate::install::is_spared;
 use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP, Kind, SECRET};
+use crate::names::is_spared;
 use crate::snapshot::{SOURCE_VERSION, split_name, stamped_uid};
 use crate::{Error, NAME, Operator};
 

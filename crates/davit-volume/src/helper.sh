@@ -63,7 +63,7 @@ stamp)
   outline=$(listing | awk '{ size += $1 } END { printf "%d-%.0f", NR, size }')
   [ "$outline" != 0-0 ] || exec echo empty
   case " $known" in " any" | *" $outline-"*) ;; *) exec echo "$outline" ;; esac
-  sum=$({ listing; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)
+  sum=$({ listing || exit; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)
   echo "$outline-$sum" ;;
 export)
   archive | summed

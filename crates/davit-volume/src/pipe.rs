@@ -16,7 +16,7 @@ use tokio::sync::{mpsc, oneshot};
 const CHUNK_BYTES: usize = 128 << 10;
 const CHUNKS_AHEAD: usize = 16;
 
-pub fn on_thread<T: Send + 'static>(
+pub(crate) fn on_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> impl Future<Output = Result<T, Error>> {
     let (sender, outcome) = oneshot::channel();

@@ -17,7 +17,7 @@ if_allowed() {
   echo "$said" >&2
   echo "$said" | while read -r line; do case $line in *denied | *"not permitted" | *"not supported") ;; *) exit 1 ;; esac; done
 }
-copy() { if [ "$user" = 0 ]; then cp -a "$from/." "$1"; else if_allowed cp -a "$from/." "$1"; fi; }
+copy() { if [ "$user" = 0 ]; then cp -af "$from/." "$1"; else if_allowed cp -af "$from/." "$1"; fi; }
 discard() { [ ! -e "$1" ] || rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1"; rm -rf "$1"; }; }
 is_empty() {
   [ -r "$1" ] || return 1

@@ -12,8 +12,8 @@ use davit_pods::{ConfigKind, content_hash, ordinals, pins};
 use tokio::runtime::Handle;
 
 use super::{ImmutableMap, Key, PendingPins, Source, Stamped, Table, Tables};
-use crate::install::is_spared;
 use crate::kinds::{CONFIG_MAP, IMMUTABLE_MAP, Kind, MUTABLE_MAP, NAMESPACE, POD, SECRET};
+use crate::names::is_spared;
 use crate::snapshot::{self, SOURCE_VERSION};
 use crate::{Operator, workload};
 

@@ -6,13 +6,8 @@ use davit_document::{Map, Node, Value, parse_apart};
 use davit_object::Object;
 
 use crate::kinds::{self, Kind, OTHER_USERS, SECRET};
+use crate::names::TEMPLATE_KINDS;
 use crate::{NAME, TemplateKind};
-
-pub const NAMESPACE: &str = "davit-system";
-/// The operator does nothing in these.
-const SPARED_NAMESPACES: [&str; 4] = ["kube-system", "kube-node-lease", "kube-public", NAMESPACE];
-/// On the CRD of MutableMap: the further kinds, so that `davit snapshots` looks at them too.
-pub(crate) const TEMPLATE_KINDS: &str = "davit.dev/pod-templates";
 
 pub struct Installation {
     pub place: Place,
@@ -30,10 +25,6 @@ pub struct Installation {
     /// Each resource with its quantity, over the defaults.
     pub requests: Vec<(String, String)>,
     pub limits: Vec<(String, String)>,
-}
-
-pub(crate) fn is_spared(namespace: &str) -> bool {
-    SPARED_NAMESPACES.contains(&namespace)
 }
 
 /// Where the operator runs.

@@ -4,9 +4,10 @@ use davit_document::{Map, Node};
 use davit_pods::marks::{FREEZE, OPT_IN, PINNED, USES_MAPS};
 use davit_pods::ordinals::{self, POD_NAME};
 
-use super::{Installation, NAMESPACE, Place, SPARED_NAMESPACES};
+use super::{Installation, Place};
 use crate::NAME;
 use crate::kinds::{self, CONFIG_MAP, Kind, MUTABLE_MAP, POD, SECRET, STATEFUL_SET, WEBHOOKS};
+use crate::names::{NAMESPACE, SPARED_NAMESPACES};
 use crate::webhook::Hook;
 
 const WRITES: &[&str] = &["CREATE", "UPDATE"];

@@ -13,8 +13,8 @@ use tokio::runtime::Runtime;
 
 use super::removal::{self, Snapshot};
 use super::split_name;
-use crate::install::TEMPLATE_KINDS;
 use crate::kinds::{self, Kind, MUTABLE_MAP};
+use crate::names::TEMPLATE_KINDS;
 use crate::{Error, TemplateKind};
 
 pub struct Snapshots {

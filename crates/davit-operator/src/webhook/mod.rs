@@ -11,7 +11,7 @@ use davit_pods::{ConfigKind, ConfigRef};
 use serde_json::{Value, json};
 
 pub(crate) use self::intake::Intake;
-use crate::install::is_spared;
+use crate::names::is_spared;
 use crate::{NAME, Operator, snapshot};
 
 #[derive(Clone, Copy, PartialEq)]

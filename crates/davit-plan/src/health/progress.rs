@@ -72,7 +72,7 @@ impl<'a> Progress<'a> {
     }
 
     /// Whether each container has run, however briefly.
-    pub fn has_started(&self) -> bool {
+    pub(crate) fn has_started(&self) -> bool {
         let has_started = |pod: &Object| {
             containers(pod).next().is_some()
                 && containers(pod).all(|container| container.is_running() || container.last_end().is_some())
@@ -97,7 +97,7 @@ impl<'a> Progress<'a> {
     }
 
     /// Whether its maker has fewer pods than it wants.
-    pub fn lacks_pods(&self) -> bool {
+    pub(crate) fn lacks_pods(&self) -> bool {
         match self.maker {
             Some(set) if self.workload.is(DEPLOYMENT) => self.active().count() < count(set, &["spec", "replicas"]),
             Some(job) if job.is(JOB) => self.pods.is_empty(),

@@ -51,7 +51,7 @@ impl<'a> Claims<'a> {
         found.into_iter()
     }
 
-    pub fn mounted_by(&self, workload: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
+    pub(crate) fn mounted_by(&self, workload: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
         let namespace = workload.namespace().unwrap_or_default();
         let named =
             Vec::from_iter(named_claims(workload).filter_map(|name| self.by_name.get(&(namespace, name)).copied()));
@@ -88,12 +88,12 @@ pub(crate) fn outlines_on(identity: &Identity, claim: &Object) -> Vec<Object> {
 }
 
 /// Whether an outline is of a workload that has left the project.
-pub fn is_retired(outline: &Object) -> bool {
+pub(crate) fn is_retired(outline: &Object) -> bool {
     outline.body.get(RETIRED).is_true()
 }
 
 /// The outlines of the application's workloads that are gone. A retired one counts only once its claim is `wanted` again.
-pub fn outlines(identity: &Identity, objects: &BTreeMap<ObjectId, Object>, wanted: &[Object]) -> Vec<Object> {
+pub(crate) fn outlines(identity: &Identity, objects: &BTreeMap<ObjectId, Object>, wanted: &[Object]) -> Vec<Object> {
     let claims = Claims::of(objects.values());
     let mounted: HashSet<&str> =
         wanted.iter().flat_map(|workload| claims.mounted_by(workload)).map(Object::name).collect();

@@ -122,7 +122,7 @@ impl Identity {
         }
     }
 
-    pub fn wrong_environment(&self, recorded: &str) -> Diagnostic {
+    pub(crate) fn wrong_environment(&self, recorded: &str) -> Diagnostic {
         let describe =
             |name: &str| if name.is_empty() { "no environment".into() } else { format!("the environment `{name}`") };
         let (namespace, asked) = (&self.namespace, describe(&self.environment));
@@ -184,7 +184,7 @@ pub fn is_singleton(object: &Object) -> bool {
 }
 
 /// The name in the Compose file of the service that a marked object was made for.
-pub fn service_of(object: &Object) -> Option<&str> {
+pub(crate) fn service_of(object: &Object) -> Option<&str> {
     object.annotation(SERVICE)
 }
 

@@ -44,7 +44,7 @@ pub fn is_set(object: &Object, path: &[&str]) -> bool {
 }
 
 /// Whether davit still holds each field of `wanted` in `live`.
-pub fn holds_all(live: &Object, wanted: &Object) -> bool {
+pub(crate) fn holds_all(live: &Object, wanted: &Object) -> bool {
     let Some(own) = entries(live).iter().find(|entry| is_own_apply(entry)) else { return false };
     let held = own.get("fieldsV1");
     wanted.body.entries().all(|(key, value)| match key {
@@ -141,7 +141,7 @@ fn unite(fields: &mut Node, more: &Node) {
 }
 
 /// What `kubectl` has set in `live`, without the defaults that the API server counts as its too.
-pub fn stray_values(live: &Object) -> Vec<Node> {
+pub(crate) fn stray_values(live: &Object) -> Vec<Node> {
     let values = |entry: &Node| {
         let fields = stray_fields(live, entry)?;
         match CLIENT_SIDE_APPLY.contains(&entry.get("manager").text()) {

@@ -22,7 +22,7 @@ pub fn has_failed(job: &Object) -> bool {
 }
 
 /// Whether it is a Job whose end nothing waits for.
-pub fn is_ready_when_running(workload: &Object) -> bool {
+pub(crate) fn is_ready_when_running(workload: &Object) -> bool {
     workload.annotation(READY_WHEN) == Some("running")
 }
 
@@ -38,7 +38,7 @@ pub fn exit_code(end: &Node) -> i64 {
 }
 
 /// The uid of its controller.
-pub fn owner_of(object: &Object) -> Option<&str> {
+pub(crate) fn owner_of(object: &Object) -> Option<&str> {
     let owners = object.body.dig(&["metadata", "ownerReferences"]).items();
     owners.iter().find(|owner| owner.get("controller").is_true())?.get("uid").as_str()
 }
@@ -75,7 +75,7 @@ impl<'a> Container<'a> {
         self.spec.get("name").text()
     }
 
-    pub fn has_probe(&self) -> bool {
+    pub(crate) fn has_probe(&self) -> bool {
         ["readinessProbe", "startupProbe"].iter().any(|probe| !self.spec.get(probe).is_null())
     }
 

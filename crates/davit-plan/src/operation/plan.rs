@@ -209,7 +209,7 @@ impl Plan {
     }
 
     /// What a `StartHelper` says of this claim.
-    pub fn volume_claim(&self, name: &str) -> Option<&VolumeClaim> {
+    pub(crate) fn volume_claim(&self, name: &str) -> Option<&VolumeClaim> {
         self.operations().find_map(|operation| match operation {
             Operation::StartHelper(claim) if claim.name == name => Some(&**claim),
             _ => None,

@@ -107,7 +107,7 @@ impl Revision {
     }
 
     /// Its Jobs and snapshots, as `KIND/NAME`.
-    pub fn hashed_objects(&self) -> Vec<String> {
+    pub(crate) fn hashed_objects(&self) -> Vec<String> {
         lines(&self.secret, HASHED_OBJECTS)
     }
 
@@ -240,7 +240,7 @@ impl History {
     }
 
     /// The Jobs and snapshots that a rollback could need after the content of this `hash`, as `KIND/NAME`.
-    pub fn hashed_objects(&self, hash: &str) -> HashSet<String> {
+    pub(crate) fn hashed_objects(&self, hash: &str) -> HashSet<String> {
         self.kept(hash).flat_map(Revision::hashed_objects).chain(self.used_by_others.iter().cloned()).collect()
     }
 }

@@ -59,7 +59,7 @@ impl ClusterState {
     }
 
     /// Whether `up` has deployed them or `convert` and another tool, the oldest first. `release` tells the latter.
-    pub fn own_workloads(&self, identity: &Identity, release: &Release) -> Vec<&Object> {
+    pub(crate) fn own_workloads(&self, identity: &Identity, release: &Release) -> Vec<&Object> {
         let names: HashSet<&str> =
             release.objects.iter().filter(|object| object.role == Role::Workload).map(Object::base_name).collect();
         let is_own = |workload: &&Object| match identity.ownership(workload) {

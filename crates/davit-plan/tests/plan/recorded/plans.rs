@@ -190,37 +190,17 @@ fn the_data_of_a_pod_is_copied_before_it_gets_a_claim_or_else_nothing_happens() 
         }
         verdict(&running.identity, &state, running.plan_edit(&state, &edit))
     };
+    let refused = "! unsafe\n- deployment/app: replaced\n+ statefulset/app\n+ service/app-pods\nrefused: unsafe-change";
+    let copied = "+ persistentvolumeclaim/app-data-#-app-0
+        ~ persistentvolumeclaim/app-data-#-app-0: gets what `app` has in `/data`, if it has written anything
+        - deployment/app: replaced
+        + statefulset/app
+        + service/app-pods";
     assert_all([
-        (
-            after_inspection(PodData::Saved(1)),
-            "+ persistentvolumeclaim/app-data-#-app-0
-             ~ persistentvolumeclaim/app-data-#-app-0: gets what `app` has in `/data`, if it has written anything
-             - deployment/app: replaced
-             + statefulset/app
-             + service/app-pods",
-        ),
-        (
-            after_inspection(PodData::Unwritten),
-            "- deployment/app: replaced
-             + statefulset/app
-             + service/app-pods",
-        ),
-        (
-            after_inspection(PodData::Unreadable("no tar".into())),
-            "! unsafe
-             - deployment/app: replaced
-             + statefulset/app
-             + service/app-pods
-             refused: unsafe-change",
-        ),
-        (
-            Recorded::named("data-in-crashed-pod").after_edit(&edit),
-            "! unsafe
-             - deployment/app: replaced
-             + statefulset/app
-             + service/app-pods
-             refused: unsafe-change",
-        ),
+        (after_inspection(PodData::Saved(1)), copied),
+        (after_inspection(PodData::Unwritten), "- deployment/app: replaced\n+ statefulset/app\n+ service/app-pods"),
+        (after_inspection(PodData::Unreadable("no tar".into())), refused),
+        (Recorded::named("data-in-crashed-pod").after_edit(&edit), refused),
     ]);
 }
 

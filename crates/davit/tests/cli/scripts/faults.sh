@@ -20,7 +20,7 @@ called() {
   halfway*) [ "$program" = sync ] || command "$program" "$@" ;;
   esac
   echo "$program: Input/output error" >&2
-  return 1
+  return 2
 }
 first_only() {
   local word

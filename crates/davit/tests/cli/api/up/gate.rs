@@ -44,22 +44,14 @@ fn a_dry_run_shows_what_would_be_done_and_writes_nothing() {
 #[test]
 #[ignore = "needs an API server; run tools/test"]
 fn a_run_that_has_stood_still_writes_nothing_once_its_lease_is_another_s() {
-    let namespace = Namespace::without_pods();
-    // `web` is applied as soon as the Job has completed.
-    let project = Project::new(
-        "services: {job: {image: job}, web: {image: web, depends_on: {job: {condition: service_completed_successfully}}}}",
+    let (namespace, project) = (Namespace::without_pods(), Project::new(WEB));
+    // It wakes past its timeout, and so would note at once that its revision has failed.
+    let line = format!(
+        r#"{} & run=$!; until kubectl get deploy/web >/dev/null 2>&1; do kill -0 $run || exit 2; done; kill -STOP $run; sleep 10
+           kubectl patch lease davit.shop --type merge -p '{{"spec": {{"holderIdentity": "other"}}}}' >/dev/null; kill -CONT $run; wait $run"#,
+        namespace.davit_line(&project, "up -d --wait-timeout 9")
     );
-    let completed = r#"{"status": {"succeeded": 1, "startTime": "2020-01-01T00:00:00Z", "completionTime": "2020-01-01T00:00:00Z",
-        "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}"#;
-    let run = namespace.try_sh(
-        &format!(
-            "{} & run=$!; until job=$(kubectl get jobs -o name | grep .); do kill -0 $run || exit 2; done; kill -STOP $run
-             kubectl patch $job --subresource status --type merge -p '{completed}' || exit 2; sleep 10
-             kubectl patch lease davit.shop --type merge -p '{{\"spec\": {{\"holderIdentity\": \"other\"}}}}'; kill -CONT $run; wait $run",
-            namespace.davit_line(&project, "up -d")
-        ),
-        "",
-    );
-    run.refuses("lock-lost");
-    assert_eq!(namespace.names("deployments,leases"), ["lease/davit.shop"]);
+    namespace.try_sh(&line, "").refuses("lock-lost");
+    assert!(namespace.davit(&project, "history").succeeds().stdout.contains("pending"));
+    assert_eq!(namespace.field("lease/davit.shop", ".spec.holderIdentity"), "other");
 }

@@ -1,0 +1,23 @@
+//! What `--auto` has decided, which a plan takes as given.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use davit_compose::Protocol;
+use davit_document::Text;
+
+#[derive(Default)]
+pub(crate) struct Decisions {
+    /// The services that become Jobs, although nothing waits for their end.
+    pub(crate) one_offs: BTreeSet<Text>,
+    /// The services that get a lasting address.
+    pub(crate) addresses: BTreeMap<Text, Address>,
+    /// Each service with a dependency whose old name it may have in its image, and finds in `/etc/hosts`.
+    pub(crate) old_names: BTreeSet<(Text, Text)>,
+}
+
+pub(crate) struct Address {
+    /// It reads well after "because".
+    pub(crate) reason: String,
+    /// Those that answer there.
+    pub(crate) ports: BTreeSet<(u16, Protocol)>,
+}
