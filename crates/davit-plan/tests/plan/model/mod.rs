@@ -121,7 +121,7 @@ fn series(seed: u64, ends: &mut BTreeMap<&'static str, usize>) {
 /// `DAVIT_SEEDS`, as `FIRST..END`, chooses other series.
 #[test]
 fn no_series_of_commands_loses_a_file() {
-    let given = std::env::var("DAVIT_SEEDS").unwrap_or("0..300".into());
+    let given = std::env::var("DAVIT_SEEDS").unwrap_or("0..500".into());
     let [first, end] = <[&str; 2]>::from(given.split_once("..").unwrap()).map(|number| number.parse::<u64>().unwrap());
     let mut ends = BTreeMap::new();
     (first..end).for_each(|seed| series(seed, &mut ends));
