@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2016,SC2034
+# shellcheck shell=busybox disable=SC2016,SC2034,SC2164
 # Copies or moves a volume's data: PHASE (check, run or resume), ACTION, and for a copy the two folders. It follows files.sh.
 # Data goes through a folder of another name, so a run that was cut short can be started again, and one that
 # has ended refuses to run twice, unless it is being resumed. Only an unfinished copy is ever removed.

@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2016,SC2154
+# shellcheck shell=busybox disable=SC2016,SC2154,SC2164,SC3045
 # Works on a PVC's data: ACTION, the FOLDER that holds it (empty for the root), and the action's arguments. It follows files.sh.
 # New data is staged beside the old, which stays whole until `swap`. `mend` finishes or undoes a swap that was cut short.
 action=$1 folder=$2

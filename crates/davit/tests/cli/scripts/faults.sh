@@ -1,4 +1,4 @@
-# shellcheck shell=busybox
+# shellcheck shell=busybox disable=SC2153
 # Comes before a script. It notes each program that the script calls in CALLS, and lets call NUMBER of PROGRAM go wrong:
 # with HOW `fails` it does nothing, with `halfway` only a part, and with `kills` the whole script ends there.
 called() {
