@@ -102,7 +102,6 @@ def measure(runs: int) -> None:
         return
     print_heading("Work", "davit", "Peer", "Times faster")
     with throw_away("--node") as cluster:
-        cluster.run("disks")
         subprocess.run([ROOT / "tools/real-images"], env=cluster.variables(), check=True, capture_output=True)
         cluster.run_module(__name__, runs)
 
