@@ -1,5 +1,7 @@
 //! Writes entries into a folder of this machine.
 
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -14,18 +16,29 @@ pub struct FolderWriter {
     /// They get their modes and times last, since writing into a folder changes its time.
     folders: Vec<(PathBuf, Entry)>,
     has_lost_owners: bool,
+    /// What each folder holds, as it is spelt there.
+    names: HashMap<PathBuf, HashSet<OsString>>,
 }
 
 impl FolderWriter {
     pub fn new(top: &Path, keeps_owners: bool) -> Self {
-        FolderWriter { top: top.into(), keeps_owners, folders: Vec::new(), has_lost_owners: false }
+        FolderWriter {
+            top: top.into(),
+            keeps_owners,
+            folders: Vec::new(),
+            has_lost_owners: false,
+            names: HashMap::new(),
+        }
     }
 
     /// It takes the place of a file or link of its name, once it is whole.
     pub fn add(&mut self, entry: Entry, content: &mut dyn Read) -> Result<(), Error> {
         let path = self.place(&entry.path)?;
-        let parent = path.parent().filter(|_| !entry.path.is_empty()).unwrap_or(&self.top);
+        let parent = path.parent().filter(|_| !entry.path.is_empty()).unwrap_or(&path);
         fs::create_dir_all(parent).map_err(at(parent))?;
+        if !entry.path.is_empty() && self.is_spelt_otherwise(&path).map_err(at(&path))? {
+            return Err(Error::SameName(shown(&entry.path)));
+        }
         let linked = match &entry.kind {
             Kind::Folder if path.is_symlink() && !entry.path.is_empty() => {
                 return Err(Error::Escapes(shown(&entry.path)));
@@ -63,6 +76,18 @@ impl FolderWriter {
             self.describe(&path, &entry).map_err(at(&path))?;
         }
         Ok(!self.keeps_owners || (cfg!(unix) && !self.has_lost_owners))
+    }
+
+    /// Whether the disk takes the name for another, as macOS and Windows take `logo.png` for `Logo.png`.
+    fn is_spelt_otherwise(&mut self, path: &Path) -> io::Result<bool> {
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return Ok(false) };
+        if !self.names.contains_key(parent) {
+            let names = fs::read_dir(parent)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<_>>()?;
+            self.names.insert(parent.into(), names);
+        }
+        let exists = path.symlink_metadata().is_ok();
+        let is_new = self.names.entry(parent.into()).or_default().insert(name.into());
+        Ok(is_new && exists && !fs::read_dir(parent)?.flatten().any(|entry| entry.file_name() == name))
     }
 
     /// The way there may lead through no link. The reader has checked that too, but a disk may take `A` and `a` for one name.

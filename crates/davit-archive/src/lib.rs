@@ -63,6 +63,10 @@ pub enum Error {
     Escapes(String),
     #[error("the archive's entry `{0}` is {1}, which davit does not copy")]
     Unsupported(String, &'static str),
+    #[error(
+        "this disk takes `{0}` and a file whose name differs only in case or accents for one file; write a tar file"
+    )]
+    SameName(String),
     #[error("this is no tar archive, or a damaged one")]
     Damaged,
     #[error("the archive is cut short")]

@@ -2,7 +2,6 @@
 
 use davit_document::{Map, Node, Text, shell_word};
 use davit_object::ObjectId;
-use davit_object::helper::as_root;
 
 use crate::steps::{Cascade, Step};
 use crate::transfer::{Phase, Transfer};
@@ -73,14 +72,14 @@ fn run(transfer: &Transfer, image: &str, phase: Phase) -> String {
     let kubectl = format!("{} run {name} --image={}", kubectl(&transfer.namespace), shell_word(image));
     let run = format!("{kubectl} --rm --attach --restart=Never --pod-running-timeout=10m");
     let overrides = |spec: Map| shell_word(&Node::from(Map::of("spec", spec)).to_json());
-    let Some(as_user) = &transfer.as_user else {
-        return format!("{run} --overrides={}", overrides(transfer.pod(image, as_root().into(), phase)));
-    };
-    // Only the cluster knows whether root is allowed, so the shell asks it and puts the answer into the pod.
-    let [root, as_user] = [as_root(), as_user.clone()].map(|context| shell_word(&Node::from(context).to_json()));
-    let trial = overrides(Transfer::trial_pod(image, as_root().into()));
+    // Only the cluster knows which users it allows, so the shell asks it and puts the answer into the pod.
+    let contexts = transfer.security_contexts();
+    let choice = |context: &Map| format!("user={}", shell_word(&Node::from(context.clone()).to_json()));
+    let trials = contexts.windows(2).map(|pair| {
+        let trial = overrides(Transfer::trial_pod(image, pair[0].clone().into()));
+        format!("{{ {}; {kubectl} --dry-run=server --overrides={trial} >/dev/null 2>&1; }} || ", choice(&pair[0]))
+    });
+    let choosing: String = trials.chain(contexts.last().map(choice)).collect();
     let pod = overrides(transfer.pod(image, "USER".into(), phase)).replacen(r#""USER""#, r#"'"$user"'"#, 1);
-    format!(
-        "user={root}; {kubectl} --dry-run=server --overrides={trial} >/dev/null 2>&1 || user={as_user}; {run} --overrides={pod}"
-    )
+    format!("{choosing}; {run} --overrides={pod}")
 }

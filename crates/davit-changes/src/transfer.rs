@@ -1,6 +1,7 @@
 //! The pod that copies or moves a volume's data.
 
 use davit_document::{Map, Node, Text, text};
+use davit_object::affinity::preferring_node_of;
 use davit_object::helper::{self, NOBODY, ServiceUser};
 use davit_pods::ordinals::POD_NAME;
 
@@ -10,8 +11,8 @@ use crate::mounts::Mount;
 pub struct Transfer {
     pub namespace: Option<Text>,
     pub action: Action,
-    /// The container's `securityContext` where root is not allowed. None if the service itself needs root.
-    pub as_user: Option<Map>,
+    /// The container's `securityContext` where root is not allowed. None if the service names no other user.
+    as_user: Option<Map>,
     /// What puts the pod where the service's own has run, with the same access to the volume.
     placement: Map,
 }
@@ -58,15 +59,10 @@ impl Transfer {
             true => Map::of(POD_NAME, text!("{}-{ordinal}", before.workload.name())),
             false => template.dig(&["metadata", "labels"]).clone().into_map(),
         };
-        let term =
-            Map::of("labelSelector", Map::of("matchLabels", labels)).with("topologyKey", "kubernetes.io/hostname");
-        let near = Map::of(
-            "preferredDuringSchedulingIgnoredDuringExecution",
-            vec![Map::of("weight", 100_i64).with("podAffinityTerm", term)],
-        );
         let placement = Map::of("securityContext", security)
-            .with("affinity", Map::of("podAffinity", near))
-            .with("tolerations", pod.get("tolerations").clone());
+            .with("affinity", Map::of("podAffinity", preferring_node_of(labels)))
+            .with("tolerations", pod.get("tolerations").clone())
+            .with("imagePullSecrets", pod.get("imagePullSecrets").clone());
         Transfer { namespace: before.claim.namespace.clone(), action, as_user, placement }
     }
 
@@ -76,6 +72,12 @@ impl Transfer {
             Action::Copy { from, to } => [&from.claim, &to.claim],
             Action::MoveIn(claim) | Action::MoveOut(claim) => [claim, claim],
         }
+    }
+
+    /// The container's `securityContext` is the first of these that the cluster allows. OpenShift chooses the user itself.
+    pub fn security_contexts(&self) -> Vec<Map> {
+        let any_user = Map::of("readOnlyRootFilesystem", true);
+        [helper::as_root()].into_iter().chain(self.as_user.clone()).chain([any_user]).collect()
     }
 
     pub fn describe(&self) -> String {

@@ -14,14 +14,14 @@ const STANDARD_STEMS: [&str; 2] = ["compose", "docker-compose"];
 
 impl Loader<'_> {
     pub(crate) fn discover(&mut self, options: &Options) -> Option<(Vec<PathBuf>, Scope)> {
-        let mut variables: Variables =
-            options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        variables.iter().for_each(|(name, value)| self.report.sources.secrets.note(name, value));
+        let mut variables =
+            Variables(options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect());
+        variables.0.iter().for_each(|(name, value)| self.report.sources.secrets.note(name, value));
         for file in &options.shell_env_files {
             self.add_variables(&[(self.disk.absolute(file), Span::NOWHERE)], Path::new(""), &mut variables);
         }
         for (name, value) in options.reserved {
-            if variables.insert((*name).into(), (*value).into()).is_some() {
+            if variables.0.insert((*name).into(), (*value).into()).is_some() {
                 let error = Diagnostic::error(
                     Code::VariableReserved,
                     format!("the variable `{name}` is set, but davit defines it"),
@@ -97,7 +97,9 @@ impl Loader<'_> {
             }
         }
         for (name, value) in values {
-            variables.entry(name).or_insert_with(|| value.text().into());
+            if variables.get(&name).is_none() {
+                variables.0.insert(name, value.text().into());
+            }
         }
     }
 

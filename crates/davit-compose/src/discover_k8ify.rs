@@ -23,8 +23,8 @@ impl Loader<'_> {
         if !env_files.is_empty() {
             self.add_variables(&env_files, &folder, &mut variables);
         }
-        variables.insert("COMPOSE_PROJECT_NAME".into(), "k8ify".into());
-        variables.remove("COMPOSE_PROFILES");
+        variables.0.insert("COMPOSE_PROJECT_NAME".into(), "k8ify".into());
+        variables.0.remove("COMPOSE_PROFILES");
         let environment = options.environment.as_deref().unwrap_or_default();
         let existing = |base: &Path| -> Vec<PathBuf> {
             let pair = [base.to_owned(), sibling(base, environment)];

@@ -113,7 +113,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let of_caller = options.variables.iter().find(|(key, _)| key == "COMPOSE_PROJECT_NAME").map(|(_, value)| value);
     let is_named_by_files = options.project_name.iter().chain(of_caller).all(|given| *given != name)
         && normal_name(&scope.folder.file_name().unwrap_or_default().to_string_lossy()) != name;
-    scope.variables.insert("COMPOSE_PROJECT_NAME".into(), name.clone());
+    scope.variables.0.insert("COMPOSE_PROJECT_NAME".into(), name.clone());
     let mut root = loader.layers(documents, &scope);
     if loader.incomplete {
         return None;
@@ -219,7 +219,7 @@ impl Loader<'_> {
         base: &'e Path,
         scope: &'e Scope,
     ) -> Expansion<'e> {
-        let home = scope.variables.get("HOME").map(Text::as_str);
+        let home = scope.variables.get(if cfg!(windows) { "USERPROFILE" } else { "HOME" }).map(Text::as_str);
         let mut expansion = Expansion {
             base,
             home,

@@ -48,7 +48,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
         unmounted: Vec::new(),
         unset: Vec::new(),
         folder: scope.folder,
-        variables: scope.variables.into_iter().collect(),
+        variables: scope.variables.0.into_iter().collect(),
     }
 }
 

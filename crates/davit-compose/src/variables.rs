@@ -10,7 +10,19 @@ use crate::refused::Refused;
 use crate::syntax::dotenv::{self, Assigned};
 use crate::syntax::interpolation::{InterpolationError, Interpolator};
 
-pub(crate) type Variables = HashMap<Text, Text>;
+#[derive(Clone, Default)]
+pub(crate) struct Variables(pub(crate) HashMap<Text, Text>);
+
+impl Variables {
+    pub(crate) fn get(&self, name: &str) -> Option<&Text> {
+        self.find(name, cfg!(windows))
+    }
+
+    fn find(&self, name: &str, ignores_case: bool) -> Option<&Text> {
+        let in_any_case = || self.0.iter().filter(|(other, _)| other.eq_ignore_ascii_case(name)).min();
+        self.0.get(name).or_else(|| Some(ignores_case.then(in_any_case)??.1))
+    }
+}
 
 /// Expands variables within the project's budget, and reports what goes wrong.
 #[derive(Default)]
@@ -127,5 +139,18 @@ impl Expander {
         };
         report.add(Diagnostic::error(code, error.to_string()).at(span, "").help(help));
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_a_name_is_found_in_any_case_but_its_own_comes_first() {
+        let variables =
+            Variables([("Path", "one"), ("path", "two")].map(|(name, value)| (name.into(), value.into())).into());
+        let find = |name, ignores_case| variables.find(name, ignores_case).map(Text::as_str);
+        assert_eq!([find("PATH", true), find("path", true), find("PATH", false)], [Some("one"), Some("two"), None]);
     }
 }

@@ -12,7 +12,7 @@ use crate::images::{Image, is_caching_proxy};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Address, Decisions, Plan, Service, WorkloadKind};
 use crate::ports::{PORTS_LISTED, declared_ports, is_headless};
-use crate::rollout::{Restart, restart};
+use crate::rollout::{Restart, restart, starts_first};
 
 /// Compose files name a service so whose only purpose is its YAML anchor.
 const TEMPLATE_NAMES: [&str; 4] = ["base", "common", "defaults", "template"];
@@ -21,6 +21,7 @@ const TEMPLATE_NAMES: [&str; 4] = ["base", "common", "defaults", "template"];
 pub(crate) fn is_open(project: &Project, images: &BTreeMap<Text, Image>) -> bool {
     project.services.iter().any(|service| {
         may_end(service)
+            || starts_first(service)
             || is_proxy(service, &images[&service.name.value])
             || !is_dns_label(&service.name.value.to_ascii_lowercase())
     })
@@ -66,6 +67,9 @@ pub(crate) fn decide(trial: &Plan, connections: &[Connections]) -> Decisions {
         for backend in connections.backends(trial, service) {
             if is_proxy(service.compose, &service.image) {
                 give_address(backend, format!("the proxy `{name}` looks its name up only once"));
+            }
+            if starts_first(trial.parent(backend.pod).compose) {
+                give_address(backend, "it starts first, and DNS would still lead to its old pod".into());
             }
             let is_renamed = !backend.identity.base_name.eq_ignore_ascii_case(backend.name());
             if is_renamed

@@ -25,6 +25,7 @@ properties:
     properties:
       auto: {description: Decide as Docker would whatever the labels leave open., type: [boolean, string]}
       volumeSize: {description: The size of each volume that has no label for it., type: string}
+      storageClass: {description: The StorageClass of each volume that has no label for it., type: string}
       binds:
         description: What to do with bind mounts that have no label.
         anyOf: [{enum: [ignore, carry]}, &variable {type: string, pattern: '\$'}]

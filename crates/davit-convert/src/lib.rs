@@ -123,7 +123,7 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
 
 /// Also gives the positions of the objects that each pod was the first to need.
 fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<Range<usize>>) {
-    let build::Built { objects, workloads, positions, freezer } = build::all(plan, disk, report);
+    let build::Built { objects, workloads, positions, connections, freezer } = build::all(plan, disk, report);
     objects.check_against_base(&plan.naming, report);
     objects.check_unwritten_files(plan.project, report);
     let mut objects = objects.into_list();
@@ -135,7 +135,9 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     freezer.freeze(&mut objects, report);
     disk.name_outside(&plan.project.folder, report);
     silence::silence(plan, report);
-    let services = plan.services.iter().map(|service| release::service(plan, service, &workloads)).collect();
+    let service =
+        |service: &plan::Service| release::service(plan, service, &workloads[service.pod], &connections[service.pod]);
+    let services = plan.services.iter().map(service).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
     let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
     let release = Release { objects, services, volumes: release::volumes(plan), inactive, ..Release::default() };

@@ -6,8 +6,10 @@ use std::time::Duration;
 use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
 use davit_object::image::ImageFacts;
-use davit_object::names::{is_dns_label, is_image, qualified_image};
+use davit_object::names::{is_dns_label, is_dns_name, is_image, qualified_image};
 use davit_pods::Freeze;
+
+use crate::labels::Setting;
 
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
@@ -28,6 +30,7 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "registry",
     "rewriteHosts",
     "stash",
+    "storageClass",
     "volumeSize",
 ];
 const TARGET_KEYS: &[&str] =
@@ -126,6 +129,8 @@ pub(crate) struct Settings {
     /// Whether davit decides as Docker would whatever the labels leave open.
     pub(crate) is_auto: bool,
     pub(crate) volume_size: i64,
+    /// For each volume that has no label.
+    pub(crate) storage_class: Option<Setting>,
     pub(crate) binds: Option<Binds>,
     pub(crate) freeze: Option<Freeze>,
     pub(crate) rewrite_hosts: Option<bool>,
@@ -213,6 +218,9 @@ impl Settings {
         let openshift = options.openshift.or(defaults.flag("openshift")).unwrap_or(false);
         let qualifies_images = options.qualify_images.or(defaults.flag("qualifyImages")).unwrap_or(openshift);
         let volume_size = defaults.read("volumeSize", "a size such as `10Gi`", |node| parse_size(node.text()));
+        let class =
+            |node: &Node| is_dns_name(node.text()).then(|| Setting { value: node.text().into(), span: node.span });
+        let storage_class = defaults.read("storageClass", "the name of a StorageClass", class);
         let auto = options.auto.or(defaults.flag("auto"));
         if auto == Some(true) && compat == Some(Compat::K8ify) {
             let error = Diagnostic::error(Code::ConflictingKeys, "`--auto` does not work with `--compat k8ify`");
@@ -228,6 +236,7 @@ impl Settings {
             qualifies_images,
             is_auto: auto.unwrap_or(options.auto_by_default) && compat != Some(Compat::K8ify),
             volume_size: options.volume_size.or(volume_size).unwrap_or(1 << 30),
+            storage_class,
             binds: options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])),
             rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),
             network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(false),

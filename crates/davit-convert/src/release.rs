@@ -8,12 +8,18 @@ use davit_document::{Text, text};
 use davit_object::names::is_data_key;
 use davit_object::{ObjectId, release};
 
-use crate::build::{unhealthy_after, volume_owner};
+use crate::build::{Connections, unhealthy_after, volume_owner};
+use crate::host_text::Certainty;
 use crate::plan::{Access, Plan, Service, Volume};
 use crate::ports::protocol_name;
 
-/// `workloads` has that of each pod.
-pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) -> release::Service {
+/// The `workload` and the `connections` are those of its pod.
+pub(crate) fn service(
+    plan: &Plan,
+    service: &Service,
+    workload: &ObjectId,
+    connections: &Connections,
+) -> release::Service {
     let port = |port: &davit_compose::Port| release::Port {
         target: port.target,
         published: port.published,
@@ -33,11 +39,12 @@ pub(crate) fn service(plan: &Plan, service: &Service, workloads: &[ObjectId]) ->
     release::Service {
         name: service.name().into(),
         host_name: service.identity.name.clone(),
-        workload: workloads[service.pod].clone(),
+        workload: workload.clone(),
         container: plan.naming.container(&service.identity),
         is_parent: plan.parent(service.pod).id == service.id,
         ports: service.compose.ports.iter().map(port).collect(),
         dependencies: plan.dependencies(service).map(dependency).collect(),
+        connects_to: connections.services(Certainty::Likely).map(|id| plan.services[id].name().into()).collect(),
         unhealthy_after: unhealthy_after(service),
         odd_variables: variables.filter(|name| !is_data_key(name)).cloned().collect(),
         watch: crate::watch::rules(plan, service),

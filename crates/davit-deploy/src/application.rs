@@ -64,14 +64,13 @@ impl<'a> Application<'a> {
         self.executor.pods()
     }
 
-    /// What the revision that runs knew of its images. Null if none runs.
-    pub fn running_lock(&self) -> Result<Node, Stop> {
-        self.block_on(async {
-            match self.scope().has_namespace().await? {
-                true => Ok(self.scope().read_history().await?.running_lock()),
-                false => Ok(Node::default()),
-            }
-        })
+    /// What the revision that runs knew of its images. Null if none runs, or if it is not `needed` and the user may read no Secret.
+    pub fn running_lock(&self, is_needed: bool) -> Result<Node, Stop> {
+        let is_forbidden = |errors: &[Diagnostic]| errors.iter().all(|error| error.code == Code::Forbidden);
+        match self.block_on(self.scope().read_history()) {
+            Err(Stop::Failed(errors)) if !is_needed && is_forbidden(&errors) => Ok(Node::default()),
+            history => Ok(history?.running_lock()),
+        }
     }
 
     /// The platform of most nodes, as `linux/amd64`. None if the user may not list them.

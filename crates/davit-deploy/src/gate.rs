@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use davit_cluster::PropagationPolicy;
+use davit_cluster::{Error, PropagationPolicy};
 use davit_document::{Diagnostic, Severity};
 use davit_object::Object;
-use davit_plan::gate::review;
+use davit_plan::gate::{Admission, review};
 use davit_plan::operation::{Consent, Question};
 use davit_plan::{ClusterState, Plan};
 
@@ -54,7 +54,17 @@ impl<'a> Gate<'a> {
             let collection = api.of(state.catalog.resource(object), object.namespace().unwrap_or_default()).dry_run();
             collection.delete_with(object.name(), object.metadata("uid"), PropagationPolicy::Background).await
         };
+        let try_admission = async |admission: &Admission| {
+            let collection = api.of(state.catalog.resource(&admission.object), self.scope.namespace()).dry_run();
+            match collection.create_object(&admission.object).await {
+                Err(Error::Request { status: Some(400 | 403 | 422), cause, .. }) => {
+                    admission.refusal(plan, &cause).map_or(Ok(()), Err)
+                }
+                _ => Ok(()),
+            }
+        };
         all(review.replacements.into_iter().map(try_replacement)).await?;
+        all(review.admissions.iter().map(try_admission)).await?;
         all(review.deletions.into_iter().map(try_deletion)).await?;
         for Question { subject, prompt, help } in review.questions {
             if self.answered.insert(subject.to_line()) && !self.scope.console.confirm(subject.clone(), prompt).await {

@@ -1,7 +1,7 @@
 //! Reads what is in a cluster, and carries out the plans of [`davit_plan`].
 //!
 //! ```text
-//! a command: take the Lease ─ read the ClusterState ─ plan ┬ gate ─ execute
+//! a command: take the lock  ─ read the ClusterState ─ plan ┬ gate ─ execute
 //!                                                          └ describe, in a dry run
 //! ```
 //!
@@ -14,6 +14,7 @@ mod commands;
 mod console;
 mod execute;
 mod gate;
+mod nodes;
 mod read;
 mod scope;
 mod stop;

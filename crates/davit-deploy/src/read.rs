@@ -36,6 +36,11 @@ impl Scope<'_> {
         self.read_kinds(kinds::WORKLOADS.into_iter().chain([POD, PERSISTENT_VOLUME_CLAIM])).await
     }
 
+    /// LimitRanges and ResourceQuotas, as far as the user may read them.
+    pub async fn read_limits(&self) -> ClusterState {
+        self.read_kinds([kinds::LIMIT_RANGE, kinds::RESOURCE_QUOTA]).await.unwrap_or_default()
+    }
+
     pub(crate) async fn read_history(&self) -> Result<History, Stop> {
         let (labels, mut secrets) = (text!("{PROJECT}={},{REVISION}", self.identity.project), Vec::new());
         self.api.of(SECRET, self.namespace()).each(&labels, |secret| secrets.push(secret)).await?;
@@ -68,7 +73,7 @@ impl Scope<'_> {
         if state.history.latest().is_none() && state.objects.values().any(is_own) {
             self.search_all_kinds(&mut state).await?;
         }
-        Ok(state)
+        Ok(self.with_lost_nodes(state).await)
     }
 
     /// Finds the application's objects by their labels alone, whatever has become of its revisions.

@@ -33,9 +33,12 @@ impl From<Refused> for Stop {
 
 impl From<davit_archive::Error> for Stop {
     fn from(error: davit_archive::Error) -> Self {
-        use davit_archive::Error::{Changed, File, Stream};
-        let code =
-            if matches!(error, File { .. } | Stream(_) | Changed(_)) { Code::TransferFailed } else { Code::BadArchive };
+        use davit_archive::Error::{Changed, File, SameName, Stream};
+        let code = if matches!(error, File { .. } | Stream(_) | Changed(_) | SameName(_)) {
+            Code::TransferFailed
+        } else {
+            Code::BadArchive
+        };
         Diagnostic::error(code, error.to_string()).into()
     }
 }

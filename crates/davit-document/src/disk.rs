@@ -129,7 +129,8 @@ impl Disk {
     pub fn is_executable(&self, path: &Path) -> bool {
         cfg_select! {
             unix => self.metadata(path).is_ok_and(|metadata| std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0),
-            _ => false,
+            // As under Docker Desktop, since Windows has no such mark.
+            _ => true,
         }
     }
 

@@ -24,7 +24,7 @@ pub struct ContainerRow {
     pub name: Text,
     pub service: Text,
     pub image: Text,
-    /// As Compose calls it: `created`, `running`, `restarting`, `removing` or `exited`.
+    /// As Compose calls it: `created`, `running`, `restarting`, `removing` or `exited`. On a lost node it is `unknown`.
     pub state: &'static str,
     /// `starting`, `healthy` or `unhealthy`; empty without a health check.
     pub health: &'static str,
@@ -46,7 +46,7 @@ impl Running<'_> {
     pub fn ps(&self, named: &[String]) -> Result<Vec<ContainerRow>, Stop> {
         self.block_on(async {
             let (members, mirror, routes) = tokio::try_join!(self.members(named), self.mirror(), self.routes())?;
-            let (view, secrets, mut rows) = (StateIndex::new(mirror.objects()), self.secrets(), Vec::new());
+            let (view, secrets, mut rows) = (self.view(&mirror, &members.list).await, self.secrets(), Vec::new());
             for member in &members.list {
                 let container =
                     member.workload.containers().find(|fields| fields.get("name").text() == member.container);
@@ -83,6 +83,7 @@ impl Running<'_> {
         let container = status::container(pod, &member.container);
         let last_end = container.filter(|container| !container.is_running()).and_then(|container| container.last_end());
         let state = match container {
+            _ if view.lost_nodes.has(pod) => "unknown",
             _ if pod.is_deleted() => "removing",
             _ if has_ended(pod) => "exited",
             Some(container) if container.is_running() => "running",

@@ -1,11 +1,15 @@
 //! Why a pod is not ready, in the words of `up`'s reports.
 
+use davit_cluster::Mirror;
+use davit_document::Severity;
 use davit_object::Object;
+use davit_object::kinds::POD;
 
 use crate::Running;
 use davit_plan::health::{Problem, StateIndex, pod_problem};
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::objects::status::{self, containers, is_ready};
+use davit_plan::state::Member;
 
 /// A problem on one line.
 pub(crate) fn describe(problem: &Problem, secrets: &Secrets) -> String {
@@ -20,6 +24,18 @@ impl Running<'_> {
         Secrets::of(self.release.objects.iter())
     }
 
+    /// Also asks the nodes, and warns of each that is lost and has a pod of these `members`.
+    pub(crate) async fn view<'m>(&self, mirror: &'m Mirror, members: &[Member<'_>]) -> StateIndex<'m> {
+        let (mut view, pods) = (StateIndex::new(mirror.objects()), Vec::from_iter(mirror.all(POD)));
+        view.lost_nodes = self.scope().lost_nodes(pods.iter().copied()).await;
+        let own =
+            pods.into_iter().filter(|pod| view.lost_nodes.has(pod) && members.iter().any(|member| member.owns(pod)));
+        for error in view.lost_nodes.errors(own) {
+            self.scope().console.message(error.with_severity(Severity::Warning));
+        }
+        view
+    }
+
     /// It follows the name of the service whose `container` that is. None if the pod is ready, or has done its work.
     pub(crate) async fn why_not_ready(
         &self,
@@ -28,7 +44,9 @@ impl Running<'_> {
         view: &StateIndex<'_>,
         secrets: &Secrets,
     ) -> Option<String> {
-        if is_ready(pod) || pod.is_deleted() || pod.status().get("phase").text() == "Succeeded" {
+        if view.lost_nodes.has(pod) {
+            return pod_problem(pod, view).map(|problem| problem.summary);
+        } else if is_ready(pod) || pod.is_deleted() || pod.status().get("phase").text() == "Succeeded" {
             return None;
         }
         let last_line = async |container: &str| {

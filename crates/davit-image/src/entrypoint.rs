@@ -4,8 +4,7 @@ use davit_document::{Node, Text};
 
 use crate::engine::Engine;
 use crate::inspect::{self, Platform};
-use crate::registry::Registry;
-use crate::resolve::{USUAL_PLATFORM, reference};
+use crate::resolve::{USUAL_PLATFORM, with_digest};
 
 /// The `ENTRYPOINT` and the `CMD` of an image in a registry. Without `may_ask_registry`, of one that the user's engine has.
 pub fn entrypoint(
@@ -22,14 +21,6 @@ pub fn entrypoint(
 }
 
 fn from_registry(image: &str, mirror: Option<&str>, platform: Option<Text>) -> Option<Node> {
-    let (reference, is_plain) = reference(image, mirror)?;
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().ok()?;
-    let registry = Registry::new(runtime.handle(), reference.registry(), is_plain).ok()?;
-    let repository = registry.open(reference.clone()).ok()?;
-    let digest = match reference.digest() {
-        Some(digest) => digest.into(),
-        None => repository.digest(reference.tag().unwrap_or("latest")).ok()?,
-    };
     let platform = Platform { is_certain: platform.is_some(), name: platform.unwrap_or(USUAL_PLATFORM.into()) };
-    inspect::config(&repository, &digest, &platform).ok()
+    with_digest(image, mirror, |repository, digest| inspect::config(repository, &digest, &platform).ok())?
 }

@@ -28,8 +28,8 @@ pub use build::{BuildOptions, Builds, Built, Delivery, push_as};
 pub use engine_volumes::{EngineVolume, EngineVolumes};
 pub use entrypoint::entrypoint;
 pub use lock::{LOCK_FILE, Lock};
-pub use login::pull_secret;
-pub use resolve::Resolver;
+pub use login::{Login, pull_secret};
+pub use resolve::{Resolver, USUAL_PLATFORM};
 pub use wanted::{Wanted, wanted};
 
 /// Why an image could not be looked up. It reads well after "cannot look up IMAGE: ".

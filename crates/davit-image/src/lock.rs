@@ -22,6 +22,8 @@ pub struct Lock {
     used_by: BTreeMap<Text, BTreeSet<Text>>,
     /// Only in a revision: the image that was built for each service.
     pub built: BTreeMap<Text, Text>,
+    /// Never stored: the images that their registries have just said they do not have.
+    pub missing: Vec<Text>,
 }
 
 impl Lock {

@@ -11,11 +11,11 @@ use tokio::runtime::Handle;
 
 use crate::inspect::{Platform, fits, inspect};
 use crate::login::DOCKER_HUB;
-use crate::registry::Registry;
+use crate::registry::{Registry, Repository};
 use crate::{Error, Lock, Wanted};
 
 const LOOKUPS_AT_ONCE: usize = 8;
-pub(crate) const USUAL_PLATFORM: &str = "linux/amd64";
+pub const USUAL_PLATFORM: &str = "linux/amd64";
 
 pub struct Resolver<'a> {
     pub file: &'a Lock,
@@ -43,8 +43,8 @@ struct Lookup<'a> {
 type Registries<'a> = HashMap<&'a str, OnceLock<Result<Registry, String>>>;
 
 impl Resolver<'_> {
-    /// By name. An image that cannot be looked up keeps what was known of it, and gets a warning.
-    pub fn resolve(&self, wanted: &[&Wanted]) -> (BTreeMap<Text, ImageFacts>, Vec<Diagnostic>) {
+    /// An image that cannot be looked up keeps what was known of it, and gets a warning.
+    pub fn resolve(&self, wanted: &[&Wanted]) -> (Lock, Vec<Diagnostic>) {
         let (mut facts, mut lookups, of_nodes) = (BTreeMap::new(), Vec::new(), OnceLock::new());
         for &image in wanted {
             let moves_tag = (self.moves_tag)(image);
@@ -65,14 +65,19 @@ impl Resolver<'_> {
                 lookups.push(Lookup { image, known, moves_tag, platform });
             }
         }
-        let mut warnings = Vec::new();
+        let (mut warnings, mut found) = (Vec::new(), Lock::default());
         for (lookup, outcome) in lookups.iter().zip(self.look_up_all(&lookups)) {
             match outcome {
-                Ok(found) => drop(facts.insert(lookup.image.name.clone(), with_earlier_names(found, lookup.known))),
-                Err(error) => warnings.push(failure(lookup, &error)),
+                Ok(new) => drop(facts.insert(lookup.image.name.clone(), with_earlier_names(new, lookup.known))),
+                Err(error) => {
+                    let is_missing = matches!(error, Error::NotFound) && lookup.known.is_none();
+                    found.missing.extend(is_missing.then(|| lookup.image.name.clone()));
+                    warnings.push(failure(lookup, &error));
+                }
             }
         }
-        (facts, warnings)
+        found.images = facts;
+        (found, warnings)
     }
 
     fn look_up_all(&self, lookups: &[Lookup]) -> Vec<Result<ImageFacts, Error>> {
@@ -103,7 +108,7 @@ impl Resolver<'_> {
 }
 
 /// Where an image is asked for, and whether that is without TLS, if a mirror's URL says so.
-pub(crate) fn reference(name: &str, mirror: Option<&str>) -> Option<(Reference, Option<bool>)> {
+fn reference(name: &str, mirror: Option<&str>) -> Option<(Reference, Option<bool>)> {
     let reference: Reference = name.parse().ok()?;
     let Some(mirror) = mirror.filter(|_| reference.registry() == DOCKER_HUB) else {
         return Some((reference, None));
@@ -116,6 +121,23 @@ pub(crate) fn reference(name: &str, mirror: Option<&str>) -> Option<(Reference, 
         None => Reference::with_tag(host, repository, reference.tag().unwrap_or("latest").into()),
     };
     Some((mirrored, scheme.map(|scheme| scheme == "http")))
+}
+
+/// Asks the registry of one image what its name stands for now. None if it does not say.
+pub(crate) fn with_digest<T>(
+    image: &str,
+    mirror: Option<&str>,
+    then: impl FnOnce(&Repository, Text) -> T,
+) -> Option<T> {
+    let (reference, is_plain) = reference(image, mirror)?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().ok()?;
+    let registry = Registry::new(runtime.handle(), reference.registry(), is_plain).ok()?;
+    let repository = registry.open(reference.clone()).ok()?;
+    let digest = match reference.digest() {
+        Some(digest) => digest.into(),
+        None => repository.digest(reference.tag().unwrap_or("latest")).ok()?,
+    };
+    Some(then(&repository, digest))
 }
 
 fn look_up(

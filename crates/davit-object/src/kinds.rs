@@ -88,6 +88,7 @@ table! {
     INGRESS = kind(NETWORKING, "Ingress", "ingresses").listed(IfAllowed);
     INGRESS_CLASS = kind(NETWORKING, "IngressClass", "ingressclasses").cluster_wide();
     LEASE = kind("coordination.k8s.io/v1", "Lease", "leases");
+    LIMIT_RANGE = kind("v1", "LimitRange", "limitranges").listed(IfAllowed);
     MUTATING_WEBHOOK_CONFIGURATION =
         kind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations")
             .cluster_wide();
@@ -98,6 +99,7 @@ table! {
     POD_TEMPLATE = kind("v1", "PodTemplate", "podtemplates").with_pods(&["template"]);
     REPLICA_SET = kind("apps/v1", "ReplicaSet", "replicasets").with_pods(USUAL_TEMPLATE);
     REPLICATION_CONTROLLER = kind("v1", "ReplicationController", "replicationcontrollers").with_pods(USUAL_TEMPLATE);
+    RESOURCE_QUOTA = kind("v1", "ResourceQuota", "resourcequotas").listed(IfAllowed);
     SERVICE_MONITOR = kind("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors");
     STATEFUL_SET = kind("apps/v1", "StatefulSet", "statefulsets").with_pods(USUAL_TEMPLATE).listed(Always);
     STORAGE_CLASS = kind("storage.k8s.io/v1", "StorageClass", "storageclasses").cluster_wide();

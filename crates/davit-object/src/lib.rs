@@ -10,6 +10,7 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+pub mod affinity;
 mod graph;
 pub mod helper;
 mod id;

@@ -51,7 +51,7 @@ pub const MOUNTED_BY: &str = "davit.dev/mounted-by";
 pub const TRANSFER: &str = "davit.dev/transfer";
 /// The label with the number of the revision that a Secret holds.
 pub const REVISION: &str = "davit.dev/revision";
-/// The label of the pods that keep to one node, since they share a ReadWriteOnce PersistentVolumeClaim.
+/// The label of the pods that keep to one node, since they share ReadWriteOnce PersistentVolumeClaims. It names the first.
 pub const SAME_NODE: &str = "davit.dev/same-node";
 /// The annotation of the Job that gives the PersistentVolumeClaim of this name its first content.
 pub const FILLS: &str = "davit.dev/fills";

@@ -7,6 +7,9 @@ use davit_document::{Node, Span, Text};
 
 use crate::{Object, ObjectId};
 
+/// For how long many clusters keep what a name has led to, or that it has led nowhere.
+pub const DNS_CACHE: Duration = Duration::from_secs(30);
+
 #[derive(Clone, Default)]
 pub struct Release {
     /// Each Job comes after the Jobs that it waits for.
@@ -21,6 +24,8 @@ pub struct Release {
     pub lock: Node,
     /// A revision does not keep these.
     pub unset: Vec<UnsetVariable>,
+    /// The images that their registries do not have, although a node may. A revision does not keep these.
+    pub missing_images: Vec<Text>,
 }
 
 /// A variable that is not set, and a place that would have got its value.
@@ -48,6 +53,8 @@ pub struct Service {
     pub is_parent: bool,
     pub ports: Vec<Port>,
     pub dependencies: Vec<Dependency>,
+    /// The services that the settings of its pod name as hosts. A revision does not keep these.
+    pub connects_to: Vec<Text>,
     /// When Docker would call a container unhealthy whose `healthcheck` has never passed.
     pub unhealthy_after: Option<Duration>,
     /// The names of variables that cannot be keys of a Secret as they are.

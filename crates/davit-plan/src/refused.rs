@@ -32,6 +32,11 @@ pub fn explain_forbidden(cause: &str) -> (Code, &'static str) {
         (Code::QuotaExceeded, "ask for fewer replicas or resources, or have the namespace's ResourceQuota raised")
     } else if cause.contains("failed quota") {
         (Code::QuotaExceeded, "the namespace has a ResourceQuota, so set `deploy.resources.limits` and `reservations`")
+    } else if cause.contains(" usage per ") || cause.contains(" ratio per ") {
+        (
+            Code::LimitRange,
+            "keep `deploy.resources.limits` and `reservations` within what `kubectl describe limitrange` shows",
+        )
     } else if cause.contains("violates PodSecurity") {
         let help = "remove what the namespace's Pod Security level forbids. For `restricted`, a service needs:\n\
                     user: \"1000\"\ncap_drop: [ALL]\nsecurity_opt: [\"no-new-privileges:true\"]\n\

@@ -1,9 +1,11 @@
 //! Converts a project with the images that it is to run.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use davit_compose::Project;
 use davit_convert::{Converters, Options};
-use davit_document::{Code, Disk, Report, Severity, Span, Text};
-use davit_image::Lock;
+use davit_document::{Code, Diagnostic, Disk, Report, Severity, Span, Text};
+use davit_image::{Lock, Login};
 use davit_object::Release;
 use davit_object::release::UnsetVariable;
 
@@ -21,10 +23,8 @@ pub fn convert(
     options.facts = images.images.clone();
     options.built = images.built.keys().cloned().collect();
     options.images.extend(images.built.iter().map(|(service, image)| (service.to_string(), image.to_string())));
-    for image in davit_image::wanted(project, &options.images).into_iter().filter(|_| image_options.shares_logins) {
-        if let Some(login) = davit_image::pull_secret(&image.name) {
-            options.logins.extend(image.services.into_iter().map(|service| (service, login.clone())));
-        }
+    if image_options.shares_logins {
+        options.logins = logins(project, &options, report);
     }
     let (unset, mut checks) = (unset_variables(project, report), Report::default());
     let converted = if matches!(purpose, Purpose::Import | Purpose::Names) {
@@ -42,7 +42,33 @@ pub fn convert(
         report.retain_unprinted(|message| purpose != Purpose::OneOff || message.severity == Severity::Error);
         converted
     };
-    (Release { lock: images.to_node(), unset, ..converted.release }, converted.helper_image)
+    let missing_images = images.missing.clone();
+    (Release { lock: images.to_node(), unset, missing_images, ..converted.release }, converted.helper_image)
+}
+
+/// By service, the logins for its image and for the helper image, which its pod may run too.
+fn logins(project: &Project, options: &Options, report: &mut Report) -> BTreeMap<Text, Text> {
+    let of_helper = Login::for_image(&crate::helper_image(Some(project), options.helper_image.as_deref()));
+    let (mut logins, mut expiring) = (BTreeMap::new(), BTreeSet::new());
+    for image in davit_image::wanted(project, &options.images) {
+        let own = Login::for_image(&image.name);
+        let all = Vec::from_iter(own.iter().chain(&of_helper));
+        expiring.extend(all.iter().filter(|login| login.expires()).map(|login| login.host.clone()));
+        let secret = (!all.is_empty()).then(|| davit_image::pull_secret(all));
+        logins.extend(image.services.into_iter().filter_map(|service| Some((service, secret.clone()?))));
+    }
+    if logins.is_empty() {
+        let message = "`--with-registry-auth` has found no login for any of the project's images";
+        report.add(Diagnostic::warning(Code::NoLogin, message).help("log in with `docker login REGISTRY`"));
+    }
+    for host in expiring {
+        let message = format!(
+            "the login for `{host}` expires within hours; after that, a pod cannot start on a node that lacks its image"
+        );
+        let help = "give the nodes their own access to that registry, and leave out `--with-registry-auth`";
+        report.add(Diagnostic::warning(Code::LoginExpires, message).help(help));
+    }
+    logins
 }
 
 fn unset_variables(project: &Project, report: &Report) -> Vec<UnsetVariable> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use davit_compose::Project;
 use davit_convert::Home;
 use davit_document::{Code, Diagnostic, Disk, Report, Text};
-use davit_image::{Delivery, LOCK_FILE, Lock, Resolver, Wanted};
+use davit_image::{Builds, Delivery, LOCK_FILE, Lock, Resolver, USUAL_PLATFORM, Wanted};
 
 /// What the command line says about images.
 #[derive(Default)]
@@ -143,7 +143,7 @@ impl LockFile<'_> {
             platform_of_nodes: lookups.platform_of_nodes,
             progress: lookups.progress,
         };
-        let (facts, warnings) = resolver.resolve(&Vec::from_iter(wanted));
+        let (found, warnings) = resolver.resolve(&Vec::from_iter(wanted));
         report.diagnostics.extend(warnings);
 
         let is_public = |image: &&Wanted| {
@@ -154,9 +154,13 @@ impl LockFile<'_> {
         );
         let settled: BTreeSet<&str> = kept.iter().flat_map(|image| &image.services).map(Text::as_str).collect();
         let others = project.services.iter().chain(&project.inactive).map(|service| service.name.value.as_str());
-        let (mut found, mut lock) = (Lock::default(), file.clone());
-        lock.note(options.scope.as_deref(), &kept, &facts, &others.filter(|name| !settled.contains(name)).collect());
-        found.images = facts;
+        let mut lock = file.clone();
+        lock.note(
+            options.scope.as_deref(),
+            &kept,
+            &found.images,
+            &others.filter(|name| !settled.contains(name)).collect(),
+        );
         (found, Some(lock).filter(|lock| lock != file))
     }
 
@@ -167,8 +171,30 @@ impl LockFile<'_> {
         }
     }
 
+    /// What to build for. None leaves it to the engine, which is right for a cluster on this machine.
+    pub fn platform(
+        self,
+        (builds, delivery): (&Builds, Option<&Delivery>),
+        of_nodes: Option<Text>,
+        running: &Lock,
+        report: &mut Report,
+    ) -> Option<Text> {
+        let known = self.options.platform.clone().or(of_nodes);
+        if known.is_some() || !delivery.is_some_and(|delivery| builds.pushes_without_platform(delivery)) {
+            return known;
+        }
+        let of_last_build = running.built.values().find_map(|image| Some(running.images.get(image)?.platform.clone()));
+        Some(of_last_build.unwrap_or_else(|| {
+            let message = format!("davit cannot list the cluster's nodes, so it builds for `{USUAL_PLATFORM}`");
+            report.add(
+                Diagnostic::note(Code::PlatformAssumed, message).help("for other nodes, pass `--platform linux/arm64`"),
+            );
+            USUAL_PLATFORM.into()
+        }))
+    }
+
     /// Notes what the builds read and what they leave out.
-    pub fn report_on_builds(self, builds: &davit_image::Builds, disk: &Disk, report: &mut Report) {
+    pub fn report_on_builds(self, builds: &Builds, disk: &Disk, report: &mut Report) {
         let built = builds.services();
         davit_convert::note_builds(self.project, |service| built.contains(service), disk);
         disk.name_outside(&self.project.folder, report);

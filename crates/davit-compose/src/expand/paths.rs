@@ -11,7 +11,7 @@ use crate::syntax::mount::is_windows_path;
 impl Expansion<'_> {
     pub(super) fn absolute(&self, path: &str) -> Text {
         let joined = match (path.strip_prefix('~'), self.home) {
-            (Some(rest), Some(home)) => Path::new(home).join(rest.trim_start_matches('/')),
+            (Some(rest), Some(home)) => Path::new(home).join(rest.trim_start_matches(std::path::is_separator)),
             _ if path.starts_with('/') || is_windows_path(path) => return path.into(),
             _ => self.base.join(path),
         };

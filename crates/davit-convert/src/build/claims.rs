@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, Text, text};
 use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
 use davit_object::marks::CLAIM_ROOT;
 use davit_object::{Role, quantity};
+use sha2::{Digest, Sha256};
 
 use super::helper::{FILL, Fill, helper, pull_policy, script_container};
 use super::inputs::PodInputs;
 use super::security::{self, User};
-use super::{encryption, first_use, resources};
+use super::{docker_defaults, encryption, first_use, resources};
 use crate::labels::{ServiceLabel as Label, Setting, VolumeLabel};
 use crate::plan::{Access, Mount, Plan, Service, Volume};
 
@@ -31,16 +33,33 @@ fn writers<'u, 'p>(volume: &Volume, uses: &'u [Use<'p>]) -> impl Iterator<Item =
     uses.iter().filter(|(_, mount)| !mount.read_only && volume.access != Access::External)
 }
 
-/// The first user other than root that is known to write to the volume.
-fn non_root_writer(volume: &Volume, uses: &[Use]) -> Option<User> {
-    writers(volume, uses).filter_map(|(service, _)| security::numeric_user(service)).find(|user| user.uid != 0)
+/// The first user other than root that is known to write to the volume. OpenShift does not go by the image's.
+fn non_root_writer(plan: &Plan, volume: &Volume, uses: &[Use]) -> Option<User> {
+    let services = writers(volume, uses).map(|(service, _)| service);
+    let known = services.filter(|service| !plan.settings.openshift || !service.get(Key::User).is_blank());
+    known.filter_map(|service| security::numeric_user(service)).find(|user| user.uid != 0)
+}
+
+/// Under SELinux each pod gets a level of its own, and the last to mount a disk locks the others out. Those may be the
+/// services that share it, or the pods of `run` and `volumes`. OpenShift has one level for each namespace.
+pub(super) fn se_linux_options(plan: &Plan, pod: usize) -> Option<Map> {
+    let has_disk =
+        uses(plan, pod).keys().any(|key| matches!(plan.volumes[*key].access, Access::Unshared | Access::Node));
+    if !has_disk || !plan.style.has_docker_defaults || plan.settings.openshift || docker_defaults::is_windows(plan, pod)
+    {
+        return None;
+    }
+    // Three categories, since the runtime's own levels have two.
+    let hash = Sha256::digest(plan.node_group(pod).map_or(&plan.parent(pod).identity.name, |group| &group.name));
+    let categories = hash.iter().zip([0, 256, 512]).map(|(byte, first)| format!("c{}", first + u16::from(*byte)));
+    Some(Map::of("level", format!("s0:{}", Vec::from_iter(categories).join(","))))
 }
 
 /// The group that lets such a user write, as Docker would have.
 pub(super) fn fs_group(plan: &Plan, pod: usize, is_rootless: bool) -> Option<i64> {
     let user = uses(plan, pod).iter().rev().find_map(|(key, uses)| match &plan.volumes[*key] {
         volume if first_use::is_automatic(plan, volume) => first_use::group(plan, volume, pod).filter(|_| is_rootless),
-        volume => non_root_writer(volume, uses),
+        volume => non_root_writer(plan, volume, uses),
     });
     Some(user?.ids().1)
 }
@@ -55,7 +74,8 @@ pub(super) fn add(plan: &Plan, pod: usize, inputs: &mut PodInputs, report: &mut 
             false => inputs.preparations.extend(preparations(plan, volume, &uses, report)),
         }
         let has_owner = is_automatic && (volume.bind().is_none() || first_use::volume_owner(plan, volume).is_some());
-        let may_not_write = |service: &Service| !has_owner && !inputs.has_fs_group && security::is_not_root(service);
+        let has_group = inputs.has_fs_group || plan.settings.openshift;
+        let may_not_write = |service: &Service| !has_owner && !has_group && security::is_not_root(service);
         for (service, mount) in writers(volume, &uses).filter(|(service, _)| may_not_write(service)) {
             let message = format!(
                 "service `{}` runs as a non-root user and may be unable to write to volume `{key}`",
@@ -113,7 +133,7 @@ fn preparations(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Report)
     let filler = uses.iter().find(|(service, mount)| fills(service) && mount.subpath.is_none());
     let fill = filler.map(|(service, mount)| fill(service, mount, name, folder.unwrap_or_default(), report));
     // The kubelet would make the folder as root, and a database insists on owning it.
-    let own = non_root_writer(volume, uses).zip(folder).map(|(user, folder)| {
+    let own = non_root_writer(plan, volume, uses).zip(folder).map(|(user, folder)| {
         let script = r#"mkdir -p "/davit-volume/$1" || true"#;
         helper(plan, &text!("own-{name}"), script, &[folder.into()], Some(user))
             .with("volumeMounts", whole_volume(name))

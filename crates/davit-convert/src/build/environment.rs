@@ -65,7 +65,8 @@ pub(super) fn fields(
     }
     if !texts.is_empty() {
         let texts: Map = texts.into_iter().map(|(variable, value)| (data_key(variable), value)).collect();
-        inputs.objects.push(secret(service, &name, Role::Environment, true, (plan.style.secret)(texts)));
+        let is_live = service.labels.is_off(Label::Freeze);
+        inputs.objects.push(secret(service, (&name, Role::Environment), true, is_live, (plan.style.secret)(texts)));
     }
     fields.with_any("env", env)
 }
@@ -79,7 +80,9 @@ pub(super) fn pull_secrets(plan: &Plan, pod: usize) -> (Node, Vec<Object>) {
             let name = text!("{}-image-pull-secret", service.identity.name);
             let fields =
                 (plan.style.secret)(Map::of(".dockerconfigjson", login)).with("type", "kubernetes.io/dockerconfigjson");
-            secrets.push(secret(service, &name, Role::Other, plan.style.annotates_all, fields));
+            // No pod reads it, so a new token must restart none.
+            let is_live = plan.freeze() != Freeze::Off || service.labels.is_off(Label::Freeze);
+            secrets.push(secret(service, (&name, Role::Other), plan.style.annotates_all, is_live, fields));
             names.push(name);
         }
         let existing = service.labels.text(Label::ImagePullSecretName).map(Text::from);
@@ -88,10 +91,9 @@ pub(super) fn pull_secrets(plan: &Plan, pod: usize) -> (Node, Vec<Object>) {
     (Node::list(names.into_iter().map(|name| Map::of("name", name))), secrets)
 }
 
-fn secret(service: &Service, name: &str, role: Role, is_annotated: bool, fields: Map) -> Object {
+fn secret(service: &Service, (name, role): (&str, Role), is_annotated: bool, is_live: bool, fields: Map) -> Object {
     let annotations = if is_annotated { labelled_annotations(service, SECRET.name) } else { Map::new() };
-    let identity = live_if(&service.identity, service.labels.is_off(Label::Freeze));
-    identity.annotated_object(SECRET, name, role, annotations, fields)
+    live_if(&service.identity, is_live).annotated_object(SECRET, name, role, annotations, fields)
 }
 
 fn from_secret(variable: &Text, secret: &str, key: &str) -> Node {

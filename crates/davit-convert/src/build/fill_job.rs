@@ -9,7 +9,7 @@ use davit_object::{Object, Role};
 use davit_pods::Freezer;
 
 use super::inputs::PodInputs;
-use super::{first_use, workload};
+use super::{first_use, node_groups, workload};
 use crate::plan::{Mount, Plan};
 
 /// For each shared volume, the pods that mount it with their templates.
@@ -50,15 +50,13 @@ fn job(plan: &Plan, key: &str, mounters: &[(usize, Node)], freezer: &Freezer) ->
         .flat_map(|spec| spec.get("imagePullSecrets").items())
         .map(|login| (login.get("name").text(), login.clone()));
     let (spec, last) = (first.get("spec"), inputs.preparations.pop());
+    let together = plan.node_group(*pod).map(node_groups::following);
+    let security = ["seLinuxOptions", "fsGroup", "fsGroupChangePolicy"];
     let pod = pick(spec, &["nodeSelector", "tolerations"])
-        .with_any("affinity", pick(spec.get("affinity"), &["nodeAffinity", "podAffinity"]))
+        .with_any("affinity", pick(spec.get("affinity"), &["nodeAffinity"]).with("podAffinity", together))
         .with_any(
             "securityContext",
-            if is_rootless {
-                pick(spec.get("securityContext"), &["fsGroup", "fsGroupChangePolicy"])
-            } else {
-                Map::new()
-            },
+            pick(spec.get("securityContext"), if is_rootless { &security } else { &security[..1] }),
         )
         .with_any("imagePullSecrets", Node::list(BTreeMap::from_iter(logins).into_values()))
         .with("automountServiceAccountToken", false)

@@ -2,7 +2,8 @@
 
 use davit_compose::Key;
 use davit_document::{Map, Node, Report, Text, text};
-use davit_object::helper::{Load, container, unprivileged, without_comments};
+use davit_object::Object;
+use davit_object::helper::{container, resources_like, unprivileged, without_comments};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
 use super::claims::whole_volume;
@@ -79,9 +80,18 @@ pub(super) fn in_image(
 /// A container that runs `script` with no permissions but those of `user`.
 pub(super) fn helper(plan: &Plan, purpose: &str, script: &str, arguments: &[Text], user: Option<User>) -> Map {
     let security = security_context(user.or((!plan.settings.openshift).then_some(NOBODY)));
-    script_container(purpose, &plan.settings.helper_image, script, arguments)
-        .with("resources", Load::Light.resources())
-        .with("securityContext", security)
+    script_container(purpose, &plan.settings.helper_image, script, arguments).with("securityContext", security)
+}
+
+/// Gives davit's init containers the resources of the pod's first container, unless they have some.
+pub(super) fn give_resources(workload: &mut Object) {
+    let resources = workload.containers().next().map(resources_like).unwrap_or_default();
+    let list = workload.pod_template_mut().and_then(|template| template.dig_mut(&["spec", "initContainers"]));
+    for container in list.into_iter().flat_map(Node::items_mut).filter(|_| !resources.is_empty()) {
+        if container.get("name").text().starts_with("davit-") && container.get("resources").is_null() {
+            container.set("resources", resources.clone());
+        }
+    }
 }
 
 /// The user's text reaches the script only as arguments, never as code.

@@ -29,6 +29,7 @@ mod monitor;
 mod mount_warnings;
 mod mounts;
 mod network;
+mod node_groups;
 mod order;
 mod overrides;
 mod own_name;
@@ -71,6 +72,8 @@ pub(crate) struct Built {
     pub(crate) workloads: Vec<ObjectId>,
     /// By pod: the positions of the objects that it was the first to need.
     pub(crate) positions: Vec<Range<usize>>,
+    /// By pod.
+    pub(crate) connections: Vec<Connections>,
     pub(crate) freezer: Freezer,
 }
 
@@ -78,7 +81,8 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let (mut library, mut files) = (overrides::library(plan, disk, report), Files::new(plan, disk));
     let needed_unready = order::needed_unready(plan);
     let draft = |pod| pod::draft(plan, pod, needed_unready.contains(&pod), &mut files, &mut library, report);
-    let drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
+    let mut drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
+    node_groups::share_constraints(plan, &mut drafts, report);
     network::check_port_clashes(plan, drafts.iter().map(|draft| &draft.connections), report);
     uploads::warn_of_content(plan, report);
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
@@ -86,9 +90,10 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
     let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets, plan.options.salt.as_deref());
     let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
-    let mut fill_jobs = FillJobs::default();
+    let (mut fill_jobs, mut connections) = (FillJobs::default(), vec![Connections::default(); plan.pods.len()]);
     for mut draft in drafts {
         let (pod, lists_unready, start) = (draft.pod, draft.lists_unready, objects.len());
+        connections[pod] = std::mem::take(&mut draft.connections);
         let waits = order::waits(plan, pod, &finished, report);
         if plan.options.waits == Waits::Pods {
             waits.add_to(plan, &mut draft);
@@ -109,7 +114,7 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
 
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();
-    Built { objects, workloads, positions, freezer }
+    Built { objects, workloads, positions, connections, freezer }
 }
 
 /// What each pod connects to.

@@ -1,37 +1,21 @@
 //! Which nodes a pod runs on.
 
 use davit_compose::Key;
-use davit_document::{Code, Map, Node, Report};
-use davit_object::marks::SAME_NODE;
+use davit_document::{Code, Diagnostic, Map, Node, Report};
+use davit_object::affinity::{self, HOSTNAME, REQUIRED, on_node_of};
 use davit_object::names::{is_dns_name, is_label_value, is_metadata_key};
 
-use crate::plan::{Access, Mount, Plan, Service, WorkloadKind};
-
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const HOSTNAME: &str = "kubernetes.io/hostname";
+use super::node_groups;
+use crate::plan::{Plan, Service, WorkloadKind};
 
 pub(super) fn fields(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
     let platforms: Vec<Node> = plan.services_of(parent.pod).filter_map(|service| platform(service, report)).collect();
     let runtime = runtime(parent, report);
     let placement = parent.deploy(Key::Placement);
-    let constraints = placement.get(Key::Constraints).items().iter().filter_map(|constraint| {
-            let Some(requirement) = requirement(constraint.text()) else {
-let help = "Compose ignores it too; only `node.labels.*`, `node.hostname` and `node.platform.*` have an equivalent in Kubernetes";
-report.add(parent.not_carried(constraint, "this constraint", help));
-return None;
-};
-if constraint.text().contains("==") && !constraint.text().contains("node.platform.") {
-let message = "Compose ignores this constraint, but in the cluster the pod stays Pending unless a node meets it";
-report.add(parent.warning(Code::ClusterMustAllow, message).at(constraint.span, "").help("label a node, or remove the constraint"));
-}
-Some(requirement)
-});
-    let constraints: Vec<Map> = constraints.collect();
-    let nodes = (!constraints.is_empty()).then(|| {
-        let terms = Map::of("nodeSelectorTerms", vec![Map::of("matchExpressions", constraints)]);
-        Map::of(REQUIRED, terms)
-    });
-    let together = same_node(plan, parent.pod).map(|labels| Map::of(REQUIRED, vec![on_node_of(labels)]));
+    let constraints = placement.get(Key::Constraints).items().iter();
+    let constraints = Vec::from_iter(constraints.filter_map(|constraint| carried(parent, constraint, report)));
+    let nodes = (!constraints.is_empty()).then(|| affinity::on_nodes(Map::of("matchExpressions", constraints)));
+    let together = node_groups::affinity(plan, parent.pod);
     let apart = anti_affinity(plan, parent, report).filter(|apart| together.is_none() || apart.contains(REQUIRED));
     let affinity = Map::new().with("nodeAffinity", nodes).with("podAffinity", together).with("podAntiAffinity", apart);
     let spreads = spreads(plan, parent, placement.get(Key::Preferences).items(), report);
@@ -41,22 +25,31 @@ Some(requirement)
         .with_any("topologySpreadConstraints", spreads)
 }
 
-/// The label of a pod that shares a volume on one node. All such pods of a ref have the same, since a label for each
-/// volume would change with the project, and let a new pod start on another node than the old ones.
-pub(super) fn same_node(plan: &Plan, pod: usize) -> Option<Map> {
-    let mut volumes = plan.services_of(pod).flat_map(|service| &service.mounts).filter_map(Mount::volume);
-    let is_needed = volumes.any(|key| plan.volumes[key].access == Access::Node);
-    is_needed.then(|| Map::of(SAME_NODE, plan.naming.group(plan.parent(pod).is_singleton())))
-}
-
-fn on_node_of(labels: Map) -> Map {
-    Map::of("labelSelector", Map::of("matchLabels", labels)).with("topologyKey", HOSTNAME)
+fn carried(parent: &Service, constraint: &Node, report: &mut Report) -> Option<Node> {
+    let Some(requirement) = requirement(constraint.text()) else {
+        let help = "Compose ignores it too; only `node.labels.*`, `node.hostname` and `node.platform.*` have an equivalent in Kubernetes";
+        report.add(parent.not_carried(constraint, "this constraint", help));
+        return None;
+    };
+    if constraint.text().contains("==") && !constraint.text().contains("node.platform.") {
+        let message =
+            "Compose ignores this constraint, but in the cluster the pod stays Pending unless a node meets it";
+        let warning = parent.warning(Code::ClusterMustAllow, message).at(constraint.span, "");
+        report.add(warning.help("label a node, or remove the constraint"));
+    }
+    Some(Node::from(requirement).at(constraint.span))
 }
 
 fn anti_affinity(plan: &Plan, parent: &Service, report: &mut Report) -> Option<Map> {
     let per_node = parent.deploy(Key::Placement).get(Key::MaxReplicasPerNode);
     match per_node.as_int() {
         Some(1) => {
+            if plan.node_group(parent.pod).is_some() && parent.replicas() > 1 {
+                let message =
+                    format!("the replicas of `{}` share a volume, so they cannot run on a node each", parent.name());
+                let error = Diagnostic::error(Code::PlacementConflict, message).at(per_node.span, "");
+                report.add(error.help(node_groups::SHARE_ACROSS_NODES));
+            }
             return Some(Map::of(REQUIRED, vec![on_node_of(plan.selector(parent))]));
         }
         Some(2..) => report.add(
@@ -89,7 +82,9 @@ fn spreads(plan: &Plan, parent: &Service, preferences: &[Node], report: &mut Rep
 
 fn platform(service: &Service, report: &mut Report) -> Option<Node> {
     let platform = service.get(Key::Platform);
-    let (system, architecture) = match platform.text().split('/').collect::<Vec<_>>()[..] {
+    // davit builds an image for one platform, and the nodes may differ in theirs.
+    let built = service.image.facts.as_ref().filter(|_| service.image.is_built).map_or("", |facts| &facts.platform);
+    let (system, architecture) = match platform.as_str().unwrap_or(built).split('/').collect::<Vec<_>>()[..] {
         [""] => return None,
         [system @ ("linux" | "windows")] => (system, None),
         [system @ ("linux" | "windows"), architecture, ..] if is_label_value(architecture) => {

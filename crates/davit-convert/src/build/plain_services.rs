@@ -121,7 +121,8 @@ fn settings(plan: &Plan, parent: &Service, labels: &Labels<Label>, report: &mut 
         report
             .add(error.at(labels.span(Label::PlainPortType), "").help("use `LoadBalancer`, `NodePort` or `ClusterIP`"));
     }
-    let policy = (service_type != "ClusterIP").then(|| labels.text(Label::PlainPortTrafficPolicy).unwrap_or("Local"));
+    let usual = if service_type == "NodePort" { plan.style.node_port_policy } else { "Local" };
+    let policy = (service_type != "ClusterIP").then(|| labels.text(Label::PlainPortTrafficPolicy).unwrap_or(usual));
     let health_label = Label::PlainPortHealthCheckNodePort;
     let mut health_port = labels.number(health_label);
     if health_port.take_if(|_| service_type != "LoadBalancer" || policy != Some("Local")).is_some() {

@@ -9,8 +9,8 @@ use super::files::Files;
 use super::host_names::Rewriter;
 use super::inputs::{PodInputs, PodVolumes};
 use super::{
-    claims, container, dns, docker_defaults, environment, first_use, hooks, metadata, network, overrides, own_name,
-    placement, policies, published, security,
+    claims, container, dns, docker_defaults, environment, first_use, hooks, metadata, network, node_groups, overrides,
+    own_name, placement, policies, published, security,
 };
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{ContainerType, Plan};
@@ -81,6 +81,7 @@ pub(super) fn draft(
         spec.extend(dns::fields(plan, service, spec.get("hostAliases"), report));
     }
     security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
+    security.set("seLinuxOptions", claims::se_linux_options(plan, pod));
     let has_host_network = overridden(&["hostNetwork"]).or(spec.get("hostNetwork")).is_some_and(Node::is_true);
     let security = docker_defaults::security(plan, pod, has_host_network, security);
     let (pull_secret_names, pull_secrets) = environment::pull_secrets(plan, pod);
@@ -107,7 +108,7 @@ pub(super) fn draft(
         .labels
         .clone()
         .with_all(network_labels.unwrap_or_default())
-        .with_all(placement::same_node(plan, pod).unwrap_or_default());
+        .with_all(plan.node_group(pod).map(node_groups::label).unwrap_or_default());
     let metadata = Map::of("labels", labels).with_any("annotations", annotations);
     let init_containers = preparations.into_iter().chain(early).collect();
     PodDraft {

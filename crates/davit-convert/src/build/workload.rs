@@ -11,7 +11,7 @@ use davit_pods::Freezer;
 
 use super::metadata::{annotated, labelled_annotations, legal_annotations};
 use super::pod::PodDraft;
-use super::{docker_defaults, replicas};
+use super::{docker_defaults, helper, replicas};
 use crate::labels::{Label as _, ServiceLabel as Label};
 use crate::plan::{ContainerType, Mount, Plan, Service, WorkloadKind};
 use crate::rollout::{Restart, restart, rolling_update, seconds_of, starts_first, update_config};
@@ -63,6 +63,7 @@ pub(super) fn build(
 
 /// The last steps for any workload.
 pub(super) fn finish(plan: &Plan, workload: &mut Object, freezer: &Freezer) {
+    helper::give_resources(workload);
     if plan.settings.qualifies_images {
         qualify_images(workload);
     }
@@ -136,9 +137,10 @@ fn ordered_claims(plan: &Plan, parent: &Service, claims: Vec<(Text, Node)>, repo
     Node::list(parent.ordered(Label::ClaimOrder, claims, is_called, report).into_iter().map(|(_, template)| template))
 }
 
+/// Pods that keep to one node can only leave it together, so a budget would keep them there for ever.
 fn disruption_budget(plan: &Plan, parent: &Service) -> Option<Object> {
     let has_replicas = matches!(plan.kind(parent), WorkloadKind::Deployment | WorkloadKind::StatefulSet);
-    (has_replicas && parent.replicas() > 1).then(|| {
+    (has_replicas && parent.replicas() > 1 && plan.node_group(parent.pod).is_none()).then(|| {
         let spec = (plan.style.budget)().with("selector", Map::of("matchLabels", plan.selector(parent)));
         annotated(parent, POD_DISRUPTION_BUDGET, &parent.identity.name, Role::Other, Map::of("spec", spec))
     })

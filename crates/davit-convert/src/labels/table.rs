@@ -101,7 +101,7 @@ labels! {
         ExposePortPath: Route, ["expose.PORT.path"], UrlPath, "As `expose.path`, for that port.";
         PlainPort: Plain, ["exposePlain.PORT"], Presence, "Opens that port through a further Service. So does each of the next four.";
         PlainPortType: Plain, ["exposePlain.PORT.type"], SERVICE_TYPE, "That Service's type; `LoadBalancer` by default. `ExternalName` leads nowhere, and is an error.";
-        PlainPortTrafficPolicy: Plain, ["exposePlain.PORT.externalTrafficPolicy"], TRAFFIC_POLICY, "`Local` by default.";
+        PlainPortTrafficPolicy: Plain, ["exposePlain.PORT.externalTrafficPolicy"], TRAFFIC_POLICY, "`Local` by default, and `Cluster` for a `NodePort`.";
         PlainPortHealthCheckNodePort: Plain, ["exposePlain.PORT.healthCheckNodePort"], PORT, "For a `LoadBalancer` with the policy `Local`.";
         PlainPortNodePort: Plain, ["exposePlain.PORT.nodePort"], PORT, "The port on each node.";
         Plain: Plain, ["exposePlain"], Presence, "Opens all its ports.";
@@ -141,7 +141,7 @@ labels! {
         Size: General, ["size"], Size, "The size of the PersistentVolumeClaim (PVC). The default is `--volume-size`, `x-davit.volumeSize` or 1Gi. `10G`, `10Gi` and `10GiB` are the same.";
         Shared: General, ["shared"], FlagOr("node"), "One PVC that several services and replicas may mount. It is ReadWriteMany, or with `node` ReadWriteOnce, and the pods keep to one node.";
         Singleton: General, ["singleton"], Flag, "One PVC for all refs. The services that mount it must be singletons too.";
-        StorageClass: General, ["storageClass"], Name, "The PVC's storage class.";
+        StorageClass: General, ["storageClass"], Name, "The PVC's storage class. The default is `x-davit.storageClass`, or else the cluster's default class.";
         SubPath: General, ["subPath"], Flag, "`false` mounts the root of the PVC in place of its folder `data`.";
         FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path. With `--auto` that is the default, and happens once.";
     }

@@ -27,9 +27,10 @@ pub(crate) use self::hosts::{Host, Hosts, Spelling};
 pub(crate) use self::mounts::{FileStore, Mount, VolumeSource};
 pub(crate) use self::pods::{ContainerType, Pod, WorkloadKind};
 pub(crate) use self::service::Service;
+pub(crate) use self::sharing::NodeGroup;
 pub(crate) use self::volumes::{Access, Volume, existing_name, external_expected};
 use crate::images::Image;
-use crate::labels::{self, ServiceLabel as Label};
+use crate::labels::{self, ServiceLabel as Label, VolumeLabel};
 use crate::naming::{Naming, collision};
 use crate::options::{Options, Settings};
 use crate::style::{self, Style};
@@ -48,6 +49,7 @@ pub(crate) struct Plan<'a> {
     inactive: Vec<Service<'a>>,
     pub(crate) decisions: Decisions,
     pub(crate) pods: Vec<Pod>,
+    pub(crate) node_groups: Vec<NodeGroup>,
     pub(crate) volumes: BTreeMap<Text, Volume>,
     pub(crate) hosts: Hosts,
 }
@@ -69,7 +71,7 @@ impl<'a> Plan<'a> {
         let inactive = project.inactive.iter().filter(|_| settings.is_auto);
         let inactive =
             inactive.map(|compose| service(compose, images, &naming, &style, &mut Report::default())).collect();
-        let (pods, volumes, hosts) = Default::default();
+        let (pods, node_groups, volumes, hosts) = Default::default();
         let mut plan = Plan {
             project,
             options,
@@ -81,6 +83,7 @@ impl<'a> Plan<'a> {
             inactive,
             decisions,
             pods,
+            node_groups,
             volumes,
             hosts,
         };
@@ -89,6 +92,9 @@ impl<'a> Plan<'a> {
             plan.dependencies(&plan.services[id]).map(|(other, _)| other.id).collect()
         });
         mounts::resolve(&mut plan, &order, disk, report);
+        for volume in plan.volumes.values_mut().filter(|volume| volume.access != Access::External) {
+            volume.labels.fill(VolumeLabel::StorageClass, plan.settings.storage_class.as_ref());
+        }
         pods::group(&mut plan, &order, report);
         volumes::check(&plan, report);
         plan.hosts = Hosts::new(&plan, report);
@@ -127,6 +133,10 @@ impl<'a> Plan<'a> {
     /// The services of a pod, so that what the parent says comes last and counts.
     pub(crate) fn parent_last(&self, pod: usize) -> impl Iterator<Item = &Service<'a>> {
         self.parent_first(pod).skip(1).chain([self.parent(pod)])
+    }
+
+    pub(crate) fn node_group(&self, pod: usize) -> Option<&NodeGroup> {
+        self.pods[pod].node_group.map(|position| &self.node_groups[position])
     }
 
     pub(crate) fn kind(&self, service: &Service) -> WorkloadKind {

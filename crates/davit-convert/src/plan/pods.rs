@@ -14,6 +14,8 @@ pub(crate) struct Pod {
     pub(crate) kind: WorkloadKind,
     /// Why it has that kind.
     pub(crate) reason: String,
+    /// A position among the plan's.
+    pub(super) node_group: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,7 +69,8 @@ pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
     }
     for parent in (0..hosts.len()).filter(|id| hosts[*id] == *id) {
         plan.services[parent].pod = plan.pods.len();
-        plan.pods.push(Pod { parent, services: Vec::new(), kind: WorkloadKind::Deployment, reason: String::new() });
+        let (services, reason, node_group) = Default::default();
+        plan.pods.push(Pod { parent, services, kind: WorkloadKind::Deployment, reason, node_group });
     }
     for &id in order {
         let pod = plan.services[root(&hosts, id)].pod;
@@ -79,6 +82,7 @@ pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
         plan.pods[pod].services.push(id);
     }
     sharing::decide(plan);
+    sharing::group(plan);
     for pod in 0..plan.pods.len() {
         order_parts(plan, pod, report);
         (plan.pods[pod].kind, plan.pods[pod].reason) = kind(plan, pod, &awaited_by, report);

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_compose::{Key, Project, Service};
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
+use davit_object::affinity::preferring_node_of;
 use davit_object::kinds::PERSISTENT_VOLUME_CLAIM as CLAIM;
 use davit_object::marks::{DATA_FOLDER, INSTANCE, KEEP, MANAGED_BY, NAME, REF};
 use davit_object::names::{NAME_LENGTH, legal_name, slug};
@@ -47,6 +48,8 @@ pub(super) const STYLE: Style = Style {
         _ if is_first => format!("-{}", kind.to_lowercase()),
         _ => ports.iter().take(1).map(|port| format!("-{port}")).collect(),
     },
+    // With `Local`, a node without the pod would drop the traffic.
+    node_port_policy: "Cluster",
     policy_port: |_, target| target,
     tls_secret: |name| text!("{name}-tls"),
     has_tls_entry_per_route: false,
@@ -111,14 +114,7 @@ impl Scheme for Names {
 }
 
 fn spreading(service: &Service, selector: Map) -> Option<Map> {
-    (replicas(service) > 1).then(|| {
-        let term =
-            Map::of("labelSelector", Map::of("matchLabels", selector)).with("topologyKey", "kubernetes.io/hostname");
-        Map::of(
-            "preferredDuringSchedulingIgnoredDuringExecution",
-            vec![Map::of("weight", 100_i64).with("podAffinityTerm", term)],
-        )
-    })
+    (replicas(service) > 1).then(|| preferring_node_of(selector))
 }
 
 /// Compose stops a container before it starts the next, unless told otherwise.

@@ -41,6 +41,8 @@ pub(crate) struct Style {
     pub(crate) parts_open_ports: bool,
     /// What ends the name of a Service for `exposePlain`: from its type, whether it is the first of that, and its ports.
     pub(crate) plain_suffix: fn(&str, bool, &[u16]) -> String,
+    /// The `externalTrafficPolicy` of a NodePort that has no label for it.
+    pub(crate) node_port_policy: &'static str,
     /// The port that a Cilium policy opens, from the published port and the container's.
     pub(crate) policy_port: fn(u16, u16) -> u16,
     /// The Secret with an Ingress's certificate, from the service's name.

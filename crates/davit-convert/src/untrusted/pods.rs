@@ -97,7 +97,9 @@ impl Check<'_> {
     }
 
     fn privileges(&mut self, context: &Node, workload: &Object) {
-        for key in PRIVILEGES.into_iter().filter(|key| is_set(context.get(key))) {
+        // An SELinux level gives no permission; a type does.
+        let is_level = |key: &str| context.get(key).entries().map(|(field, _)| field).eq(["level"]);
+        for key in PRIVILEGES.into_iter().filter(|key| is_set(context.get(key)) && !is_level(key)) {
             self.refuse(&format!("`{key}`"), context.get(key), workload);
         }
         for key in ["appArmorProfile", "seccompProfile"]

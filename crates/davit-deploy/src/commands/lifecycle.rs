@@ -27,7 +27,8 @@ impl Application<'_> {
     ) -> Result<(), Stop> {
         let (scope, identity) = (self.scope(), &self.scope().identity);
         let work = async {
-            let members = Members::all(identity, release, scope.read_running().await?)?.named(identity, &[""; 0])?;
+            let state = scope.with_lost_nodes(scope.read_running().await?).await;
+            let members = Members::all(identity, release, state)?.named(identity, &[""; 0])?;
             let running = Running { identity, release, members: &members, helper_image };
             let plan = match change {
                 Lifecycle::Stop { grace } => running.stop(named, grace),

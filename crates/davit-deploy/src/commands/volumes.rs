@@ -38,7 +38,7 @@ impl Application<'_> {
     ) -> Result<(), Stop> {
         let (scope, identity) = (self.scope(), &self.scope().identity);
         let work = async {
-            let (state, mut data) = (scope.read_running().await?, LocalData::default());
+            let (state, mut data) = (scope.with_lost_nodes(scope.read_running().await?).await, LocalData::default());
             data.export = Some(Export::begin(archive).map_err(|error| of_volume(name, error))?);
             let plan = |state: &ClusterState| Volumes { identity, release, state, helper_image }.export(name, index);
             Ok(self.plan_and_run(state, Consent::default(), &data, plan).await?)
@@ -59,6 +59,7 @@ impl Application<'_> {
         let (scope, identity) = (self.scope(), &self.scope().identity);
         let work = async {
             let state = self.read_in_turn(&release.objects, async || scope.read_running().await).await?;
+            let state = scope.with_lost_nodes(state).await;
             let (mut planned, mut data) = (Vec::new(), LocalData::default());
             for import in imports {
                 let (import, content) =

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use davit_changes::Cascade;
-use davit_document::{Code, Diagnostic, Map, Text};
+use davit_document::{Code, Diagnostic, Text};
 use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, POD};
 use davit_plan::objects::claims::volume_name;
+use davit_plan::objects::status::is_running;
 use davit_plan::operation::VolumeClaim;
 use davit_volume::{Error, Helper, Stamp};
 
 use super::Executor;
-use super::delete::delete;
 use crate::stop::of_volume;
 use crate::{Stop, all};
 
@@ -36,11 +36,6 @@ pub(super) enum Work {
     Swapping,
 }
 
-/// Root alone can keep the owners of all files, and only the cluster knows whether it allows root.
-pub(super) fn forbids_root(error: &davit_cluster::Error) -> bool {
-    error.has_status(400) || error.has_status(403)
-}
-
 impl OpenClaim {
     pub(super) fn failure(&self, error: Error) -> Stop {
         of_volume(self.claim.volume_name(), error)
@@ -60,27 +55,18 @@ impl Executor<'_> {
     }
 
     pub(super) async fn start_helper(&self, claim: &VolumeClaim, image: &str) -> Result<(), Stop> {
-        let (identity, pods) = (&self.scope.identity, self.usual(POD));
+        let identity = &self.scope.identity;
         let open = OpenClaim { claim: claim.clone(), image: image.into(), work: Work::Reading, stamp: None };
         self.open_claims.borrow_mut().entry(claim.name.clone()).or_insert(open);
         self.delete_helper(&claim.name, Cascade::Foreground).await?;
         let now = self.scope.read_kinds([POD, PERSISTENT_VOLUME_CLAIM]).await?;
-        let create = |as_root| {
-            let (metadata, spec) = claim.helper_pod(identity, &now, image, as_root);
-            pods.create(metadata, Map::of("spec", spec))
-        };
-        let pod = match create(true).await {
-            Err(error) if forbids_root(&error) => {
-                let pod = create(false).await?;
-                let message = "the namespace does not allow root, so davit works on volumes as the service's user, who gets all files that are copied in";
-                self.scope.console.message(Diagnostic::note(Code::OwnersNotKept, message));
-                pod
-            }
-            outcome => outcome?,
-        };
-        if let Some(said) =
-            self.await_pod(&pod, START_LIMIT, |pod| pod.status().get("phase").text() == "Running").await?
-        {
+        let (metadata, specs) = claim.helper_pod(identity, &now, image);
+        let (pod, is_first_choice) = self.create_pod(metadata, specs).await?;
+        if !is_first_choice {
+            let message = "the namespace does not allow root, so davit works on volumes as the service's user, who gets all files that are copied in";
+            self.scope.console.message(Diagnostic::note(Code::OwnersNotKept, message));
+        }
+        if let Some(said) = self.await_pod(&pod, START_LIMIT, is_running).await? {
             return Err(of_volume(claim.volume_name(), Error::Script(said)));
         }
         self.mend(&claim.name).await
@@ -103,11 +89,7 @@ impl Executor<'_> {
     }
 
     async fn delete_helper(&self, claim: &str, cascade: Cascade) -> Result<(), Stop> {
-        let pods = self.usual(POD);
-        match pods.get(&VolumeClaim::helper_name(&self.scope.identity, claim)).await? {
-            Some(pod) => delete(&pods, &pod, cascade).await,
-            None => Ok(()),
-        }
+        self.delete_pod(&VolumeClaim::helper_name(&self.scope.identity, claim), cascade).await
     }
 
     /// Ends any work on volumes, however far it has come, and starts what has been paused.
@@ -120,6 +102,10 @@ impl Executor<'_> {
             self.start_helper(&claim, &image).await?;
             self.stop_helper(&claim.name).await
         };
+        for name in self.trial_pods.take() {
+            // The next run deletes it otherwise.
+            drop(self.delete_pod(&name, Cascade::Background).await);
+        }
         let open = Vec::from_iter(self.open_claims.borrow().values().cloned());
         let closed: Result<Vec<()>, Stop> =
             futures::future::join_all(open.into_iter().map(close)).await.into_iter().collect();

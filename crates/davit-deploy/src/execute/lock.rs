@@ -1,4 +1,4 @@
-//! The Leases by which runs take turns.
+//! The leases by which runs take turns. Each is a ConfigMap, since EKS does not let an editor write a Lease object.
 
 use std::future::poll_fn;
 use std::ops::ControlFlow::{Break, Continue};
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use davit_cluster::Error;
 use davit_document::{Code, Diagnostic, Map, Text, text};
 use davit_object::Object;
-use davit_object::kinds::LEASE;
+use davit_object::kinds::CONFIG_MAP;
 use jiff::Timestamp;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -16,7 +16,7 @@ use super::Executor;
 use crate::Stop;
 use crate::wait::poll;
 
-/// A Lease that has not been renewed for this long belongs to a run that was killed.
+/// A lease that has not been renewed for this long belongs to a run that was killed.
 const EXPIRY: Duration = Duration::from_secs(10);
 /// Its holder does nothing once it is this old, until it is renewed.
 const TRUSTED: Duration = Duration::from_secs(8);
@@ -26,7 +26,7 @@ const OUTAGE: Duration = Duration::from_secs(30);
 /// For how long a run waits for its turn.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
-/// What the Leases of this run name as their holder.
+/// What the leases of this run name as their holder.
 pub(super) fn holder() -> Text {
     let host = hostname::get().unwrap_or_default();
     text!("process {} on {}, since {}", std::process::id(), host.display(), Timestamp::now())
@@ -56,7 +56,7 @@ impl Executor<'_> {
             return Ok(());
         }
         // Clocks differ, so only the time that has passed here counts.
-        let (leases, mut unchanged) = (self.usual(LEASE), None::<(Text, Instant)>);
+        let (leases, mut unchanged) = (self.usual(CONFIG_MAP), None::<(Text, Instant)>);
         let taken = |holder: &str| {
             let error = Diagnostic::error(Code::WaitTimeout, format!("another run of davit does not end: {holder}"));
             Ok(Continue(error.help("nothing has been changed; end that run, or wait for it")))
@@ -93,7 +93,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Renews the Leases that `work` takes. The work rests whenever another run could think one of them expired.
+    /// Renews the leases that `work` takes. The work rests whenever another run could think one of them expired.
     pub(crate) async fn while_locked(&self, work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {
         let mut work = std::pin::pin!(work);
         let is_trusted = || self.leases.borrow().iter().all(Lease::is_trusted);
@@ -109,7 +109,9 @@ impl Executor<'_> {
     pub(crate) async fn unlock(&self, is_chosen: impl Fn(&str) -> bool) {
         let chosen = Vec::from_iter(self.leases.borrow_mut().extract_if(.., |lease| is_chosen(lease.object.name())));
         let release = async |lease: Lease| match self.renewed(&lease).await? {
-            Some(Lease { object, .. }) => self.usual(LEASE).delete(object.name(), Some(object.metadata("uid"))).await,
+            Some(Lease { object, .. }) => {
+                self.usual(CONFIG_MAP).delete(object.name(), Some(object.metadata("uid"))).await
+            }
             None => Ok(()),
         };
         drop(timeout(RENEWAL, futures::future::join_all(chosen.into_iter().map(release))).await);
@@ -119,7 +121,7 @@ impl Executor<'_> {
         self.leases.borrow().iter().any(|lease| lease.object.name() == name)
     }
 
-    /// Ends only if a Lease is lost.
+    /// Ends only if a lease is lost.
     async fn keep(&self) -> Stop {
         loop {
             sleep(RENEWAL).await;
@@ -154,7 +156,7 @@ impl Executor<'_> {
 
     /// None if another run holds it.
     async fn renewed(&self, lease: &Lease) -> Result<Option<Lease>, Error> {
-        let (leases, sent) = (self.usual(LEASE), now());
+        let (leases, sent) = (self.usual(CONFIG_MAP), now());
         match leases.update(&lease.object, held_by(&self.holder)).await {
             Err(error) if error.is_conflict() || error.has_status(404) => {
                 let own = leases.get(lease.object.name()).await?.filter(|found| holder_of(found) == self.holder);
@@ -166,12 +168,9 @@ impl Executor<'_> {
 }
 
 fn holder_of(lease: &Object) -> &str {
-    lease.spec().get("holderIdentity").text()
+    lease.body.dig(&["data", "holder"]).text()
 }
 
 fn held_by(holder: &str) -> Map {
-    let spec = Map::of("holderIdentity", holder)
-        .with("leaseDurationSeconds", EXPIRY.as_secs() as i64)
-        .with("renewTime", format!("{:.6}", Timestamp::now()));
-    Map::of("spec", spec)
+    Map::of("data", Map::of("holder", holder).with("renewed", Timestamp::now().to_string()))
 }

@@ -1,6 +1,7 @@
 //! Carries out plans. No other part of a command has a connection that can write.
 
 mod apply;
+mod checks;
 mod delete;
 mod helper_pods;
 mod lock;
@@ -17,13 +18,13 @@ use std::collections::HashMap;
 
 use davit_changes::Cascade;
 use davit_cluster::{Access, Api, Collection, Interactive, ReadWrite, Writer};
-use davit_document::{Diagnostic, Map, Text};
+use davit_document::{Code, Diagnostic, Map, Text};
 use davit_object::kinds::{NAMESPACE, POD};
 use davit_object::{Object, ObjectId, Role};
 use davit_plan::objects::managed_fields::MANAGER;
 use davit_plan::operation::{Stages, Task};
 use davit_plan::state::{Catalog, Inspected, PodFolder};
-use davit_plan::{Identity, Operation, Plan};
+use davit_plan::{Identity, Operation, Plan, refuse};
 use davit_volume::{Content, Export};
 
 use self::helper_pods::OpenClaim;
@@ -40,6 +41,7 @@ pub(crate) struct Executor<'a> {
     /// By name, the claims that have a helper pod. These and the `paused` workloads outlast a plan that is cut short.
     open_claims: RefCell<HashMap<Text, OpenClaim>>,
     paused: RefCell<HashMap<ObjectId, Object>>,
+    trial_pods: RefCell<Vec<Text>>,
 }
 
 /// The data on this machine that a plan's operations refer to.
@@ -67,6 +69,8 @@ struct Run<'a> {
     data: &'a LocalData,
     /// As the cluster has them after the last operation on each. Of a release, only the workloads are kept.
     written: RefCell<HashMap<ObjectId, Object>>,
+    /// The failures that the plan has gone past.
+    lost: RefCell<Vec<Diagnostic>>,
 }
 
 impl From<Stop> for Failure {
@@ -96,6 +100,7 @@ impl<'a> Executor<'a> {
             leases: RefCell::default(),
             open_claims: RefCell::default(),
             paused: RefCell::default(),
+            trial_pods: RefCell::default(),
         })
     }
 
@@ -111,7 +116,15 @@ impl<'a> Executor<'a> {
         data: &LocalData,
     ) -> Result<HashMap<ObjectId, Object>, Failure> {
         let (plan, console) = (approved.plan(), self.scope.console);
-        let run = Run { executor: self, scope: &self.scope, plan, catalog, data, written: RefCell::default() };
+        let run = Run {
+            executor: self,
+            scope: &self.scope,
+            plan,
+            catalog,
+            data,
+            written: RefCell::default(),
+            lost: RefCell::default(),
+        };
         run.stages(&plan.before).await?;
         if let Err(stop) = run.roll_out().await {
             // What has failed matters more than whether that can be noted.
@@ -124,6 +137,7 @@ impl<'a> Executor<'a> {
         }
         run.stages(&plan.after).await?;
         run.stages(&plan.on_success).await?;
+        refuse(run.lost.take()).map_err(Stop::from)?;
         plan.closing_notes.iter().for_each(|note| console.message(note.clone()));
         plan.done.iter().for_each(|event| console.event(event.clone()));
         Ok(run.written.into_inner())
@@ -150,13 +164,23 @@ impl Run<'_> {
 
     async fn task(&self, task: &Task) -> Result<(), Stop> {
         task.at_start.iter().for_each(|event| self.scope.console.event(event.clone()));
+        let mut is_whole = true;
         for operation in &task.operations {
             // The future is as large as that of the largest operation, and a rollout holds many.
-            let written = Box::pin(self.operation(operation)).await?;
+            let written = match Box::pin(self.operation(operation)).await {
+                Err(Stop::Failed(errors))
+                    if self.plan.outlasts_lost_nodes && errors.iter().all(|error| error.code == Code::NodeLost) =>
+                {
+                    self.lost.borrow_mut().extend(errors);
+                    is_whole = false;
+                    continue;
+                }
+                outcome => outcome?,
+            };
             let kept = written.filter(|object| object.role == Role::Workload || self.plan.rollout.groups.is_empty());
             self.written.borrow_mut().extend(kept.map(|object| (object.id(), object)));
         }
-        task.at_end.iter().for_each(|event| self.scope.console.event(event.clone()));
+        task.at_end.iter().filter(|_| is_whole).for_each(|event| self.scope.console.event(event.clone()));
         Ok(())
     }
 
@@ -178,11 +202,16 @@ impl Run<'_> {
             }
             Operation::CreateMissing(object) => self.create_missing(object).await?,
             Operation::Mark { object, metadata } => self.mark(object, metadata).await?,
-            Operation::Delete { object, cascade } => delete::delete(&self.collection(object), object, *cascade).await?,
+            Operation::Delete { object, cascade } => {
+                executor.delete(&self.collection(object), object, *cascade).await?
+            }
             Operation::DeletePods { namespace, selector } => self.delete_pods(namespace.as_deref(), selector).await?,
             Operation::DeleteUnbound(claim) => self.delete_unbound(claim).await?,
             Operation::Prune(objects) => self.prune(objects).await?,
             Operation::Grow { claim, size } => self.grow(claim, size).await?,
+            Operation::CheckGrowth { claim, waits } => self.check_growth(claim, *waits).await?,
+            Operation::CheckRoute(route) => self.check_route(route).await?,
+            Operation::Try(trial) => self.try_out(trial).await?,
 
             Operation::Stop { workloads, services, cause, grace } => {
                 self.stop(workloads, services, *cause, *grace).await?
@@ -214,7 +243,7 @@ impl Run<'_> {
                 }
             }
             Operation::DeleteRevision(secret) => {
-                delete::delete(&self.collection(secret), secret, Cascade::Background).await?
+                executor.delete(&self.collection(secret), secret, Cascade::Background).await?
             }
             Operation::UnlockSingletons => executor.unlock(|name| name != self.scope.identity.record_name()).await,
             Operation::MoveTag(tag) => registry::move_tag_aside(self.scope, tag).await?,

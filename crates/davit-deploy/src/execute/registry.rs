@@ -1,6 +1,6 @@
 //! Writes to registries.
 
-use davit_document::{Diagnostic, Text};
+use davit_document::{Code, Diagnostic, Severity, Text};
 use davit_image::{Built, Lock};
 use davit_plan::operation::Tag;
 
@@ -21,11 +21,17 @@ pub fn move_tag(tag: &Tag) -> Result<(), Box<Diagnostic>> {
     davit_image::push_as(&tag.image, &tag.name, tag.is_in_podman)
 }
 
-/// On another thread, since the Lease has to be renewed meanwhile.
+/// On another thread, since the lock has to be renewed meanwhile.
 pub(super) async fn move_tag_aside(scope: &Scope<'_>, tag: &Tag) -> Result<(), Stop> {
     scope.step(format!("Pushing {}", tag.name));
-    let tag = tag.clone();
+    let (name, tag) = (&tag.name, tag.clone());
     let pushed =
         tokio::task::spawn_blocking(move || move_tag(&tag)).await.map_err(|error| cannot_start(error.into()))?;
-    Ok(pushed.map_err(|error| *error)?)
+    // The release runs by another name, and a registry may have immutable tags.
+    if let Err(mut error) = pushed {
+        error.code = Code::TagNotMoved;
+        let help = format!("the release runs, but `{name}` still stands for the earlier image");
+        scope.console.message(error.with_severity(Severity::Warning).help(help));
+    }
+    Ok(())
 }

@@ -5,14 +5,11 @@ use std::time::Duration;
 use davit_changes::{Action, Cascade, Phase, Transfer};
 use davit_document::{Code, Diagnostic, Map, text};
 use davit_object::Object;
-use davit_object::helper::as_root;
 use davit_object::kinds::POD;
 use davit_object::marks::TRANSFER;
 use davit_object::names::short_hash;
 
 use super::Run;
-use super::delete::delete;
-use super::helper_pods::forbids_root;
 use crate::Stop;
 
 /// After that the pod goes on alone, and the next run waits for it again.
@@ -37,28 +34,28 @@ impl Run<'_> {
             |pod: &Object| phase == Phase::Resume && !pod.is_deleted() && pod.status().get("phase").text() != "Failed";
         let pod = match pods.get(&name).await? {
             Some(pod) if is_of_use(&pod) => pod,
-            earlier => {
-                if let Some(pod) = earlier {
-                    delete(&pods, &pod, Cascade::Foreground).await?;
-                }
+            _ => {
+                self.executor.delete_pod(&name, Cascade::Foreground).await?;
                 let metadata =
                     Map::of("name", &name).with("labels", self.scope.identity.labels(false).with(TRANSFER, "true"));
-                let create = |security: Map| {
-                    let spec = transfer.pod(&self.plan.helper_image, security.into(), phase);
-                    pods.create(metadata.clone(), Map::of("spec", spec.with("terminationGracePeriodSeconds", 1_i64)))
+                let now = self.scope.read_kinds([POD]).await?;
+                let spec = |security: Map| {
+                    (transfer.pod(&self.plan.helper_image, security.into(), phase))
+                        .with("terminationGracePeriodSeconds", 1_i64)
+                        .with("affinity", now.affinity_to_users(|claim| claim == transfer.claims()[0]))
                 };
-                match (create(as_root()).await, &transfer.as_user) {
-                    (Err(error), Some(as_user)) if forbids_root(&error) => create(as_user.clone()).await?,
-                    (outcome, _) => outcome?,
-                }
+                self.executor
+                    .create_pod(metadata, transfer.security_contexts().into_iter().map(spec).collect())
+                    .await?
+                    .0
             }
         };
         let Some(said) = self.executor.await_pod(&pod, LIMIT, |_| false).await? else {
-            return delete(&pods, &pod, Cascade::Background).await;
+            return self.executor.delete(&pods, &pod, Cascade::Background).await;
         };
         let container = pod.containers().next().map(|container| container.get("name").text()).unwrap_or_default();
         let log = pods.last_lines(&name, container, 20).await.unwrap_or_default();
-        delete(&pods, &pod, Cascade::Background).await?;
+        self.executor.delete(&pods, &pod, Cascade::Background).await?;
         let error = Diagnostic::error(Code::TransferFailed, format!("davit cannot bring {description}"));
         Err(error.output(self.plan.secrets.quote(&format!("{said}\n{log}"))).help(after_failure).into())
     }

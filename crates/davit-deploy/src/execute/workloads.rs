@@ -13,6 +13,7 @@ use jiff::Timestamp;
 
 use super::delete::{does_not_go, time_to_go};
 use super::{Executor, Run};
+use crate::nodes::NodeWatch;
 use crate::wait::poll;
 use crate::{Stop, all};
 
@@ -66,7 +67,9 @@ impl Run<'_> {
             }
         }
         // The controller may have replaced a pod before it was told to stop.
+        let mut nodes = NodeWatch::new(self.scope);
         let look = async || {
+            nodes.check(|pod| workloads.iter().any(|workload| selects(workload, pod))).await?;
             Ok(self.hurry_pods(workloads, grace).await?.first().map_or(Break(()), |pod| Continue(does_not_go(pod))))
         };
         poll(time_to_go(workloads) + std::time::Duration::from_secs(grace.unwrap_or(0).into()), look).await?;
@@ -103,7 +106,9 @@ impl Run<'_> {
         if first.is_empty() {
             return Ok(());
         }
+        let mut nodes = NodeWatch::new(self.scope);
         poll(time_to_go(&first), async || {
+            nodes.check(|pod| first.iter().any(|own| own.name() == pod.name())).await?;
             Ok(stopping().await?.first().map_or(Break(()), |pod| Continue(does_not_go(pod))))
         })
         .await

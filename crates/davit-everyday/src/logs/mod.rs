@@ -131,17 +131,18 @@ impl Logs<'_> {
     async fn reason(&self, source: &Source<'_>, view: &StateIndex<'_>) -> Option<String> {
         let name = &self.members[source.member].container;
         let container = status::container(source.pod, name);
-        if container.is_some_and(|container| {
+        let is_well = |container: status::Container| {
             container.is_running() || (has_ended(source.pod) && container.last_end().is_some())
-        }) {
+        };
+        if container.is_some_and(is_well) && !view.lost_nodes.has(source.pod) {
             return None;
         }
         self.running.why_not_ready(source.pod, name, view, &self.running.secrets()).await
     }
 
     async fn print(&self, mirror: &Mirror) -> Result<(), Error> {
-        let view = StateIndex::new(mirror.objects());
-        for source in self.sources(mirror) {
+        let view = self.running.view(mirror, self.members).await;
+        for source in self.sources(mirror).into_iter().filter(|source| !view.lost_nodes.has(source.pod)) {
             self.reader(&source, self.options.tail).print(source.pod, false).await?;
             if let Some(reason) = self.reason(&source, &view).await {
                 self.say(format!("{} {reason}", self.name(&source))).await;

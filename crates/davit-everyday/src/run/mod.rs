@@ -94,7 +94,9 @@ impl Running<'_> {
             let start = member.workload.base_name();
             text!("{}-run-{}", &start[..start.len().min(48)], short_hash(Timestamp::now().to_string()))
         });
-        let one_off = OneOff::new(self, &member, &members.state, &name, options, of_image.as_ref());
+        let rules = self.block_on(self.scope().read_limits());
+        let limits = rules.limits(&self.scope().identity);
+        let one_off = OneOff::new(self, &member, (&members.state, &limits), &name, options, of_image.as_ref());
         self.block_on(async {
             let mut made = Vec::new();
             let work = async {

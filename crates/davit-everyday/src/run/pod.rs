@@ -11,6 +11,7 @@ use super::RunOptions;
 use crate::Running;
 use davit_object::helper::{self, Load, NOBODY, without_comments};
 use davit_plan::objects::claims::{claims_of_replica, named_claims};
+use davit_plan::objects::resources::NamespaceLimits;
 use davit_plan::state::{IDENTITY_LABELS, Member};
 use davit_plan::{ClusterState, Identity};
 
@@ -45,7 +46,7 @@ impl OneOff {
     pub(super) fn new(
         running: &Running,
         member: &Member,
-        state: &ClusterState,
+        (state, limits): (&ClusterState, &NamespaceLimits),
         name: &str,
         options: &RunOptions,
         of_image: Option<&[Vec<Text>; 2]>,
@@ -64,23 +65,21 @@ impl OneOff {
         if is_gated {
             let mount = Node::from(Map::of("name", TOOLS).with("mountPath", text!("/{TOOLS}")));
             let security = helper_security(&container, &spec);
-            let with_script = |name: &str, script: &str| {
+            let with_script = |name: &str, script: &str, resources: Map| {
                 helper::container(name, &running.helper_image, vec!["sh".into(), "-c".into(), escaped(&script.into())])
-                    .with("resources", Load::Light.resources())
+                    .with_any("resources", resources)
                     .with("securityContext", security.clone())
                     .with("volumeMounts", vec![mount.clone()])
             };
             let copying = text!("cd /{TOOLS} && cp /bin/busybox . && rm -f output error && mkfifo -m 666 output error");
-            init_containers.insert(0, with_script(TOOLS, &copying).into());
+            init_containers.insert(0, with_script(TOOLS, &copying, helper::resources_like(&container)).into());
             if !options.has_terminal {
                 // Only another container outlasts the program, and so can mark the end of its output.
                 // As the first, it runs by the time that the program's container does.
-                containers.push(
-                    with_script(RELAY_CONTAINER, &without_comments(RELAY))
-                        .with("stdin", true)
-                        .with("stdinOnce", true)
-                        .into(),
-                );
+                let relay = with_script(RELAY_CONTAINER, &without_comments(RELAY), Load::Light.resources());
+                let mut relay = Node::from(relay.with("stdin", true).with("stdinOnce", true));
+                limits.fit(&mut relay);
+                containers.push(relay);
             }
             container.push("volumeMounts", mount);
             spec.push("volumes", Map::of("name", TOOLS).with("emptyDir", Map::new()).into());

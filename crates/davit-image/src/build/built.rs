@@ -10,6 +10,7 @@ use super::delivery::Route;
 use crate::Lock;
 use crate::engine::{Engine, Outcome, run};
 use crate::lock::is_digest;
+use crate::resolve::with_digest;
 
 /// Images that are still only in the engine.
 pub struct Built {
@@ -74,7 +75,9 @@ impl Route {
         match self {
             Route::Push { .. } => {
                 step(format!("Pushing {name}"));
-                let digest = push(engine, &name)?;
+                // A registry with immutable tags refuses one that it has, and this tag says what the image holds.
+                let digest =
+                    push(engine, &name).or_else(|error| with_digest(&name, None, |_, digest| digest).ok_or(error))?;
                 return Ok((name, Some(digest)));
             }
             Route::Load { loader, .. } if !loader.is_empty() => {

@@ -169,6 +169,15 @@ impl<'a> Builds<'a> {
         services.filter_map(|service| delivery.route(self.project, service)?.tag().cloned()).collect()
     }
 
+    /// Whether an image whose service names no `platform` goes to a registry.
+    pub fn pushes_without_platform(&self, delivery: &Delivery) -> bool {
+        let mut services = self.wanted().flat_map(|build| &build.services);
+        services.any(|service| {
+            service.keys.get(Key::Platform).is_null()
+                && matches!(delivery.route(self.project, service), Some(Route::Push { .. }))
+        })
+    }
+
     /// Builds all, and leaves them in the engine.
     pub fn run(&self, options: &BuildOptions, step: &dyn Fn(String)) -> Result<Built, Box<Diagnostic>> {
         let engine = Engine::find(options.is_quiet)?;

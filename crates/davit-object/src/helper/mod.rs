@@ -24,6 +24,15 @@ impl Load {
     }
 }
 
+/// For an init container. The namespace's rules allow what the service itself asks for, and the pod needs no more for it.
+pub fn resources_like(container: &Node) -> Map {
+    let amounts = |key: &str| {
+        let own = container.dig(&["resources", key]);
+        ["cpu", "memory"].iter().fold(Map::new(), |amounts, name| amounts.with(name, own.get(name).clone()))
+    };
+    Map::new().with_any("requests", amounts("requests")).with_any("limits", amounts("limits"))
+}
+
 /// A script travels in a URL or a pod, where its comments would only take room.
 pub fn without_comments(script: &str) -> String {
     script.split_inclusive('\n').filter(|line| !line.starts_with('#')).collect()
@@ -55,6 +64,8 @@ pub struct ServiceUser {
     pub user: Option<i64>,
     pub group: Option<i64>,
     pub fs_group: Option<i64>,
+    /// A pod with another SELinux level would take the volume away from the service.
+    pub se_linux: Node,
     /// Whether the service itself asks not to be root.
     pub is_not_root: bool,
 }
@@ -70,12 +81,15 @@ impl ServiceUser {
             user,
             group: setting("runAsGroup").as_int(),
             fs_group: setting("fsGroup").as_int(),
+            se_linux: setting("seLinuxOptions").clone(),
             is_not_root: user.map_or(setting("runAsNonRoot").is_true(), |user| user != 0),
         }
     }
 
     pub fn pod_context(&self) -> Map {
-        Map::of("fsGroup", self.fs_group).with("fsGroupChangePolicy", self.fs_group.map(|_| "OnRootMismatch"))
+        Map::of("fsGroup", self.fs_group)
+            .with("fsGroupChangePolicy", self.fs_group.map(|_| "OnRootMismatch"))
+            .with("seLinuxOptions", self.se_linux.clone())
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD, REPLICA_SET};
 use davit_object::{Kind, Object};
 
+use crate::objects::nodes::LostNodes;
 use crate::objects::status::owner_of;
 
 /// Beside a workload's own kind, these tell why it is not ready.
@@ -19,6 +20,7 @@ pub struct StateIndex<'a> {
     events: HashMap<&'a str, Vec<&'a Object>>,
     /// Whether room on a node or in a quota is about to come free.
     pub(super) has_stopping_pods: bool,
+    pub lost_nodes: LostNodes,
 }
 
 impl<'a> StateIndex<'a> {
@@ -31,9 +33,14 @@ impl<'a> StateIndex<'a> {
             }
             index.objects.insert((object.kind(), object.name()), object);
             owner_of(object).into_iter().for_each(|owner| index.children.entry(owner).or_default().push(object));
-            index.has_stopping_pods |= object.is(POD) && object.is_deleted();
         }
-        index
+        index.lost_nodes = LostNodes::of(index.pods());
+        let has_stopping_pods = index.pods().any(|pod| pod.is_deleted() && !index.lost_nodes.has(pod));
+        StateIndex { has_stopping_pods, ..index }
+    }
+
+    pub(super) fn pods(&self) -> impl Iterator<Item = &'a Object> {
+        self.objects.values().copied().filter(|object| object.is(POD))
     }
 
     pub(super) fn get(&self, kind: Kind, name: &str) -> Option<&'a Object> {

@@ -5,12 +5,14 @@ mod problem;
 mod progress;
 mod report;
 mod retries;
+mod scheduling;
 
 pub use self::index::{KINDS, StateIndex};
 pub use self::problem::{Patience, Problem, Suspicions, creation_problem, job_problem, overlooked_claim, pod_problem};
 pub use self::progress::Progress;
 pub use self::report::Report;
 pub use self::retries::{Retries, asking_for_retry};
+pub(crate) use self::scheduling::{follows_others, has_disks_apart, lacks_room, scheduler_says};
 
 /// How long it is from `start` to `now`. Zero if `start` is later.
 pub(crate) fn elapsed(start: jiff::Timestamp, now: jiff::Timestamp) -> std::time::Duration {

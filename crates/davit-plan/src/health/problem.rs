@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use davit_document::{Code, Text};
 use davit_object::Object;
-use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
+use davit_object::kinds::{JOB, PERSISTENT_VOLUME_CLAIM};
 use jiff::Timestamp;
 
+use super::scheduling::{UNBOUND, mounting_problem, scheduling_problem};
 use super::{Progress, StateIndex, elapsed};
 use crate::explain_forbidden;
 use crate::objects::claims::named_claims;
-use crate::objects::status::{Container, condition, containers, exit_code, has_condition, has_failed};
+use crate::objects::nodes::node_of;
+use crate::objects::status::{
+    Container, condition, containers, ended_but_for_injected, exit_code, has_condition, has_failed,
+};
 
-const UNBOUND: &str = "unbound immediate";
 /// What a registry says of an image that will not come by waiting.
 const FINAL_ANSWERS: [&str; 8] = [
     "not found",
@@ -38,6 +41,10 @@ pub struct Problem {
     /// The claim, if it is about one.
     pub claim: Option<Text>,
     pub exit_code: Option<i64>,
+    /// The image, if it is about one.
+    pub(crate) image: Option<Text>,
+    /// The node, if that is lost.
+    pub(crate) node: Option<Text>,
     pub patience: Patience,
 }
 
@@ -66,8 +73,35 @@ impl Problem {
             container: None,
             claim: None,
             exit_code: None,
+            image: None,
+            node: None,
             patience,
         }
+    }
+
+    /// `what` stands between the service's name and `on the node`.
+    pub(crate) fn of_lost_node(what: &str, pod: &Object) -> Self {
+        let node = node_of(pod).unwrap_or_default();
+        let summary = format!("{what} on the node `{node}`, which does not answer");
+        // A node that is only late is back by then.
+        Problem { node: Some(node.into()), ..Problem::new(Code::NodeLost, summary, "", Patience::seconds(5)) }
+    }
+
+    /// For what the API server says when it refuses a pod.
+    pub(crate) fn of_refusal(said: &str, patience: Patience) -> Self {
+        let (code, summary) = match explain_forbidden(said).0 {
+            Code::QuotaExceeded => (Code::QuotaExceeded, "does not fit into the namespace's ResourceQuota"),
+            Code::LimitRange => (Code::LimitRange, "is refused by the namespace's LimitRange"),
+            Code::PodSecurity => (Code::PodSecurity, "is refused by the namespace's Pod Security level"),
+            _ => (Code::PodRefused, "cannot get its pods created"),
+        };
+        Problem::new(code, summary, said, patience)
+    }
+
+    /// No further attempt can bring an image that its registry has just said it does not have.
+    pub fn knowing_missing(self, images: &[Text]) -> Self {
+        let is_missing = self.image.as_ref().is_some_and(|image| images.contains(image));
+        Problem { patience: if is_missing { Patience::seconds(0) } else { self.patience }, ..self }
     }
 
     fn of(self, pod: &Object, container: Option<Container>) -> Self {
@@ -96,22 +130,16 @@ pub fn creation_problem(progress: &Progress, state: &StateIndex) -> Option<Probl
     let maker = progress.maker.filter(|_| progress.lacks_pods())?;
     let of_condition = || condition(maker, "ReplicaFailure").map(|condition| condition.get("message").text());
     let (reason, said) = state.events(maker).next().or_else(|| Some(("FailedCreate", of_condition()?)))?;
-    let (code, summary) = match explain_forbidden(said).0 {
-        _ if reason != "FailedCreate" => return None,
-        Code::QuotaExceeded => (Code::QuotaExceeded, "does not fit into the namespace's ResourceQuota"),
-        Code::PodSecurity => (Code::PodSecurity, "is refused by the namespace's Pod Security level"),
-        _ => (Code::PodRefused, "cannot get its pods created"),
-    };
-    Some(Problem::new(
-        code,
-        summary,
-        said,
-        if state.has_stopping_pods { Patience::Unlimited } else { Patience::seconds(8) },
-    ))
+    let patience = if state.has_stopping_pods { Patience::Unlimited } else { Patience::seconds(8) };
+    (reason == "FailedCreate").then(|| Problem::of_refusal(said, patience))
 }
 
 pub fn job_problem(progress: &Progress, state: &StateIndex) -> Option<Problem> {
-    let job = Some(progress.workload).filter(|job| has_failed(job))?;
+    let is_stuck = |pod: &Object| {
+        ended_but_for_injected(progress.workload, pod).is_some_and(|own| own.iter().any(Container::has_crashed))
+    };
+    let job =
+        Some(progress.workload).filter(|job| has_failed(job) || (job.is(JOB) && progress.active().any(is_stuck)))?;
     let last = progress.pods.iter().max_by_key(|pod| pod.metadata("creationTimestamp"));
     let crashed = last
         .and_then(|pod| Some((pod, containers(pod).find(|container| container.runs_once && container.has_crashed())?)));
@@ -128,7 +156,9 @@ pub fn job_problem(progress: &Progress, state: &StateIndex) -> Option<Problem> {
 
 /// A failing health check has no limit here, since only the Compose file says how long it may fail.
 pub fn pod_problem(pod: &Object, state: &StateIndex) -> Option<Problem> {
-    if !has_condition(pod, "PodScheduled") {
+    if state.lost_nodes.has(pod) {
+        return Some(Problem::of_lost_node("is", pod).of(pod, None));
+    } else if !has_condition(pod, "PodScheduled") {
         let problem =
             named_claims(pod).find_map(|claim| claim_problem(claim, state)).or_else(|| scheduling_problem(pod, state));
         return Some(problem?.of(pod, None));
@@ -150,6 +180,10 @@ fn claim_problem(name: &str, state: &StateIndex) -> Option<Problem> {
     let patience = match reason {
         "WaitForFirstConsumer" | "WaitForPodScheduled" => return None,
         _ if failure.is_some_and(|said| said.contains("not found")) => Patience::seconds(3),
+        // A slow provisioner says these while it works.
+        _ if failure.is_some_and(|said| ["DeadlineExceeded", "Aborted"].iter().any(|code| said.contains(code))) => {
+            Patience::Unlimited
+        }
         "FailedBinding" => Patience::seconds(20),
         // A provisioner that has taken the claim says so, and may then need minutes.
         _ if failure.is_none() && state.event(claim, &["Provisioning"]).is_some() => Patience::Unlimited,
@@ -166,32 +200,22 @@ pub fn overlooked_claim<'a>(pod: &Object, state: &StateIndex<'a>) -> Option<&'a 
     named_claims(pod).map(bound).collect::<Option<Vec<_>>>()?.pop()
 }
 
-fn scheduling_problem(pod: &Object, state: &StateIndex) -> Option<Problem> {
-    let said = condition(pod, "PodScheduled")
-        .filter(|condition| condition.get("reason").text() == "Unschedulable")?
-        .get("message")
-        .text();
-    // An autoscaler of nodes answers within ten seconds.
-    let is_room_coming = state.has_stopping_pods || state.event(pod, &["TriggeredScaleUp", "Nominated"]).is_some();
-    let patience = if is_room_coming { Patience::Unlimited } else { Patience::seconds(20) };
-    // That is said for a moment of each pod with a new claim.
-    (!said.contains(UNBOUND)).then(|| Problem::new(Code::Unschedulable, "fits on no node", said, patience))
-}
-
 fn sandbox_problem(pod: &Object, state: &StateIndex) -> Option<Problem> {
     let is_waiting = containers(pod).all(|container| !container.is_running() && container.last_end().is_none());
     match state.events(pod).find(|(reason, _)| *reason != "Scheduled").filter(|_| is_waiting)? {
-        ("FailedMount", said) if said.contains("not found") || said.contains("non-existent") => {
-            Some(missing_config(said))
-        }
-        ("FailedMount" | "FailedAttachVolume", said) => {
-            Some(Problem::new(Code::PodRefused, "cannot mount a volume", said, Patience::Unlimited))
-        }
+        ("FailedMount", said) if is_about_config(said) => Some(missing_config(said)),
+        ("FailedMount" | "FailedAttachVolume", said) => Some(mounting_problem(pod, said, state)),
         ("FailedCreatePodSandBox", said) => {
             Some(Problem::new(Code::PodRefused, "cannot be started by its node", said, Patience::Unlimited))
         }
         _ => None,
     }
+}
+
+/// A new node also says "not found" of a storage driver that has yet to register.
+fn is_about_config(said: &str) -> bool {
+    let names_one = ["secret \"", "configmap \""].iter().any(|start| said.contains(start));
+    (names_one && said.contains("not found")) || said.contains("non-existent")
 }
 
 /// A controller may be about to make it.
@@ -237,7 +261,10 @@ fn pull_problem(pod: &Object, container: Container, state: &StateIndex) -> Probl
     let said = of_event.filter(|_| reason == "ImagePullBackOff").unwrap_or(container.waiting("message"));
     // A busy node pulls before it has read the login, and has it at the next attempt.
     let missing_login = state.event(pod, &["FailedToRetrieveImagePullSecret"]);
-    let is_final = missing_login.is_none() && FINAL_ANSWERS.iter().any(|answer| said.to_lowercase().contains(answer));
+    let is_limited = said.contains("toomanyrequests");
+    let is_final = missing_login.is_none()
+        && !is_limited
+        && FINAL_ANSWERS.iter().any(|answer| said.to_lowercase().contains(answer));
     let patience = match reason {
         "InvalidImageName" | "ErrImageNeverPull" => Patience::seconds(0),
         _ if is_final && pod.spec().get("imagePullSecrets").is_blank() => Patience::seconds(0),
@@ -249,7 +276,8 @@ fn pull_problem(pod: &Object, container: Container, state: &StateIndex) -> Probl
     };
     let summary = format!("cannot pull the image `{}`", container.spec.get("image").text());
     let said = Vec::from_iter([said].into_iter().chain(missing_login)).join("\n");
-    Problem::new(Code::ImageNotPulled, summary, &said, patience)
+    let image = Some(container.spec.get("image").text().into());
+    Problem { image, ..Problem::new(Code::ImageNotPulled, summary, &said, patience) }
 }
 
 fn crash(pod: &Object, container: Container, state: &StateIndex) -> Problem {

@@ -4,7 +4,9 @@ use davit_object::Object;
 use davit_object::kinds::{DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET};
 
 use super::StateIndex;
-use crate::objects::status::{containers, has_condition, has_ended, is_ready, is_ready_when_running, owner_of};
+use crate::objects::status::{
+    Container, containers, ended_but_for_injected, has_condition, has_ended, is_ready, is_ready_when_running, owner_of,
+};
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -16,6 +18,8 @@ pub struct Progress<'a> {
     pub pods: Vec<&'a Object>,
     /// Likewise, those of an earlier template.
     pub outdated: Vec<&'a Object>,
+    /// Those that are being deleted.
+    pub(crate) stopping: Vec<&'a Object>,
     desired: usize,
 }
 
@@ -52,13 +56,14 @@ impl<'a> Progress<'a> {
             }
             _ => true,
         };
-        let (pods, outdated) = pods.into_iter().filter(|pod| !pod.is_deleted()).partition(is_current);
+        let (stopping, pods): (Vec<_>, Vec<_>) = pods.into_iter().partition(|pod| pod.is_deleted());
+        let (pods, outdated) = pods.into_iter().partition(is_current);
         let desired = match workload.known_kind() {
             Some(DAEMON_SET) => count(workload, &["status", "desiredNumberScheduled"]),
             Some(JOB) => count(workload, &["spec", "parallelism"]),
             _ => count(workload, &["spec", "replicas"]),
         };
-        Some(Progress { workload, maker, pods, outdated, desired })
+        Some(Progress { workload, maker, pods, outdated, stopping, desired })
     }
 
     /// The pods that still run, or are to.
@@ -89,11 +94,21 @@ impl<'a> Progress<'a> {
             true => {
                 has_condition(self.workload, "Complete")
                     || self.desired == 0
+                    || self.is_done_but_for_injected()
                     || (is_ready_when_running(self.workload) && self.is_rolled_out(is_ready))
                     || self.workload.spec().get("suspend").is_true()
             }
             false => self.is_rolled_out(is_ready),
         }
+    }
+
+    fn is_done_but_for_injected(&self) -> bool {
+        let is_done = |pod: &&Object| {
+            ended_but_for_injected(self.workload, pod).is_some_and(|own| !own.iter().any(Container::has_crashed))
+        };
+        let done = self.active().filter(is_done).count();
+        done > 0
+            && done + count(self.workload, &["status", "succeeded"]) >= count(self.workload, &["spec", "completions"])
     }
 
     /// Whether its maker has fewer pods than it wants.

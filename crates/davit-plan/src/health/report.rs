@@ -6,7 +6,9 @@ use davit_object::release::Service;
 use davit_pods::config_refs;
 
 use super::Problem;
+use super::scheduling::{advice, lacks_room};
 use crate::explain_forbidden;
+use crate::objects::nodes::{LOST_HELP, freeing};
 use crate::objects::secrets::Secrets;
 
 pub struct Report<'a> {
@@ -36,7 +38,8 @@ impl Report<'_> {
         let error = Diagnostic::error(*code, format!("{subject} {summary}"))
             .at(span, "")
             .output(self.secrets.quote(said).into_iter().chain(self.secrets.quote(self.log)))
-            .help(self.fix());
+            .help(self.fix())
+            .steps(self.problem.node.as_deref().map(freeing));
         match service {
             Some(service) => error.about(&service.name),
             None => error,
@@ -53,7 +56,8 @@ impl Report<'_> {
             Code::ImageNotPulled => first(&[&["image"]]),
             Code::OutOfMemory => first(&[&["resources", "limits", "memory"]]),
             Code::Unhealthy => first(&[&["readinessProbe", "exec", "command"]]),
-            Code::Unschedulable | Code::QuotaExceeded => {
+            Code::Unschedulable if !lacks_room(said) => Span::NOWHERE,
+            Code::Unschedulable | Code::QuotaExceeded | Code::LimitRange => {
                 let resource = if said.contains("cpu") { "cpu" } else { "memory" };
                 first(&[&["resources", "requests", resource], &["resources", "limits", resource]])
             }
@@ -90,6 +94,9 @@ impl Report<'_> {
         let Problem { code, said, exit_code, .. } = self.problem;
         let says = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
         match code {
+            Code::ImageNotPulled if says(&["toomanyrequests", "too many requests"]) => {
+                "the registry limits how often it may be asked. Log in and pass `--with-registry-auth`, or have the nodes use a mirror"
+            }
             Code::ImageNotPulled if says(&["denied", "unauthorized", "forbidden", "auth"]) => {
                 "check the image's name. For a private one, pass `--with-registry-auth`, or label the service `davit.imagePullSecretName: SECRET`"
             }
@@ -102,16 +109,20 @@ impl Report<'_> {
                 "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
                  If the check is the image's and does not fit this service, set `healthcheck: {disable: true}`"
             }
-            Code::Unschedulable => "lower `deploy.resources.reservations`, loosen `deploy.placement`, or add nodes",
+            Code::Unschedulable => advice(said),
+            Code::NodeLost => LOST_HELP,
+            Code::ClaimInUse => {
+                "a disk is on one node at a time; `davit stop` the services that mount it, and run `davit up` again"
+            }
             Code::ClaimNotBound if said.is_empty() => {
                 "an `external` volume must exist as a PersistentVolumeClaim in this namespace"
             }
             Code::ClaimNotBound => {
-                "label the volume `davit.storageClass` with a class that `kubectl get storageclass` lists; a shared volume \
-                 needs one that offers ReadWriteMany"
+                "name a class that `kubectl get storageclass` lists, with `x-davit.storageClass` or the volume's label `davit.storageClass`.\n\
+                 `davit.shared: \"true\"` needs one that offers ReadWriteMany"
             }
             Code::ConfigMissing => "create it in this namespace, or correct its name",
-            Code::QuotaExceeded | Code::PodSecurity => explain_forbidden(said).1,
+            Code::QuotaExceeded | Code::LimitRange | Code::PodSecurity => explain_forbidden(said).1,
             Code::KeepsEnding => {
                 "Kubernetes restarts a service whenever it ends. If it is meant to run once, label it `davit.kind: job`"
             }

@@ -135,3 +135,7 @@ pub fn claims_of_replica(workload: &Object, ordinal: u32) -> impl Iterator<Item 
 pub fn is_unbound(claim: &Object) -> bool {
     ["volumeName", "dataSource", "dataSourceRef"].iter().all(|key| claim.spec().get(key).is_blank())
 }
+
+pub(crate) fn is_shared_across_nodes(claim: &Object) -> bool {
+    claim.spec().get("accessModes").items().iter().any(|mode| mode.text().ends_with("Many"))
+}

@@ -57,12 +57,12 @@ impl Identity {
         if is_dns_label(&self.project) { self.project.clone() } else { legal_name(&self.project, LABEL_LENGTH) }
     }
 
-    /// The name of the Lease of the copy without a ref, which also stands for the singletons.
+    /// The name of the lock of the copy without a ref, which also stands for the singletons.
     pub fn main_record_name(&self) -> Text {
         text!("davit.{}", slug(&self.project))
     }
 
-    /// The name of its Lease, and the start of its revisions' names. No service can give an object a name with a dot.
+    /// The name of its lock, and the start of its revisions' names. No service can give an object a name with a dot.
     pub fn record_name(&self) -> Text {
         let suffix = self.slug.as_ref().map(|slug| text!(".{slug}")).unwrap_or_default();
         text!("{}{suffix}", self.main_record_name())

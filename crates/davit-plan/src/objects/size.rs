@@ -4,6 +4,8 @@ use davit_document::{Map, Text};
 use davit_object::marks::NEEDED_SIZE;
 use davit_object::{Object, quantity};
 
+use super::status::condition;
+
 const GIB: u64 = 1 << 30;
 /// A disk that is nearly full refuses a new folder although it reports free blocks.
 const SLACK: u64 = 8 << 20;
@@ -51,6 +53,28 @@ pub fn has_room(free: u64, remaining: u64) -> bool {
     free >= remaining.saturating_add(SLACK)
 }
 
+/// How far a claim's disk has followed the size that it asks for.
+#[derive(Debug, PartialEq)]
+pub enum Growth<'a> {
+    Done,
+    Pending,
+    /// The disk has grown, and its file system does so on a node.
+    AwaitsNode,
+    /// With what the storage says.
+    Failed(&'a str),
+}
+
+pub fn growth(claim: &Object) -> Growth<'_> {
+    let capacity = claim.status().dig(&["capacity", "storage"]).as_str();
+    let failure = ["ControllerResizeError", "NodeResizeError"].iter().find_map(|name| condition(claim, name));
+    match failure {
+        _ if capacity.is_none_or(|capacity| parse(capacity) >= of(claim)) => Growth::Done,
+        Some(failure) => Growth::Failed(failure.get("message").text()),
+        None if condition(claim, "FileSystemResizePending").is_some() => Growth::AwaitsNode,
+        None => Growth::Pending,
+    }
+}
+
 /// The patch that makes a claim grow.
 pub fn growing(size: &str) -> Map {
     Map::of("spec", Map::of("resources", Map::of("requests", Map::of("storage", size))))
@@ -59,6 +83,22 @@ pub fn growing(size: &str) -> Map {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_claim_has_grown_only_once_its_capacity_says_so() {
+        for (status, right) in [
+            ("capacity: {storage: 2Gi}", Growth::Done),
+            ("capacity: {storage: 1Gi}", Growth::Pending),
+            ("capacity: {storage: 1Gi}, conditions: [{type: FileSystemResizePending}]", Growth::AwaitsNode),
+            (
+                "capacity: {storage: 1Gi}, conditions: [{type: ControllerResizeError, message: full}]",
+                Growth::Failed("full"),
+            ),
+        ] {
+            let claim = format!("{{spec: {{resources: {{requests: {{storage: 2Gi}}}}}}, status: {{{status}}}}}");
+            assert_eq!(growth(&davit_document::parse_single(&claim).unwrap().into()), right);
+        }
+    }
 
     #[test]
     fn a_claim_grows_for_what_does_not_fit_beside_its_old_data() {

@@ -17,6 +17,10 @@ pub fn is_ready(pod: &Object) -> bool {
     has_condition(pod, "Ready")
 }
 
+pub fn is_running(pod: &Object) -> bool {
+    pod.status().get("phase").text() == "Running"
+}
+
 pub fn has_failed(job: &Object) -> bool {
     has_condition(job, "Failed") || has_condition(job, "FailureTarget")
 }
@@ -116,4 +120,21 @@ pub fn selects(workload: &Object, pod: &Object) -> bool {
     let selector = workload.spec().dig(&["selector", "matchLabels"]).present();
     let labels: &Node = selector.unwrap_or(workload.pod_template().dig(&["metadata", "labels"]));
     !labels.is_blank() && labels.entries().all(|(key, value)| pod.label(key) == value.as_str())
+}
+
+/// Whether a controller has taken up an Ingress or HTTPRoute.
+pub fn is_accepted(route: &Object) -> bool {
+    let mut conditions =
+        route.status().get("parents").items().iter().flat_map(|parent| parent.get("conditions").items());
+    !route.status().dig(&["loadBalancer", "ingress"]).is_blank()
+        || conditions
+            .any(|condition| condition.get("type").text() == "Accepted" && condition.get("status").text() == "True")
+}
+
+/// How each of the Job's own containers has ended, in a pod that only a container of a service mesh keeps running.
+pub(crate) fn ended_but_for_injected<'p>(job: &Object, pod: &'p Object) -> Option<Vec<Container<'p>>> {
+    let is_own = |container: &Container| job.containers().any(|own| own.get("name").text() == container.name());
+    let (own, injected): (Vec<_>, Vec<_>) = containers(pod).filter(|container| container.runs_once).partition(is_own);
+    let has_run = |container: &Container| !container.is_running() && container.last_end().is_some();
+    (injected.iter().any(Container::is_running) && own.iter().all(has_run)).then_some(own)
 }

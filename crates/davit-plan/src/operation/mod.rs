@@ -1,13 +1,15 @@
 //! Each thing that davit can do to a cluster or a registry, and a plan made of them.
 
 mod plan;
+mod trial;
 mod volume_claim;
 
 use davit_changes::{Cascade, Phase, Transfer};
 use davit_document::{Map, Text};
 use davit_object::{Object, ObjectId};
 
-pub use self::plan::{Consent, Duty, Plan, Question, Risk, Rollout, RolloutGroup, Stages, Task, Waiting};
+pub use self::plan::{CachedName, Consent, Duty, Plan, Question, Risk, Rollout, RolloutGroup, Stages, Task, Waiting};
+pub use self::trial::{Disk, Trial};
 pub use self::volume_claim::{ClaimUsers, VolumeClaim};
 use crate::objects::scale::Cause;
 use crate::objects::upload_record::UploadRecord;
@@ -43,6 +45,15 @@ pub enum Operation {
         claim: Object,
         size: Text,
     },
+    /// Reports a claim whose disk is smaller than it asks for. With `waits`, it gives the storage time first.
+    CheckGrowth {
+        claim: Text,
+        waits: bool,
+    },
+    /// Warns of an Ingress or HTTPRoute that no controller takes up.
+    CheckRoute(Object),
+    /// Fails unless a pod like a workload's gets a node, and its images there.
+    Try(Box<Trial>),
 
     /// Scales these to zero, and ends once their pods are gone. `grace` replaces their own seconds to stop.
     Stop {

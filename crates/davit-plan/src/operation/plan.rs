@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use davit_document::{Diagnostic, Text};
+use davit_object::kinds::POD;
 use davit_object::release::Service;
-use davit_object::{Object, ObjectId};
+use davit_object::{Object, ObjectId, Release};
 
 use super::{Operation, VolumeClaim};
-use crate::Event;
 use crate::objects::secrets::Secrets;
+use crate::objects::status::containers;
 use crate::order::Need;
+use crate::{ClusterState, Event};
 
 #[derive(Default)]
 pub struct Plan {
@@ -40,6 +42,8 @@ pub struct Plan {
     pub replaced_snapshots: Vec<(Object, Object)>,
     /// Whether a rollback could mend a failure of the rollout.
     pub is_new_release: bool,
+    /// Whether it goes on past a pod that cannot stop since its node is lost, and fails only at its end.
+    pub outlasts_lost_nodes: bool,
     pub helper_image: Text,
     pub secrets: Secrets,
 }
@@ -70,6 +74,7 @@ pub struct Rollout {
     pub outlasts_failures: bool,
     /// How often each container had crashed before this run, by the uid of its pod and its name.
     pub old_pods: HashMap<Text, HashMap<Text, i64>>,
+    pub missing_images: Vec<Text>,
 }
 
 pub struct RolloutGroup {
@@ -84,6 +89,17 @@ pub struct RolloutGroup {
     pub stages: Vec<Vec<usize>>,
     pub is_changed: bool,
     pub duty: Duty,
+    pub cached_name: CachedName,
+}
+
+/// Whether the cluster's DNS may keep a wrong answer for the name of a group that gets new pods.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CachedName {
+    No,
+    /// A client starts without waiting for it, and may ask too early.
+    IfAskedEarly,
+    /// A client runs, and has got the old pod's address or none.
+    Likely,
 }
 
 /// What a rollout does for a workload once its tasks are done.
@@ -183,6 +199,13 @@ impl Stages {
 }
 
 impl Rollout {
+    pub(crate) fn new(waiting: Waiting, release: &Release, state: &ClusterState) -> Self {
+        let crashes =
+            |pod: &Object| containers(pod).map(|container| (container.name().into(), container.crashes())).collect();
+        let old_pods = state.all(POD).map(|pod| (pod.metadata("uid").into(), crashes(pod))).collect();
+        Rollout { waiting, old_pods, missing_images: release.missing_images.clone(), ..Rollout::default() }
+    }
+
     /// Returns its position.
     pub(crate) fn add(&mut self, task: impl Into<Task>) -> usize {
         self.tasks.push(task.into());

@@ -1,5 +1,7 @@
 //! Where in the cluster a volume's data lies, and the pod that works on it.
 
+use std::collections::BTreeSet;
+
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
 use davit_object::Object;
 use davit_object::helper::{self, NOBODY, ServiceUser};
@@ -8,8 +10,9 @@ use davit_object::marks::{CLAIM_ROOT, DATA_FOLDER, ENVIRONMENT, MOUNTED_BY, SAME
 use davit_object::names::short_hash;
 use davit_object::release::Volume;
 
-use crate::objects::claims::{is_unbound, named_claims, volume_name};
+use crate::objects::claims::{claims_of_replica, is_unbound, named_claims, volume_name};
 use crate::objects::identity::is_singleton;
+use crate::objects::placement::{claims_of_group, node_group};
 use crate::objects::status::has_ended;
 use crate::{ClusterState, Identity};
 
@@ -26,6 +29,8 @@ pub struct VolumeClaim {
     pub folder: &'static str,
     /// One that mounts it, or is to. The helper takes its user and its nodes from that.
     pub workload: Option<Object>,
+    /// The claims of the other workloads that share a node with that one.
+    pub(crate) of_group: BTreeSet<Text>,
 }
 
 /// Who is in the way of the work on some claims.
@@ -63,13 +68,27 @@ impl VolumeClaim {
             volume: Some(volume.clone()),
             folder: volume.data_folder.unwrap_or_default(),
             workload,
+            of_group: BTreeSet::new(),
         }
+        .among(objects)
+    }
+
+    /// With the claims of its group in `objects`.
+    pub(crate) fn among(self, objects: &[Object]) -> Self {
+        let member = self.workload.as_ref().filter(|workload| node_group(workload).is_some());
+        VolumeClaim { of_group: member.map(|member| claims_of_group(member, objects)).unwrap_or_default(), ..self }
     }
 
     /// As this workload mounts it.
     pub(crate) fn of_workload(workload: &Object, name: &str) -> Self {
         let folder = volume_name(workload, name).map_or("", |volume| folder_of(&subpaths(workload, volume)));
-        VolumeClaim { name: name.into(), volume: None, folder, workload: Some(workload.clone()) }
+        VolumeClaim {
+            name: name.into(),
+            volume: None,
+            folder,
+            workload: Some(workload.clone()),
+            of_group: BTreeSet::new(),
+        }
     }
 
     /// A claim that nothing mounts says how it was last mounted.
@@ -78,7 +97,13 @@ impl VolumeClaim {
             claim.annotation(MOUNTED_BY).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         match outlines.into_iter().next() {
             Some(outline) => VolumeClaim::of_workload(&outline.into(), claim.name()),
-            None => VolumeClaim { name: claim.name().into(), volume: None, folder: "", workload: None },
+            None => VolumeClaim {
+                name: claim.name().into(),
+                volume: None,
+                folder: "",
+                workload: None,
+                of_group: BTreeSet::new(),
+            },
         }
     }
 
@@ -115,19 +140,17 @@ impl VolumeClaim {
         text!("davit-volume-{}", short_hash(text!("{} {claim}", identity.record_name())))
     }
 
-    /// The `metadata` and the `spec` of the pod that mounts it, so that the service's own image needs no tools.
-    /// `now` has the pods and claims of this moment. Without `as_root`, it runs as the service's user.
-    pub fn helper_pod(&self, identity: &Identity, now: &ClusterState, image: &str, as_root: bool) -> (Map, Map) {
+    /// The `metadata` of the pod that mounts it, so that the service's own image needs no tools, and its `spec` as root and
+    /// as the service's user. `now` has the pods and claims of this moment.
+    pub fn helper_pod(&self, identity: &Identity, now: &ClusterState, image: &str) -> (Map, Vec<Map>) {
         let template = self.workload.as_ref().map(|workload| workload.pod_template().clone()).unwrap_or_default();
         let service = template.get("spec");
         let user = ServiceUser::of(service.get("containers").items().first().unwrap_or(&Node::default()), service);
-        let (of_pod, of_container) = match as_root {
-            true => (Map::new(), helper::as_root()),
-            false => {
-                let id = user.user.filter(|id| *id != 0).or(user.fs_group.map(|_| NOBODY));
-                (user.pod_context(), helper::unprivileged(id, user.group))
-            }
-        };
+        let id = user.user.filter(|id| *id != 0).or(user.fs_group.map(|_| NOBODY));
+        let contexts = [
+            (Map::of("seLinuxOptions", user.se_linux.clone()), helper::as_root()),
+            (user.pod_context(), helper::unprivileged(id, user.group)),
+        ];
         let container = helper::container(Self::CONTAINER, image, vec!["sh", "-c", IDLE]);
         let neighbours = self.neighbours(identity, now).into_iter().map(|claim| (claim, None));
         let claims = Vec::from_iter([(self.name.as_str(), Some(CLAIM_ROOT))].into_iter().chain(neighbours));
@@ -135,32 +158,36 @@ impl VolumeClaim {
             let keys = ["nodeAffinity", "podAffinity"].into_iter();
             keys.fold(Map::new(), |map, key| map.with(key, service.dig(&["affinity", key]).clone()))
         };
-        let spec = helper::pod(container.with("securityContext", of_container), &claims)
-            .with("terminationGracePeriodSeconds", 60_i64)
-            .with_any("securityContext", of_pod)
-            .with_any("affinity", now.affinity_to_users(|claim| claim == self.name).unwrap_or_else(as_service))
-            .with("nodeSelector", service.get("nodeSelector").clone())
-            .with("tolerations", service.get("tolerations").clone());
+        let spec = |(of_pod, of_container): (Map, Map)| {
+            helper::pod(container.clone().with("securityContext", of_container), &claims)
+                .with("terminationGracePeriodSeconds", 60_i64)
+                .with_any("securityContext", of_pod)
+                .with_any("affinity", now.affinity_to_users(|claim| claim == self.name).unwrap_or_else(as_service))
+                .with("nodeSelector", service.get("nodeSelector").clone())
+                .with("tolerations", service.get("tolerations").clone())
+                .with("imagePullSecrets", service.get("imagePullSecrets").clone())
+        };
         let same_node = template.dig(&["metadata", "labels", SAME_NODE]).clone();
         let labels = identity.labels(false).with(TRANSFER, "true").with(SAME_NODE, same_node);
-        (Map::of("name", VolumeClaim::helper_name(identity, &self.name)).with("labels", labels), spec)
+        (
+            Map::of("name", VolumeClaim::helper_name(identity, &self.name)).with("labels", labels),
+            contexts.map(spec).into(),
+        )
     }
 
-    /// The other claims of the same pod that have storage. A new claim must get its own where that pod can mount them all.
+    /// The other claims of the same pod or group that have storage. A new claim must get its own where one node can mount them all.
     fn neighbours<'s>(&self, identity: &Identity, now: &'s ClusterState) -> Vec<&'s str> {
         let is_new = now.claim(identity, &self.name).is_none_or(is_unbound);
         let Some(workload) = self.workload.as_ref().filter(|_| is_new) else { return Vec::new() };
-        let is_neighbour = |claim: &&Object| {
-            let is_of_replica = named_claims(workload).any(|name| name == claim.name())
-                || claim.name().rsplit('-').next() == self.name.rsplit('-').next();
-            is_of_replica
-                && claim.name() != self.name
-                && claim.status().get("phase").text() == "Bound"
-                && !claim.is_deleted()
-        };
-        let mut workload = workload.clone();
-        workload.body.branch("metadata").set("namespace", &identity.namespace);
-        now.claims().mounted_by(&workload).filter(is_neighbour).map(Object::name).collect()
+        let ordinal = self.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(0);
+        let of_pod =
+            claims_of_replica(workload, ordinal).map(|(_, name)| name).chain(named_claims(workload).map(Text::from));
+        let names = BTreeSet::from_iter(of_pod.chain(self.of_group.iter().cloned()).filter(|name| *name != self.name));
+        let claims = names.iter().filter_map(|name| now.claim(identity, name));
+        claims
+            .filter(|claim| claim.status().get("phase").text() == "Bound" && !claim.is_deleted())
+            .map(Object::name)
+            .collect()
     }
 }
 

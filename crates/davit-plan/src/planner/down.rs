@@ -50,7 +50,7 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     }
 
     let (mut plan, mut claims) = (Plan::default(), ExpectedClaims::of(identity, state));
-    plan.helper_image = options.helper_image.clone();
+    (plan.helper_image, plan.outlasts_lost_nodes) = (options.helper_image.clone(), true);
     plan.before.side_by_side(claims.end_used_rescues(state));
     plan.before.side_by_side(after_killed_run(identity, state).into_iter().filter(|_| !options.removes_volumes));
     let workloads = Vec::from_iter(own.iter().copied().filter(|object| object.role == Role::Workload));

@@ -11,6 +11,7 @@ use davit_object::{Object, ObjectId, Role};
 use crate::objects::claims::{Claims, RETIRED, named_claims, outlines_on, volume_name};
 use crate::objects::identity::{Identity, Ownership, is_singleton};
 use crate::objects::managed_fields::without_managed_fields;
+use crate::objects::placement::pod_spec;
 use crate::objects::size;
 use crate::objects::upload_record::UploadRecord;
 use crate::operation::VolumeClaim;
@@ -59,7 +60,7 @@ impl<'a> ExpectedClaims<'a> {
         Some(Operation::CreateMissing(claim))
     }
 
-    /// Creates it as the release's `objects` have it, with its key and with room for `bytes` of data.
+    /// Creates it as the release's `objects` have it, with its key, the login for the helper image, and room for `bytes` of data.
     pub(super) fn create_for_data(
         &mut self,
         objects: &[Object],
@@ -77,13 +78,17 @@ impl<'a> ExpectedClaims<'a> {
         let needed = size::needed(bytes, size::of(&claim));
         size::raise(&mut claim, needed);
         claim.body.branch("metadata").branch("annotations").set(UPLOAD, record.map(|record| record.to_json()));
-        let key =
-            objects.iter().find(|key| key.is(SECRET) && key.name() == text!("{}{VOLUME_KEY_SUFFIX}", wanted.name));
-        let key = key.cloned().map(|mut key| {
-            self.identity.mark(&mut key, true);
-            Operation::CreateMissing(key)
-        });
-        Ok(key.into_iter().chain(self.create(claim)).collect())
+        let logins = wanted.workload.iter().flat_map(|workload| pod_spec(workload).get("imagePullSecrets").items());
+        let names = Vec::from_iter(
+            logins.map(|login| login.get("name").text().into()).chain([text!("{}{VOLUME_KEY_SUFFIX}", wanted.name)]),
+        );
+        let secrets =
+            objects.iter().filter(|object| object.is(SECRET) && names.iter().any(|name| name == object.name()));
+        let secrets = Vec::from_iter(secrets.cloned().map(|mut secret| {
+            self.identity.mark(&mut secret, true);
+            Operation::CreateMissing(secret)
+        }));
+        Ok(secrets.into_iter().chain(self.create(claim)).collect())
     }
 
     pub(super) fn mark(&mut self, name: &str, metadata: Map) -> Option<Operation> {

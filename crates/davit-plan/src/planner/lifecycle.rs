@@ -34,7 +34,7 @@ impl<'a> Running<'a> {
         let (mut plan, mut workloads) = self.begin(chosen, named)?;
         workloads.retain(|workload| !has_ended(workload));
         plan.before.then(stopping(self.release, &workloads, Cause::User, grace));
-        Ok(plan)
+        Ok(Plan { outlasts_lost_nodes: true, ..plan })
     }
 
     /// Also starts what they depend on. A Job that has ended runs again only if it is named.
@@ -43,7 +43,7 @@ impl<'a> Running<'a> {
             if named.is_empty() { self.members.list.iter().collect() } else { self.members.with_dependencies(named) };
         let due = chosen.into_iter().filter(|member| scale::is_marked(&member.workload) || is_named(member, named));
         let (mut plan, workloads) = self.begin(due, named)?;
-        plan.rollout = starting(self.release, &workloads, start);
+        plan.rollout = starting(self.release, &self.members.state, &workloads, start);
         plan.rollout.waiting.timeout = timeout;
         Ok(plan)
     }
@@ -54,7 +54,7 @@ impl<'a> Running<'a> {
         let is_paused = |workload: &Object| grace.is_some() && !workload.is(JOB);
         let paused = Vec::from_iter(workloads.iter().copied().filter(|workload| is_paused(workload)));
         plan.before.then(stopping(self.release, &paused, Cause::Pause, grace));
-        plan.rollout = starting(self.release, &workloads, |workload| match workload.is(JOB) {
+        plan.rollout = starting(self.release, &self.members.state, &workloads, |workload| match workload.is(JOB) {
             _ if scale::is_marked(workload) || is_paused(workload) => vec![Operation::Start(workload.clone())],
             true => running_again(workload),
             false => replacing_pods(&self.members.state, workload),
@@ -82,7 +82,7 @@ impl<'a> Running<'a> {
             Diagnostic::error(Code::ClaimInUse, format!("{} is paused for work on its data", workload.id()))
                 .help("wait for the end of that command; if it was killed, run `davit start`")
         }));
-        plan.rollout = starting(self.release, &Vec::from_iter(due.into_values()), start);
+        plan.rollout = starting(self.release, &self.members.state, &Vec::from_iter(due.into_values()), start);
         Ok(plan)
     }
 

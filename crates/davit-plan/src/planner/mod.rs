@@ -3,6 +3,7 @@
 mod down;
 mod expected_claims;
 pub mod lifecycle;
+mod names;
 mod pausing;
 mod rollback;
 pub mod up;

@@ -6,10 +6,11 @@ use davit_object::kinds::{JOB, POD};
 use davit_object::release::{Condition, Service};
 use davit_object::{Object, ObjectId, Release};
 
+use super::names::note_cached_names;
 use crate::objects::claims::{is_unbound, volume_name};
 use crate::objects::scale::{self, Cause};
 use crate::objects::status::{is_ready_when_running, selects};
-use crate::operation::{ClaimUsers, Duty, Rollout, RolloutGroup, Task, VolumeClaim, Waiting};
+use crate::operation::{CachedName, ClaimUsers, Duty, Rollout, RolloutGroup, Task, VolumeClaim, Waiting};
 use crate::order::{Need, Ordered, dependents_first, in_order};
 use crate::{ClusterState, Identity, Operation};
 
@@ -30,9 +31,14 @@ fn service_names(services: &[&Service], workload: &Object) -> Vec<Text> {
 }
 
 /// Each gets the operations of `begin` once those that it depends on are ready, or have failed.
-pub(super) fn starting(release: &Release, workloads: &[&Object], begin: impl Fn(&Object) -> Vec<Operation>) -> Rollout {
+pub(super) fn starting(
+    release: &Release,
+    state: &ClusterState,
+    workloads: &[&Object],
+    begin: impl Fn(&Object) -> Vec<Operation>,
+) -> Rollout {
     let waiting = Waiting { until_ready: true, timeout: None };
-    let mut rollout = Rollout { waiting, outlasts_failures: true, ..Rollout::default() };
+    let mut rollout = Rollout { outlasts_failures: true, ..Rollout::new(waiting, release, state) };
     for Ordered { workload, converted, services, needs } in in_order(release, workloads) {
         let need = |group| Need { group, condition: Condition::Healthy, is_required: false };
         let task = rollout.add(begin(workload));
@@ -44,8 +50,10 @@ pub(super) fn starting(release: &Release, workloads: &[&Object], begin: impl Fn(
             stages: vec![vec![task]],
             is_changed: true,
             duty: Duty::Await,
+            cached_name: CachedName::No,
         });
     }
+    note_cached_names(release, state, &mut rollout.groups);
     rollout
 }
 

@@ -130,7 +130,8 @@ impl Volumes<'_> {
         for operations in [opening, empty.clone(), staging, pause, empty, swapping] {
             plan.before.then(operations);
         }
-        plan.after.side_by_side(names.into_iter().map(Operation::StopHelper));
+        // A service may get another node, and needs the disk there.
+        plan.before.side_by_side(names.into_iter().map(Operation::StopHelper));
         Ok(plan)
     }
 
@@ -142,7 +143,9 @@ impl Volumes<'_> {
         workloads.retain(|workload| !scale::is_stopped(workload));
         workloads.extend(state.workloads().filter(|workload| scale::is_paused_by(identity, workload)));
         let mut plan = Plan {
-            rollout: starting(release, &workloads, |workload: &Object| vec![Operation::Resume(workload.clone())]),
+            rollout: starting(release, state, &workloads, |workload: &Object| {
+                vec![Operation::Resume(workload.clone())]
+            }),
             obstacles,
             done: Some(Event::Done { summary, revision: None }),
             helper_image: self.helper_image.into(),

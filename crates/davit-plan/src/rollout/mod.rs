@@ -1,19 +1,22 @@
 //! The next step of a rollout: which groups start, what is repaired, and whether all are ready or one has failed.
 
 mod events;
+mod names;
 mod tracker;
 
 use std::collections::HashSet;
 
 use davit_document::Code;
-use davit_object::kinds::CRON_JOB;
+use davit_object::kinds::{CRON_JOB, JOB};
 use davit_object::release::Condition;
 use davit_object::{Kind, Object};
 use jiff::Timestamp;
 
+use self::names::NameCache;
 use self::tracker::{Observation, Surroundings, Tracker};
 use crate::health::{self, Patience, Problem, StateIndex, elapsed};
 use crate::operation::{Rollout, RolloutGroup};
+use crate::order::Need;
 use crate::{Event, Operation, State};
 
 #[derive(Default)]
@@ -21,6 +24,7 @@ struct Row {
     phase: Phase,
     seen: Observation,
     is_blocked: bool,
+    name: NameCache,
     /// What the console was last told.
     shown: Option<(Option<State>, String)>,
 }
@@ -108,10 +112,13 @@ impl<'a> RolloutState<'a> {
             let (earlier, [row, ..]) = self.rows.split_at_mut(position) else { continue };
             let others_are_starting = starting > usize::from(is_starting(row));
             row.is_blocked = group.needs.iter().any(|need| earlier[need.group].blocks(need.is_required));
+            // A Job gets no second try.
+            let is_met = |need: &Need| {
+                earlier[need.group].meets(need.condition, need.is_required)
+                    && !(group.is_changed && group.workload.is(JOB) && earlier[need.group].name.may_be_wrong)
+            };
             match (&mut row.phase, state) {
-                (Phase::Waiting, _)
-                    if group.needs.iter().all(|need| earlier[need.group].meets(need.condition, need.is_required)) =>
-                {
+                (Phase::Waiting, _) if group.needs.iter().all(is_met) => {
                     row.phase = Phase::Applying;
                     step.starts.push(position);
                 }
@@ -119,12 +126,14 @@ impl<'a> RolloutState<'a> {
                     let has_deadline = self.plan.waiting.timeout.is_some();
                     let around = Surroundings {
                         old_pods: &self.plan.old_pods,
+                        missing_images: &self.plan.missing_images,
                         now,
                         is_blocked: row.is_blocked,
                         others_are_starting,
                         has_deadline,
                     };
                     row.seen = tracker.observe(group, state, self.namespace, &around);
+                    row.name.observe(group.cached_name, &mut row.seen, now);
                     step.repairs.append(&mut row.seen.repairs);
                     if row.seen.is_certain && is_awaited[position] {
                         row.fail();
@@ -199,7 +208,7 @@ impl Row {
 
     fn fail(&mut self) {
         self.phase = Phase::Failed(Box::new(self.seen.problem.take().unwrap_or_else(late)));
-        self.seen = Observation::default();
+        (self.seen, self.name) = Default::default();
     }
 }
 

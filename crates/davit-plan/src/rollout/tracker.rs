@@ -6,12 +6,12 @@ use std::time::Duration;
 use davit_changes::Cascade;
 use davit_document::{Code, Node, Text};
 use davit_object::Object;
-use davit_object::kinds::{CRON_JOB, JOB, STATEFUL_SET};
+use davit_object::kinds::{CRON_JOB, DEPLOYMENT, JOB, STATEFUL_SET};
 use jiff::Timestamp;
 
 use crate::health::{
     Patience, Problem, Progress, Retries, StateIndex, Suspicions, asking_for_retry, creation_problem, elapsed,
-    job_problem, overlooked_claim, pod_problem,
+    follows_others, job_problem, overlooked_claim, pod_problem, scheduler_says,
 };
 use crate::objects::status::{Container, containers, has_ended, is_ready, is_ready_when_running, is_stuck};
 use crate::operation::{Duty, RolloutGroup};
@@ -55,6 +55,8 @@ pub(super) struct Observation {
     pub(super) is_settled: bool,
     /// It is on its way, and nothing has gone wrong.
     pub(super) is_progressing: bool,
+    /// Whether it has pods that last, and none of them is from before this run.
+    pub(super) has_only_new_pods: bool,
     pub(super) detail: String,
     /// The likeliest reason why it is not ready.
     pub(super) problem: Option<Problem>,
@@ -67,6 +69,7 @@ pub(super) struct Observation {
 /// What the other services are doing.
 pub(super) struct Surroundings<'a> {
     pub(super) old_pods: &'a OldPods,
+    pub(super) missing_images: &'a [Text],
     /// A dependency is not ready, so whatever goes wrong here may have its cause there.
     pub(super) is_blocked: bool,
     pub(super) others_are_starting: bool,
@@ -153,6 +156,9 @@ impl Tracker {
             is_ready,
             is_settled,
             is_progressing: !is_ready && crashes == 0 && trouble.is_none(),
+            has_only_new_pods: !self.applied.is(JOB)
+                && progress.active().next().is_some()
+                && progress.active().all(|pod| !around.old_pods.contains_key(pod.metadata("uid"))),
             detail: trouble.map(|problem| problem.summary.clone()).or(progress.describe()).unwrap_or_default(),
             problem: certain.or(trouble).or(problems.first()).cloned(),
             is_certain: certain.is_some() || (!is_settled && self.has_stalled(group, &progress, around)),
@@ -178,8 +184,14 @@ impl Tracker {
             {
                 problem.patience = Patience::For(time + PROBE_DELAY);
             }
-            problems.push(problem);
+            problems.push(problem.knowing_missing(around.missing_images));
         }
+        let mut old =
+            progress.stopping.iter().filter(|_| progress.active().next().is_none() || !self.applied.is(DEPLOYMENT));
+        let lost = old.find(|pod| state.lost_nodes.has(pod));
+        problems.extend(
+            lost.map(|pod| Problem::of_lost_node(&format!("waits for the end of the pod `{}`", pod.name()), pod)),
+        );
         // The kubelet has refused or evicted it, and the controller keeps making new ones.
         let is_new = |pod: &&&Object| !around.old_pods.contains_key(pod.metadata("uid"));
         if let Some(pod) = progress.pods.iter().filter(is_new).filter(|pod| has_ended(pod) && !is_job).nth(2) {
@@ -246,9 +258,11 @@ impl Tracker {
         }
         // As Compose starts a stopped container again, since its cause may have been mended.
         let is_first_look = !std::mem::replace(&mut self.has_looked, true) && !self.applied.is(JOB);
+        // The scheduler takes minutes to see that the pods which another had to follow are gone.
+        let is_put_off = |pod: &Object| is_stuck(pod) || scheduler_says(pod).is_some_and(follows_others);
         let stuck = progress
             .active()
-            .filter(|pod| is_first_look && old_pods.contains_key(pod.metadata("uid")) && is_stuck(pod));
+            .filter(|pod| is_first_look && old_pods.contains_key(pod.metadata("uid")) && is_put_off(pod));
         // Some versions of Kubernetes wait for a broken pod of a StatefulSet to get ready before they replace it.
         let broken = progress.outdated.iter().copied().filter(|pod| self.applied.is(STATEFUL_SET) && !is_ready(pod));
         let pods = stuck.chain(broken).filter(|pod| self.replaced.insert(pod.metadata("uid").into()));

@@ -10,8 +10,9 @@ use davit_object::{Object, Release, Role, dependencies_first};
 
 use super::{ClusterState, not_running};
 use crate::objects::identity::service_of;
+use crate::objects::nodes::{LostNodes, shows_lost_node};
 use crate::objects::status::{container, has_ended, owner_of, selects};
-use crate::{Identity, Refused};
+use crate::{Identity, Refused, refuse};
 
 /// These stay the same from one Job of a service to the next.
 pub const IDENTITY_LABELS: [&str; 4] = [NAME, INSTANCE, K8IFY_SERVICE, K8IFY_REF];
@@ -90,8 +91,12 @@ impl<'r> Members<'r> {
         if let Some(index) = index.filter(|_| replicas.is_empty() && count > 0) {
             return Err(no_such_replica(name, index).into());
         }
-        match Vec::from_iter(replicas.into_iter().map(|(_, pod)| pod).filter(|pod| member.runs_in(pod)).cloned()) {
-            pods if pods.is_empty() => Err(service_not_running(name).into()),
+        let all = replicas.iter().map(|(_, pod)| *pod);
+        match Vec::from_iter(all.clone().filter(|pod| member.runs_in(pod)).cloned()) {
+            pods if pods.is_empty() => {
+                refuse(LostNodes::of(all.clone()).errors(all))?;
+                Err(service_not_running(name).into())
+            }
             pods => Ok((member.container.clone(), pods)),
         }
     }
@@ -144,7 +149,9 @@ impl Member<'_> {
     }
 
     pub fn runs_in(&self, pod: &Object) -> bool {
-        !pod.is_deleted() && container(pod, &self.container).is_some_and(|container| container.is_running())
+        !pod.is_deleted()
+            && !shows_lost_node(pod)
+            && container(pod, &self.container).is_some_and(|container| container.is_running())
     }
 
     /// Each with its number, counted from 1 as in Compose. Of Jobs that have ended, only the last one counts.

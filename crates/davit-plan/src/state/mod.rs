@@ -21,7 +21,10 @@ pub use self::inspected::{Inspected, PodData, PodFolder};
 pub use self::members::{IDENTITY_LABELS, Member, Members, no_such_replica, service_not_running};
 use crate::objects::claims::{Claims, is_unbound, named_claims, volume_name};
 use crate::objects::identity::{Identity, Ownership};
-use crate::objects::status::has_ended;
+use crate::objects::nodes::{LostNodes, node_of};
+use crate::objects::placement::affinity_to;
+use crate::objects::resources::NamespaceLimits;
+use crate::objects::status::{has_ended, is_running};
 use crate::objects::upload_record::UploadRecord;
 use crate::{Refused, refuse};
 
@@ -33,6 +36,8 @@ pub struct ClusterState {
     pub catalog: Catalog,
     pub history: History,
     pub inspected: Inspected,
+    /// Empty unless the command has looked for them.
+    pub lost_nodes: LostNodes,
 }
 
 impl ClusterState {
@@ -101,10 +106,15 @@ impl ClusterState {
     /// The `affinity` that puts a pod where one of these claims is in use. A ReadWriteOnce claim can be mounted only there.
     pub fn affinity_to_users(&self, is_wanted: impl Fn(&str) -> bool) -> Option<Map> {
         let users = self.all(POD).filter(|pod| !has_ended(pod) && named_claims(pod).any(&is_wanted));
-        let node = users.filter_map(|pod| pod.spec().get("nodeName").as_str()).next()?;
-        let rule = Map::of("key", "metadata.name").with("operator", "In").with("values", vec![node]);
-        let terms = Map::of("nodeSelectorTerms", vec![Map::of("matchFields", vec![rule])]);
-        Some(Map::of("nodeAffinity", Map::of("requiredDuringSchedulingIgnoredDuringExecution", terms)))
+        let users = users.filter(|pod| node_of(pod).is_some());
+        node_of(users.min_by_key(|pod| (pod.is_deleted(), !is_running(pod)))?).map(affinity_to)
+    }
+
+    /// Of the application's namespace.
+    pub fn limits(&self, identity: &Identity) -> NamespaceLimits<'_> {
+        let own =
+            Vec::from_iter(self.objects.values().filter(|object| object.namespace() == Some(&identity.namespace)));
+        NamespaceLimits::of(own.into_iter())
     }
 }
 

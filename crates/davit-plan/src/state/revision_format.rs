@@ -44,6 +44,7 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
     Some(Release {
         volumes: Vec::new(),
         unset: Vec::new(),
+        missing_images: Vec::new(),
         lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,
         inactive: stored.get("inactive").items().iter().map(|name| name.text().into()).collect(),
@@ -90,6 +91,7 @@ fn read_service(fields: &Node) -> Option<Service> {
         container: text(&["container"])?,
         is_parent: fields.get("parent").is_true(),
         ports: Vec::new(),
+        connects_to: Vec::new(),
         dependencies: fields.get("dependsOn").items().iter().map(dependency).collect::<Option<_>>()?,
         unhealthy_after: fields
             .get("unhealthyAfterSeconds")

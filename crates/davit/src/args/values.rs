@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-const STATES: [&str; 7] = ["created", "dead", "exited", "paused", "removing", "restarting", "running"];
+const STATES: [&str; 8] = ["created", "dead", "exited", "paused", "removing", "restarting", "running", "unknown"];
 
 /// None for all lines.
 #[derive(Clone, Copy)]

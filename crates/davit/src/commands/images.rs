@@ -92,8 +92,9 @@ impl Run {
         self.report.diagnostics.extend(delivery.iter().flat_map(|delivery| builds.undeliverable(delivery)));
         file.report_on_builds(&builds, &self.disk, &mut self.report);
         self.stop_on_errors()?;
+        let of_nodes = file.options.platform.is_none().then(|| platform_of_nodes(&destination.access)).flatten();
+        let platform = file.platform((&builds, delivery.as_ref()), of_nodes, &Lock::default(), &mut self.report);
         self.print_messages();
-        let platform = file.options.platform.clone().or_else(|| platform_of_nodes(&destination.access));
         let is_quiet = self.format == MessageFormat::Json;
         let options = BuildOptions { platform, delivery, no_cache: args.no_cache, pull: args.pull, is_quiet };
         let step = |text: String| {

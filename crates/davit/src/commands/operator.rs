@@ -56,6 +56,7 @@ impl Run {
             is_parent: true,
             ports: Vec::new(),
             dependencies: Vec::new(),
+            connects_to: Vec::new(),
             unhealthy_after: None,
             watch: Vec::new(),
             odd_variables: Vec::new(),

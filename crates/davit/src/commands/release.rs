@@ -74,9 +74,9 @@ impl Source<'_> {
         application: &Application,
         console: &Terminal,
     ) -> Result<(Lock, Vec<Tag>), Stop> {
-        let running = Lock::from_node(&application.running_lock()?).unwrap_or_default();
+        let running = Lock::from_node(&application.running_lock(purpose != Purpose::Names)?).unwrap_or_default();
         let (images, delivery) =
-            (Images::new(file, purpose, &self.services.names, running), file.delivery(application.context()));
+            (Images::new(file, purpose, &self.services.names, running.clone()), file.delivery(application.context()));
         let (builds, format) = (images.builds(), console.run().format);
         davit_plan::refuse(builds.undeliverable(&delivery))?;
         let lookups = Lookups { platform_of_nodes: &|| application.platform(), progress: &progress(format) };
@@ -92,8 +92,9 @@ impl Source<'_> {
                 is_in_podman: false,
             }));
         } else if !builds.services().is_empty() {
+            let platform =
+                file.platform((&builds, Some(&delivery)), application.platform(), &running, &mut console.run().report);
             console.run().report_on_builds(file, &builds);
-            let platform = file.options.platform.clone().or_else(|| application.platform());
             let is_quiet = format == MessageFormat::Json;
             let options = BuildOptions { platform, delivery: Some(delivery), no_cache: false, pull: false, is_quiet };
             let step = |text| application.scope().step(text);

@@ -5,6 +5,7 @@
 
 mod api;
 mod corpus;
+mod exclusive;
 mod helm;
 mod node;
 mod offline;

@@ -36,6 +36,7 @@ const STYLE: Style = Style {
     labels_name_targets: false,
     parts_open_ports: false,
     plain_suffix: |_, _, ports| ports.iter().map(|port| format!("-{port}")).collect(),
+    node_port_policy: "Local",
     // k8ify names the published port, although a policy sees the pod's.
     policy_port: |published, _| published,
     tls_secret: |name| name.into(),

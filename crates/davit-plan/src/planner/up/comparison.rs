@@ -89,6 +89,7 @@ impl<'a> Comparison<'a> {
         comparison.schedule_steps(state);
         comparison.discard(makers.into_iter().flatten().chain(discarded));
         comparison.schedule_jobs(state);
+        comparison.keep_logins();
         Ok(comparison)
     }
 
@@ -140,6 +141,19 @@ impl<'a> Comparison<'a> {
                 && named_claims(&entry.object).any(|name| name == claim)
         };
         self.entries.values_mut().filter(is_it).for_each(Entry::recreate);
+    }
+
+    /// The token in an earlier revision may have expired.
+    fn keep_logins(&mut self) {
+        for entry in self
+            .entries
+            .values_mut()
+            .filter(|entry| self.request.rollback_to.is_some() && entry.action == Action::Update)
+        {
+            if entry.object.body.get("type").text() == "kubernetes.io/dockerconfigjson" {
+                entry.action = Action::Keep;
+            }
+        }
     }
 
     /// A singleton that is left as it is would never read them.

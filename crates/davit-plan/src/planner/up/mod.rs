@@ -1,15 +1,17 @@
 //! `up`, `diff` and `rollback`.
 //!
 //! ```text
-//! before:   rescue the data of pods ─ take over ─ copy or move data ─ record the revision
+//! before:   try the new pods ─ rescue the data of pods ─ take over ─ copy or move data ─ place disks ─ record the revision
 //! rollout:  for each workload, once its dependencies are met: its objects ─ uploads ─ itself
-//! then:     mark the new claims ─ prune ─ note the revision's status ─ move tags
+//! then:     mark the new claims ─ prune ─ note the revision's status ─ move tags ─ check disks and routes
 //! ```
 
+mod checks;
 mod comparison;
 mod entry;
 mod existing;
 mod namespace;
+mod placement;
 mod prune;
 mod request;
 mod rescue;
@@ -34,6 +36,7 @@ use davit_pods::ordinals;
 use self::comparison::{Comparison, deleted_by};
 use self::entry::{Action, Entry};
 pub use self::namespace::create_namespace;
+use self::placement::Placement;
 pub use self::request::{Folder, Request, UpOptions};
 pub(super) use self::steps::deletion;
 pub use self::storage::{claims_of_one_off, provide_storage};
@@ -70,6 +73,8 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     let (mut plan, mut claims) = (with_concerns(&comparison), ExpectedClaims::of(identity, state));
     plan.before.side_by_side(claims.end_used_rescues(state));
     plan.before.side_by_side(after_killed_run(identity, state));
+    let trials = Placement::new(&comparison).trials();
+    placement::try_first(&mut comparison, trials, &mut plan.before);
     for step in &comparison.preparation[..comparison.discards] {
         deleted_by(step).into_iter().for_each(|id| claims.forget(id));
         plan.before.side_by_side(steps::discarding(step, state));
@@ -81,7 +86,10 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     }
     plan.before.side_by_side(taking_over(&comparison));
     transfers::prepare(&comparison, &mut claims, &mut plan.before);
+    let (placement, filled) = (Placement::new(&comparison), uploads.iter().map(|upload| upload.claim.name.clone()));
+    placement.provide_disks(&filled.collect(), &mut claims, &mut plan.before)?;
     revision::record(&comparison, &mut plan)?;
+    placement.gather(&mut plan.before);
     let creates_singleton = comparison.entries.values().any(|entry| entry.is_applied() && is_singleton(&entry.object));
     plan.before.side_by_side((identity.slug.is_some() && !creates_singleton).then_some(Operation::UnlockSingletons));
 
@@ -97,6 +105,8 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     plan.after.side_by_side(transfers::mark_claims(&comparison, &mut claims));
     let tags = request.options.tags.iter().filter(|_| identity.slug.is_none());
     plan.on_success.then(Vec::from_iter(tags.cloned().map(Operation::MoveTag)));
+    let checks = checks::at_the_end(&comparison, &plan);
+    plan.on_success.side_by_side(checks);
     Ok(plan)
 }
 

@@ -142,7 +142,8 @@ fn wanted(comparison: &Comparison) -> BTreeMap<Text, Wanted> {
                     continue;
                 };
                 let new = || Wanted {
-                    claim: VolumeClaim { volume: volume.cloned(), ..VolumeClaim::of_workload(workload, &claim) },
+                    claim: VolumeClaim { volume: volume.cloned(), ..VolumeClaim::of_workload(workload, &claim) }
+                        .among(&comparison.request.release.objects),
                     span: volume.map_or(mount.span, |volume| volume.span),
                     folders: Vec::new(),
                 };

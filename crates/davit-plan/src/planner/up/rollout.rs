@@ -12,18 +12,16 @@ use super::steps::applying;
 use crate::Operation;
 use crate::objects::claims::volume_name;
 use crate::objects::managed_fields::without_managed_fields;
-use crate::objects::status::containers;
-use crate::operation::{Duty, Rollout, RolloutGroup};
+use crate::operation::{CachedName, Duty, Rollout, RolloutGroup};
+use crate::planner::names::note_cached_names;
 
 /// Operations on a claim, which go with the first workload that mounts it.
 pub(super) type ForClaims = Vec<(Text, Vec<Operation>)>;
 
 /// `uploads` come before a workload is applied, and `marks` after.
 pub(super) fn rollout(comparison: &Comparison, uploads: ForClaims, marks: ForClaims) -> Rollout {
-    let crashes =
-        |pod: &Object| containers(pod).map(|container| (container.name().into(), container.crashes())).collect();
-    let old_pods = comparison.state.all(POD).map(|pod| (pod.metadata("uid").into(), crashes(pod))).collect();
-    let mut rollout = Rollout { waiting: comparison.request.options.waiting, old_pods, ..Rollout::default() };
+    let (release, state) = (comparison.request.release, comparison.state);
+    let mut rollout = Rollout::new(comparison.request.options.waiting, release, state);
     let mut tasks = HashMap::new();
     for (position, entry) in &comparison.entries {
         let operations = applying(entry, comparison.state);
@@ -59,8 +57,10 @@ pub(super) fn rollout(comparison: &Comparison, uploads: ForClaims, marks: ForCla
                 Action::Share => Duty::Await,
                 _ => Duty::Repair,
             },
+            cached_name: CachedName::No,
         });
     }
+    note_cached_names(release, state, &mut rollout.groups);
     rollout
 }
 

@@ -1,6 +1,8 @@
 //! Decisions about the states in `tests/states`, which `tools/record-states` has taken from a real cluster.
 
+mod placement;
 mod plans;
+mod problems;
 mod rollouts;
 
 use davit_document::Node;

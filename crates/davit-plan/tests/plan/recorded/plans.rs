@@ -37,7 +37,7 @@ fn verdict(identity: &Identity, state: &ClusterState, plan: Result<Plan, Refused
 }
 
 impl Recorded {
-    fn plan_edit(&self, state: &ClusterState, edits: &[(&str, &str)]) -> Result<Plan, Refused> {
+    pub(super) fn plan_edit(&self, state: &ClusterState, edits: &[(&str, &str)]) -> Result<Plan, Refused> {
         let edit = |compose: String, (old, new): &(&str, &str)| {
             assert!(compose.contains(old), "{old}");
             compose.replace(old, new)

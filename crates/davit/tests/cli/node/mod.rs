@@ -1,4 +1,4 @@
-//! Needs a node on which pods run. Each test looks from inside the pods.
+//! Needs nodes on which pods run. Each test looks from inside the pods.
 
 mod bytes;
 mod data;
@@ -9,9 +9,12 @@ mod migrations;
 mod names;
 mod operator;
 mod order;
+mod placement;
+mod policies;
 mod proxy;
+mod rules;
 mod secrets;
-mod up;
+pub mod up;
 mod volumes;
 
 use crate::support::Project;

@@ -38,8 +38,8 @@ volumes: {files: , own: , data: , single: }",
         for workload in ["StatefulSet/web", "Deployment/worker", "Deployment/db"] {
             let affinity = &objects.pod(workload)["affinity"];
             let term = &affinity["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0];
-            assert_eq!(term["labelSelector"]["matchLabels"], json!({"davit.dev/same-node": "NoRef"}));
-            assert_eq!(objects.get(workload)["spec"]["template"]["metadata"]["labels"]["davit.dev/same-node"], "NoRef");
+            assert_eq!(term["labelSelector"]["matchLabels"], json!({"davit.dev/same-node": "data"}));
+            assert_eq!(objects.get(workload)["spec"]["template"]["metadata"]["labels"]["davit.dev/same-node"], "data");
             assert!(affinity["podAntiAffinity"].is_null());
         }
         assert!(objects.pod("StatefulSet/alone")["affinity"].is_null());

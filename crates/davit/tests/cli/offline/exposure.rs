@@ -105,6 +105,7 @@ fn plain_ports_are_grouped_by_how_they_are_opened() {
         objects.get("Service/app-nodeport")["spec"]["ports"],
         json!([{"name": "9000", "port": 9000, "targetPort": 90, "nodePort": 30900}])
     );
+    assert_eq!(objects.get("Service/app-nodeport")["spec"]["externalTrafficPolicy"], "Cluster");
     assert_eq!(objects.get("Ingress/app")["spec"]["rules"], json!([rule("a.example.com", "/", "app-lb", 8080)]));
     let inner = labelled("davit.exposePlain.8080.type: ClusterIP").convert("");
     assert_eq!(inner.get("Service/app-clusterip")["spec"]["externalTrafficPolicy"], json!(null));

@@ -30,7 +30,7 @@ fn a_pod_takes_its_account_links_and_logins_from_labels() {
         [&pod["serviceAccountName"], &pod["automountServiceAccountToken"], &pod["enableServiceLinks"]],
         [&json!("own"), &json!(null), &json!(true)]
     );
-    assert_eq!(each(&pod["imagePullSecrets"], "name"), json!(["app-image-pull-secret-4b5ce002ac", "there"]));
+    assert_eq!(each(&pod["imagePullSecrets"], "name"), json!(["app-image-pull-secret", "there"]));
     assert_eq!(objects.get("Secret/app-image-pull-secret")["type"], "kubernetes.io/dockerconfigjson");
     assert_eq!(objects.secret("app-image-pull-secret", ".dockerconfigjson"), r#"{"auths": {}}"#);
     assert_eq!(lines(&objects.run.message("label-ignored")), [3]);

@@ -22,6 +22,7 @@ mod order;
 mod ordinals;
 mod output;
 mod overrides;
+mod placement;
 mod random_edits;
 mod release;
 mod render;

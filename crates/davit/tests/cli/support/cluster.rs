@@ -157,6 +157,15 @@ impl Namespace {
         format!("--kubeconfig {file}")
     }
 
+    /// The node of each pod of a service that is not being deleted.
+    #[track_caller]
+    pub fn nodes_of(&self, service: &str) -> Vec<String> {
+        let pods = self.get(&format!("pods -l app.kubernetes.io/name={service}"));
+        let lasting =
+            pods["items"].as_array().unwrap().iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
+        lasting.map(|pod| pod["spec"]["nodeName"].as_str().unwrap_or_default().into()).collect()
+    }
+
     /// Does as the refusal says: takes its steps, accepts the changes, and applies them.
     #[track_caller]
     pub fn migrate(&self, project: &Project) {

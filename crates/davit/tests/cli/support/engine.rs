@@ -24,6 +24,13 @@ pub fn start_ingress() {
     run_tool("cluster", "ingress");
 }
 
+/// `verb` is `stop-node` or `start-node`.
+#[track_caller]
+pub fn switch_node(verb: &str, node: &str) {
+    let mut command = Command::new(repository().join("tools/cluster"));
+    Run::of(command.args([verb, node]).env("CLUSTER_STATE", given("DAVIT_TEST_CLUSTER")), "").succeeds();
+}
+
 /// The address of a registry that asks for a password.
 pub fn private_registry() -> &'static str {
     run_tool("cluster", "private-registry");

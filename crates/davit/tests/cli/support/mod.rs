@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub use blocks::block_cases;
 pub use cluster::Namespace;
 pub use dice::Dice;
-pub use engine::{own_images, private_registry, real_image, registry, start_ingress};
+pub use engine::{own_images, private_registry, real_image, registry, start_ingress, switch_node};
 pub use objects::{Objects, documents, each, lines, text};
 pub use operator::Operator;
 pub use ordinals::{bad_annotations, mounting, stateful_set};

@@ -84,6 +84,8 @@ services:
     pid: host
     ipc: host
     network_mode: host
+    # Docker runs on that node.
+    x-davit: {workload: {nodeSelector: {kubernetes.io/hostname: node}}}
     command:
       - |
         for kind in pid ipc net; do see "$$kind namespace" readlink /proc/self/ns/$$kind; done

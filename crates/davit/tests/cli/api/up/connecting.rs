@@ -158,7 +158,7 @@ fn throttling_and_conflicts_are_retried_and_nothing_is_created_twice() {
     for (image, gate) in [
         ("first", "STATUS=429 REASON=TooManyRequests REFUSED='.*/deployments'"),
         ("second", "STATUS=409 REASON=Conflict REFUSED='PATCH .*/deployments/web'"),
-        ("third", "STATUS=504 REASON=Timeout REFUSED='(POST .*/leases|PATCH .*/deployments/web)'"),
+        ("third", "STATUS=504 REASON=Timeout REFUSED='(POST .*/configmaps|PATCH .*/deployments/web)'"),
     ] {
         let project = Project::new(&format!("services: {{web: {{image: {image}}}}}"))
             .with("config", kubeconfig(&namespace).to_string());
@@ -222,7 +222,7 @@ fn what_the_server_lacks_forbids_or_warns_of_is_passed_on() {
     let role = with_object("{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}}");
     let forbidden = try_apply(&namespace, &role, &namespace.user("editor", "--clusterrole=edit")).refuses("forbidden");
     assert!(forbidden["message"].to_string().contains("roles"), "{forbidden}");
-    assert_eq!(namespace.names("deployments,secrets,leases"), [""; 0]);
+    assert_eq!(namespace.names("deployments,secrets"), [""; 0]);
 
     namespace.sh(&format!("kubectl label namespace {} pod-security.kubernetes.io/warn=restricted", namespace.name));
     assert!(

@@ -4,7 +4,7 @@ use super::{WEB, apply, try_apply};
 use crate::support::{Namespace, Project};
 
 fn versions(namespace: &Namespace) -> String {
-    namespace.sh("kubectl get deploy,sts,secrets,pvc,leases -o 'jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {end}'")
+    namespace.sh("kubectl get deploy,sts,secrets,pvc -o 'jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {end}'")
 }
 
 #[test]
@@ -48,10 +48,10 @@ fn a_run_that_has_stood_still_writes_nothing_once_its_lease_is_another_s() {
     // It wakes past its timeout, and so would note at once that its revision has failed.
     let line = format!(
         r#"{} & run=$!; until kubectl get deploy/web >/dev/null 2>&1; do kill -0 $run || exit 2; done; kill -STOP $run; sleep 10
-           kubectl patch lease davit.shop --type merge -p '{{"spec": {{"holderIdentity": "other"}}}}' >/dev/null; kill -CONT $run; wait $run"#,
+           kubectl patch configmap davit.shop --type merge -p '{{"data": {{"holder": "other"}}}}' >/dev/null; kill -CONT $run; wait $run"#,
         namespace.davit_line(&project, "up -d --wait-timeout 9")
     );
     namespace.try_sh(&line, "").refuses("lock-lost");
     assert!(namespace.davit(&project, "history").succeeds().stdout.contains("pending"));
-    assert_eq!(namespace.field("lease/davit.shop", ".spec.holderIdentity"), "other");
+    assert_eq!(namespace.field("configmap/davit.shop", ".data.holder"), "other");
 }

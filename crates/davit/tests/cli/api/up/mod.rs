@@ -4,6 +4,7 @@ mod connecting;
 mod diff;
 mod drift;
 mod gate;
+mod logins;
 mod ownership;
 mod pruning;
 mod revisions;

@@ -1,6 +1,7 @@
 //! `lock`, `build` and `build:` under `up`, with the real engine and registries.
 
 mod builds;
+mod clouds;
 mod lock;
 mod registries;
 

@@ -133,13 +133,13 @@ fn a_class_that_gave_no_storage_can_be_corrected() {
     namespace
         .davit(&Project::new(&with_volume("db", "files", typo)), "up -d --accept-changes")
         .refuses("transfer-failed");
-    namespace.up(&Project::new(&with_volume("db", "files", "davit.storageClass: disk")), "--accept-changes");
+    namespace.up(&Project::new(&with_volume("db", "files", "davit.storageClass: cloud")), "--accept-changes");
     assert_eq!(namespace.sh("kubectl exec db-0 -- cat /d/row"), "kept\n");
 
     // A service that has been away comes back neither on the older copy, nor on another folder.
     namespace.up(&project("services: {web: *box}"), "--yes");
     namespace.davit(&Project::new(&with_volume("db", "data", "")), "up -d --yes").refuses("unsafe-change");
-    let at_root = Project::new(&with_volume("db", "files", "davit.storageClass: disk, davit.subPath: 'false'"));
+    let at_root = Project::new(&with_volume("db", "files", "davit.storageClass: cloud, davit.subPath: 'false'"));
     namespace.davit(&at_root, "up -d --yes").refuses("unsafe-change");
     namespace.up(&at_root, "--yes --accept-changes");
     assert_eq!(namespace.sh("kubectl exec db-0 -- cat /d/row"), "kept\n");

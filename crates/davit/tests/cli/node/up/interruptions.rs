@@ -4,7 +4,7 @@ use super::boxes;
 use crate::support::{Namespace, Project, Run};
 
 /// Ends a run's lock at once, which would otherwise cost each kill ten seconds.
-const EXPIRE_LOCK: &str = "kubectl delete lease --all";
+const EXPIRE_LOCK: &str = "kubectl delete configmap davit.shop --ignore-not-found";
 
 fn shop(release: usize, is_at_root: bool) -> Project {
     Project::new(&boxes(&format!(
@@ -57,7 +57,7 @@ fn runs_take_turns_and_a_killed_one_holds_nothing_up() {
         (Some(130), vec!["interrupted".into()], vec![])
     );
     assert_eq!(cut_short(&namespace, &first, "KILL", 3).status, Some(137));
-    assert_eq!(namespace.names("leases"), ["lease/davit.shop"]);
+    assert!(namespace.names("configmaps").contains(&"configmap/davit.shop".into()));
 
     let second = shop(1, false);
     let runs = std::thread::scope(|scope| {

@@ -11,7 +11,7 @@ use crate::support::Project;
 
 /// `<<: *box` makes a service an idle busybox that is healthy at once and stops at once.
 /// Its check is rare after that, since each costs the node a new process in the container.
-pub(super) fn boxes(rest: &str) -> String {
+pub fn boxes(rest: &str) -> String {
     format!(
         "x-box: &box
   image: busybox:local
@@ -21,7 +21,7 @@ pub(super) fn boxes(rest: &str) -> String {
     )
 }
 
-pub(super) fn project(rest: &str) -> Project {
+pub fn project(rest: &str) -> Project {
     Project::new(&boxes(rest))
 }
 

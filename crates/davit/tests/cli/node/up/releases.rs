@@ -92,7 +92,7 @@ fn a_user_with_the_role_edit_releases_fails_and_rolls_back() {
     namespace.up(&shop(3), &editor);
     assert_eq!(migrations(), "1 2 2 3 3\n");
 
-    namespace.sh("kubectl create role lock --verb get,create,patch,delete --resource leases
+    namespace.sh("kubectl create role lock --verb get,create,patch,delete --resource configmaps
                   kubectl create role secrets --verb list --resource secrets");
     namespace.up(&shop(3), &namespace.user("reader", "--clusterrole=view --role=lock --role=secrets"));
 
@@ -101,7 +101,7 @@ fn a_user_with_the_role_edit_releases_fails_and_rolls_back() {
         down.messages().into_iter().filter(|event| event["state"] == "removed").map(|event| event["service"].clone()),
     );
     assert_eq!(stopped[..2], ["web", "migrate"]);
-    assert_eq!(namespace.names("all,secret,pvc,lease"), ["persistentvolumeclaim/data-db-0"]);
+    assert_eq!(namespace.names("all,secret,pvc"), ["persistentvolumeclaim/data-db-0"]);
 }
 
 #[test]

@@ -88,9 +88,10 @@ fn a_failed_or_killed_run_leaves_the_data_whole_and_the_services_running() {
     assert_eq!(namespace.names("pods -l davit.dev/transfer"), [""; 0]);
 
     // Each is killed while its stream stands still.
-    let staged = format!("$CLUSTER_STATE/volumes/{}/.davit-import/big", namespace.field("pvc/data", ".metadata.uid"));
+    let is_staged =
+        "kubectl exec $(kubectl get pods -l davit.dev/transfer -o name) -- test -s /davit-volume/.davit-import/big";
     namespace.sh(&format!(
-        "cd {folder}; mkfifo in; {} 2>/dev/null <in & exec 3>in; cat cut.tar >&3; until [ -s {staged} ]; do sleep 0.1; done; kill -9 $!",
+        "cd {folder}; mkfifo in; {} 2>/dev/null <in & exec 3>in; cat cut.tar >&3; timeout 60 sh -c 'until {is_staged}; do sleep 0.5; done' && kill -9 $!",
         line("import data - --replace")
     ));
     is_as_before();
@@ -106,7 +107,7 @@ fn a_failed_or_killed_run_leaves_the_data_whole_and_the_services_running() {
     assert!(text(&full.refuses("output-unwritable")["message"]).contains("`full.tar`"), "{full:?}");
     // The shell that removes what a killed export has written may take a moment.
     namespace.sh(&format!(
-        "cd {folder}; {} 2>/dev/null & until [ -s .davit-*/new ]; do kill -0 $! || exit 1; done; kill -9 $!; kubectl delete lease --all",
+        "cd {folder}; {} 2>/dev/null & until [ -s .davit-*/new ]; do kill -0 $! || exit 1; done; kill -9 $!; kubectl delete configmap davit.shop",
         line("export data -o killed.tar.gz")
     ));
     namespace.eventually(&format!("cd {folder}; ! ls -A | grep -E '^(.davit-|killed|full)'"));

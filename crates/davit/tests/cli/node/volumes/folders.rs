@@ -111,10 +111,7 @@ volumes: {data: }",
     namespace.deploy(&project, "--binds carry");
     namespace.inside("db-0", "echo 1 >/etc/data/f; echo 2 >/carried/f; mkdir -p /inner; stat /inner");
     namespace.sh("kubectl rollout status deploy/cache");
-    namespace.sh(&format!(
-        "echo 3 >$CLUSTER_STATE/volumes/{}/data/inner/f",
-        namespace.field("pvc/carried-db-0", ".metadata.uid")
-    ));
+    namespace.inside("db-0", "echo 3 >/inner/f");
     within(&namespace, "deploy/cache", "echo 4 >/anonymous/f; echo 5 >/root/f");
 
     std::fs::remove_file(project.folder.join("compose.override.yaml")).unwrap();

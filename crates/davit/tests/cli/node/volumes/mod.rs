@@ -1,4 +1,4 @@
-//! `--auto` and `davit volumes`, on the class `disk`.
+//! `--auto` and `davit volumes`, on the class `cloud`.
 
 mod archives;
 mod first_use;

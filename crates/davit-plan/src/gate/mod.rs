@@ -1,6 +1,11 @@
-//! Checks a whole plan before its first write: whose the objects are, and whether the user has agreed to what touches data.
+//! Checks a whole plan before its first write: whose the objects are, whether the user has agreed to what touches data,
+//! and whether what stops can start again.
 //!
 //! It goes by the operations themselves, so a planner that forgets a rule is still stopped here.
+
+mod admission;
+mod lost_nodes;
+mod quota;
 
 use std::collections::HashSet;
 
@@ -9,6 +14,7 @@ use davit_document::{Code, Diagnostic, Severity};
 use davit_object::marks::PROJECT;
 use davit_object::{Object, Role};
 
+pub use self::admission::Admission;
 use crate::objects::claims::volume_name;
 use crate::objects::identity::Ownership;
 use crate::objects::scale;
@@ -22,6 +28,8 @@ pub struct Review<'p> {
     pub questions: Vec<Question>,
     /// The workloads that take the place of one that runs. The API server must find each valid.
     pub replacements: Vec<&'p Object>,
+    /// The pods and claims that controllers will ask for. The API server must admit each.
+    pub admissions: Vec<Admission<'p>>,
     /// What a release deletes on its way. The API server must allow each.
     pub deletions: Vec<&'p Object>,
     /// For the user, once all is agreed.
@@ -45,6 +53,10 @@ pub fn review<'p>(
     let gate = Gate { identity, state, consent, has_other_refs: state.has_other_refs(identity) };
     // One cause often stops several operations.
     refuse(plan.operations().find_map(|operation| gate.objection(operation)))?;
+    refuse(lost_nodes::in_the_way(identity, state, plan))?;
+    let starting = admission::starting(identity, state, plan);
+    refuse(quota::exceeded(identity, state, plan, &starting))?;
+    let admissions = admission::needed(identity, state, &starting);
 
     let mut questions = plan.questions.clone();
     if let Some(question) = deleting_data(plan) {
@@ -67,7 +79,7 @@ pub fn review<'p>(
         }
         _ => None,
     });
-    Ok(Review { questions, replacements: replacements.collect(), deletions: deleted, notes })
+    Ok(Review { questions, replacements: replacements.collect(), admissions, deletions: deleted, notes })
 }
 
 /// All that would stop the plan or be asked, as the warnings of a run that only shows it.
@@ -167,6 +179,9 @@ impl Gate<'_> {
             | Operation::DeletePods { .. }
             | Operation::MountFiles(_)
             | Operation::EndPod(_)
+            | Operation::CheckGrowth { .. }
+            | Operation::CheckRoute(_)
+            | Operation::Try(_)
             | Operation::CheckTransfer(_)
             | Operation::RequireUnused(_)
             | Operation::InspectVolume { .. }

@@ -1,0 +1,57 @@
+//! The name of a service without a lasting address leads to its pods, and the cluster's DNS keeps each answer for a while.
+
+use std::collections::{HashMap, HashSet};
+
+use davit_object::kinds::{POD, SERVICE};
+use davit_object::release::Service;
+use davit_object::{Object, Release, dependencies_first};
+
+use crate::ClusterState;
+use crate::objects::status::is_running;
+use crate::operation::{CachedName, RolloutGroup};
+use crate::state::IDENTITY_LABELS;
+
+pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups: &mut [RolloutGroup]) {
+    fn labels(object: &Object) -> [&str; 4] {
+        IDENTITY_LABELS.map(|key| object.pod_template().dig(&["metadata", "labels", key]).text())
+    }
+    let running: HashSet<_> = state.all(POD).filter(|pod| is_running(pod)).map(labels).collect();
+    let objects: HashMap<_, _> =
+        release.objects.iter().map(|object| ((object.kind(), object.name()), object)).collect();
+    let runs = |service: &Service| {
+        objects
+            .get(&(&service.workload.kind, &service.workload.name))
+            .is_some_and(|workload| running.contains(&labels(workload)))
+    };
+    let is_headless = |service: &&Service| {
+        objects
+            .get(&(SERVICE.name, &service.host_name))
+            .is_some_and(|found| found.spec().get("clusterIP").text() == "None")
+    };
+    let mut clients = HashMap::<&str, Vec<&Service>>::new();
+    for client in &release.services {
+        let names = client.dependencies.iter().map(|edge| &edge.service).chain(&client.connects_to);
+        names.for_each(|name| clients.entry(name).or_default().push(client));
+    }
+    let positions: HashMap<&str, usize> =
+        groups.iter().zip(0..).map(|(group, position)| (group.workload.name(), position)).collect();
+    let needs = |position: usize| Vec::from_iter(groups[position].needs.iter().map(|need| need.group));
+    let verdict = |(position, group): (usize, &RolloutGroup)| {
+        let servers = group.services.iter().filter(is_headless).filter(|_| group.is_changed);
+        let own = servers.flat_map(|server| clients.get(server.name.as_str())).flatten();
+        let mut own = own.filter(|client| client.workload.name != group.workload.name());
+        let is_early = |client: &&Service| {
+            let does_not_wait = |own: &usize| {
+                !needs(*own).contains(&position) && !dependencies_first([*own], needs).contains(&position)
+            };
+            positions.get(client.workload.name.as_str()).is_some_and(does_not_wait)
+        };
+        match own.clone().any(|client| runs(client)) {
+            true => CachedName::Likely,
+            false if own.any(is_early) => CachedName::IfAskedEarly,
+            false => CachedName::No,
+        }
+    };
+    let verdicts = Vec::from_iter(groups.iter().enumerate().map(verdict));
+    groups.iter_mut().zip(verdicts).for_each(|(group, verdict)| group.cached_name = verdict);
+}
