@@ -11,13 +11,13 @@ struct Nodes<'a> {
 
 impl Drop for Nodes<'_> {
     fn drop(&mut self) {
-        if self.is_off {
-            switch_node("start-node", "node2");
-        }
         self.namespace.try_sh(
             "kubectl uncordon node node2 node3; kubectl taint node node2 node.kubernetes.io/out-of-service-",
             "",
         );
+        if self.is_off {
+            switch_node("start-node", "node2");
+        }
     }
 }
 

@@ -115,7 +115,7 @@ fn a_route_that_no_controller_takes_up_is_named() {
     let exposed =
         |keys: &str| app(&format!("ports: ['80'], labels: {{davit.expose: {}.example}}, {keys}", namespace.name));
     let run = namespace.up(&exposed("x-davit: {ingress: {ingressClassName: absent}}"), "");
-    assert!(run.message("route-not-accepted")["message"].to_string().contains("Ingress/app"));
+    assert!(run.message("route-not-accepted")["message"].to_string().contains("ingress/app"));
     let run = namespace.up(&exposed("x-davit: {ingress: {ingressClassName: traefik}}"), "");
     assert_eq!(run.codes("warning"), [""; 0]);
 }

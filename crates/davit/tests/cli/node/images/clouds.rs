@@ -73,7 +73,7 @@ fn an_editor_builds_for_amd64_and_the_image_stays_on_such_nodes() {
     let up = format!("up -d --registry {}/{} {editor}", registry(), namespace.name);
     namespace.locking(&project, &up).succeeds().message("platform-assumed");
     let selector = &namespace.get("deploy/web")["spec"]["template"]["spec"]["nodeSelector"];
-    assert_eq!(selector, &json!({"kubernetes.io/arch": "amd64"}));
+    assert_eq!(selector, &json!({"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}));
     assert!(running_image(&namespace, "deploy/web").contains("@sha256:"));
     assert_eq!(namespace.locking(&project, &up).succeeds().codes("note"), [""; 0]);
 }
