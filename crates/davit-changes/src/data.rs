@@ -103,7 +103,18 @@ impl<'a> Data<'a> {
         let is_carried = |pair: &Pair| migration.is_some() && is_alike(pair) && shift(pair) != Shift::Other;
         let others: Vec<Found> =
             pairs.iter().filter(|pair| !is_unchanged(pair) && !is_carried(pair)).map(shows_other_data).collect();
-        migration.into_iter().chain(others).collect()
+        migration.into_iter().chain(others).chain(self.joins_replicas(first)).chain(parts_replicas(first)).collect()
+    }
+
+    /// Replicas that had a claim each now share the first one's.
+    fn joins_replicas(&self, (before, after): &Pair) -> Option<Found> {
+        let others = before.ordinals_with_data(self.sides).into_iter().map(|ordinal| before.claim_of(ordinal));
+        let others = Vec::from_iter(others.filter(|claim| *claim != after.claim && !after.is_per_replica()));
+        let names = quoted_list(others.iter().map(|claim| &claim.name));
+        let change = format!("all replicas now share the PVC `{}`, and none mounts {names}", after.claim.name);
+        let advice = "to keep a PVC for each replica, label the volume `davit.shared: \"false\"`";
+        (before.claim == after.claim && !others.is_empty())
+            .then(|| (Finding::new(after.span, Remedy::Accept, change).advise(advice), Vec::new()))
     }
 
     fn stop_users(&self, claim: &ObjectId) -> Vec<Need> {
@@ -199,7 +210,7 @@ impl<'a> Data<'a> {
         }
         if copied.len() < sources.len() {
             finding = finding.advise(format!(
-                "volume `{}` has more PVCs than there are new ones; the others keep their data, but are not copied",
+                "fewer replicas now have volume `{}`, so the PVCs of the others are not copied; they keep their data",
                 before.volume
             ));
         }
@@ -244,6 +255,14 @@ impl<'a> Data<'a> {
         let exists = |claim: &ObjectId| self.sides.claims.as_ref().is_none_or(|real| real.contains_key(claim));
         (&before - &after).into_iter().filter(exists).collect()
     }
+}
+
+/// Replicas that shared the first one's claim now get one each.
+fn parts_replicas((before, after): &Pair) -> Option<Found> {
+    let change =
+        format!("only the first replica keeps the PVC `{}`; each of the others gets its own", before.claim.name);
+    (before.claim == after.claim && !before.is_per_replica() && after.ordinals().len() > 1)
+        .then(|| (Finding::new(after.span, Remedy::Accept, change), Vec::new()))
 }
 
 fn shows_other_data((before, after): &Pair) -> Found {

@@ -29,7 +29,7 @@ pub struct Options {
     pub shell_env_files: Vec<PathBuf>,
     /// Variables that the caller defines, and that nothing else may.
     pub reserved: &'static [(&'static str, &'static str)],
-    /// What these variables stand for where they are neither set nor given a default.
+    /// What these variables stand for where they are not set, whatever default the file gives.
     pub fallbacks: Vec<(&'static str, Text)>,
     /// In place of the first file's folder.
     pub project_directory: Option<PathBuf>,

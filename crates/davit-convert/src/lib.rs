@@ -37,8 +37,8 @@ mod watch;
 use std::ops::Range;
 
 use davit_compose::{Key, Project};
-use davit_document::{Disk, Report, Text};
-use davit_object::Release;
+use davit_document::{Code, Disk, Report, Text};
+use davit_object::{Object, Owner, Release};
 pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify, parse_size};
@@ -110,7 +110,7 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
     let images = images::resolve(project, options, &style);
     images::add_healthchecks(project, &images);
     let mut decisions = Decisions::default();
-    if settings.is_auto && auto::is_open(project, &images) {
+    if settings.is_auto {
         let unseen = &mut Report::default();
         let trial = Plan::new(project, &images, options, settings.clone(), decisions, disk, unseen);
         decisions = auto::decide(&trial, &build::connections(&trial, disk));
@@ -130,8 +130,15 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     (plan.style.finish)(&mut objects);
     objects.iter().for_each(|object| davit_pods::ordinals::check(object, report));
     // `convert --compat k8ify` writes nothing that k8ify would not.
-    let annotates = plan.settings.compat != Some(Compat::K8ify) || plan.options.auto_by_default;
-    let exposes_secrets = davit_object::check_plain_secrets(&mut objects, annotates, report);
+    let annotates = plan.settings.compat != Some(Compat::K8ify) || plan.options.is_for_cluster;
+    // The user has written each field of a block, and chosen its kind.
+    let has_failed = report.has_errors();
+    let is_allowed = |object: &Object| match &object.owner {
+        _ if !plan.style.has_safe_defaults || has_failed => true,
+        Owner::Service(name) => plan.service(name).is_some_and(|service| plan.allows(service, Code::SecretInManifest)),
+        _ => true,
+    };
+    let exposes_secrets = davit_object::check_plain_secrets(&mut objects, annotates, is_allowed, report);
     freezer.freeze(&mut objects, report);
     disk.name_outside(&plan.project.folder, report);
     silence::silence(plan, report);

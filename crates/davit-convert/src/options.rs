@@ -55,8 +55,10 @@ pub struct Options {
     pub helper_image: Option<String>,
     pub waits: Waits,
     pub auto: Option<bool>,
-    /// Whether `auto` is on where neither the command line nor the project says.
-    pub auto_by_default: bool,
+    /// Whether davit applies the objects itself, and so can upload bound folders.
+    pub is_for_cluster: bool,
+    /// Whether the content of bound folders is kept out of the manifests.
+    pub skips_content: bool,
     /// In bytes, for each volume that has no label.
     pub volume_size: Option<i64>,
     pub binds: Option<Binds>,
@@ -226,6 +228,8 @@ impl Settings {
             let error = Diagnostic::error(Code::ConflictingKeys, "`--auto` does not work with `--compat k8ify`");
             defaults.report.add(error.help("k8ify's rules for storage are part of what `--compat k8ify` keeps"));
         }
+        let is_k8ify = compat == Some(Compat::K8ify);
+        let is_auto = !is_k8ify && auto.unwrap_or_else(|| is_auto_by_default(project, options, defaults.report));
         let helper_image =
             options.helper_image.as_deref().map(Text::from).or(helper_image).unwrap_or(HELPER_IMAGE.into());
         Settings {
@@ -234,12 +238,12 @@ impl Settings {
             helper_image: if qualifies_images { qualified_image(&helper_image) } else { helper_image },
             openshift,
             qualifies_images,
-            is_auto: auto.unwrap_or(options.auto_by_default) && compat != Some(Compat::K8ify),
+            is_auto,
             volume_size: options.volume_size.or(volume_size).unwrap_or(1 << 30),
             storage_class,
             binds: options.binds.or(defaults.choice("binds", &[("ignore", Binds::Ignore), ("carry", Binds::Carry)])),
             rewrite_hosts: options.rewrite_hosts.or(defaults.flag("rewriteHosts")),
-            network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(false),
+            network_policies: options.network_policies.or(defaults.flag("networkPolicies")).unwrap_or(!is_k8ify),
             compat,
             carry: carry.into_iter().flatten().chain(given).collect(),
             target,
@@ -251,6 +255,25 @@ impl Settings {
         self.carry.iter().any(|carried| carried.value.split('.').eq(path.iter().map(|key| key.name())))
             || (path == [Key::Networks] && self.network_policies)
     }
+}
+
+/// The first label in k8ify's spelling.
+pub(crate) fn k8ify_label(project: &Project) -> Option<Span> {
+    let of_volumes = project.volumes.values().flat_map(|volume| &volume.labels);
+    let services = project.services.iter().chain(&project.inactive);
+    let mut labels = of_volumes.chain(services.flat_map(|service| &service.labels));
+    labels.find(|label| label.name.value.starts_with("k8ify.")).map(|label| label.name.span)
+}
+
+/// A project with k8ify's labels was written for k8ify's rules.
+fn is_auto_by_default(project: &Project, options: &Options, report: &mut Report) -> bool {
+    let Some(label) = k8ify_label(project).filter(|_| !options.is_for_cluster) else { return true };
+    let note =
+        Diagnostic::note(Code::K8ifyRules, "this project has k8ify's labels, so k8ify's rules for storage apply");
+    report.add(
+        note.at(label, "").help("`--auto` treats volumes and bind mounts as Docker does; `--no-auto` ends this note"),
+    );
+    false
 }
 
 impl Target {

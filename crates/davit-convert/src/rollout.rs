@@ -28,7 +28,7 @@ pub(crate) fn update_config(service: &Service) -> &Node {
     service.keys.dig(&[Key::Deploy, Key::UpdateConfig])
 }
 
-pub(crate) fn starts_first(service: &Service) -> bool {
+pub(crate) fn asks_to_start_first(service: &Service) -> bool {
     update_config(service).get(Key::Order).text() == "start-first"
 }
 
@@ -36,12 +36,12 @@ pub(crate) fn replicas(service: &Service) -> i64 {
     service.replicas.as_ref().map_or(1, |replicas| replicas.value)
 }
 
-pub(crate) fn rolling_update(service: &Service) -> Map {
+pub(crate) fn rolling_update(service: &Service, starts_first: bool) -> Map {
     let step: Node = match update_config(service).get(Key::Parallelism).as_int().unwrap_or(1) {
         count @ 1..=0x7fff_ffff => count.into(),
         _ => "100%".into(),
     };
-    let (surge, unavailable) = if starts_first(service) { (step, 0_i64.into()) } else { (0_i64.into(), step) };
+    let (surge, unavailable) = if starts_first { (step, 0_i64.into()) } else { (0_i64.into(), step) };
     Map::of("type", "RollingUpdate")
         .with("rollingUpdate", Map::of("maxSurge", surge).with("maxUnavailable", unavailable))
 }

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use davit_cluster::{Access, Collection, Interactive, stop_signal};
-use davit_document::{Code, Diagnostic, Node, Text};
+use davit_document::{Code, Diagnostic, Text};
 use davit_object::{Object, ObjectId};
 use davit_plan::objects::identity::{Ownership, is_singleton};
 use davit_plan::operation::{Apply, Consent};
-use davit_plan::state::{Catalog, Summary};
+use davit_plan::state::{Catalog, History, Summary};
 use davit_plan::{ClusterState, Event, Identity, Plan, Refused, diff, gate};
 use tokio::runtime::Runtime;
 
@@ -64,12 +64,12 @@ impl<'a> Application<'a> {
         self.executor.pods()
     }
 
-    /// What the revision that runs knew of its images. Null if none runs, or if it is not `needed` and the user may read no Secret.
-    pub fn running_lock(&self, is_needed: bool) -> Result<Node, Stop> {
+    /// Empty if they are not `needed` and the user may read no Secret.
+    pub fn revisions(&self, are_needed: bool) -> Result<History, Stop> {
         let is_forbidden = |errors: &[Diagnostic]| errors.iter().all(|error| error.code == Code::Forbidden);
         match self.block_on(self.scope().read_history()) {
-            Err(Stop::Failed(errors)) if !is_needed && is_forbidden(&errors) => Ok(Node::default()),
-            history => Ok(history?.running_lock()),
+            Err(Stop::Failed(errors)) if !are_needed && is_forbidden(&errors) => Ok(History::default()),
+            history => history,
         }
     }
 
@@ -144,7 +144,7 @@ impl<'a> Application<'a> {
         self.executor.execute(gate.approve(state, plan).await?, &state.catalog, data).await
     }
 
-    fn is_dry_run(&self) -> bool {
+    pub(crate) fn is_dry_run(&self) -> bool {
         self.described.borrow().is_some()
     }
 

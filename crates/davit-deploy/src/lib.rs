@@ -13,6 +13,7 @@ mod application;
 mod commands;
 mod console;
 mod execute;
+mod fullness;
 mod gate;
 mod nodes;
 mod read;

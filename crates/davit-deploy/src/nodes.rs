@@ -34,6 +34,14 @@ impl Scope<'_> {
         lost
     }
 
+    /// The one node of all these pods, if it does not answer. That is no proof, since no other node can be asked.
+    pub async fn silent_node<'p>(&self, pods: impl Iterator<Item = &'p Object>) -> Option<&'p str> {
+        let by_node =
+            BTreeMap::from_iter(pods.filter(|pod| !has_ended(pod)).filter_map(|pod| Some((node_of(pod)?, pod))));
+        let (node, pod) = by_node.first_key_value().filter(|_| by_node.len() == 1)?;
+        (!self.is_answered(pod).await).then_some(node)
+    }
+
     pub(crate) async fn with_lost_nodes(&self, mut state: ClusterState) -> ClusterState {
         state.lost_nodes = self.lost_nodes(state.all(POD)).await;
         state

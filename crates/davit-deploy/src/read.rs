@@ -106,6 +106,24 @@ impl Scope<'_> {
         Ok(workloads)
     }
 
+    /// Those of all other namespaces, or else those of `home`. None if the user may list neither.
+    pub(crate) async fn read_routes_elsewhere(&self, home: Option<&str>) -> Result<Option<Vec<Object>>, Stop> {
+        for namespace in [""].into_iter().chain(home) {
+            let (mut routes, mut may_list) = (Vec::new(), false);
+            for kind in [kinds::INGRESS, kinds::HTTP_ROUTE] {
+                match self.api.of(kind, namespace).each("", |route| routes.push(route)).await {
+                    Err(error) if error.has_status(403) => {}
+                    outcome => may_list |= outcome.map(|()| kind == kinds::INGRESS)?,
+                }
+            }
+            if may_list {
+                routes.retain(|route| route.namespace() != Some(self.namespace()));
+                return Ok(Some(routes));
+            }
+        }
+        Ok(None)
+    }
+
     /// A refusal counts only for a place that is `needed`.
     async fn list(
         &self,

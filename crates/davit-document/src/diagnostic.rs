@@ -142,6 +142,24 @@ impl Report {
         self.diagnostics.extract_if(first.., |diagnostic| !keep(diagnostic)).for_each(drop);
     }
 
+    /// All that a message says and quotes, but not in which lines.
+    pub fn gist(&self, message: &Diagnostic) -> String {
+        let first_line = |label: &Label| self.sources.written(label.span).lines().next().unwrap_or_default();
+        let labels = message.labels.iter().map(|label| format!("\n{} {}", first_line(label), label.text));
+        format!("{} {}{}", message.service.as_deref().unwrap_or_default(), message.message, String::from_iter(labels))
+    }
+
+    /// Counts the messages that the user `knows` as printed.
+    pub fn pass_over(&mut self, knows: impl Fn(&Report, &Diagnostic) -> bool) -> usize {
+        let unprinted = self.diagnostics.split_off(self.printed.min(self.diagnostics.len()));
+        let (known, new): (Vec<_>, Vec<_>) = unprinted.into_iter().partition(|message| knows(self, message));
+        let count = known.len();
+        self.diagnostics.extend(known);
+        self.mark_printed();
+        self.diagnostics.extend(new);
+        count
+    }
+
     pub(crate) fn unprinted(&self) -> &[Diagnostic] {
         self.diagnostics.get(self.printed..).unwrap_or_default()
     }

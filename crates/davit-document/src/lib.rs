@@ -42,4 +42,4 @@ pub use program::{Output, run_program};
 pub use secret_values::SecretValues;
 pub use shell::shell_word;
 pub use source::{FileId, Sources, Span};
-pub use telltale::{has_password, is_secret_variable, is_telltale, password_in};
+pub use telltale::{has_password, is_secret_file, is_secret_variable, is_telltale, password_in};

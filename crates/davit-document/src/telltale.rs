@@ -52,3 +52,25 @@ pub fn password_in(url: &str) -> Option<&str> {
     Some(login.split_once(':')?.1)
         .filter(|password| !password.is_empty() && !login.split(':').next().unwrap_or_default().contains('/'))
 }
+
+/// Whether a file seems to hold a key or a password, by its name or its content.
+pub fn is_secret_file(path: &str, content: &[u8]) -> bool {
+    const NAMES: [&str; 6] = [".netrc", ".npmrc", ".pgpass", "acme.json", "credentials", "secrets.yaml"];
+    const ENDS: [&str; 8] = [".env", ".jks", ".key", ".keystore", ".keytab", ".p12", ".pfx", "htpasswd"];
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let sets_password = |line: &str| {
+        let (key, value) = line.trim().split_once(['=', ':', ' ']).unwrap_or_default();
+        let value = value.trim_start_matches([' ', '=']);
+        // In `password = read("…")` or `password: $FROM_ELSEWHERE`, no password is written.
+        let first = value.split(' ').next().unwrap_or_default();
+        let is_written = first.starts_with(['"', '\'']) || !first.contains(['(', '{', '[', '$']);
+        let [key, value] = [key, first].map(|text| text.trim_matches(['"', '\'', ',', ';']));
+        password_in(line).is_some() || (is_written && (is_password(key, value) || key == "requirepass"))
+    };
+    let text = String::from_utf8_lossy(content);
+    NAMES.contains(&name)
+        || name.starts_with(".env.")
+        || ENDS.iter().any(|end| name.ends_with(end))
+        || text.contains("PRIVATE KEY-----")
+        || text.lines().any(sets_password)
+}

@@ -1,7 +1,12 @@
 # shellcheck shell=sh
-# Starts a program for `exec`: HOW, its FOLDER, and the command.
-how=$1 folder=$2
-shift 2
+# Starts a program for `exec`: HOW, its FOLDER, the file with its VARIABLES, and the command.
+how=$1 folder=$2 variables=$3
+shift 3
+if [ "$variables" ]; then
+# shellcheck source=/dev/null
+  . "$variables"
+  rm -f "$variables"
+fi
 [ -z "$folder" ] || cd -- "$folder" || exit 126
 # A shell drops the variables whose names it cannot have.
 odd=$({ tr '\n\0' '\1\n' </proc/$$/environ | grep -av '^[A-Za-z_][A-Za-z0-9_]*='; } 2>/dev/null)

@@ -68,6 +68,8 @@ impl Running<'_> {
                     rows.push(self.row(member, pod, common, &view, &secrets).await);
                 }
             }
+            let pods = members.list.iter().flat_map(|member| member.replicas(mirror.all(POD))).map(|(_, pod)| pod);
+            self.application.check_fullness(pods.filter(|pod| !view.lost_nodes.has(pod))).await;
             Ok(rows)
         })
     }
@@ -157,7 +159,7 @@ fn health(member: &Member, pod: &Object, container: Container) -> &'static str {
     let age = started.and_then(|started| Duration::try_from(Timestamp::now().duration_since(started)).ok());
     let limit = member.service.and_then(|service| service.unhealthy_after);
     match container.status.get("ready").is_true() {
-        _ if container.spec.get("readinessProbe").is_null() => "",
+        _ if !status::has_health_check(container.spec) => "",
         true => "healthy",
         false if was_ready || age.zip(limit).is_some_and(|(age, limit)| age > limit) => "unhealthy",
         false => "starting",

@@ -1,11 +1,12 @@
 //! Why a pod is not ready, in the words of `up`'s reports.
 
 use davit_cluster::Mirror;
-use davit_document::Severity;
+use davit_document::{Code, Diagnostic, Severity};
 use davit_object::Object;
 use davit_object::kinds::POD;
 
 use crate::Running;
+use davit_plan::health::fullness::tells_of_full_disk;
 use davit_plan::health::{Problem, StateIndex, pod_problem};
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::objects::status::{self, containers, is_ready};
@@ -28,6 +29,15 @@ impl Running<'_> {
     pub(crate) async fn view<'m>(&self, mirror: &'m Mirror, members: &[Member<'_>]) -> StateIndex<'m> {
         let (mut view, pods) = (StateIndex::new(mirror.objects()), Vec::from_iter(mirror.all(POD)));
         view.lost_nodes = self.scope().lost_nodes(pods.iter().copied()).await;
+        if view.lost_nodes.0.is_empty()
+            && let Some(node) = self.scope().silent_node(pods.iter().copied()).await
+        {
+            let warning =
+                Diagnostic::warning(Code::NodeLost, format!("the node `{node}` does not answer, and it has all pods"));
+            self.scope().console.message(
+                warning.help("their state may be out of date; if the node is lost, Kubernetes says so within a minute"),
+            );
+        }
         let own =
             pods.into_iter().filter(|pod| view.lost_nodes.has(pod) && members.iter().any(|member| member.owns(pod)));
         for error in view.lost_nodes.errors(own) {
@@ -53,6 +63,8 @@ impl Running<'_> {
             let log = self.pods().last_lines(pod.name(), container, 1).await.unwrap_or_default();
             secrets.quote(&log).pop().map(|line| format!(": {line}")).unwrap_or_default()
         };
+        let is_full =
+            async || tells_of_full_disk(&self.pods().last_lines(pod.name(), container, 15).await.unwrap_or_default());
         if let Some(problem) = pod_problem(pod, view) {
             return Some(match problem.container.as_deref().filter(|other| *other != container) {
                 Some(other) if problem.exit_code.is_some() => {
@@ -63,6 +75,9 @@ impl Running<'_> {
                     )
                 }
                 Some(other) => format!("waits for the container `{other}`, which {}", describe(&problem, secrets)),
+                None if problem.exit_code.is_some() && is_full().await => {
+                    format!("{}, because a disk is full", describe(&problem, secrets))
+                }
                 None => describe(&problem, secrets),
             });
         }

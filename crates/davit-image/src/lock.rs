@@ -20,6 +20,8 @@ pub struct Lock {
     pub images: BTreeMap<Text, ImageFacts>,
     /// For each image its services, as `SERVICE` or `ENVIRONMENT/SERVICE`. An image that has none left goes.
     used_by: BTreeMap<Text, BTreeSet<Text>>,
+    /// Only in the file: what `convert` adds to the hash of each Secret.
+    pub salt: Option<Text>,
     /// Only in a revision: the image that was built for each service.
     pub built: BTreeMap<Text, Text>,
     /// Never stored: the images that their registries have just said they do not have.
@@ -57,7 +59,11 @@ impl Lock {
             Some(_) => return Err((root.get("version").span, "a newer davit has written it")),
             None => return Err((root.span, "it has no `version`")),
         }
-        let mut lock = Lock { built: texts(root.get("built")), ..Lock::default() };
+        let mut lock = Lock {
+            built: texts(root.get("built")),
+            salt: root.get("salt").as_str().map(Text::from),
+            ..Lock::default()
+        };
         for (name, entry) in root.get("images").entries() {
             lock.images.insert(name.into(), read_facts(entry).ok_or((entry.key_span, "this entry is damaged"))?);
             lock.used_by.insert(name.into(), words(entry.get("usedBy")).collect());
@@ -73,7 +79,11 @@ impl Lock {
             )
         };
         let images: Map = self.images.iter().map(entry).collect();
-        Map::of("version", VERSION).with("images", images).with_any("built", Map::from_iter(self.built.clone())).into()
+        Map::of("version", VERSION)
+            .with("salt", self.salt.as_ref())
+            .with("images", images)
+            .with_any("built", Map::from_iter(self.built.clone()))
+            .into()
     }
 
     /// A reader never sees half of it.

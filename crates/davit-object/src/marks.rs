@@ -75,3 +75,9 @@ pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
 pub const HOLDS_SECRET: &str = "davit.dev/holds-secret";
 /// The container beside the program of `davit run` that passes on its output.
 pub const RELAY_CONTAINER: &str = "davit-output";
+/// After `davit-`, the name of an init container that keeps a writable file up to date. It ends with a message if it could not.
+pub const FOLLOWS: &str = "follow-";
+/// With a number, the variable that gives a container a secret word of one of its commands.
+pub const SECRET_WORD: &str = "DAVIT_SECRET_";
+/// The `successThreshold` of the probe that davit gives a server without a health check.
+pub const PORT_CHECKS: i64 = 3;

@@ -24,6 +24,7 @@ pub enum Owner {
     Volume(Text),
     Secret(Text),
     Config(Text),
+    Network(Text),
     /// The program that this service's `converter` label names has printed it.
     Converter(Text),
     /// It was rendered from a block.

@@ -1,27 +1,40 @@
 //! Finds secret values in objects that are not Secrets.
 
+use std::collections::BTreeSet;
+
 use davit_document::{Code, Diagnostic, Node, Report, Sources, Span};
 
 use crate::Object;
 use crate::kinds::SECRET;
 use crate::marks::HOLDS_SECRET;
 
-/// Warns of each place, and with `annotates` marks each such object. Returns whether there is any.
-pub fn check_plain_secrets(objects: &mut [Object], annotates: bool, report: &mut Report) -> bool {
-    let mut found = Vec::new();
+/// Reports each place, and with `annotates` marks each such object. Returns whether there is any.
+/// It is an error unless the object `is_allowed` to hold one.
+pub fn check_plain_secrets(
+    objects: &mut [Object],
+    annotates: bool,
+    is_allowed: impl Fn(&Object) -> bool,
+    report: &mut Report,
+) -> bool {
+    let mut found = BTreeSet::new();
     for object in objects.iter_mut().filter(|object| !object.is(SECRET)) {
-        let before = found.len();
-        search(&object.body, object.body.span, &report.sources, &mut found);
-        if found.len() > before && annotates {
+        let mut places = Vec::new();
+        search(&object.body, object.body.span, &report.sources, &mut places);
+        if !places.is_empty() && annotates {
             object.body.branch("metadata").branch("annotations").set(HOLDS_SECRET, "true");
         }
+        found.extend(places.into_iter().map(|(span, name)| (span, name, is_allowed(object))));
     }
-    found.sort();
-    found.dedup();
-    for (span, name) in &found {
+    for (span, name, is_allowed) in &found {
         let message = "a secret value ends up in an object that is not a Secret, where more people can read it";
-        let help = "in a command, let a shell read it: `sh -c '… \"$$NAME\"'`; in a file, use `secrets`";
-        report.add(Diagnostic::warning(Code::SecretInManifest, message).at(*span, format!("from `{name}`")).help(help));
+        let (severity, help): (fn(Code, &'static str) -> Diagnostic, _) = match is_allowed {
+            true => (Diagnostic::warning, "put it into a Secret, and refer to that"),
+            false => (
+                Diagnostic::error,
+                "pass it in a variable or with `secrets`; if it may be public, label the service `davit.allow: secret-in-manifest`",
+            ),
+        };
+        report.add(severity(Code::SecretInManifest, message).at(*span, format!("from `{name}`")).help(help));
     }
     !found.is_empty()
 }

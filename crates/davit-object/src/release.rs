@@ -26,6 +26,10 @@ pub struct Release {
     pub unset: Vec<UnsetVariable>,
     /// The images that their registries do not have, although a node may. A revision does not keep these.
     pub missing_images: Vec<Text>,
+    /// What davit has added to the hash of each Secret, unless the user has given that.
+    pub salt: Option<Text>,
+    /// A hash of each warning and note that converting it has given.
+    pub messages: Vec<Text>,
 }
 
 /// A variable that is not set, and a place that would have got its value.

@@ -111,11 +111,12 @@ impl<'a> Update<'a> {
             old.extend(&output.replaced);
             let wanted: Vec<&Object> = manifests.iter().map(|manifest| manifest.object).collect();
             let current = Current { objects: old, kept: output.kept.iter().collect(), claims: None };
-            davit_changes::compare(&current, &wanted).report(
-                destination.accept_changes,
-                destination.helper_image,
-                output.report,
-            );
+            let mut changes = davit_changes::compare(&current, &wanted);
+            if has_automatic_volumes(&wanted) && !has_automatic_volumes(&current.objects) {
+                let advice = "the previous manifests follow k8ify's rules for storage; `--no-auto` keeps to those";
+                changes.findings.iter_mut().for_each(|finding| finding.advice.push(advice.into()));
+            }
+            changes.report(destination.accept_changes, destination.helper_image, output.report);
         }
         let Destination { exposes_secrets, .. } = *destination;
         Some(Update { folder: folder.clone(), writes, stale, objects: selected.len(), exposes_secrets, _lock: lock })
@@ -281,4 +282,13 @@ fn in_the_way(file: &str, content: Content, scope: Option<Scope>) -> Diagnostic 
         None => ("davit did not write it".into(), "move the file away, or choose another folder with `-o`"),
     };
     Diagnostic::error(Code::FileInTheWay, format!("`{file}` would be replaced, but {owner}")).help(help)
+}
+
+/// By default, each pod with a PVC has a container that fills it, or waits for the Job that does.
+fn has_automatic_volumes(objects: &[&Object]) -> bool {
+    let fills = |container: &davit_document::Node| {
+        container.get("name").text().starts_with("davit-fill-")
+            && container.get("args").items().first().is_some_and(|when| when.text() == "new")
+    };
+    objects.iter().flat_map(|object| object.containers()).any(fills)
 }

@@ -1,7 +1,6 @@
 //! Why something is not done.
 
 use davit_document::{Code, Diagnostic, quoted_list};
-use davit_object::ObjectId;
 
 /// More names than this are only counted.
 pub(crate) const NAMES_SHOWN: usize = 12;
@@ -20,7 +19,7 @@ pub fn refuse(errors: impl IntoIterator<Item = Diagnostic>) -> Result<(), Refuse
     if errors.is_empty() { Ok(()) } else { Err(Refused(errors)) }
 }
 
-pub(crate) fn name_list(ids: impl IntoIterator<Item = ObjectId>) -> String {
+pub(crate) fn name_list(ids: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     let ids = Vec::from_iter(ids);
     let more = ids.len().checked_sub(NAMES_SHOWN).filter(|more| *more > 0).map(|more| format!(" and {more} more"));
     quoted_list(ids.iter().take(NAMES_SHOWN)) + &more.unwrap_or_default()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use davit_compose::Project;
-use davit_convert::{Converters, Options};
+use davit_convert::{Compat, Converters, Options};
 use davit_document::{Code, Diagnostic, Disk, Report, Severity, Span, Text};
 use davit_image::{Lock, Login};
 use davit_object::Release;
@@ -44,6 +44,12 @@ pub fn convert(
     };
     let missing_images = images.missing.clone();
     (Release { lock: images.to_node(), unset, missing_images, ..converted.release }, converted.helper_image)
+}
+
+/// For `convert`, which has no cluster to keep a salt in. With `--compat k8ify`, no name has a hash.
+pub fn with_lock(options: Options, lock: Lock) -> Options {
+    let of_lock = lock.salt.filter(|_| options.compat != Some(Compat::K8ify));
+    Options { facts: lock.images, salt: options.salt.or(of_lock.map(String::from)), ..options }
 }
 
 /// By service, the logins for its image and for the helper image, which its pod may run too.

@@ -12,8 +12,8 @@ mod home;
 mod images;
 mod lock_file;
 
-pub use conversion::convert;
+pub use conversion::{convert, with_lock};
 pub use docker_volumes::docker_volumes;
 pub use home::{context, helper_image};
 pub use images::{Images, Purpose, entrypoint};
-pub use lock_file::{ImageOptions, LockFile, Lookups, Update};
+pub use lock_file::{ImageOptions, LockFile, Lookups, Update, new_salt};

@@ -152,7 +152,9 @@ impl LockFile<'_> {
         let kept = Vec::from_iter(
             wanted.iter().filter(is_public).filter(|image| keeps_given || !(image.is_given || image.is_built)),
         );
-        let settled: BTreeSet<&str> = kept.iter().flat_map(|image| &image.services).map(Text::as_str).collect();
+        // A mistyped tag must not cost the pin of the one that runs.
+        let known = kept.iter().filter(|image| found.images.contains_key(&image.name));
+        let settled: BTreeSet<&str> = known.flat_map(|image| &image.services).map(Text::as_str).collect();
         let others = project.services.iter().chain(&project.inactive).map(|service| service.name.value.as_str());
         let mut lock = file.clone();
         lock.note(
@@ -166,6 +168,8 @@ impl LockFile<'_> {
 
     pub(crate) fn write(self, lock: &Lock, severity: fn(Code, String) -> Diagnostic, disk: &Disk, report: &mut Report) {
         let path = self.project.folder.join(LOCK_FILE);
+        let mut lock = lock.clone();
+        lock.salt = lock.salt.or_else(new_salt);
         if let Err(error) = lock.write(&path) {
             report.add(severity(Code::OutputUnwritable, format!("cannot write `{}`: {error}", disk.name(&path))));
         }
@@ -200,4 +204,10 @@ impl LockFile<'_> {
         disk.name_outside(&self.project.folder, report);
         builds.left_out().into_iter().for_each(|note| report.add(note));
     }
+}
+
+/// None on a system that has no randomness.
+pub fn new_salt() -> Option<Text> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).ok().map(|()| davit_object::names::hex(&bytes))
 }

@@ -108,7 +108,7 @@ impl Helper<'_> {
             }
         };
         let code = match action {
-            "export" => script.run_held(&self.pods, input, take).await?,
+            "export" | "uploaded" | "sums" => script.run_held(&self.pods, input, take).await?,
             _ => script.run(&self.pods, input, take).await?,
         };
         let said = String::from_utf8_lossy(&said).into_owned();

@@ -5,7 +5,7 @@ action=$1 folder=$2
 shift 2
 cd /davit-volume
 # containerd never reports an end while input is unread.
-case $action in stage | describe) trap 'cat >/dev/null' EXIT ;; esac
+case $action in stage | describe | note | sums | merge) trap 'cat >/dev/null' EXIT ;; esac
 listing() { files ! -type d -exec stat -c '%s %N' {} + | { grep -vxFf /dev/shm/ignored || [ $? = 1 ]; }; }
 # Passes its input on, and keeps its checksum.
 summed() {
@@ -86,10 +86,42 @@ describe)
     [ "$mode" = - ] || chmod "$mode" "$path"
   done
   sync -f . 2>/dev/null || sync ;;
+# `.davit-uploaded` has the checksum and the path of each file of the last upload.
+uploaded) [ ! -e .davit-uploaded ] || cat .davit-uploaded ;;
+note)
+  cat >.davit-noting
+  mv -f .davit-noting .davit-uploaded ;;
+# Reads paths, and prints a line for each.
+sums)
+  while IFS= read -r -d '' path; do
+    path=./$folder/$path
+    if [ -L "$path" ]; then
+      { printf 'link '; readlink "$path"; } | md5sum
+    elif [ -f "$path" ]; then
+      md5sum <"$path"
+    elif [ -e "$path" ]; then
+      echo other
+    else
+      echo none
+    fi
+  done ;;
+# Reads the paths of the staged files that take the place of the data's own. It replaces no folder.
+merge)
+  while IFS= read -r -d '' path; do
+    rest=$path made=
+    while [ "$rest" != "${rest#*/}" ]; do
+      made=$made/${rest%%/*} rest=${rest#*/}
+      [ ! -L "./$folder$made" ] || stop "The volume has a link at ${made#/}."
+      [ -d "./$folder$made" ] || { mkdir "./$folder$made"; like ".davit-import$made" "./$folder$made"; }
+    done
+    mv -fT ".davit-import/$path" "./$folder/$path"
+  done
+  sync -f . 2>/dev/null || sync ;;
 swap)
   [ -d .davit-import ] || stop "The new data is gone."
   touch /dev/shm/busy
   trap 'rm /dev/shm/busy' EXIT
+  rm -f .davit-uploaded
   if [ "$folder" ]; then
     [ ! -e "$folder" ] || mv -T "$folder" .davit-old
     mv -T .davit-import "$folder"

@@ -12,6 +12,7 @@ mod archive;
 mod content;
 mod end_mark;
 mod helper;
+mod merging;
 pub mod pipe;
 mod pod_folder;
 mod script;

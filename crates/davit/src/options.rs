@@ -114,7 +114,8 @@ impl Conversion {
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),
             auto: (self.auto || self.no_auto).then_some(self.auto),
-            auto_by_default: false,
+            is_for_cluster: false,
+            skips_content: false,
             volume_size: self.volume_size,
             binds: self.binds.map(|binds| match binds {
                 args::Binds::Ignore => Binds::Ignore,
@@ -125,7 +126,7 @@ impl Conversion {
             salt: self.blocks.salt().map(String::from),
             trust: load.trust(),
             rewrite_hosts: self.keep_hosts.then_some(false),
-            network_policies: self.network_policies.then_some(true),
+            network_policies: (self.network_policies || self.no_network_policies).then_some(self.network_policies),
             openshift: self.openshift.then_some(true),
             qualify_images: self.qualify_images.then_some(true),
             compat: if like_k8ify { Some(Compat::K8ify) } else { load.compat.map(|_| Compat::None) },
@@ -164,6 +165,10 @@ impl Programs {
 impl Convert {
     pub(crate) fn options(&self, like_k8ify: bool) -> davit_convert::Options {
         let has_external_secrets = self.output.has_external_secrets();
-        davit_convert::Options { has_external_secrets, ..self.programs.options(&self.conversion, like_k8ify) }
+        davit_convert::Options {
+            has_external_secrets,
+            skips_content: self.no_upload,
+            ..self.programs.options(&self.conversion, like_k8ify)
+        }
     }
 }

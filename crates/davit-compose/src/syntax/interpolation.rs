@@ -16,7 +16,7 @@ pub(crate) enum InterpolationError {
 
 pub(crate) struct Interpolator<'a, 'v> {
     pub(crate) lookup: &'a dyn Fn(&str) -> Option<&'v str>,
-    /// For variables that have neither a value nor a default.
+    /// For variables that have no value. They win over a default.
     pub(crate) fallbacks: &'a [(&'static str, Text)],
     /// Bytes that variables have added to the project so far.
     pub(crate) expanded: &'a mut usize,
@@ -24,7 +24,7 @@ pub(crate) struct Interpolator<'a, 'v> {
     pub(crate) unset: Vec<String>,
 }
 
-impl Interpolator<'_, '_> {
+impl<'a, 'v: 'a> Interpolator<'a, 'v> {
     pub(crate) fn run(&mut self, template: &str) -> Result<String, InterpolationError> {
         let mut out = String::with_capacity(template.len());
         self.append(template, &mut out, 0)?;
@@ -63,7 +63,7 @@ impl Interpolator<'_, '_> {
             return self.variable(name, out);
         }
         let without_colon = modifier.strip_prefix(':');
-        let is_set = (self.lookup)(name).is_some_and(|value| without_colon.is_none() || !value.is_empty());
+        let is_set = self.value(name).is_some_and(|value| without_colon.is_none() || !value.is_empty());
         match (without_colon.unwrap_or(modifier).split_at_checked(1), is_set) {
             (Some(("-" | "?", _)), true) => self.variable(name, out),
             (Some(("-", operand)), false) | (Some(("+", operand)), true) => self.append(operand, out, depth + 1),
@@ -76,9 +76,13 @@ impl Interpolator<'_, '_> {
         }
     }
 
-    fn variable(&mut self, name: &str, out: &mut String) -> Result<(), InterpolationError> {
+    fn value(&self, name: &str) -> Option<&'a str> {
         let fallback = self.fallbacks.iter().find(|(known, _)| *known == name).map(|(_, value)| value.as_str());
-        let Some(value) = (self.lookup)(name).or(fallback) else {
+        (self.lookup)(name).or(fallback)
+    }
+
+    fn variable(&mut self, name: &str, out: &mut String) -> Result<(), InterpolationError> {
+        let Some(value) = self.value(name) else {
             self.unset.push(name.into());
             return Ok(());
         };

@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
-use davit_document::{Code, Disk, Map, Node, Report, Text, text};
+use davit_document::{Code, Disk, Map, Node, Report, Text, is_secret_file, text};
 use davit_object::Role;
 use davit_object::names::{LABEL_LENGTH, data_key, legal_name};
 use davit_pods::ConfigKind;
 
+use super::claims::whole_volume;
 use super::files::{self, data_fields, live_if, not_reloaded, volume_source};
+use super::first_use::{self, volume_owner};
 use super::helper::helper;
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::security::numeric_user;
+use super::security::{User, numeric_user};
 use crate::labels::ServiceLabel as Label;
-use crate::plan::{FileStore, Mount, Plan, Service, ask, files_in};
+use crate::plan::{FileStore, Mount, Plan, Service, ask, files_in, labelled};
+use davit_object::marks::FOLLOWS;
 
 pub(super) struct Bind<'p> {
     pub(super) service: &'p Service<'p>,
@@ -22,6 +25,32 @@ pub(super) struct Bind<'p> {
     pub(super) store: FileStore,
     /// Whether the container gets a copy that it may write to.
     pub(super) is_copy: bool,
+}
+
+const FOLLOW: &str = include_str!("follow.sh");
+
+/// Adds the init container that brings the project's version of a writable file into its volume.
+pub(super) fn follow(
+    plan: &Plan,
+    disk: &Disk,
+    (service, mount): (&Service, &Mount),
+    inputs: &mut PodInputs,
+    rewriter: &mut Rewriter,
+    report: &mut Report,
+) -> Option<()> {
+    let own = &plan.volumes[mount.volume()?];
+    let (source, mount) =
+        (&own.bind().filter(|_| own.follows_project)?.path, &Mount { read_only: true, ..mount.clone() });
+    let bind = Bind { service, mount, source, store: FileStore::Config, is_copy: false };
+    let (project, file) = volume(plan, disk, &bind, inputs, rewriter, report)?;
+    let (uid, gid) = volume_owner(plan, own).map_or((0, 0), User::ids);
+    let mounts =
+        [whole_volume(&own.identity.base_name), vec![Map::of("name", &project).with("mountPath", "/davit-project")]];
+    let container = helper(plan, &text!("{FOLLOWS}{project}"), FOLLOW, &[file?, text!("{uid}:{gid}")], None)
+        .with("securityContext", first_use::security(plan, own, service.pod, inputs))
+        .with("volumeMounts", mounts.concat());
+    inputs.preparations.push(container.into());
+    Some(())
 }
 
 /// The name of the pod's volume, and the path of the file in it if the bind mount is one file.
@@ -38,7 +67,16 @@ pub(super) fn volume(
     let base = if is_file { source.parent()? } else { source };
     let refuse = |cause: String| report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, ""));
     let paths = files_in(disk, source, &plan.project.folder).map_err(refuse).ok()?;
-    let kind = if store == FileStore::Secret { ConfigKind::Secret } else { ConfigKind::ConfigMap };
+    let mut read = Vec::new();
+    for path in &paths {
+        let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        read.push((path, inner, files::read_file(disk, path, mount.span, report)?));
+    }
+    let stated = if store == FileStore::Secret { ConfigKind::Secret } else { ConfigKind::ConfigMap };
+    let mut secret =
+        read.iter().filter(|(_, inner, (bytes, _))| files::holds_secret(plan, inner, bytes, mount.span, report));
+    let is_labelled = labelled(service, &mount.target) == Some("config");
+    let kind = if !is_labelled && secret.next().is_some() { ConfigKind::Secret } else { stated };
     let freeze = (Label::BindFreeze, mount.target.as_str());
     let is_live = service.labels.is_off(freeze);
     if is_live && (is_file || is_copy) {
@@ -46,16 +84,14 @@ pub(super) fn volume(
         report.add(not_reloaded(service).at(service.labels.span(freeze), "").help(help));
     }
     let (mut contents, mut items) = (Vec::new(), Vec::new());
-    for path in &paths {
-        let (bytes, is_executable) = files::read_file(disk, path, mount.span, report)?;
+    for (path, inner, (bytes, is_executable)) in read {
         let name = format!("`{}`", disk.name(path));
-        let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        if kind == ConfigKind::ConfigMap && looks_secret(&inner, &bytes) {
+        if kind == ConfigKind::ConfigMap && is_secret_file(&inner, &bytes) {
             let warning =
                 service.warning(Code::SecretInConfig, "this file seems to hold a secret, but becomes a ConfigMap");
             report.add(warning.at(mount.span, &name).help("label the service `davit.bind.TARGET: secret`"));
         }
-        let bytes = files::translate(rewriter, &service.into(), kind, bytes, &name, mount.span, report);
+        let bytes = files::translate(rewriter, &service.into(), stated, bytes, &name, mount.span, report);
         if files::is_hashed(plan, kind, is_live) {
             inputs.config_hash.add(&bytes);
         }
@@ -100,11 +136,4 @@ fn writable_copy(plan: &Plan, service: &Service, original: &str, kind: ConfigKin
     let container = helper(plan, &text!("copy-{original}"), COPY, &[], numeric_user(service));
     inputs.preparations.push(container.with("volumeMounts", Node::list(mounts)).into());
     copy
-}
-
-fn looks_secret(path: &str, bytes: &[u8]) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    matches!(name, ".env" | "acme.json")
-        || name.ends_with("htpasswd")
-        || bytes.windows(16).any(|part| part == b"PRIVATE KEY-----")
 }

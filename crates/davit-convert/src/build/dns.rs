@@ -1,12 +1,17 @@
 //! A pod's host name, network mode and resolver.
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 
 use davit_compose::Key;
-use davit_document::{Map, Node, Report};
+use davit_document::{Map, Node, Report, Text};
 use davit_object::names::{is_dns_label, is_dns_name};
 
+use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service, WorkloadKind};
+
+/// It is kept for documentation, so no host has it.
+const NOWHERE: &str = "192.0.2.1";
 
 /// The fields of the pod's `spec` that this service sets. `aliases` are the `hostAliases` of the services before it.
 pub(super) fn fields(plan: &Plan, service: &Service, aliases: Option<&Node>, report: &mut Report) -> Map {
@@ -62,6 +67,30 @@ fn host_aliases(service: &Service, mut aliases: Vec<Node>, report: &mut Report) 
                 Err(_) => refuse("give an IP address; a cluster has no `host-gateway`"),
             }
         }
+    }
+    aliases
+}
+
+/// Under a ref, a name that davit could not rewrite, as one in the image, would lead to the main copy. So it leads nowhere,
+/// but for the pod's own names and those that it `resolves` to this ref's services.
+pub(super) fn without_main_copy(plan: &Plan, pod: usize, resolves: &[Text], aliases: Option<&Node>) -> Vec<Node> {
+    let mut aliases = aliases.map(Node::items).unwrap_or_default().to_vec();
+    let rewrites = plan.style.has_safe_defaults
+        && plan.settings.rewrite_hosts != Some(false)
+        && !plan.services_of(pod).any(|service| service.labels.is_off(Label::RewriteHosts));
+    if !rewrites || plan.naming.slug(plan.parent(pod).is_singleton()).is_none() {
+        return aliases;
+    }
+    let given = aliases.iter().flat_map(|alias| alias.get("hostnames").items()).map(|name| Text::from(name.text()));
+    let taken = HashSet::<Text>::from_iter(given.chain(resolves.iter().cloned()));
+    for (address, is_own) in [("127.0.0.1", true), (NOWHERE, false)] {
+        let services = plan.services.iter().filter(|service| !service.is_singleton() && (service.pod == pod) == is_own);
+        let names = services.flat_map(|service| plan.hosts.of_main_copy(service)).filter(|name| !taken.contains(name));
+        let known =
+            aliases.iter().position(|alias| alias.get("ip").text() == address).map(|position| aliases.remove(position));
+        let known = known.iter().flat_map(|alias| alias.get("hostnames").items()).map(|name| Text::from(name.text()));
+        let names = Vec::from_iter(known.chain(names));
+        aliases.extend((!names.is_empty()).then(|| Map::of("ip", address).with("hostnames", names).into()));
     }
     aliases
 }

@@ -6,7 +6,7 @@ use davit_object::release::DNS_CACHE;
 
 use crate::plan::{Plan, Service, WorkloadKind};
 use crate::ports::is_headless;
-use crate::rollout::{seconds_of, starts_first};
+use crate::rollout::seconds_of;
 
 /// Any user may listen on any port, and may ping. Docker allows more groups, but a user namespace may have only these.
 const SYSCTLS: [(&str, &str); 2] =
@@ -49,10 +49,10 @@ pub(super) fn drain(plan: &Plan, service: &Service) -> Option<Map> {
 
 fn drain_seconds(plan: &Plan, service: &Service) -> Option<i64> {
     let overlaps = matches!(plan.kind(service), WorkloadKind::Deployment | WorkloadKind::DaemonSet)
-        && starts_first(plan.parent(service.pod).compose);
+        && plan.starts_first(service.pod);
     let has_clients = || {
         let mut dependencies = plan.services.iter().flat_map(|other| plan.dependencies(other));
-        dependencies.any(|(other, _)| other.id == service.id)
+        plan.decisions.reached.contains(service.name()) || dependencies.any(|(other, _)| other.id == service.id)
     };
     // Without a lasting address, its name leads to the old pod until the cluster's DNS forgets that.
     let in_dns = || if is_headless(service.compose) && has_clients() { DNS_CACHE.as_secs() as i64 } else { 0 };

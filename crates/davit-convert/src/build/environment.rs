@@ -91,13 +91,22 @@ pub(super) fn pull_secrets(plan: &Plan, pod: usize) -> (Node, Vec<Object>) {
     (Node::list(names.into_iter().map(|name| Map::of("name", name))), secrets)
 }
 
-fn secret(service: &Service, (name, role): (&str, Role), is_annotated: bool, is_live: bool, fields: Map) -> Object {
+pub(super) fn secret(
+    service: &Service,
+    (name, role): (&str, Role),
+    is_annotated: bool,
+    is_live: bool,
+    fields: Map,
+) -> Object {
     let annotations = if is_annotated { labelled_annotations(service, SECRET.name) } else { Map::new() };
     live_if(&service.identity, is_live).annotated_object(SECRET, name, role, annotations, fields)
 }
 
 fn from_secret(variable: &Text, secret: &str, key: &str) -> Node {
-    Map::of("name", variable)
-        .with("valueFrom", Map::of("secretKeyRef", Map::of("name", secret).with("key", key)))
-        .into()
+    Map::of("name", variable).with("valueFrom", secret_key(secret, key)).into()
+}
+
+/// A variable's `valueFrom`.
+pub(super) fn secret_key(secret: &str, key: &str) -> Map {
+    Map::of("secretKeyRef", Map::of("name", secret).with("key", key))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_compose::{Content, FileMount, Key, Resource};
-use davit_document::{Code, Diagnostic, Disk, Map, Node, Report, Span, Text, text};
+use davit_document::{Code, Diagnostic, Disk, Map, Node, Report, Span, Text, is_secret_file, text};
 use davit_object::names::data_key;
 use davit_object::{Object, Owner, Role};
 use davit_pods::marks::FREEZE;
@@ -33,6 +33,8 @@ pub(super) struct Files<'p> {
 
 /// A secret or config that has its object.
 struct File {
+    /// That of its object. A config that holds a secret value is a Secret.
+    kind: ConfigKind,
     object: Text,
     key: Text,
     is_executable: bool,
@@ -62,6 +64,19 @@ impl<'p> MountPaths<'p> {
 fn file_mounts<'p>(service: &Service<'p>) -> impl Iterator<Item = (ConfigKind, &'p FileMount)> + use<'p> {
     let secrets = service.compose.secrets.iter().map(|mount| (ConfigKind::Secret, mount));
     secrets.chain(service.compose.configs.iter().map(|mount| (ConfigKind::ConfigMap, mount)))
+}
+
+/// It comes before any pod is drafted, since one service's secret may stand in the command of another.
+pub(super) fn mark_secrets(plan: &Plan, disk: &Disk, report: &mut Report) {
+    for source in BTreeSet::from_iter(
+        plan.services.iter().flat_map(|service| &service.compose.secrets).map(|mount| &mount.source),
+    ) {
+        let found =
+            plan.project.secrets.get(source).and_then(|secret| content(disk, source, secret, &mut Report::default()));
+        found
+            .iter()
+            .for_each(|(bytes, _)| report.sources.secrets.mark(source, str::from_utf8(bytes).unwrap_or_default()));
+    }
 }
 
 impl<'p> Files<'p> {
@@ -110,8 +125,9 @@ impl<'p> Files<'p> {
                 .with("path", if file.is_in_folder { name } else { &file.key })
                 .with("mode", mode);
             let prefix = if kind == ConfigKind::Secret { "secret" } else { "config" };
-            let volume =
-                inputs.volumes.add(&text!("{prefix}-{}", mount.source), volume_source(kind, &file.object, vec![item]));
+            let volume = inputs
+                .volumes
+                .add(&text!("{prefix}-{}", mount.source), volume_source(file.kind, &file.object, vec![item]));
             let fields = match file.is_in_folder {
                 true => Map::of("name", volume).with("mountPath", folder),
                 false => Map::of("name", volume).with("mountPath", &mount.target).with("subPath", &file.key),
@@ -144,23 +160,34 @@ impl<'p> Files<'p> {
             let (object, key) = (existing_name(&external.value), data_key(&external.value));
             report.add(external_expected(resource.span, format!("a {} `{object}` with the key `{key}`", kind.name())));
             let connections = Connections::default();
-            return Some((File { object, key, is_executable: false, is_in_folder, digest: None, connections }, None));
+            return Some((
+                File { kind, object, key, is_executable: false, is_in_folder, digest: None, connections },
+                None,
+            ));
         }
         let (bytes, is_executable) = content(self.disk, source, resource, report)?;
-        if kind == ConfigKind::Secret {
-            report.sources.secrets.mark(source, str::from_utf8(&bytes).unwrap_or_default());
-        }
         let pinned = self.pinned.get(&(kind, source)).unwrap_or(user.get(Key::ExtraHosts));
         let reader = Reader { rewrites: !labels.is_off(FileLabel::RewriteHosts), pinned, ..user.into() };
         let mut rewriter = Rewriter::new(plan);
         let bytes = translate(&mut rewriter, &reader, kind, bytes, &format!("`{source}`"), resource.span, report);
-        let (key, digest) = (data_key(source), is_hashed(plan, kind, is_live).then(|| Sha256::digest(&bytes).to_vec()));
         let place = resource.content.as_ref().map_or(resource.span, |content| content.span);
+        let name = match resource.content.as_ref().map(|content| &content.value) {
+            Some(Content::File(path)) => self.disk.name(path),
+            _ => source.into(),
+        };
+        let is_config = kind == ConfigKind::ConfigMap;
+        let kind = if holds_secret(plan, &name, &bytes, place, report) { ConfigKind::Secret } else { kind };
+        let (key, digest) = (data_key(source), is_hashed(plan, kind, is_live).then(|| Sha256::digest(&bytes).to_vec()));
         let fields = Node::from(data_fields(kind, [(key.clone(), bytes)])).at(place).into_map();
-        let identity = live_if(&plan.naming.identity(owner, source, reader.is_singleton, resource.span), is_live);
+        let is_name_taken = is_config && kind == ConfigKind::Secret && plan.project.secrets.contains_key(source);
+        let name = if is_name_taken { text!("{source}-config") } else { source.into() };
+        let identity = live_if(&plan.naming.identity(owner, &name, reader.is_singleton, resource.span), is_live);
         let object = identity.object(kind.kind(), &identity.name, Role::Other, fields);
         let connections = rewriter.connections;
-        Some((File { object: identity.name, key, is_executable, is_in_folder, digest, connections }, Some(object)))
+        Some((
+            File { kind, object: identity.name, key, is_executable, is_in_folder, digest, connections },
+            Some(object),
+        ))
     }
 }
 
@@ -210,6 +237,12 @@ pub(super) fn read_file(disk: &Disk, path: &Path, named_at: Span, report: &mut R
     let bytes = disk.read(path).map_err(|error| report.add(disk.unreadable(path, &error).at(named_at, "")));
     disk.note_read(path, named_at);
     Some((bytes.ok()?, disk.is_executable(path)))
+}
+
+/// Whether a file has to be in a Secret. `place` is where its content is written, or where it is named.
+pub(super) fn holds_secret(plan: &Plan, path: &str, bytes: &[u8], place: Span, report: &Report) -> bool {
+    let has_value = |text| report.sources.secrets.find(text, report.sources.written(place)).next().is_some();
+    plan.style.has_safe_defaults && (is_secret_file(path, bytes) || as_text(bytes).is_some_and(has_value))
 }
 
 /// A file's bytes with the cluster's host names.

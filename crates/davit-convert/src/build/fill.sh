@@ -45,6 +45,10 @@ if [ -d "$from" ] && { [ ! -e "$folder" ] || { [ "$when" != new ] && is_empty "$
   if [ "$when" = writable ]; then if_allowed mkdir -p "$new"; else mkdir -p "$new"; fi
   [ -d "$new" ] || exit 0
   copy "$new"
+  if [ "$from" = /davit-content ]; then
+    chmod -R ug+w "$new"
+    [ "$user" != 0 ] || if_allowed chown -R "$owner" "$new"
+  fi
   if [ "$when" != new ] || ! is_empty "$new"; then publish; fi
 fi
 [ "$when" != new ] || [ -n "$owner" ] || exit 0

@@ -1,17 +1,18 @@
-//! With `--auto`, a new volume gets the content, owner and mode of the image's folder, once, before anything mounts it.
+//! A new volume gets the content, owner and mode of the image's folder, once, before anything mounts it.
 //!
 //! Init containers do that where all pods would do the same. Otherwise a Job does, and the pods wait for it, so that no pod
 //! names another service's image and restarts with it.
 
 use std::collections::BTreeSet;
 
-use davit_document::{Report, Text, text};
+use davit_document::{Map, Node, Report, Text, text};
 use davit_object::marks::{CLAIM_ROOT, DATA_FOLDER};
 
 use super::claims::whole_volume;
 use super::helper::{FILL, Fill, NOBODY, helper, in_image, keeping_owners, security_context};
 use super::inputs::PodInputs;
 use super::security::{self, User};
+use super::uploads;
 use crate::labels::{ServiceLabel as Label, VolumeLabel};
 use crate::plan::{Access, Mount, Plan, Service, Volume};
 
@@ -102,14 +103,15 @@ pub(super) fn fill<'p>(
         volume.bind().map(|bind| BTreeSet::from_iter(bind.nested.iter().cloned().chain(subpaths))).unwrap_or_default();
     let arguments = |from: &str, owner: &str| Fill::Missing.arguments(from, DATA_FOLDER, owner);
     let last = |from: &str| [arguments(from, &text!("{uid}:{gid}")), folders.iter().cloned().collect()].concat();
-    let context = match inputs.is_rootless {
-        true => security_context(group(plan, volume, pod)),
-        false => security_context(Some(User { uid: 0, gid: Some(0) })).with("capabilities", keeping_owners()),
-    };
+    let context = security(plan, volume, pod, inputs);
     if sources.is_empty() {
+        let content = uploads::content_mount(plan, volume, inputs);
+        let arguments = last(if content.is_some() { uploads::CONTENT } else { "" });
         let container =
-            helper(plan, &text!("fill-{name}"), FILL, &last(""), None).with("securityContext", context.clone());
-        inputs.preparations.push(container.with("volumeMounts", whole_volume(name)).into());
+            helper(plan, &text!("fill-{name}"), FILL, &arguments, None).with("securityContext", context.clone());
+        inputs
+            .preparations
+            .push(container.with("volumeMounts", Node::list(whole_volume(name).into_iter().chain(content))).into());
     }
     for (position, (service, mount)) in sources.iter().enumerate() {
         let is_last = position + 1 == sources.len();
@@ -117,5 +119,13 @@ pub(super) fn fill<'p>(
         let purpose = if position == 0 { text!("fill-{name}") } else { text!("fill-{position}-{name}") };
         let container = in_image(plan, service, (&purpose, FILL, &arguments), name, inputs, &mut Report::default());
         inputs.preparations.push(container.with("securityContext", context.clone()).into());
+    }
+}
+
+/// The `securityContext` of a container that writes to the volume for its owner.
+pub(super) fn security(plan: &Plan, volume: &Volume, pod: usize, inputs: &PodInputs) -> Map {
+    match inputs.is_rootless {
+        true => security_context(group(plan, volume, pod)),
+        false => security_context(Some(User { uid: 0, gid: Some(0) })).with("capabilities", keeping_owners()),
     }
 }

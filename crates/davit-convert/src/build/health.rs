@@ -5,6 +5,8 @@ use std::time::Duration;
 use davit_compose::{Healthcheck, Key, Protocol};
 use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span};
 
+use davit_object::marks::PORT_CHECKS;
+
 use super::helper::kubelet_escaped;
 use super::host_names::Rewriter;
 use crate::labels::{Labels, ServiceLabel as Label, Topic};
@@ -111,7 +113,18 @@ pub(super) fn probes(plan: &Plan, service: &Service, rewriter: &mut Rewriter, re
         let startup = readiness.clone().with("periodSeconds", period).with("successThreshold", 1_i64);
         probes.set("startupProbe", startup.with("failureThreshold", i64::from(i32::MAX)));
     }
+    // A server such as gunicorn opens its port before it loads the program, and may then crash.
+    if let Some(port) = checked_port(plan, service) {
+        let check = Map::of("tcpSocket", Map::of("port", port)).with("periodSeconds", 2_i64);
+        probes.set("readinessProbe", check.with("successThreshold", PORT_CHECKS));
+    }
     probes
+}
+
+/// The port that says when a service without a health check can take over from its old pod.
+pub(super) fn checked_port(plan: &Plan, service: &Service) -> Option<u16> {
+    let is_wanted = !has_readiness(service) && !service.labels.is_off((Label::ProbeEnabled, Probe::Readiness.name()));
+    plan.decisions.starting_first.get(service.name()).copied().filter(|_| is_wanted)
 }
 
 /// How often the check runs until it first passes, if that takes a startup probe.

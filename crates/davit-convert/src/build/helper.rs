@@ -16,7 +16,7 @@ use crate::plan::{Plan, Service};
 pub(super) const NOBODY: User = User { uid: 65534, gid: Some(65534) };
 pub(super) const FILL: &str = include_str!("fill.sh");
 const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
-const TOOLS: &str = "/davit-tools";
+pub(super) const TOOLS: &str = "/davit-tools";
 const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 
 /// No permissions but those of `user`. Without one, the cluster chooses.
@@ -59,13 +59,7 @@ pub(super) fn in_image(
     inputs: &mut PodInputs,
     report: &mut Report,
 ) -> Map {
-    let is_first = !inputs.volumes.sources.contains("davit-tools");
-    inputs.volumes.sources.set("davit-tools", Map::of("emptyDir", Map::new()));
-    let tools = Map::of("name", "davit-tools").with("mountPath", TOOLS);
-    if is_first {
-        let install = helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]);
-        inputs.preparations.push(install.into());
-    }
+    let tools = lend_tools(plan, inputs);
     let mut in_image =
         script_container(purpose, &service.image.reference, &format!("PATH={TOOLS}\n{script}"), arguments)
             .with("imagePullPolicy", pull_policy(service))
@@ -75,6 +69,18 @@ pub(super) fn in_image(
         *shell = format!("{TOOLS}/sh").into();
     }
     in_image
+}
+
+/// The mount that gives a container the helper image's programs.
+pub(super) fn lend_tools(plan: &Plan, inputs: &mut PodInputs) -> Map {
+    let is_first = !inputs.volumes.sources.contains("davit-tools");
+    inputs.volumes.sources.set("davit-tools", Map::of("emptyDir", Map::new()));
+    let tools = Map::of("name", "davit-tools").with("mountPath", TOOLS);
+    if is_first {
+        let install = helper(plan, "tools", INSTALL_TOOLS, &[], None).with("volumeMounts", vec![tools.clone()]);
+        inputs.preparations.push(install.into());
+    }
+    tools
 }
 
 /// A container that runs `script` with no permissions but those of `user`.
@@ -130,4 +136,8 @@ pub(super) fn kubelet_escaped(word: &str) -> Text {
         }
     }
     escaped
+}
+
+pub(super) fn kubelet_unescaped(word: &str) -> Text {
+    word.replace("$$", "$").into()
 }

@@ -26,7 +26,8 @@ pub(super) fn lifecycle(service: &Service, rewriter: &mut Rewriter, report: &mut
         } else if service.container_type == ContainerType::Init {
             report.add(service.not_carried(hooks, "a hook of an init container", "make it a step of the command"));
         } else {
-            let handler = Map::of("exec", Map::of("command", handler(service, hooks.items(), rewriter, report)));
+            let command = Node::list(handler(service, hooks.items(), rewriter, report)).at(hooks.span);
+            let handler = Map::of("exec", Map::of("command", command));
             lifecycle.set(field, Node::from(handler).at(hooks.span));
         }
     }
@@ -92,9 +93,10 @@ pub(super) fn pre_start(service: &Service, container: &Map, rewriter: &mut Rewri
         let variables = hook_variables(service, hook, rewriter, report);
         let mut env = inherited("env").items().to_vec();
         env.retain(|variable| !variables.iter().any(|(name, _)| *name == variable.get("name").text()));
-        env.extend(
-            variables.iter().map(|(name, value)| Map::of("name", *name).with("value", kubelet_escaped(value)).into()),
-        );
+        let placed = |text: &str, key: Key| Node::from(kubelet_escaped(text)).at(hook.get(key).span);
+        let variable =
+            |(name, value): &(&str, Text)| Map::of("name", *name).with("value", placed(value, Key::Environment));
+        env.extend(variables.iter().map(variable).map(Node::from));
         let mut security = inherited("securityContext").as_map().cloned().unwrap_or_default();
         if let Some(user) = own(Key::User) {
             security.retain(|key, _| !key.starts_with("runAs"));
@@ -109,7 +111,7 @@ pub(super) fn pre_start(service: &Service, container: &Map, rewriter: &mut Rewri
             .with("imagePullPolicy", inherited("imagePullPolicy"))
             .with_any(
                 "args",
-                Node::list(hook_command(service, hook, rewriter, report).iter().map(|word| kubelet_escaped(word))),
+                Node::list(hook_command(service, hook, rewriter, report).iter().map(|word| placed(word, Key::Command))),
             )
             .with("workingDir", own(Key::WorkingDir).unwrap_or(inherited("workingDir")))
             .with("envFrom", inherited("envFrom"))

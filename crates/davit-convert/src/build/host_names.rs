@@ -73,10 +73,15 @@ impl<'p> Rewriter<'p> {
         report: &mut Report,
     ) -> Vec<Located<Text>> {
         let mut previous: Option<&str> = None;
+        let mut names_program = true;
         let translate = |word: &'w Located<Text>| {
+            // As in `bundle exec rails serve`, up to the first option or program that takes a host.
+            names_program &= previous.is_none_or(|before| !before.starts_with('-') && !announces_host(before));
+            let names_program = names_program && !word.value.contains([':', '/', '=', ' ', '.']);
             let site = match previous.replace(&word.value) {
                 None => Site::OtherName,
                 Some(option) if announces_user(option) => Site::OtherName,
+                Some(_) if names_program => Site::OtherName,
                 Some(option) => Site::Argument { announced: announces_host(option) },
             };
             let translated = self.translate(&service.into(), &word.value, site, what, word.span, report);

@@ -47,7 +47,7 @@ pub(super) fn pod_annotations(plan: &Plan, pod: usize, report: &mut Report) -> M
         modified.iter().any(|name| image == name || image.ends_with(&format!("/{}", name.trim_start_matches('/'))))
     };
     let has_modified_image = plan.services_of(pod).any(|service| is_modified(&service.image.name));
-    Map::from_iter(plan.parent_last(pod).flat_map(|service| of_compose(service, report)))
+    Map::from_iter(plan.parent_last(pod).flat_map(|service| of_compose(plan, service, report)))
         .with_all(labelled_annotations(plan.parent(pod), kinds::POD.name))
         .with(RESTART_TRIGGER, has_modified_image.then(|| time.to_string()))
 }
@@ -80,16 +80,27 @@ fn warn_of_ignored_labels(plan: &Plan, service: &Service, report: &mut Report) {
 }
 
 /// A Compose label is free text, which in Kubernetes only an annotation can hold.
-fn of_compose(service: &Service, report: &mut Report) -> Map {
-    let labels: Map = (service.compose.labels.iter())
+fn of_compose(plan: &Plan, service: &Service, report: &mut Report) -> Map {
+    let mut labels: Map = (service.compose.labels.iter())
         .filter(|label| !is_setting(label) && !label.name.value.starts_with("kompose."))
         .map(|label| (label.name.value.clone(), Node { key_span: label.name.span, ..Node::from(&label.value) }))
         .collect();
     if let Some((_, label)) = labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))
+        && service.labels.about(Topic::Route).next().is_none()
     {
         let help = "a proxy cannot ask Docker for labels in a cluster; label the service `davit.expose: HOST`";
         report.add(service.not_carried(label, "routing by label", help));
     }
+    labels.retain(|_, label| {
+        let sources = &report.sources;
+        let is_secret = sources.secrets.find(label.text(), sources.written(label.span)).next().is_some();
+        let is_left_out = is_secret && plan.style.has_safe_defaults;
+        if is_left_out {
+            let note = service.note(Code::KeyHasNoMeaning, "this label holds a secret value, so it is left out");
+            report.add(note.at(label.key_span, ""));
+        }
+        !is_left_out
+    });
     legal_annotations(service, labels.iter().chain(service.get(Key::Annotations).entries()), report)
 }
 

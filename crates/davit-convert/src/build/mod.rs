@@ -42,6 +42,7 @@ mod published_port;
 mod replicas;
 mod resources;
 mod routes;
+mod secret_words;
 mod security;
 mod uploads;
 mod workload;
@@ -78,20 +79,22 @@ pub(crate) struct Built {
 }
 
 pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
+    files::mark_secrets(plan, disk, report);
     let (mut library, mut files) = (overrides::library(plan, disk, report), Files::new(plan, disk));
     let needed_unready = order::needed_unready(plan);
     let draft = |pod| pod::draft(plan, pod, needed_unready.contains(&pod), &mut files, &mut library, report);
     let mut drafts: Vec<PodDraft> = build_order(plan).into_iter().map(draft).collect();
     node_groups::share_constraints(plan, &mut drafts, report);
     network::check_port_clashes(plan, drafts.iter().map(|draft| &draft.connections), report);
-    uploads::warn_of_content(plan, report);
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
     let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
     let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets, plan.options.salt.as_deref());
     let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
     let (mut fill_jobs, mut connections) = (FillJobs::default(), vec![Connections::default(); plan.pods.len()]);
+    let mut open_ports = vec![Default::default(); plan.pods.len()];
     for mut draft in drafts {
+        open_ports[draft.pod] = std::mem::take(&mut draft.open_ports);
         let (pod, lists_unready, start) = (draft.pod, draft.lists_unready, objects.len());
         connections[pod] = std::mem::take(&mut draft.connections);
         let waits = order::waits(plan, pod, &finished, report);
@@ -107,10 +110,11 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
         made.push((pod, id, start..objects.len()));
     }
     fill_jobs.build(plan, &freezer).into_iter().for_each(|job| objects.add(job, report));
-    for service in &plan.converted {
-        converter::objects(plan, service, report).into_iter().for_each(|object| objects.add(object, report));
-    }
-    declared.into_iter().for_each(|object| objects.add(object, report));
+    let converted = plan.converted.iter().flat_map(|service| converter::objects(plan, service, report));
+    let others = Vec::from_iter(converted.chain(declared));
+    let policies = policies::all(plan, &open_ports, &others, report);
+    let content = uploads::content_objects(plan, disk, report);
+    [content, policies, others].into_iter().flatten().for_each(|object| objects.add(object, report));
 
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();

@@ -32,6 +32,7 @@ pub(super) fn build(
             }
             _ => (volume(plan, service, mount, inputs, report), mount.read_only),
         };
+        bound_files::follow(plan, files.disk, (service, mount), inputs, rewriter, report);
         uploads::read_proxy_files(plan, service, mount, files.disk, rewriter, report);
         let Some((name, folder)) = volume else { continue };
         let sub_path: Vec<&str> = [&folder, &mount.subpath].into_iter().flatten().map(Text::as_str).collect();

@@ -16,7 +16,7 @@ use super::network::pod_list;
 use super::pod::PodDraft;
 use crate::plan::{ContainerType, Plan, Service, WorkloadKind};
 use crate::ports::{declared_ports, is_headless};
-use crate::rollout::{Restart, restart, starts_first};
+use crate::rollout::{Restart, restart};
 
 /// A pod that waits itself is listed before it has started, so its dependents take over its waits for services, up to
 /// this many. They never take over the name of a Job, or each new Job would restart them.
@@ -68,8 +68,7 @@ pub(super) fn needed_unready(plan: &Plan) -> HashSet<usize> {
         plan.kind(service) == WorkloadKind::Job || matches!(restart(service.compose), Restart::Never)
     };
     let needs = |service: &Service, other: &Service| {
-        is_one_off(service)
-            || (other.pod != service.pod && is_headless(other.compose) && !starts_first(plan.parent(other.pod).compose))
+        is_one_off(service) || (other.pod != service.pod && is_headless(other.compose) && !plan.starts_first(other.pod))
     };
     let edges = plan
         .services

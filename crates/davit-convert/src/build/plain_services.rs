@@ -45,8 +45,11 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
     for (ServiceSettings { service_type, traffic_policy, health_port }, group) in groups {
         let numbers: Vec<u16> = group.iter().map(|port| port.port).collect();
         let suffix = (plan.style.plain_suffix)(&service_type, types.insert(service_type.clone()), &numbers);
-        let node_port =
-            |port: u16| labels[&port].number(Label::PlainPortNodePort).filter(|_| service_type != "ClusterIP");
+        let node_port = |port: u16| {
+            labels[&port]
+                .number(Label::PlainPortNodePort)
+                .filter(|_| service_type != "ClusterIP" && keeps_node_ports(plan, parent))
+        };
         let spec = Map::of("type", &service_type)
             .with("externalTrafficPolicy", traffic_policy)
             .with("healthCheckNodePort", health_port)
@@ -133,16 +136,32 @@ fn settings(plan: &Plan, parent: &Service, labels: &Labels<Label>, report: &mut 
         [(Label::PlainPortNodePort, labels.number(Label::PlainPortNodePort)), (health_label, health_port)]
     {
         if port.is_some() && service_type != "ClusterIP" && plan.naming.git_ref(parent.is_singleton()).is_some() {
-            let message = "every ref asks for this node port, so applying the second one fails";
-            let help = "leave the port to Kubernetes, or take it from a variable that differs for each ref";
-            report.add(parent.warning(Code::PortSharedByRefs, message).at(labels.span(label), "").help(help));
+            let message = match keeps_node_ports(plan, parent) {
+                true => parent.warning(
+                    Code::PortSharedByRefs,
+                    "every ref asks for this node port, so applying the second one fails",
+                ),
+                false => (parent.note(
+                    Code::PortSharedByRefs,
+                    "this node port is the main copy's, so Kubernetes chooses one for this ref",
+                ))
+                .help("if each ref has a port of its own here, label the service `davit.allow: port-shared-by-refs`"),
+            };
+            report.add(message.at(labels.span(label), ""));
         }
         if port.is_some_and(|port| !NODE_PORTS.contains(&port)) {
             let message = "most clusters allow only the node ports from 30000 to 32767";
             report.add(parent.warning(Code::ClusterMustAllow, message).at(labels.span(label), ""));
         }
     }
+    let health_port = health_port.filter(|_| keeps_node_ports(plan, parent));
     ServiceSettings { service_type: service_type.into(), traffic_policy: policy.map(Text::from), health_port }
+}
+
+fn keeps_node_ports(plan: &Plan, parent: &Service) -> bool {
+    !plan.style.has_safe_defaults
+        || plan.naming.git_ref(parent.is_singleton()).is_none()
+        || plan.allows(parent, Code::PortSharedByRefs)
 }
 
 fn cilium_policy(plan: &Plan, parent: &Service, port: &PublishedPort) -> Object {

@@ -8,9 +8,10 @@ use super::connections::Connections;
 use super::files::Files;
 use super::host_names::Rewriter;
 use super::inputs::{PodInputs, PodVolumes};
+use super::published_port::OpenPorts;
 use super::{
     claims, container, dns, docker_defaults, environment, first_use, hooks, metadata, network, node_groups, overrides,
-    own_name, placement, policies, published, security,
+    own_name, placement, policies, published, secret_words, security,
 };
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{ContainerType, Plan};
@@ -33,6 +34,7 @@ pub(super) struct PodDraft {
     /// Whether its Services lead to pods that are not ready.
     pub(super) lists_unready: bool,
     pub(super) connections: Connections,
+    pub(super) open_ports: OpenPorts,
 }
 
 pub(super) fn draft(
@@ -80,6 +82,7 @@ pub(super) fn draft(
         spec.extend(security::shared_namespaces(plan, service, report));
         spec.extend(dns::fields(plan, service, spec.get("hostAliases"), report));
     }
+    spec = spec.clone().with_any("hostAliases", dns::without_main_copy(plan, pod, &old_names, spec.get("hostAliases")));
     security.set("fsGroupChangePolicy", security.contains("fsGroup").then_some("OnRootMismatch"));
     security.set("seLinuxOptions", claims::se_linux_options(plan, pod));
     let has_host_network = overridden(&["hostNetwork"]).or(spec.get("hostNetwork")).is_some_and(Node::is_true);
@@ -98,8 +101,6 @@ pub(super) fn draft(
     objects.extend(network::services(plan, pod, lists_unready, &connections, report));
     let (publishing, open_ports) = published::objects(plan, pod, report);
     objects.extend(publishing);
-    let (network_labels, policy) = policies::network_policy(plan, pod, open_ports, report).unzip();
-    objects.extend(policy);
 
     let annotations = metadata::pod_annotations(plan, pod, report)
         .with("davit.dev/config-hash", config_hash.finish(plan.options.salt.as_deref()));
@@ -107,7 +108,7 @@ pub(super) fn draft(
         .identity
         .labels
         .clone()
-        .with_all(network_labels.unwrap_or_default())
+        .with_all(policies::external_labels(plan, pod))
         .with_all(plan.node_group(pod).map(node_groups::label).unwrap_or_default());
     let metadata = Map::of("labels", labels).with_any("annotations", annotations);
     let init_containers = preparations.into_iter().chain(early).collect();
@@ -123,6 +124,7 @@ pub(super) fn draft(
         patches,
         lists_unready,
         connections,
+        open_ports,
     }
 }
 
@@ -138,8 +140,10 @@ fn containers(
     let (mut early, mut main) = (Vec::new(), Vec::new());
     for service in plan.services_of(pod) {
         let container = container::build(plan, service, files, inputs, rewriter, report);
-        early.extend(hooks::pre_start(service, &container, rewriter, report));
-        let container = Node::from(container).at(service.identity.span);
+        let mut steps = hooks::pre_start(service, &container, rewriter, report);
+        let mut container = Node::from(container).at(service.identity.span);
+        secret_words::hide(plan, service, [&mut container].into_iter().chain(&mut steps), inputs, report);
+        early.extend(steps);
         match service.container_type {
             ContainerType::Main if service.id == plan.parent(pod).id => main.insert(0, container),
             ContainerType::Main => main.push(container),

@@ -54,7 +54,7 @@ fn say_how_to_reach(plan: &Plan, service: &Service, report: &mut Report) {
     let forwards: String =
         forwards.map(|port| format!(" {}:{}", free(port.published.unwrap_or(port.target)), port.target)).collect();
     let namespace = plan.naming.namespace().map(|namespace| format!(" -n {namespace}")).unwrap_or_default();
-    let command = match plan.options.auto_by_default {
+    let command = match plan.options.is_for_cluster {
         true => "`davit forward`, or `up` without `-d`, opens them on this machine".into(),
         false => format!("kubectl{namespace} port-forward service/{}{forwards}", service.identity.name),
     };

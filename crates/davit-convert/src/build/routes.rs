@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use davit_compose::Protocol;
-use davit_document::{Code, Diagnostic, Map, Node, Report, Span, Text, text};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Severity, Span, Text, text};
 use davit_object::kinds::{HTTP_ROUTE, INGRESS};
 use davit_object::names::short_hash;
 use davit_object::{Object, Role};
@@ -35,7 +35,7 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
         return Vec::new();
     }
     let mut objects = Vec::from_iter(backend(plan, parent, &routes, ports));
-    routes.iter().for_each(|route| warn_of_shared_host(plan, parent, route, report));
+    routes.iter().for_each(|route| check_shared_host(plan, parent, route, report));
     let Some(gateway) = settings.text(Label::ExposeGateway) else {
         objects.push(ingress(plan, parent, &settings, &routes, ports, report));
         return objects;
@@ -103,22 +103,30 @@ fn backend(plan: &Plan, parent: &Service, routes: &[Route], ports: &mut [Publish
     Some(object)
 }
 
-fn warn_of_shared_host(plan: &Plan, parent: &Service, route: &Route, report: &mut Report) {
+fn check_shared_host(plan: &Plan, parent: &Service, route: &Route, report: &mut Report) {
     let naming = &plan.naming;
     let (Some(git_ref), Some(slug)) = (naming.git_ref(parent.identity.is_singleton), naming.slug(false)) else {
         return;
     };
-    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    let address = letters(&format!("{}{}", route.host.as_deref().unwrap_or_default(), route.path));
-    if ![git_ref, slug].iter().any(|name| !letters(name).is_empty() && address.contains(&letters(name))) {
+    let words = |text: &str| {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        Vec::from_iter(words.map(str::to_lowercase))
+    };
+    let address = words(&format!("{}{}", route.host.as_deref().unwrap_or_default(), route.path));
+    let has = |name: &&Text| {
+        (1..=address.len()).any(|count| address.windows(count).any(|run| run.concat() == words(name).concat()))
+    };
+    let is_from_ref =
+        report.sources.written(route.span).contains("REF") && address.concat().contains(&words(slug).concat());
+    if !is_from_ref && ![git_ref, slug].iter().any(has) {
+        let is_refused = plan.style.has_safe_defaults && !plan.allows(parent, Code::HostSharedByRefs);
+        let message = "every ref would use this host name, so a preview would get the requests of another copy";
         report.add(
-            (parent.warning(
-                Code::HostSharedByRefs,
-                "every ref uses this host name, so a preview may get the requests of another deployment",
-            ))
-            .at(route.span, "")
-            .help("put the ref in the host through a variable, such as `${REF}.preview.example.com`")
-            .help("a default, as in `${REF:-www}`, wins over the ref unless you set the variable `REF` yourself"),
+            (parent.warning(Code::HostSharedByRefs, message))
+                .with_severity(if is_refused { Severity::Error } else { Severity::Warning })
+                .at(route.span, "")
+                .help("put the ref into the host, as in `${REF:-www}.example.com`")
+                .help("if only this ref ever has this host, label the service `davit.allow: host-shared-by-refs`"),
         );
     }
 }

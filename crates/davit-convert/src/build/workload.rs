@@ -11,10 +11,13 @@ use davit_pods::Freezer;
 
 use super::metadata::{annotated, labelled_annotations, legal_annotations};
 use super::pod::PodDraft;
-use super::{docker_defaults, helper, replicas};
+use super::{docker_defaults, health, helper, replicas};
 use crate::labels::{Label as _, ServiceLabel as Label};
 use crate::plan::{ContainerType, Mount, Plan, Service, WorkloadKind};
-use crate::rollout::{Restart, restart, rolling_update, seconds_of, starts_first, update_config};
+use crate::rollout::{Restart, restart, rolling_update, seconds_of, update_config};
+
+/// An open port says little, so the old pod stays until the new one has lasted this long.
+const PROBATION_SECONDS: i64 = 10;
 
 /// The pod's other objects, and its workload.
 pub(super) fn build(
@@ -97,7 +100,7 @@ fn long_running(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
     let running = plan.services_of(parent.pod).filter(|service| service.container_type != ContainerType::Init);
     running.for_each(|service| warn_of_restarts(plan, service, report));
     let (kind, update, name) = (plan.kind(parent), update_config(parent.compose), &parent.identity.name);
-    let delay = seconds_of(update.get(Key::Delay));
+    let delay = seconds_of(update.get(Key::Delay)).or(health::checked_port(plan, parent).map(|_| PROBATION_SECONDS));
     let spec = Map::new()
         .with("replicas", parent.compose.replicas.as_ref().filter(|_| kind != WorkloadKind::DaemonSet))
         .with("selector", Map::of("matchLabels", plan.selector(parent)))
@@ -113,19 +116,21 @@ fn long_running(plan: &Plan, parent: &Service, report: &mut Report) -> Map {
                         .help("choose a shorter ref"),
                 );
             }
-            if starts_first(parent.compose) {
+            if plan.starts_first(parent.pod) {
                 let help = "a pod with a volume of its own must stop before the new one starts";
                 report.add(parent.not_carried(update.get(Key::Order), "`start-first`", help));
             }
             spec.with_all((plan.style.stateful_set)(name))
         }
-        WorkloadKind::DaemonSet => {
-            spec.with("updateStrategy", update.present().map(|_| rolling_update(parent.compose)))
-        }
+        WorkloadKind::DaemonSet => spec.with(
+            "updateStrategy",
+            update.present().map(|_| rolling_update(parent.compose, plan.starts_first(parent.pod))),
+        ),
         _ => {
             // It must be longer than `minReadySeconds`, and is ten minutes by default.
             let deadline = delay.filter(|delay| *delay > 60).map(|delay| (delay + 600).min(i32::MAX.into()));
-            spec.with("progressDeadlineSeconds", deadline).with("strategy", (plan.style.strategy)(parent.compose))
+            spec.with("progressDeadlineSeconds", deadline)
+                .with("strategy", (plan.style.strategy)(parent.compose, plan.starts_first(parent.pod)))
         }
     }
 }

@@ -73,7 +73,7 @@ labels! {
         VolumesSize: Volumes, ["volumes.size"], Size, "The `size` of each of its volumes that has none.";
         VolumesStorageClass: Volumes, ["volumes.storageClass"], Name, "The `storageClass` of each of its volumes that has none.";
         VolumesEphemeral: Volumes, ["volumes.ephemeral"], Flag, "Mounts an emptyDir in place of each of its volumes and binds.";
-        Scratch: Volumes, ["scratch"], Text, "Paths, separated by commas, at which an anonymous volume or an image's `VOLUME` stays an emptyDir with `--auto`.";
+        Scratch: Volumes, ["scratch"], Text, "Paths, separated by commas, at which an anonymous volume or an image's `VOLUME` stays an emptyDir.";
         ClaimOrder: General, ["claimOrder"], Text, "Its volumes, separated by commas, in the order of the `volumeClaimTemplates` of a live StatefulSet.";
         PartOrder: General, ["partOrder"], Text, "Its parts, separated by commas, in the order of the containers of a live pod.";
         FillFromImage: General, ["fillFromImage"], Flag, "Fills each of its named and anonymous volumes, while empty, with what the image has at that path.";
@@ -143,7 +143,7 @@ labels! {
         Singleton: General, ["singleton"], Flag, "One PVC for all refs. The services that mount it must be singletons too.";
         StorageClass: General, ["storageClass"], Name, "The PVC's storage class. The default is `x-davit.storageClass`, or else the cluster's default class.";
         SubPath: General, ["subPath"], Flag, "`false` mounts the root of the PVC in place of its folder `data`.";
-        FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path. With `--auto` that is the default, and happens once.";
+        FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path. That is the default, and happens once, but for `--no-auto`.";
     }
 }
 

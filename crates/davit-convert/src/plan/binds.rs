@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use davit_compose::MountSource;
+use davit_compose::{Key, MountSource};
 use davit_document::{Code, Diagnostic, Disk, Report, Text, did_you_mean};
 
 use super::bind_source::{Found, files_in, is_top_folder, look};
@@ -62,6 +62,7 @@ pub(super) fn decide(plan: &Plan, disk: &Disk, report: &mut Report) -> (Vec<Boun
         chosen.extend(choose(plan, bind, written.contains(bind.source), disk, report).map(|choice| (bind, choice)));
     }
     share_written_folders(plan, &mut chosen);
+    share_written_files(plan, &mut chosen);
     let claimed = chosen.iter().filter_map(|(bind, choice)| match choice {
         Choice::Claim(claim) => Some((*bind, *claim)),
         _ => None,
@@ -74,7 +75,8 @@ pub(super) fn decide(plan: &Plan, disk: &Disk, report: &mut Report) -> (Vec<Boun
         let (service, Bound { mounts, source_code }) = (bind.service, &mut bound[bind.service.id]);
         match choice {
             Choice::Files(store) => {
-                let is_meant = store != FileStore::Copy && labelled(service, &bind.mount.target).is_some();
+                let is_meant = store != FileStore::Copy
+                    && (labelled(service, &bind.mount.target).is_some() || is_left_to_auto(plan, bind));
                 let mount = Mount::new(VolumeSource::Files { path: bind.source.into(), store }, bind.mount);
                 mounts.push(Mount { read_only: mount.read_only || is_meant, ..mount });
             }
@@ -106,21 +108,42 @@ fn is_left_to_auto(plan: &Plan, bind: &Bind) -> bool {
 
 /// What one service writes to a folder reaches all that mount it, a part of it, or a folder around it.
 fn share_written_folders(plan: &Plan, chosen: &mut [(&Bind, Choice)]) {
-    let is_written = |(bind, choice): &&(&Bind, Choice)| matches!(choice, Choice::Claim(_)) && !bind.mount.read_only;
+    let is_written = |(bind, choice): &&(&Bind, Choice)| {
+        matches!(choice, Choice::Claim(Claim::Labelled | Claim::Automatic)) && !bind.mount.read_only
+    };
     let written: BTreeSet<&Path> = chosen.iter().filter(is_written).map(|(bind, _)| bind.source).collect();
     for (bind, choice) in chosen.iter_mut().filter(|(bind, _)| is_left_to_auto(plan, bind)) {
         // A file of the project is configuration even where a service mounts the whole project.
         let counts = |folder: &&Path| bind.found != Found::File || *folder != plan.project.folder;
         let is_inside = bind.source.ancestors().filter(counts).any(|folder| written.contains(folder));
         let is_around = written.range(bind.source..).next().is_some_and(|folder| folder.starts_with(bind.source));
-        if matches!(choice, Choice::Files(_) | Choice::Empty) && (is_inside || is_around) {
+        if matches!(choice, Choice::Files(_) | Choice::Empty | Choice::Claim(Claim::Following))
+            && (is_inside || is_around)
+        {
             *choice = Choice::Claim(Claim::Automatic);
         }
     }
 }
 
+/// What one service writes to a file reaches all that mount it.
+fn share_written_files(plan: &Plan, chosen: &mut [(&Bind, Choice)]) {
+    let written = chosen.iter().filter(|(_, choice)| *choice == Choice::Claim(Claim::Following));
+    let written = BTreeSet::from_iter(written.map(|(bind, _)| bind.source));
+    for (bind, choice) in
+        chosen.iter_mut().filter(|(bind, _)| is_left_to_auto(plan, bind) && !is_on_every_node(bind.service))
+    {
+        if matches!(choice, Choice::Files(_)) && written.contains(bind.source) {
+            *choice = Choice::Claim(Claim::Following);
+        }
+    }
+}
+
+fn is_on_every_node(service: &Service) -> bool {
+    service.deploy(Key::Mode).text() == "global" || service.labels.text(Label::Kind) == Some("daemonset")
+}
+
 /// The label's choice, with or without a last `/` in its target.
-fn labelled<'l>(service: &'l Service, target: &str) -> Option<&'l str> {
+pub(crate) fn labelled<'l>(service: &'l Service, target: &str) -> Option<&'l str> {
     let labels = &service.labels;
     let own =
         labels.text((Label::BindTarget, target)).or(labels.text((Label::BindTarget, format!("{target}/").as_str())));
@@ -232,11 +255,52 @@ fn as_docker(plan: &Plan, bind: &Bind, disk: &Disk) -> Result<Choice, Question> 
         Found::Nothing => Ok(Choice::Empty),
         Found::File | Found::Folder | Found::EmptyFolder => {
             Ok(match files_in(disk, bind.source, &plan.project.folder) {
-                Ok(_) => Choice::Files(FileStore::Config),
+                Ok(_) if bind.found != Found::File || bind.mount.read_only => Choice::Files(FileStore::Config),
+                Ok(_) if is_database(bind.source) => Choice::Claim(Claim::Automatic),
+                Ok(_) if is_only_read(bind) => Choice::Files(FileStore::Config),
+                Ok(_) if is_on_every_node(bind.service) => Choice::Files(FileStore::Copy),
+                Ok(_) => Choice::Claim(Claim::Following),
                 Err(_) => Choice::Claim(Claim::Automatic),
             })
         }
     }
+}
+
+fn is_database(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known))
+}
+
+/// Few people write `:ro`, and a volume for each such file would tie services to a node for nothing.
+fn is_only_read(bind: &Bind) -> bool {
+    const ENDS: [&str; 13] = [
+        ".cnf",
+        ".crt",
+        ".env",
+        ".key",
+        ".pem",
+        ".sh",
+        ".sql",
+        ".template",
+        ".tmpl",
+        ".tpl",
+        ".vcl",
+        ".html",
+        "Caddyfile",
+    ];
+    const FOLDERS: [&str; 10] = [
+        "/docker-entrypoint",
+        "/etc/apache2/",
+        "/etc/grafana/",
+        "/etc/nginx/",
+        "/etc/postgresql",
+        "/etc/prometheus/",
+        "/etc/traefik/traefik.",
+        "/usr/local/apache2/conf/",
+        "/usr/local/etc/haproxy/",
+        "/usr/local/etc/php",
+    ];
+    let target = &bind.mount.target;
+    ENDS.iter().any(|end| target.ends_with(end)) || FOLDERS.iter().any(|start| target.starts_with(start))
 }
 
 fn looks_like_file(bind: &Bind) -> bool {
@@ -260,12 +324,8 @@ pub(crate) fn ask(target: &str, cause: &str, choices: &[&str]) -> Diagnostic {
 }
 
 fn left_out(service: &Service, bind: &Bind) -> Diagnostic {
-    let is_database = bind
-        .source
-        .extension()
-        .is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known));
     let may_hold_data = match bind.found {
-        _ if is_database => !bind.mount.read_only,
+        _ if is_database(bind.source) => !bind.mount.read_only,
         Found::File | Found::OutsideFile | Found::System => false,
         Found::Folder | Found::EmptyFolder | Found::Nothing | Found::Outside => {
             !bind.mount.read_only && !looks_like_file(bind)

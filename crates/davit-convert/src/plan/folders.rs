@@ -24,6 +24,8 @@ pub(super) enum Claim {
     /// A label, or `--binds carry` without `--auto`. A folder inside such a one is a part of its volume.
     Labelled,
     Automatic,
+    /// A small file that the program may rewrite. It follows the project until then.
+    Following,
 }
 
 pub(super) struct Folders {
@@ -45,6 +47,7 @@ impl Folders {
             claimed.iter().filter(|(bind, claim)| is_it(bind, *claim)).map(|(bind, _)| bind.source).collect()
         };
         let labelled = sources(&|_, claim| claim == Claim::Labelled);
+        let following = sources(&|_, claim| claim == Claim::Following);
         let written = sources(&|bind, _| !bind.mount.read_only && bind.found != Found::File);
         let top = |source: &Path| {
             let outermost = source.ancestors().filter(|folder| labelled.contains(folder)).last();
@@ -61,7 +64,11 @@ impl Folders {
         claimed.iter().for_each(|(bind, _)| by_top.entry(&tops[bind.source]).or_default().push(bind));
         let volume = |(top, binds): (&&Path, &Vec<&Bind>)| {
             let is_labelled = labelled.contains(top);
-            (top.to_path_buf(), volume(plan, top, binds, is_labelled, names.get(top), disk))
+            let (key, mut volume) = volume(plan, top, binds, is_labelled, names.get(top), disk);
+            if following.contains(top) {
+                volume.follow_project();
+            }
+            (top.to_path_buf(), (key, volume))
         };
         let mut folders = Folders { volumes: by_top.iter().map(volume).collect(), tops: HashMap::new() };
         for top in by_top.keys() {

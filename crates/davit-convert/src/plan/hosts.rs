@@ -15,6 +15,8 @@ pub(crate) struct Hosts {
     networks: HashSet<Text>,
     /// The further Services of each service.
     aliases: HashMap<usize, Vec<(Text, Span)>>,
+    /// Their names without a ref.
+    plain_aliases: HashMap<usize, Vec<Text>>,
 }
 
 #[derive(Clone)]
@@ -116,6 +118,7 @@ impl Hosts {
             None => {
                 if taken.insert(plain.clone(), owner.id).is_none() {
                     self.aliases.entry(owner.id).or_default().push((new.clone(), alias.span));
+                    self.plain_aliases.entry(owner.id).or_default().push(plain.clone());
                 }
                 self.names.entry(key).or_insert(Host {
                     new,
@@ -150,6 +153,13 @@ impl Hosts {
             true => self.names.get(name.to_ascii_lowercase().as_str()),
             false => self.names.get(name),
         }
+    }
+
+    /// The names of the Services that `service` has without a ref.
+    pub(crate) fn of_main_copy(&self, service: &Service) -> impl Iterator<Item = Text> {
+        [service.identity.base_name.clone()]
+            .into_iter()
+            .chain(self.plain_aliases.get(&service.id).cloned().unwrap_or_default())
     }
 
     pub(crate) fn aliases(&self, service: usize) -> &[(Text, Span)] {

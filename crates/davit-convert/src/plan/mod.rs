@@ -3,6 +3,7 @@
 mod anonymous;
 mod bind_source;
 mod binds;
+mod content;
 mod decisions;
 mod folders;
 mod hosts;
@@ -21,18 +22,19 @@ use foldhash::{HashMap, HashMapExt};
 
 pub(crate) use self::anonymous::{is_scratch, volume_above};
 pub(crate) use self::bind_source::files_in;
-pub(crate) use self::binds::ask;
+pub(crate) use self::binds::{ask, labelled};
 pub(crate) use self::decisions::{Address, Decisions};
 pub(crate) use self::hosts::{Host, Hosts, Spelling};
 pub(crate) use self::mounts::{FileStore, Mount, VolumeSource};
 pub(crate) use self::pods::{ContainerType, Pod, WorkloadKind};
 pub(crate) use self::service::Service;
-pub(crate) use self::sharing::NodeGroup;
+pub(crate) use self::sharing::{NodeGroup, tells_replicas_apart};
 pub(crate) use self::volumes::{Access, Volume, existing_name, external_expected};
 use crate::images::Image;
 use crate::labels::{self, ServiceLabel as Label, VolumeLabel};
 use crate::naming::{Naming, collision};
 use crate::options::{Options, Settings};
+use crate::rollout::asks_to_start_first;
 use crate::style::{self, Style};
 
 pub(crate) struct Plan<'a> {
@@ -97,6 +99,7 @@ impl<'a> Plan<'a> {
         }
         pods::group(&mut plan, &order, report);
         volumes::check(&plan, report);
+        content::decide(&mut plan, disk, report);
         plan.hosts = Hosts::new(&plan, report);
         plan
     }
@@ -141,6 +144,17 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn kind(&self, service: &Service) -> WorkloadKind {
         self.pods[service.pod].kind
+    }
+
+    /// Whether the user has asked for what would otherwise be refused. A stranger cannot.
+    pub(crate) fn allows(&self, service: &Service, code: Code) -> bool {
+        self.options.trust.is_none() && service.labels.words(Label::Allow).any(|word| word == code.name())
+    }
+
+    /// Whether a new pod starts before the old one stops.
+    pub(crate) fn starts_first(&self, pod: usize) -> bool {
+        let parent = self.parent(pod);
+        asks_to_start_first(parent.compose) || self.decisions.starting_first.contains_key(parent.name())
     }
 
     /// The labels that select the pods in which `service` runs.

@@ -82,6 +82,9 @@ pub(super) fn group(plan: &mut Plan, order: &[usize], report: &mut Report) {
         plan.pods[pod].services.push(id);
     }
     sharing::decide(plan);
+    let is_stateful =
+        |pod: &usize| kind(plan, *pod, &awaited_by, &mut Report::default()).0 == WorkloadKind::StatefulSet;
+    sharing::among_replicas(plan, &Vec::from_iter((0..plan.pods.len()).filter(is_stateful)));
     sharing::group(plan);
     for pod in 0..plan.pods.len() {
         order_parts(plan, pod, report);

@@ -64,7 +64,8 @@ impl<'a> Service<'a> {
             numbers.any(|word| !text[..word.start].strip_suffix(':').is_some_and(|start| start.ends_with(self.name())))
         };
         compose.ports.iter().any(|known| known.target == port)
-            || compose.expose.iter().any(|known| known.value.0.contains(&port))
+            // davit adds the ports that others only seem to connect to, at the place of the service's name.
+            || compose.expose.iter().any(|known| known.value.0.contains(&port) && known.span != compose.name.span)
             || self.image.is_known_for_port(port)
             || (port >= 80 && texts.any(names_it))
     }

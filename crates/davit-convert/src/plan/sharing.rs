@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use davit_document::{Code, Diagnostic, Report, Text};
+use davit_document::{Code, Diagnostic, Report, Text, text};
+use davit_object::names::{LABEL_LENGTH, legal_name};
+use davit_object::release::Origin;
 
 use super::volumes::Use;
-use super::{Access, Plan, Volume, WorkloadKind};
+use super::{Access, Mount, Plan, Volume, WorkloadKind};
 use crate::labels::{ServiceLabel as Label, VolumeLabel};
 
 /// Pods that are connected by such volumes, and so run on one node.
@@ -17,9 +19,12 @@ pub(crate) struct NodeGroup {
     pub(crate) has_inactive_members: bool,
 }
 
-/// With `--auto`. The replicas of one service keep a claim each where they can, so that scaling renames nothing.
+fn is_open(volume: &Volume) -> bool {
+    volume.access == Access::Unshared && !volume.labels.has(VolumeLabel::Shared)
+}
+
+/// The volumes that several services mount.
 pub(super) fn decide(plan: &mut Plan) {
-    let is_open = |volume: &Volume| volume.access == Access::Unshared && !volume.labels.has(VolumeLabel::Shared);
     let is_needed = |volume: &Volume| {
         let Some((first, _)) = plan.uses(volume).next() else { return false };
         let parent = plan.parent(first.pod);
@@ -34,6 +39,33 @@ pub(super) fn decide(plan: &mut Plan) {
         plan.volumes.iter().filter(|(_, volume)| plan.settings.is_auto && is_open(volume) && is_needed(volume));
     for key in Vec::from_iter(shared.map(|(key, _)| key.clone())) {
         plan.volumes.entry(key).and_modify(|volume| volume.access = Access::Node);
+    }
+}
+
+/// Whether the user has asked for pods that each have a number of their own.
+pub(crate) fn tells_replicas_apart(plan: &Plan, pod: usize) -> bool {
+    let labels = &plan.parent(pod).labels;
+    labels.has(Label::Kind)
+        || labels.is_on(Label::ServicePerReplica)
+        || plan.services_of(pod).any(|service| service.overrides("ordinals").is_some())
+}
+
+/// Several pods of one service share the claim that its first replica has by itself, so that scaling moves no data.
+/// `pods` would otherwise be StatefulSets. Under Docker too, each replica has its own anonymous volumes.
+pub(super) fn among_replicas(plan: &mut Plan, pods: &[usize]) {
+    for &pod in pods {
+        let parent = plan.parent(pod);
+        let has_several = parent.replicas() > 1 || plan.decisions.starting_first.contains_key(parent.name());
+        let keys = plan.services_of(pod).flat_map(|service| &service.mounts).filter_map(Mount::volume);
+        let keys = Vec::from_iter(
+            keys.filter(|_| plan.settings.is_auto && has_several && !tells_replicas_apart(plan, pod)).cloned(),
+        );
+        let workload = parent.identity.name.clone();
+        for key in keys {
+            let is_own = |volume: &&mut Volume| is_open(volume) && !matches!(volume.origin, Origin::Anonymous { .. });
+            let Some(volume) = plan.volumes.get_mut(&key).filter(is_own) else { continue };
+            (volume.access, volume.identity.name) = (Access::Node, text!("{}-{workload}-0", volume.identity.base_name));
+        }
     }
 }
 
@@ -57,7 +89,7 @@ pub(super) fn group(plan: &mut Plan) {
             open.remove(position);
         }
         groups.push(NodeGroup {
-            name: shared[first].identity.name.clone(),
+            name: legal_name(&shared[first].identity.name, LABEL_LENGTH),
             pods: connected.iter().flat_map(|position| pods(*position)).collect(),
             has_inactive_members: connected.iter().any(|position| !shared[*position].inactive_users.is_empty()),
         });
@@ -78,14 +110,26 @@ pub(super) fn check(plan: &Plan, key: &str, uses: &[Use], report: &mut Report) {
 }
 
 pub(super) fn note_one_node(plan: &Plan, report: &mut Report) {
+    let has_several_pods = |volume: &Volume| {
+        let pods = BTreeSet::from_iter(plan.uses(volume).map(|(service, _)| service.pod));
+        pods.len() > 1 || pods.iter().any(|pod| plan.parent(*pod).replicas() > 1 || !volume.inactive_users.is_empty())
+    };
     let shared = Vec::from_iter(
-        plan.volumes.iter().filter(|(_, volume)| volume.access == Access::Node && !volume.uses.is_empty()),
+        plan.volumes.iter().filter(|(_, volume)| volume.access == Access::Node && has_several_pods(volume)),
     );
-    let note = Diagnostic::note(Code::OneNode, "the services that share one of these volumes run on one node");
+    let note = Diagnostic::note(Code::OneNode, "the pods that share one of these volumes run on one node");
     let note = shared.iter().fold(note, |note, (key, volume)| note.at(volume.identity.span, format!("`{key}`")));
     if !shared.is_empty() {
-        report.add(note.help(
-            "if your cluster has ReadWriteMany storage, label the volumes `davit.shared: \"true\"` to lift that",
-        ));
+        report.add(
+            note.help(
+                "if your cluster has ReadWriteMany storage, label the volumes `davit.shared: \"true\"` to lift that",
+            )
+            .maybe_help(
+                shared
+                    .iter()
+                    .any(|(_, volume)| volume.follows_project)
+                    .then(|| "a file that is only read needs no volume; add `:ro` to its mount".into()),
+            ),
+        );
     }
 }

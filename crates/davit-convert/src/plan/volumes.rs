@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use davit_compose::{Key, MountSource};
-use davit_document::{Code, Diagnostic, Report, Span, Text};
+use davit_document::{Code, Diagnostic, Report, Severity, Span, Text};
 use davit_object::marks::DATA_FOLDER;
 use davit_object::names::{is_dns_name, legal_name};
 use davit_object::release::{Bind, Origin};
@@ -22,6 +22,10 @@ pub(crate) struct Volume {
     pub(crate) origin: Origin,
     /// For a bound folder inside another: the base name of that one's volume, and the path in it.
     pub(crate) inside: Option<Text>,
+    /// What the manifests fill it with.
+    pub(crate) content: super::content::Content,
+    /// Whether it holds one bound file, which an init container keeps up to date.
+    pub(crate) follows_project: bool,
     /// Each service that mounts it, and the position of that mount.
     pub(super) uses: Vec<(usize, usize)>,
     /// The services that would mount it if their profiles were active.
@@ -58,9 +62,22 @@ impl Volume {
             data_folder,
             origin,
             inside,
+            content: Vec::new(),
+            follows_project: false,
             uses,
             inactive_users,
             default_bytes: plan.settings.volume_size,
+        }
+    }
+
+    /// Its service stays a Deployment, and `up` uploads nothing.
+    pub(super) fn follow_project(&mut self) {
+        self.follows_project = true;
+        if let Origin::Bind(bind) = &mut self.origin {
+            (bind.is_uploaded, bind.has_content) = (false, false);
+        }
+        if !self.labels.has(VolumeLabel::Shared) {
+            self.access = Access::Node;
         }
     }
 
@@ -218,7 +235,11 @@ fn check_unshared(plan: &Plan, key: &str, volume: &Volume, uses: &[Use], report:
                 .help(format!("{share},\nor let the service be a StatefulSet"))
                 .help(format!("or {on_one_node}")),
         );
-    } else if parent.replicas() > 1 && plan.pods[first.pod].kind == WorkloadKind::StatefulSet {
+    } else if parent.replicas() > 1
+        && plan.pods[first.pod].kind == WorkloadKind::StatefulSet
+        && !volume.labels.has(VolumeLabel::Shared)
+        && !matches!(volume.origin, Origin::Anonymous { .. })
+    {
         let note = first.note(
             Code::VolumePerReplica,
             "each replica gets a volume of its own; under Compose the replicas share one",
@@ -256,14 +277,17 @@ fn check_external(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Repor
     let claim = &volume.identity.name;
     report.add(external_expected(volume.identity.span, format!("a PersistentVolumeClaim `{claim}`")));
     for (service, mount) in uses {
-        if plan.naming.git_ref(service.identity.is_singleton).is_some() {
+        let slug = plan.naming.git_ref(service.is_singleton()).and(plan.naming.slug(false));
+        if slug.is_some_and(|slug| !claim.contains(slug.as_str())) {
+            // `--untrusted` has its own rule for it.
+            let is_allowed =
+                mount.read_only || plan.options.trust.is_some() || plan.allows(service, Code::ClaimSharedByRefs);
+            let message = "every ref mounts the same external PersistentVolumeClaim, so all refs share its data";
             report.add(
-                (service.warning(
-                    Code::ClaimSharedByRefs,
-                    "every ref mounts the same external PersistentVolumeClaim, so all refs share its data",
-                ))
-                .at(mount.span, format!("`{claim}`"))
-                .help("deploy each ref to a namespace of its own, or give the volume a `name` per ref"),
+                (service.warning(Code::ClaimSharedByRefs, message))
+                    .with_severity(if is_allowed || !plan.style.has_safe_defaults { Severity::Warning } else { Severity::Error })
+                    .at(mount.span, format!("`{claim}`"))
+                    .help("mount it with `:ro`, put `${REF}` into the volume's `name`, or label the service `davit.allow: claim-shared-by-refs`"),
             );
         }
     }

@@ -13,9 +13,9 @@ use davit_pods::Freeze;
 use super::definition::Style;
 use crate::host_text::Certainty;
 use crate::naming::{Identity, Scheme};
-use crate::options::Settings;
+use crate::options::{Settings, k8ify_label};
 use crate::ports::listed_ports;
-use crate::rollout::{replicas, rolling_update, starts_first, update_config};
+use crate::rollout::{replicas, rolling_update, update_config};
 
 pub(super) const STYLE: Style = Style {
     scheme: &Names,
@@ -57,6 +57,7 @@ pub(super) const STYLE: Style = Style {
     rewrites_hosts: true,
     reports_hosts_from: Certainty::Possible,
     has_docker_defaults: true,
+    has_safe_defaults: true,
     escapes_commands: true,
     // Not `stringData`, from which a removed key would live on in the cluster.
     secret: |mut texts| {
@@ -118,15 +119,13 @@ fn spreading(service: &Service, selector: Map) -> Option<Map> {
 }
 
 /// Compose stops a container before it starts the next, unless told otherwise.
-fn strategy(service: &Service) -> Map {
+fn strategy(service: &Service, starts_first: bool) -> Map {
     let all_at_once = replicas(service) <= 1 || update_config(service).get(Key::Parallelism).as_int() == Some(0);
-    if all_at_once && !starts_first(service) { Map::of("type", "Recreate") } else { rolling_update(service) }
+    if all_at_once && !starts_first { Map::of("type", "Recreate") } else { rolling_update(service, starts_first) }
 }
 
 fn warn_of_k8ify_spelling(project: &mut Project, settings: &Settings, report: &mut Report) {
-    let of_volumes = project.volumes.values().flat_map(|volume| &volume.labels);
-    let mut labels = of_volumes.chain(project.services.iter().flat_map(|service| &service.labels));
-    if let Some(label) = labels.find(|label| label.name.value.starts_with("k8ify."))
+    if let Some(label) = k8ify_label(project)
         && settings.compat.is_none()
         && !project.volumes.is_empty()
     {
@@ -135,7 +134,7 @@ fn warn_of_k8ify_spelling(project: &mut Project, settings: &Settings, report: &m
                 Code::CompatUnset,
                 "if k8ify deployed this project, these manifests would start on empty volumes",
             )
-            .at(label.name.span, "k8ify's spelling")
+            .at(label, "k8ify's spelling")
             .help("`--compat k8ify` keeps k8ify's names and volumes; `--compat none` says that k8ify has deployed nothing"),
         );
     }

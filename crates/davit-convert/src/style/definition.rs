@@ -57,6 +57,8 @@ pub(crate) struct Style {
     // Containers
     /// Whether a pod gets what Docker does unasked: its seccomp filter, its sysctls, its time to stop, and its own name.
     pub(crate) has_docker_defaults: bool,
+    /// Whether secret values are moved into Secrets, and a ref is kept from the hosts and node ports of others.
+    pub(crate) has_safe_defaults: bool,
     /// Whether `$(NAME)` in a command is text, as in Compose, rather than a variable for the kubelet.
     pub(crate) escapes_commands: bool,
     /// The fields of a Secret that holds these texts.
@@ -71,7 +73,8 @@ pub(crate) struct Style {
     pub(crate) pod_defaults: fn(bool) -> Map,
     /// `podAntiAffinity`, from the service and its selector.
     pub(crate) spreading: fn(&Service, Map) -> Option<Map>,
-    pub(crate) strategy: fn(&Service) -> Map,
+    /// From the service, and whether it starts first.
+    pub(crate) strategy: fn(&Service, bool) -> Map,
     /// The fields that only a StatefulSet has, from its name.
     pub(crate) stateful_set: fn(&str) -> Map,
     /// A PodDisruptionBudget's `spec` without its selector.

@@ -57,7 +57,7 @@ impl Application<'_> {
             self.provide_namespace(&release).await?;
             self.in_turn(async {
                 match self.deploy_in_turn(release, catalog, options, planner).await {
-                    Err(Failure::OfNewRelease(errors)) if options.rolls_back_on_failure => {
+                    Err(Failure::OfNewRelease(errors, _)) if options.rolls_back_on_failure => {
                         // The evidence is shown first, since the rollback removes it.
                         errors.into_iter().for_each(|error| self.scope().console.message(error));
                         self.clean_up().await?;
@@ -82,6 +82,19 @@ impl Application<'_> {
         Ok(catalog)
     }
 
+    async fn read_state_for(
+        &self,
+        release: &Release,
+        catalog: Catalog,
+        options: &UpOptions,
+    ) -> Result<ClusterState, Stop> {
+        let mut state = self.read_state_in_turn(&release.objects, catalog).await?;
+        if planner::has_new_hosts(&self.scope().identity, release, &state) {
+            state.routes_elsewhere = self.scope().read_routes_elsewhere(options.home.as_deref()).await?;
+        }
+        Ok(state)
+    }
+
     async fn deploy_in_turn(
         &self,
         mut release: Release,
@@ -89,7 +102,7 @@ impl Application<'_> {
         options: &UpOptions,
         planner: Planner,
     ) -> Result<(), Failure> {
-        let (identity, state) = (&self.scope().identity, self.read_state_in_turn(&release.objects, catalog).await?);
+        let (identity, state) = (&self.scope().identity, self.read_state_for(&release, catalog, options).await?);
         let mut folders = HashMap::<Text, Folder>::new();
         for (volume, bind) in planner::folders_to_read(identity, &release, &state) {
             folders.insert(volume.name.clone(), read_folder(volume, bind).await);
@@ -100,15 +113,23 @@ impl Application<'_> {
             Some(&folders).filter(|_| !options.skips_uploads).unwrap_or(&HashMap::new()),
         );
         let request = Request { release: &release, options, folders: &folders, rollback_to: None };
-        self.plan_and_run(state, options.consent, &LocalData::default(), |state| planner(identity, request, state))
-            .await
+        let plan = |state: &ClusterState| planner(identity, request, state);
+        self.plan_and_run(state, options.consent, &LocalData::default(), plan).await?;
+        if options.waiting.until_ready && !self.is_dry_run() && !release.volumes.is_empty() {
+            // The release runs, whether or not davit can look at its volumes.
+            let state = self.scope().read_running().await.unwrap_or_default();
+            let pods = state.own_pods(identity, &release);
+            planner::unfollowed_files(&pods).into_iter().for_each(|warning| self.scope().console.message(warning));
+            self.check_fullness(pods).await;
+        }
+        Ok(())
     }
 
     async fn roll_back(&self, number: Option<u32>, options: &UpOptions) -> Result<(), Stop> {
         let identity = &self.scope().identity;
         let (number, mut release) = rollback_target(identity, &self.scope().read_history().await?, number)?;
         let catalog = self.mark(&mut release, options).await?;
-        let state = self.read_state_in_turn(&release.objects, catalog).await?;
+        let state = self.read_state_for(&release, catalog, options).await?;
         release.objects.iter_mut().for_each(|object| keep_grown_sizes(object, &state));
         let request = Request { release: &release, options, folders: &HashMap::new(), rollback_to: Some(number) };
         Ok(self

@@ -25,7 +25,11 @@ pub struct Import {
 
 impl Application<'_> {
     pub fn list_volumes(&self, release: &Release) -> Result<Vec<VolumeRow>, Stop> {
-        Ok(list_volumes(&self.scope().identity, release, &self.block_on(self.scope().read_running())?)?)
+        let (identity, state) = (&self.scope().identity, self.block_on(self.scope().read_running())?);
+        let mut rows = list_volumes(identity, release, &state)?;
+        let used = self.block_on(self.check_fullness(state.own_pods(identity, release)));
+        rows.iter_mut().for_each(|row| row.percent_used = used.get(&row.claim).copied());
+        Ok(rows)
     }
 
     /// `index` chooses a replica, counted from 1.

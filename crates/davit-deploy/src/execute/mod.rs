@@ -56,7 +56,7 @@ pub(crate) struct LocalData {
 
 pub(crate) enum Failure {
     /// A rollback may mend it.
-    OfNewRelease(Vec<Diagnostic>),
+    OfNewRelease(Vec<Diagnostic>, Option<String>),
     Other(Stop),
 }
 
@@ -82,7 +82,13 @@ impl From<Stop> for Failure {
 impl From<Failure> for Stop {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::OfNewRelease(errors) => Stop::Failed(errors),
+            Failure::OfNewRelease(mut errors, way_back) => {
+                let last = errors.pop().map(|error| match way_back {
+                    Some(command) => error.help(format!("`{command}` brings the last good release back")),
+                    None => error,
+                });
+                Stop::Failed(errors.into_iter().chain(last).collect())
+            }
             Failure::Other(stop) => stop,
         }
     }
@@ -131,7 +137,7 @@ impl<'a> Executor<'a> {
             drop(run.stages(&plan.after).await);
             drop(run.stages(&plan.on_failure).await);
             return Err(match stop {
-                Stop::Failed(errors) if plan.is_new_release => Failure::OfNewRelease(errors),
+                Stop::Failed(errors) if plan.is_new_release => Failure::OfNewRelease(errors, plan.way_back.clone()),
                 stop => stop.into(),
             });
         }

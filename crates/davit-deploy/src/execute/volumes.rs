@@ -7,6 +7,7 @@ use davit_document::{Code, Diagnostic, Map, Text};
 use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, POD};
 use davit_object::marks::NEEDED_SIZE;
 use davit_object::names::hex;
+use davit_plan::objects::merge::{Files, Merge, deciding_paths};
 use davit_plan::objects::size;
 use davit_plan::objects::upload_record::UploadRecord;
 use davit_plan::operation::{ClaimUsers, Replaces, Source};
@@ -14,6 +15,7 @@ use davit_plan::planner::up::folder_is_data;
 use davit_plan::refuse;
 use davit_plan::state::{PodData, PodFolder};
 use davit_volume::{Content, Error, save_folder};
+use futures::future::OptionFuture;
 
 use super::Run;
 use super::helper_pods::Work;
@@ -40,9 +42,43 @@ impl Run<'_> {
     }
 
     pub(super) async fn inspect_volume(&self, claim: &Text, record: &UploadRecord) -> Result<(), Stop> {
-        let is_written = self.is_written(claim, record).await?;
-        self.data.inspected.borrow_mut().is_written.insert(claim.clone(), is_written);
+        let is_written = record.is_written || self.is_written(claim, record).await?;
+        let merge = if is_written { self.compare_files(claim).await? } else { None };
+        let mut inspected = self.data.inspected.borrow_mut();
+        inspected.is_written.insert(claim.clone(), is_written);
+        inspected.merges.extend(merge.map(|(merge, _)| (claim.clone(), merge)));
         Ok(())
+    }
+
+    /// The files of the claim's bound folder. None if that lies outside the project, or cannot be read.
+    async fn local_files(&self, claim: &str) -> Option<Files> {
+        let volume = self.executor.helper(claim).ok()?.1.claim.volume?;
+        Content::of_bind(&volume, volume.bind().filter(|bind| bind.is_in_project)?).files().await.ok()
+    }
+
+    /// Also gives the local files.
+    async fn compare_files(&self, claim: &str) -> Result<Option<(Merge, Files)>, Stop> {
+        let ((helper, open), Some(local)) = (self.executor.helper(claim)?, self.local_files(claim).await) else {
+            return Ok(None);
+        };
+        let uploaded = helper.uploaded_files().await.map_err(|error| open.failure(error))?;
+        let present = helper.files_at(deciding_paths(&uploaded, &local)).await.map_err(|error| open.failure(error))?;
+        Ok(Some((Merge::of(&uploaded, &local, &present), local)))
+    }
+
+    /// Its pods have run since the inspection, so the files are compared again.
+    async fn merge(&self, claim: &str, paths: &[Vec<u8>]) -> Result<(), Stop> {
+        let (helper, open) = self.executor.helper(claim)?;
+        let is_as_planned = |(merge, _): &(Merge, Files)| merge.conflicts.is_empty() && merge.updated == paths;
+        let Some((_, local)) = self.compare_files(claim).await?.filter(is_as_planned) else {
+            let error = Diagnostic::error(
+                Code::TransferFailed,
+                format!("`{}` has changed while it was copied", open.claim.volume_name()),
+            );
+            return Err(error.help("no file has been replaced; run the same command again").into());
+        };
+        helper.merge(paths).await.map_err(|error| open.failure(error))?;
+        helper.note_uploaded(&local).await.map_err(|error| open.failure(error))
     }
 
     async fn is_written(&self, claim: &str, record: &UploadRecord) -> Result<bool, Stop> {
@@ -154,6 +190,10 @@ impl Run<'_> {
                 open.claim.volume.iter().for_each(|volume| self.scope.console.message(folder_is_data(volume)));
                 return write(UploadRecord { is_written: true, ..known.clone() }).await;
             }
+            Replaces::Files(paths) => {
+                self.merge(claim, paths).await?;
+                return write(record.cloned().unwrap_or_default()).await;
+            }
             // If the run is cut short, either content is still known to be an upload.
             Replaces::Upload(known) => {
                 write(UploadRecord {
@@ -167,6 +207,10 @@ impl Run<'_> {
         self.executor.note(claim, |open| open.work = Work::Swapping);
         helper.swap().await.map_err(|error| open.failure(error))?;
         self.executor.note(claim, |open| open.work = Work::Staging);
+        // Only a copy of the folder itself has a stamp.
+        if let Some(files) = OptionFuture::from(open.stamp.as_ref().map(|_| self.local_files(claim))).await.flatten() {
+            helper.note_uploaded(&files).await.map_err(|error| open.failure(error))?;
+        }
         match record {
             Some(record) => write(UploadRecord { stamps: Vec::from_iter(open.stamp), ..record.clone() }).await,
             None => Ok(()),

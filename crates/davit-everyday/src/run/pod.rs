@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_document::{Map, Node, Text, text};
-use davit_object::marks::{ENVIRONMENT, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER};
+use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, kinds};
 use davit_pods::{ConfigKind, ConfigRef, config_refs, rename_config_refs};
@@ -123,14 +123,14 @@ fn header(kind: &str, metadata: Map) -> Map {
     Map::of("apiVersion", "v1").with("kind", kind).with("metadata", metadata)
 }
 
-/// It lacks the labels that Services and the workload select, so it gets no traffic.
+/// It lacks a label that Services and the workload select, so it gets no traffic. It keeps that of the NetworkPolicies.
 fn metadata(identity: &Identity, member: &Member, name: &str, options: &RunOptions) -> Map {
     let (template, selector) =
         (member.workload.pod_template().get("metadata"), member.workload.spec().dig(&["selector", "matchLabels"]));
     let mut labels = template.get("labels").clone().into_map();
     labels.retain(|key, _| {
         let is_of_job = key.ends_with("controller-uid") || key.ends_with("job-name");
-        !IDENTITY_LABELS.contains(&key) && selector.get(key).is_null() && !is_of_job
+        key == INSTANCE || (!IDENTITY_LABELS.contains(&key) && selector.get(key).is_null() && !is_of_job)
     });
     let labels =
         labels.with_all(options.labels.iter().cloned().collect()).with_all(identity.labels(false)).with(ONE_OFF, name);

@@ -123,8 +123,11 @@ impl Diff<'_> {
             Source::Folder { .. } => {
                 let folder = self.plan.volume_claim(claim).map_or(claim, |claim| claim.volume_name());
                 let exists = self.state.claim(self.identity, claim).is_some();
-                let condition =
-                    if exists { ", unless the cluster has written to it; its pods then restart" } else { "" };
+                let condition = if exists {
+                    ", as far as the cluster has not changed those files; its pods then restart"
+                } else {
+                    ""
+                };
                 format!("the content of {folder}{condition}")
             }
             Source::Import { .. } => "the imported data".into(),

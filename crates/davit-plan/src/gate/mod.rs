@@ -162,7 +162,7 @@ impl Gate<'_> {
             Operation::StartHelper(wanted) => self.to_work_on(wanted),
             Operation::Swap { claim: name, replaces, .. } => {
                 let is_allowed = match replaces {
-                    Replaces::Nothing | Replaces::Upload(_) => true,
+                    Replaces::Nothing | Replaces::Upload(_) | Replaces::Files(_) => true,
                     Replaces::Rescue { pod_uid } => {
                         claim(name).is_none_or(|claim| self.state.may_get_data_of(pod_uid, claim))
                     }

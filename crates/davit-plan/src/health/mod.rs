@@ -1,5 +1,6 @@
 //! What is ready, and why the rest is not.
 
+pub mod fullness;
 mod index;
 mod problem;
 mod progress;
@@ -18,3 +19,4 @@ pub(crate) use self::scheduling::{follows_others, has_disks_apart, lacks_room, s
 pub(crate) fn elapsed(start: jiff::Timestamp, now: jiff::Timestamp) -> std::time::Duration {
     now.duration_since(start).try_into().unwrap_or_default()
 }
+pub(crate) use self::problem::AWAITS_PORT;

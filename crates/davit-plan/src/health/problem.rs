@@ -14,8 +14,10 @@ use crate::explain_forbidden;
 use crate::objects::claims::named_claims;
 use crate::objects::nodes::node_of;
 use crate::objects::status::{
-    Container, condition, containers, ended_but_for_injected, exit_code, has_condition, has_failed,
+    Container, checked_port, condition, containers, ended_but_for_injected, exit_code, has_condition, has_failed,
 };
+
+pub(crate) const AWAITS_PORT: &str = "does not yet accept connections on the port";
 
 /// What a registry says of an image that will not come by waiting.
 const FINAL_ANSWERS: [&str; 8] = [
@@ -246,7 +248,8 @@ fn container_problem(pod: &Object, container: Container, state: &StateIndex) -> 
         _ if container.is_running() && container.has_probe() && !container.status.get("ready").is_true() => {
             Some(Problem::new(
                 Code::Unhealthy,
-                "fails its health check",
+                checked_port(container.spec)
+                    .map_or("fails its health check".into(), |port| format!("{AWAITS_PORT} {port}")),
                 state.event(pod, &["Unhealthy"]).unwrap_or_default(),
                 Patience::Unlimited,
             ))

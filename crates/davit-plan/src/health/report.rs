@@ -5,11 +5,17 @@ use davit_object::Object;
 use davit_object::release::Service;
 use davit_pods::config_refs;
 
-use super::Problem;
+use super::fullness::{MORE_ROOM, tells_of_full_disk};
 use super::scheduling::{advice, lacks_room};
+use super::{AWAITS_PORT, Problem};
 use crate::explain_forbidden;
 use crate::objects::nodes::{LOST_HELP, freeing};
+use crate::objects::placement::{claims_on_one_node, stops_first};
 use crate::objects::secrets::Secrets;
+use davit_object::kinds::DEPLOYMENT;
+
+pub(crate) const STOP_FIRST: &str = "a release starts the new pod before it stops the old one, and so needs room for both.\n\
+With `deploy.update_config.order: stop-first` it needs room for one, and the service is down for a moment";
 
 pub struct Report<'a> {
     pub problem: &'a Problem,
@@ -35,10 +41,19 @@ impl Report<'_> {
             (None, _) => self.workload.id().to_string(),
         };
         let span = self.place().or(service.map_or(self.workload.body.span, |service| service.span));
-        let error = Diagnostic::error(*code, format!("{subject} {summary}"))
+        let is_full =
+            matches!(code, Code::CrashLoop | Code::JobFailed | Code::Unhealthy) && tells_of_full_disk(self.log);
+        let (code, cause, fix) = match is_full && !claims_on_one_node(self.workload).is_empty() {
+            true => (&Code::VolumeFull, ", because a disk is full", MORE_ROOM),
+            false => (code, "", self.fix()),
+        };
+        let lacks_room = *code == Code::QuotaExceeded || (*code == Code::Unschedulable && lacks_room(said));
+        let needs_two = lacks_room && self.workload.is(DEPLOYMENT) && !stops_first(self.workload);
+        let error = Diagnostic::error(*code, format!("{subject} {summary}{cause}"))
             .at(span, "")
             .output(self.secrets.quote(said).into_iter().chain(self.secrets.quote(self.log)))
-            .help(self.fix())
+            .help(fix)
+            .maybe_help(needs_two.then(|| STOP_FIRST.into()))
             .steps(self.problem.node.as_deref().map(freeing));
         match service {
             Some(service) => error.about(&service.name),
@@ -105,6 +120,9 @@ impl Report<'_> {
                 "check the image's name and tag, and that it is pushed to a registry that the nodes can reach"
             }
             Code::OutOfMemory => "raise the service's memory limit, or have the program use less",
+            _ if self.problem.summary.contains(AWAITS_PORT) => {
+                "give the service a `healthcheck`. If it is not meant to listen there, label it `davit.readiness.enabled: \"false\"`"
+            }
             Code::Unhealthy => {
                 "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
                  If the check is the image's and does not fit this service, set `healthcheck: {disable: true}`"

@@ -4,6 +4,7 @@ pub mod claims;
 pub mod configs;
 pub mod identity;
 pub mod managed_fields;
+pub mod merge;
 pub mod nodes;
 pub mod placement;
 pub mod resources;

@@ -3,6 +3,7 @@
 use davit_document::Node;
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
+use davit_object::marks::PORT_CHECKS;
 use davit_object::marks::READY_WHEN;
 
 pub fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
@@ -137,4 +138,14 @@ pub(crate) fn ended_but_for_injected<'p>(job: &Object, pod: &'p Object) -> Optio
     let (own, injected): (Vec<_>, Vec<_>) = containers(pod).filter(|container| container.runs_once).partition(is_own);
     let has_run = |container: &Container| !container.is_running() && container.last_end().is_some();
     (injected.iter().any(Container::is_running) && own.iter().all(has_run)).then_some(own)
+}
+
+/// The port, if a container's probe is only davit's own wait for that. `fields` are those of the container.
+pub fn checked_port(fields: &Node) -> Option<i64> {
+    let probe = fields.get("readinessProbe");
+    probe.dig(&["tcpSocket", "port"]).as_int().filter(|_| probe.get("successThreshold").as_int() == Some(PORT_CHECKS))
+}
+
+pub fn has_health_check(fields: &Node) -> bool {
+    !fields.get("readinessProbe").is_null() && checked_port(fields).is_none()
 }

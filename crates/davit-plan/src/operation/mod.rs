@@ -83,7 +83,7 @@ pub enum Operation {
     RequireUnused(ClaimUsers),
     /// Starts the pod through which the next five reach the claim, and finishes or undoes a swap that was cut short.
     StartHelper(Box<VolumeClaim>),
-    /// Finds out whether a claim still has only what this record knows of.
+    /// Finds out whether a claim still has only what this record knows of, and if not, which files differ.
     InspectVolume {
         claim: Text,
         record: UploadRecord,
@@ -153,6 +153,8 @@ pub enum Replaces {
     Nothing,
     /// What this record knows of. If the cluster has written anything, it stays, and the record says so.
     Upload(UploadRecord),
+    /// Only these files, which are as they were uploaded. It fails if the cluster has changed one since it was inspected.
+    Files(Vec<Vec<u8>>),
     /// An earlier copy of the same pod's data, which no service has used.
     Rescue {
         pod_uid: Text,

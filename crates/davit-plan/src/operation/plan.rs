@@ -42,6 +42,8 @@ pub struct Plan {
     pub replaced_snapshots: Vec<(Object, Object)>,
     /// Whether a rollback could mend a failure of the rollout.
     pub is_new_release: bool,
+    /// The command that brings back the last release that has succeeded.
+    pub way_back: Option<String>,
     /// Whether it goes on past a pod that cannot stop since its node is lost, and fails only at its end.
     pub outlasts_lost_nodes: bool,
     pub helper_image: Text,

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use davit_object::kinds::{POD, SERVICE};
-use davit_object::release::Service;
+use davit_object::release::{DNS_CACHE, Service};
 use davit_object::{Object, Release, dependencies_first};
 
 use crate::ClusterState;
+use crate::objects::placement::stops_first;
 use crate::objects::status::is_running;
 use crate::operation::{CachedName, RolloutGroup};
 use crate::state::IDENTITY_LABELS;
@@ -37,7 +38,11 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
         groups.iter().zip(0..).map(|(group, position)| (group.workload.name(), position)).collect();
     let needs = |position: usize| Vec::from_iter(groups[position].needs.iter().map(|need| need.group));
     let verdict = |(position, group): (usize, &RolloutGroup)| {
-        let servers = group.services.iter().filter(is_headless).filter(|_| group.is_changed);
+        // Its old pods serve until DNS has forgotten them.
+        let is_drained =
+            group.live.as_ref().is_some_and(|live| drains_for_dns(live) && running.contains(&labels(live)))
+                && !stops_first(&group.workload);
+        let servers = group.services.iter().filter(is_headless).filter(|_| group.is_changed && !is_drained);
         let own = servers.flat_map(|server| clients.get(server.name.as_str())).flatten();
         let mut own = own.filter(|client| client.workload.name != group.workload.name());
         let is_early = |client: &&Service| {
@@ -54,4 +59,11 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
     };
     let verdicts = Vec::from_iter(groups.iter().enumerate().map(verdict));
     groups.iter_mut().zip(verdicts).for_each(|(group, verdict)| group.cached_name = verdict);
+}
+
+fn drains_for_dns(workload: &Object) -> bool {
+    let mut pauses = workload
+        .containers()
+        .filter_map(|container| container.dig(&["lifecycle", "preStop", "sleep", "seconds"]).as_int());
+    pauses.any(|seconds| seconds.unsigned_abs() > DNS_CACHE.as_secs())
 }

@@ -21,6 +21,8 @@ pub struct VolumeRow {
     pub claim: Text,
     /// None if the claim does not exist yet.
     pub size: Option<Text>,
+    /// None unless a container that mounts it has said.
+    pub percent_used: Option<u64>,
     /// The services that mount it.
     pub users: Vec<Text>,
 }
@@ -32,6 +34,7 @@ pub fn list_volumes(identity: &Identity, release: &Release, state: &ClusterState
         volume,
         claim: claim.into(),
         size: state.claim(identity, claim).map(|claim| claim.body.dig(&SIZE).text().into()),
+        percent_used: None,
         users: BTreeSet::from_iter(running.iter().flat_map(|workload| users(release, workload, claim)))
             .into_iter()
             .collect(),

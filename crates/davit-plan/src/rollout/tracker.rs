@@ -10,10 +10,12 @@ use davit_object::kinds::{CRON_JOB, DEPLOYMENT, JOB, STATEFUL_SET};
 use jiff::Timestamp;
 
 use crate::health::{
-    Patience, Problem, Progress, Retries, StateIndex, Suspicions, asking_for_retry, creation_problem, elapsed,
-    follows_others, job_problem, overlooked_claim, pod_problem, scheduler_says,
+    AWAITS_PORT, Patience, Problem, Progress, Retries, StateIndex, Suspicions, asking_for_retry, creation_problem,
+    elapsed, follows_others, job_problem, overlooked_claim, pod_problem, scheduler_says,
 };
-use crate::objects::status::{Container, containers, has_ended, is_ready, is_ready_when_running, is_stuck};
+use crate::objects::status::{
+    Container, containers, has_ended, has_health_check, is_ready, is_ready_when_running, is_stuck,
+};
 use crate::operation::{Duty, RolloutGroup};
 use crate::{Operation, State};
 
@@ -95,8 +97,7 @@ impl Tracker {
 
     /// What its services are once it has settled.
     pub(super) fn final_state(&self, container: &str) -> State {
-        let is_checked =
-            |fields: &Node| fields.get("name").text() == container && !fields.get("readinessProbe").is_null();
+        let is_checked = |fields: &Node| fields.get("name").text() == container && has_health_check(fields);
         match self.applied.known_kind() {
             _ if self.duty == Duty::Skip => State::Skipped,
             Some(JOB) if !self.has_running_pods => State::Completed,
@@ -159,7 +160,11 @@ impl Tracker {
             has_only_new_pods: !self.applied.is(JOB)
                 && progress.active().next().is_some()
                 && progress.active().all(|pod| !around.old_pods.contains_key(pod.metadata("uid"))),
-            detail: trouble.map(|problem| problem.summary.clone()).or(progress.describe()).unwrap_or_default(),
+            detail: trouble
+                .or(problems.iter().find(|problem| problem.summary.starts_with(AWAITS_PORT)))
+                .map(|problem| problem.summary.clone())
+                .or(progress.describe())
+                .unwrap_or_default(),
             problem: certain.or(trouble).or(problems.first()).cloned(),
             is_certain: certain.is_some() || (!is_settled && self.has_stalled(group, &progress, around)),
             repairs,

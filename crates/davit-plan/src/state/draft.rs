@@ -12,8 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::catalog::{Catalog, Place};
 use super::history::{
-    CONTENT, CONTENT_HASH, DESCRIPTION, FORMAT, HASHED_OBJECTS, PARTS, PLACES, ROLLBACK_TO, STATUS, Status, TYPE,
-    part_name,
+    CONTENT, CONTENT_HASH, DESCRIPTION, FORMAT, HASHED_OBJECTS, MESSAGES, PARTS, PLACES, ROLLBACK_TO, SALT, STATUS,
+    Status, TYPE, part_name,
 };
 use super::revision_format as format;
 use crate::{Identity, Refused};
@@ -26,6 +26,8 @@ pub(crate) struct Draft {
     pub(crate) hash: Text,
     hashed_objects: String,
     places: String,
+    pub(crate) salt: Text,
+    pub(crate) messages: String,
 }
 
 impl Draft {
@@ -41,6 +43,8 @@ impl Draft {
             json,
             hashed_objects: hashed.map(|object| format!("{}\n", object.id())).collect(),
             places: BTreeSet::from_iter(release.objects.iter().map(place)).into_iter().collect(),
+            salt: Text::default(),
+            messages: String::new(),
         }
     }
 
@@ -73,8 +77,13 @@ impl Draft {
             .with(ENVIRONMENT, &identity.environment)
             .with(CONTENT_HASH, &self.hash)
             .with(PARTS, parts.len().to_string());
-        let data =
-            [(CONTENT, parts[0]), (HASHED_OBJECTS, self.hashed_objects.as_bytes()), (PLACES, self.places.as_bytes())];
+        let data = [
+            (CONTENT, parts[0]),
+            (HASHED_OBJECTS, self.hashed_objects.as_bytes()),
+            (PLACES, self.places.as_bytes()),
+            (SALT, self.salt.as_bytes()),
+            (MESSAGES, self.messages.as_bytes()),
+        ];
         Ok(further.chain([secret(&name, annotations, &data)]).collect())
     }
 }

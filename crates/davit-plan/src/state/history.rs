@@ -1,6 +1,6 @@
 //! The revisions of an application. Each is a Secret, with further ones if it is too large for one.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
@@ -28,6 +28,9 @@ pub(super) const CONTENT: &str = "release.json.gz";
 pub(super) const HASHED_OBJECTS: &str = "hashed-objects";
 /// A line for each kind and namespace: `API-VERSION KIND PLURAL NAMESPACE`.
 pub(super) const PLACES: &str = "places";
+pub(super) const SALT: &str = "salt";
+/// A line for each warning and note, with its hash.
+pub(super) const MESSAGES: &str = "messages";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
@@ -61,6 +64,8 @@ pub struct History {
     /// The Jobs and snapshots that the revisions of other refs use.
     used_by_others: HashSet<String>,
     pub has_other_refs: bool,
+    /// By ref, the number and the salt of its newest revision that has one.
+    salts: HashMap<Option<Text>, (u32, Text)>,
 }
 
 impl Status {
@@ -119,7 +124,13 @@ impl Revision {
 impl History {
     /// `secrets` are those of all revisions of the project, under any ref.
     pub fn new(identity: &Identity, secrets: impl IntoIterator<Item = Object>) -> Self {
-        let mut history = History::default();
+        let (mut history, secrets) = (History::default(), Vec::from_iter(secrets));
+        for secret in &secrets {
+            let number = secret.label(REVISION).and_then(|number| number.parse().ok());
+            let Some(found) = number.zip(lines(secret, SALT).pop().map(Text::from)) else { continue };
+            let newest = history.salts.entry(secret.label(REF).map(Text::from)).or_default();
+            *newest = found.max(newest.clone());
+        }
         let sort = |secret: Object| match secret.label(REVISION).and_then(|number| number.parse().ok()) {
             None => {}
             Some(_) if secret.label(REF) != identity.slug.as_deref() => {
@@ -132,6 +143,16 @@ impl History {
         secrets.into_iter().for_each(sort);
         history.revisions.sort_by_key(|revision| revision.number);
         history
+    }
+
+    /// All refs need the same one, since they share singletons. If two have started at once, they agree on the smaller.
+    pub fn salt(&self) -> Option<&Text> {
+        self.salts.values().map(|(_, salt)| salt).min()
+    }
+
+    /// The hashes of the messages that the revision that runs has had.
+    pub fn known_messages(&self) -> HashSet<String> {
+        self.last(Revision::has_run).into_iter().flat_map(|revision| lines(&revision.secret, MESSAGES)).collect()
     }
 
     pub fn latest(&self) -> Option<&Revision> {

@@ -4,11 +4,15 @@ use std::collections::HashMap;
 
 use davit_document::Text;
 
+use crate::objects::merge::Merge;
+
 /// It is empty for `diff`, which starts no program in the cluster.
 #[derive(Default)]
 pub struct Inspected {
     /// By claim, whether the cluster has written to it since the last upload.
     pub is_written: HashMap<Text, bool>,
+    /// For those that it has written to, what can still be brought in.
+    pub merges: HashMap<Text, Merge>,
     pub pod_folders: HashMap<PodFolder, PodData>,
 }
 

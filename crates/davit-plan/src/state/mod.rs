@@ -24,7 +24,7 @@ use crate::objects::identity::{Identity, Ownership};
 use crate::objects::nodes::{LostNodes, node_of};
 use crate::objects::placement::affinity_to;
 use crate::objects::resources::NamespaceLimits;
-use crate::objects::status::{has_ended, is_running};
+use crate::objects::status::{has_ended, is_running, selects};
 use crate::objects::upload_record::UploadRecord;
 use crate::{Refused, refuse};
 
@@ -38,6 +38,8 @@ pub struct ClusterState {
     pub inspected: Inspected,
     /// Empty unless the command has looked for them.
     pub lost_nodes: LostNodes,
+    /// The Ingresses and HTTPRoutes of other namespaces. None if they are of no interest, or the user may list none.
+    pub routes_elsewhere: Option<Vec<Object>>,
 }
 
 impl ClusterState {
@@ -61,6 +63,12 @@ impl ClusterState {
     /// In the application's namespace.
     pub fn claim(&self, identity: &Identity, name: &str) -> Option<&Object> {
         self.objects.get(&ObjectId::new(PERSISTENT_VOLUME_CLAIM, Some(&identity.namespace), name))
+    }
+
+    /// The pods of its own workloads.
+    pub fn own_pods(&self, identity: &Identity, release: &Release) -> Vec<&Object> {
+        let workloads = self.own_workloads(identity, release);
+        self.all(POD).filter(|pod| workloads.iter().any(|workload| selects(workload, pod))).collect()
     }
 
     /// Whether `up` has deployed them or `convert` and another tool, the oldest first. `release` tells the latter.

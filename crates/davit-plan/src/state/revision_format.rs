@@ -45,6 +45,8 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
         volumes: Vec::new(),
         unset: Vec::new(),
         missing_images: Vec::new(),
+        salt: None,
+        messages: Vec::new(),
         lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,
         inactive: stored.get("inactive").items().iter().map(|name| name.text().into()).collect(),

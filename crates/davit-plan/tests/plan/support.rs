@@ -30,7 +30,8 @@ pub(crate) fn convert(compose: &str, git_ref: Option<&str>) -> Option<(Release, 
         git_ref: git_ref.map(String::from),
         helper_image: Some(HELPER_IMAGE.into()),
         waits: Waits::None,
-        auto_by_default: true,
+        is_for_cluster: true,
+        salt: Some("recorded".into()),
         ..Options::default()
     };
     let release = davit_convert::convert(&mut project, &options, &disk, &mut report).release;

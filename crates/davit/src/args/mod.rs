@@ -178,6 +178,9 @@ pub(crate) struct Convert {
     pub(crate) conversion: Conversion,
     #[command(flatten)]
     pub(crate) output: Output,
+    /// Let the volumes of bound folders start empty, and keep their content out of the manifests
+    #[arg(long)]
+    pub(crate) no_upload: bool,
     #[command(flatten)]
     pub(crate) programs: Programs,
 }

@@ -64,16 +64,16 @@ pub(crate) struct Conversion {
     /// The busybox image of the containers that wait and prepare volumes
     #[arg(long, value_name = "IMAGE", value_parser = image)]
     pub(crate) helper_image: Option<String>,
-    /// Decide as Docker would whatever the labels leave open [default: on, but for `convert` and `explain`]
+    /// Decide as Docker would whatever the labels leave open [default, but for converting a project with k8ify's labels]
     #[arg(long, overrides_with = "no_auto")]
     pub(crate) auto: bool,
-    /// Keep to the labels alone
+    /// Follow k8ify's rules for storage, in which only labels decide
     #[arg(long)]
     pub(crate) no_auto: bool,
     /// The size of each volume that has no label for it [default: 1Gi]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub(crate) volume_size: Option<i64>,
-    /// What to do with bind mounts that have no label [default: ignore, unless `--auto` decides]
+    /// What to do with bind mounts that have no label [default: as Docker would; ignore with `--no-auto`]
     #[arg(long)]
     pub(crate) binds: Option<Binds>,
     /// What to make of the ConfigMaps and Secrets that pods read [default: hash; off with `--compat k8ify`]
@@ -85,9 +85,12 @@ pub(crate) struct Conversion {
     /// Leave host names that had to change as they are written
     #[arg(long)]
     pub(crate) keep_hosts: bool,
-    /// Keep services apart as their Compose networks do
-    #[arg(long)]
+    /// Let only those connect to a service who could under Docker [default, but with `--compat k8ify`]
+    #[arg(long, overrides_with = "no_network_policies")]
     pub(crate) network_policies: bool,
+    /// Let every pod of the cluster connect to every service
+    #[arg(long)]
+    pub(crate) no_network_policies: bool,
     /// Write the full names of images from Docker Hub, as CRI-O needs them
     #[arg(long)]
     pub(crate) qualify_images: bool,

@@ -19,8 +19,7 @@ impl Run {
         args.output.settle("convert", true);
         args.positional.settle(&mut args.conversion.selection);
         let (mut project, like_k8ify) = self.project(&args.conversion, None, &[])?;
-        let facts = self.read_lock(&project, &args.conversion)?.images;
-        let options = davit_convert::Options { facts, ..args.options(like_k8ify) };
+        let options = davit_release::with_lock(args.options(like_k8ify), self.read_lock(&project, &args.conversion)?);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
         let destination = Destination {
             application: Application {
@@ -33,7 +32,7 @@ impl Run {
             like_k8ify: conversion.compat.map(|compat| compat == Compat::K8ify),
             helper_image: &conversion.helper_image,
             exposes_secrets: conversion.exposes_secrets,
-            salt: args.conversion.blocks.salt(),
+            salt: options.salt.as_deref(),
             ..self.destination(&args.output)
         };
         if destination.folder.starts_with(&project.folder) && self.disk.is_barred(&destination.folder) {
@@ -62,7 +61,7 @@ impl Run {
         let mut objects = library.objects(args.namespace.as_deref(), &mut self.report);
         objects.iter().for_each(|object| davit_pods::ordinals::check(object, &mut self.report));
         let (exposes_secrets, salt) =
-            (davit_object::check_plain_secrets(&mut objects, true, &mut self.report), args.blocks.salt());
+            (davit_object::check_plain_secrets(&mut objects, true, |_| true, &mut self.report), args.blocks.salt());
         Freezer::new(&objects, args.freeze.into(), args.output.has_external_secrets(), salt)
             .freeze(&mut objects, &mut self.report);
         if let Some(wanted) = &args.explain {
@@ -80,8 +79,8 @@ impl Run {
             None => {}
         }
         let (mut project, like_k8ify) = self.project(&args.conversion, None, &[])?;
-        let facts = self.read_lock(&project, &args.conversion)?.images;
-        let options = davit_convert::Options { facts, ..args.conversion.options(like_k8ify) };
+        let options =
+            davit_release::with_lock(args.conversion.options(like_k8ify), self.read_lock(&project, &args.conversion)?);
         let text = if let Some(wanted) = &args.object {
             let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
             provenance(&conversion.release.objects, wanted, &mut self.report).ok_or(Failed)?

@@ -40,6 +40,7 @@ impl Run {
     pub(super) fn up(&mut self, args: Up) -> Outcome {
         let (source, address) = self.source(&args.target, &args.services)?;
         self.check_services(&source.project, &[&args.attached.attach[..], &args.attached.no_attach].concat())?;
+        let home = address.destination.project_namespace.clone();
         let up = |application: &Application, console: &Terminal| {
             let purpose = if args.no_build { Purpose::UpWithoutBuild } else { Purpose::Up };
             let Prepared { release, helper_image, tags } = source.prepare(purpose, application, console)?;
@@ -47,6 +48,7 @@ impl Run {
                 services: args.services.names.clone(),
                 skips_uploads: args.no_upload,
                 tags,
+                home,
                 rolls_back_on_failure: args.rollback_on_failure,
                 ..args.rollout.options(helper_image)
             };
@@ -61,11 +63,17 @@ impl Run {
 
     pub(super) fn diff(&mut self, args: Diff) -> Outcome {
         let (source, address) = self.source(&args.target, &args.services)?;
+        let home = address.destination.project_namespace.clone();
         let diff = |application: &Application, console: &Terminal| {
             let Prepared { release, helper_image, tags } = source.prepare(Purpose::Diff, application, console)?;
             application.up(
                 release,
-                &UpOptions { services: args.services.names.clone(), tags, ..Rollout::default().options(helper_image) },
+                &UpOptions {
+                    services: args.services.names.clone(),
+                    tags,
+                    home,
+                    ..Rollout::default().options(helper_image)
+                },
             )
         };
         self.describe(address, diff, if args.exit_code { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })

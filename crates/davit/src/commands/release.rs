@@ -7,6 +7,7 @@ use davit_document::Text;
 use davit_image::{BuildOptions, Lock};
 use davit_object::Release;
 use davit_plan::operation::Tag;
+use davit_plan::state::History;
 use davit_release::{Images, LockFile, Lookups, Purpose};
 
 use super::images::progress;
@@ -43,16 +44,24 @@ impl Source<'_> {
         console: &Terminal,
     ) -> Result<Prepared, Stop> {
         let (Target { conversion, programs, .. }, image_options) = (self.target, self.target.image_options());
-        let (images, tags) =
-            self.images(LockFile { project: &self.project, options: &image_options }, purpose, application, console)?;
+        let history = application.revisions(purpose != Purpose::Names)?;
+        if matches!(purpose, Purpose::Up | Purpose::UpWithoutBuild | Purpose::Diff) {
+            console.run().known.hashes = history.known_messages();
+        }
+        let file = LockFile { project: &self.project, options: &image_options };
+        let (images, tags) = self.images(file, purpose, &history, application, console)?;
+        let given = programs.options(conversion, self.like_k8ify);
+        let has_own_salt = given.salt.is_none() && !self.like_k8ify;
+        let salt = history.salt().cloned().or_else(davit_release::new_salt).filter(|_| has_own_salt);
         let options = davit_convert::Options {
+            salt: salt.as_deref().map(String::from).or(given.salt),
             scales: self.services.scales.iter().cloned().collect(),
             waits: conversion.waits_or(Waits::None),
-            auto_by_default: true,
-            ..programs.options(conversion, self.like_k8ify)
+            is_for_cluster: true,
+            ..given
         };
         let run = &mut **console.run();
-        let (release, helper_image) = davit_release::convert(
+        let (mut release, helper_image) = davit_release::convert(
             &mut self.project,
             options,
             (&images, &image_options),
@@ -60,9 +69,10 @@ impl Source<'_> {
             &run.disk,
             &mut run.report,
         );
+        release.salt = salt;
         if !matches!(purpose, Purpose::Import | Purpose::Names) {
             run.stop_on_errors()?;
-            run.print_messages();
+            release.messages = run.print_messages_of_release();
         }
         Ok(Prepared { release, helper_image, tags })
     }
@@ -71,10 +81,11 @@ impl Source<'_> {
         &self,
         file: LockFile,
         purpose: Purpose,
+        history: &History,
         application: &Application,
         console: &Terminal,
     ) -> Result<(Lock, Vec<Tag>), Stop> {
-        let running = Lock::from_node(&application.running_lock(purpose != Purpose::Names)?).unwrap_or_default();
+        let running = Lock::from_node(&history.running_lock()).unwrap_or_default();
         let (images, delivery) =
             (Images::new(file, purpose, &self.services.names, running.clone()), file.delivery(application.context()));
         let (builds, format) = (images.builds(), console.run().format);

@@ -1,9 +1,11 @@
 //! What every command has: the disk, the messages so far, and the way to show them.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use davit_document::{Code, Diagnostic, Disk, Report, Severity};
+use davit_document::{Code, Diagnostic, Disk, Report, Severity, Text};
+use davit_object::names::short_hash;
 
 use crate::args::MessageFormat;
 use crate::terminal;
@@ -21,16 +23,55 @@ pub(crate) struct Run {
     pub(crate) is_strict: bool,
     /// Whether standard error is kept free for a program's own, as far as possible.
     pub(crate) is_quiet: bool,
+    pub(crate) known: KnownMessages,
+}
+
+/// Those that the last release has had too.
+#[derive(Default)]
+pub(crate) struct KnownMessages {
+    pub(crate) hashes: HashSet<String>,
+    passed_over: usize,
+}
+
+fn hash(report: &Report, message: &Diagnostic) -> Text {
+    short_hash(report.gist(message))
 }
 
 impl Run {
     pub(crate) fn new(folder: PathBuf, format: MessageFormat, is_strict: bool) -> Self {
-        Run { disk: Disk::new(folder), report: Report::default(), format, is_strict, is_quiet: false }
+        Run {
+            disk: Disk::new(folder),
+            report: Report::default(),
+            format,
+            is_strict,
+            is_quiet: false,
+            known: KnownMessages::default(),
+        }
     }
 
     /// Shows the messages that have come up since the last call.
     pub(crate) fn print_messages(&mut self) {
+        // A program gets each of them, and so does whoever has to fix them.
+        if self.format == MessageFormat::Human && !self.is_strict && !self.known.hashes.is_empty() {
+            let is_known = |report: &Report, message: &Diagnostic| {
+                message.severity != Severity::Error && self.known.hashes.contains(hash(report, message).as_str())
+            };
+            self.known.passed_over += self.report.pass_over(is_known);
+        }
         terminal::print_messages(&mut self.report, self.format);
+    }
+
+    /// Shows the messages so far, and one line for all that were `known`. Returns the hashes of both.
+    pub(crate) fn print_messages_of_release(&mut self) -> Vec<Text> {
+        self.print_messages();
+        match std::mem::take(&mut self.known).passed_over {
+            0 => {}
+            1 => self.say("1 message is the same as in the last release; `davit explain` shows it"),
+            count => {
+                self.say(&format!("{count} messages are the same as in the last release; `davit explain` shows them"))
+            }
+        }
+        self.report.diagnostics.iter().map(|message| hash(&self.report, message)).collect()
     }
 
     /// A line for a person to read, after the messages so far.

@@ -107,18 +107,22 @@ fn from_docker(project: &str, release: &Release, args: &args::Import, console: &
 }
 
 fn list(rows: &[VolumeRow], format: ListFormat) -> String {
-    let row = |VolumeRow { volume, claim, size, users }: &VolumeRow| {
+    let row = |VolumeRow { volume, claim, size, percent_used, users }: &VolumeRow| {
         let users = match size {
             _ if !users.is_empty() => users.join(", "),
             Some(_) => "(unused)".into(),
             None => "(not created yet)".into(),
         };
-        [volume.as_deref().unwrap_or("-").into(), claim.to_string(), size.as_deref().unwrap_or("-").into(), users]
+        let used = percent_used.map_or("-".into(), |percent| format!("{percent}%"));
+        [volume.as_deref().unwrap_or("-").into(), claim.to_string(), size.as_deref().unwrap_or("-").into(), used, users]
     };
-    let line = |VolumeRow { volume, claim, size, users }: &VolumeRow| {
-        format!("{}\n", json!({"volume": volume, "claim": claim, "size": size, "mountedBy": users}))
+    let line = |VolumeRow { volume, claim, size, percent_used, users }: &VolumeRow| {
+        format!(
+            "{}\n",
+            json!({"volume": volume, "claim": claim, "size": size, "percentUsed": percent_used, "mountedBy": users})
+        )
     };
-    let heading = ["VOLUME", "CLAIM", "SIZE", "MOUNTED BY"].map(String::from);
+    let heading = ["VOLUME", "CLAIM", "SIZE", "USED", "MOUNTED BY"].map(String::from);
     match format {
         ListFormat::Table => terminal::table(&Vec::from_iter([heading].into_iter().chain(rows.iter().map(row)))),
         ListFormat::Json => rows.iter().map(line).collect(),

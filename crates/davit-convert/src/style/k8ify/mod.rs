@@ -16,7 +16,6 @@ use super::definition::Style;
 use crate::host_text::Certainty;
 use crate::labels::{Labels, ServiceLabel as Label, Topic};
 use crate::options::Settings;
-use crate::rollout::starts_first;
 
 const STYLE: Style = Style {
     scheme: &names::Names,
@@ -45,13 +44,14 @@ const STYLE: Style = Style {
     rewrites_hosts: false,
     reports_hosts_from: Certainty::WithPort,
     has_docker_defaults: false,
+    has_safe_defaults: false,
     escapes_commands: false,
     secret: |texts| Map::of("stringData", texts),
     hashes_variables: false,
     annotates_all: false,
     pod_defaults: |_| Map::of("restartPolicy", "Always"),
     spreading,
-    strategy: |service| Map::of("type", if starts_first(service) { "RollingUpdate" } else { "Recreate" }),
+    strategy: |_, starts_first| Map::of("type", if starts_first { "RollingUpdate" } else { "Recreate" }),
     stateful_set: |name| Map::of("serviceName", name),
     budget: || Map::of("maxUnavailable", "50%"),
     has_unknown_order: true,

@@ -10,6 +10,7 @@ mod checks;
 mod comparison;
 mod entry;
 mod existing;
+mod hosts;
 mod namespace;
 mod placement;
 mod prune;
@@ -18,6 +19,7 @@ mod rescue;
 mod revision;
 mod rollout;
 mod safety;
+mod secret_values;
 mod steps;
 mod storage;
 mod takeover;
@@ -30,17 +32,19 @@ use std::collections::HashSet;
 
 use davit_document::{Code, Diagnostic, Map, Text};
 use davit_object::marks::NEEDED_SIZE;
+use davit_object::release::Volume;
 use davit_object::{ObjectId, Release, Role};
 use davit_pods::ordinals;
 
 use self::comparison::{Comparison, deleted_by};
 use self::entry::{Action, Entry};
+pub use self::hosts::has_new_hosts;
 pub use self::namespace::create_namespace;
 use self::placement::Placement;
 pub use self::request::{Folder, Request, UpOptions};
 pub(super) use self::steps::deletion;
 pub use self::storage::{claims_of_one_off, provide_storage};
-pub use self::uploads::{folder_is_data, folders_to_read, size_claims};
+pub use self::uploads::{folder_is_data, folders_to_read, size_claims, unfollowed_files};
 use super::expected_claims::{ExpectedClaims, from_template};
 use super::pausing::after_killed_run;
 use crate::objects::claims::{claims_of_replica, outlines};
@@ -102,6 +106,7 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     let used = names.into_iter().filter_map(|name| Some((name.clone(), vec![claims.end_rescue(&name)?])));
     plan.rollout = rollout::rollout(&comparison, uploading, used.collect());
     expect_new_claims(&comparison, &mut claims);
+    plan.before.side_by_side(announce_new_claims(&comparison, &claims));
     plan.after.side_by_side(transfers::mark_claims(&comparison, &mut claims));
     let tags = request.options.tags.iter().filter(|_| identity.slug.is_none());
     plan.on_success.then(Vec::from_iter(tags.cloned().map(Operation::MoveTag)));
@@ -116,8 +121,13 @@ fn with_concerns(comparison: &Comparison) -> Plan {
     let replaced = comparison.replaced_snapshots().into_iter();
     let mut plan = Plan {
         obstacles: comparison.obstacles(),
-        risks: comparison.unsafe_change().into_iter().chain(variables::emptied(comparison)).collect(),
-        questions: comparison.questions(),
+        risks: comparison
+            .unsafe_change()
+            .into_iter()
+            .chain(variables::emptied(comparison))
+            .chain(hosts::in_use(comparison))
+            .collect(),
+        questions: comparison.questions().into_iter().chain(hosts::may_be_in_use(comparison)).collect(),
         advice: comparison.advice(),
         closing_notes: if request.has_all_services() { comparison.changes.leftovers.data_notes() } else { Vec::new() },
         taken_over: comparison.takeover.objects.keys().cloned().collect(),
@@ -130,6 +140,7 @@ fn with_concerns(comparison: &Comparison) -> Plan {
     };
     if let Some(number) = request.rollback_to {
         plan.before.then(Task::default().announced(format!("Rolling back to revision {number}")));
+        plan.questions.extend(secret_values::changed(comparison));
         let note = Diagnostic::note(Code::DataStays, "a rollback runs no Job, and the data in volumes stays as it is");
         plan.advice
             .push(note.help("if a later migration has changed a database, the earlier program must work with that"));
@@ -170,4 +181,14 @@ fn expect_new_claims(comparison: &Comparison, claims: &mut ExpectedClaims) {
             }
         }
     }
+}
+
+/// Nothing else would tell the user of the default size before the disk is full.
+fn announce_new_claims(comparison: &Comparison, claims: &ExpectedClaims) -> Vec<Task> {
+    let announce = |(volume, name): (&Volume, &Text)| {
+        let claim = claims.get(name).filter(|_| comparison.state.claim(comparison.identity, name).is_none())?;
+        Some(Task::default().announced(format!("The new volume {} gets {}", volume.name, size::text(size::of(claim)))))
+    };
+    let volumes = comparison.request.release.volumes.iter();
+    volumes.filter_map(|volume| announce((volume, volume.claims.first()?))).collect()
 }

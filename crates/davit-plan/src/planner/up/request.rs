@@ -20,6 +20,8 @@ pub struct UpOptions {
     pub helper_image: Text,
     /// The names that the Compose file has for the built images.
     pub tags: Vec<Tag>,
+    /// The namespace that the Compose file names.
+    pub home: Option<Text>,
 }
 
 /// What a bound folder holds on this machine.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use davit_document::Node;
+use davit_document::{Node, shell_word};
 use davit_object::kinds::{JOB, POD};
 use davit_object::{Object, ObjectId, Release, Role};
 
@@ -12,11 +12,13 @@ use crate::objects::status::{has_ended, has_failed, is_ready, is_ready_when_runn
 use crate::order::Groups;
 use crate::refused::NAMES_SHOWN;
 use crate::state::{Draft, Revision, Status};
-use crate::{Event, Operation, Plan, Refused};
+use crate::{Event, Identity, Operation, Plan, Refused};
 
 /// Records it, prunes once it has succeeded, and notes how it has ended.
 pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Refused> {
-    let (history, request, draft) = (&comparison.state.history, comparison.request, draft(comparison));
+    let (history, request, mut draft) = (&comparison.state.history, comparison.request, draft(comparison));
+    draft.salt = request.release.salt.as_ref().or(history.salt()).cloned().unwrap_or_default();
+    draft.messages = request.release.messages.join("\n");
     let set = |secret: &Object, status: Status| {
         let mut object = secret.clone();
         object.body.remove("data");
@@ -45,8 +47,19 @@ pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Ref
     plan.on_success.side_by_side(ending(status));
     plan.on_failure.side_by_side(ending(Status::Failed));
     plan.is_new_release = before != Status::Succeeded;
+    let good = history.last(|revision| revision.number < number && revision.status() == Status::Succeeded);
+    plan.way_back =
+        good.filter(|_| request.rollback_to.is_none()).map(|good| rollback_command(comparison.identity, good.number));
     plan.done = Some(Event::Done { summary: format!("Revision {number} is {word}"), revision: Some(number) });
     Ok(())
+}
+
+fn rollback_command(identity: &Identity, number: u32) -> String {
+    let flags = [("-p", &identity.project), ("-n", &identity.namespace), ("-E", &identity.environment)].into_iter();
+    let flags = flags.chain(identity.slug.iter().map(|slug| ("--ref", slug))).filter(|(_, value)| !value.is_empty());
+    flags.fold(format!("davit rollback {number}"), |command, (flag, value)| {
+        format!("{command} {flag} {}", shell_word(value))
+    })
 }
 
 fn draft(comparison: &Comparison) -> Draft {

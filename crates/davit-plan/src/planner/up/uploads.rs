@@ -1,22 +1,25 @@
-//! `up` fills a bound folder's volume, and keeps it up to date for as long as the cluster writes nothing to it.
+//! `up` fills a bound folder's volume, and keeps those files up to date that the cluster has not changed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use davit_document::limits::LARGE_FOLDER_BYTES;
 use davit_document::{Code, Diagnostic, Text, shell_word};
-use davit_object::marks::NEEDED_SIZE;
+use davit_object::marks::{FOLLOWS, NEEDED_SIZE};
 use davit_object::release::{Bind, Volume};
-use davit_object::{Release, Role};
+use davit_object::{Object, Release, Role};
 
 use super::comparison::Comparison;
 use super::entry::Action;
 use super::request::Folder;
 use crate::objects::claims::volume_name;
+use crate::objects::merge::Merge;
 use crate::objects::size;
+use crate::objects::status::containers;
 use crate::objects::upload_record::UploadRecord;
 use crate::operation::{ClaimUsers, Question, Replaces, Source, VolumeClaim};
 use crate::planner::expected_claims::ExpectedClaims;
 use crate::planner::pausing::Pause;
+use crate::refused::name_list;
 use crate::{ClusterState, Identity, Operation, Plan, Refused};
 
 const OTHER_WAYS: &str = "`--no-upload` starts without it, and `davit volumes import --from-docker` has Docker read it";
@@ -63,6 +66,8 @@ pub(super) struct Upload<'a> {
     earlier: Option<UploadRecord>,
     /// False until the claim has been looked into.
     pub(super) is_certain: bool,
+    /// Some if the cluster has written to it, so that only these files are brought in.
+    files: Option<Vec<Vec<u8>>>,
 }
 
 /// Tells the user what is not copied, and asks where it takes consent. The `rescued` claims get the data of a pod.
@@ -76,7 +81,7 @@ pub(super) fn decide<'a>(
     for mut upload in pending(comparison) {
         let (name, record) = (upload.claim.name.clone(), upload.record());
         let is_written = match comparison.state.inspected.is_written.get(&name) {
-            _ if record.is_written || rescued.contains(&name) => Some(true),
+            _ if rescued.contains(&name) => Some(true),
             None if comparison.state.claim(comparison.identity, &name).is_none() => Some(false),
             found => found.copied(),
         };
@@ -89,12 +94,18 @@ pub(super) fn decide<'a>(
         }
         match is_written {
             Some(true) => {
-                plan.advice.push(folder_is_data(upload.volume));
-                let is_news = !record.is_written && !rescued.contains(&name);
-                let mark =
-                    is_news.then(|| claims.mark(&name, UploadRecord { is_written: true, ..record }.to_metadata()));
-                plan.before.side_by_side(mark.flatten());
-                continue;
+                let merge = comparison.state.inspected.merges.get(&name).filter(|_| !rescued.contains(&name));
+                if !upload.merge(merge, comparison.request.options.skips_uploads, plan) {
+                    // The folder is looked at again once it has changed on this machine.
+                    let source =
+                        if merge.is_some() { upload.folder.fingerprint.clone() } else { record.source.clone() };
+                    let seen = UploadRecord { source, is_written: true, ..record };
+                    let is_noted = !rescued.contains(&name) && !comparison.request.options.skips_uploads;
+                    plan.before.side_by_side(is_noted.then(|| claims.mark(&name, seen.to_metadata())).flatten());
+                    continue;
+                } else if asked.insert(&upload.volume.name) {
+                    upload.ask(plan);
+                }
             }
             None => plan.inspect(vec![
                 Operation::StartHelper(Box::new(upload.claim.clone())),
@@ -128,7 +139,7 @@ fn pending<'a>(comparison: &Comparison<'a>) -> Vec<Upload<'a>> {
                 earlier.as_ref().is_some_and(|record| record.source == folder.fingerprint || folder.error.is_some());
             if is_mounted && !is_copied && !is_current {
                 let claim = VolumeClaim::planned(&release.objects, volume, name);
-                uploads.push(Upload { volume, bind, folder, claim, earlier, is_certain: false });
+                uploads.push(Upload { volume, bind, folder, claim, earlier, is_certain: false, files: None });
             }
         }
     }
@@ -137,18 +148,67 @@ fn pending<'a>(comparison: &Comparison<'a>) -> Vec<Upload<'a>> {
 }
 
 pub fn folder_is_data(volume: &Volume) -> Diagnostic {
-    let (name, word) = (&volume.name, shell_word(&volume.name));
-    let message = format!(
-        "`{name}` has content that is not copied, since the cluster has written data of its own to that volume"
-    );
-    Diagnostic::warning(Code::FolderIsData, message).at(volume.span, "").help(format!(
+    let message =
+        format!("`{}` has content that is not copied, since the cluster has changed those files too", volume.name);
+    Diagnostic::warning(Code::FolderIsData, message).at(volume.span, "").help(other_ways(volume))
+}
+
+fn other_ways(volume: &Volume) -> String {
+    let word = shell_word(&volume.name);
+    format!(
         "copy single files with `davit cp`, or replace all of the volume with `davit volumes import {word} {word} --replace`"
-    ))
+    )
+}
+
+/// The writable files that have changed both in the project and in the cluster, as their init containers have found.
+pub fn unfollowed_files(pods: &[&Object]) -> Vec<Diagnostic> {
+    let own =
+        pods.iter().flat_map(|pod| containers(pod)).filter(|own| own.name().starts_with(&format!("davit-{FOLLOWS}")));
+    let files = BTreeSet::from_iter(own.filter_map(|container| container.last_end()?.get("message").as_str()));
+    let warning = |file: &str| {
+        let message =
+            format!("your change of `{}` is not copied, since the program has changed that file too", file.trim());
+        Diagnostic::warning(Code::FolderIsData, message)
+            .help("fetch the program's version with `davit cp`, add your change, and write it back with `davit exec`")
+    };
+    files.into_iter().map(warning).collect()
 }
 
 impl Upload<'_> {
     fn message(&self, severity: fn(Code, String) -> Diagnostic, code: Code, text: &str) -> Diagnostic {
         severity(code, format!("`{}` {text}", self.volume.name)).at(self.volume.span, "")
+    }
+
+    /// Whether any file is brought into a volume that the cluster has written to. Without a `merge`, none can be.
+    fn merge(&mut self, merge: Option<&Merge>, is_skipped: bool, plan: &mut Plan) -> bool {
+        let Some(Merge { updated, kept, conflicts }) = merge.filter(|_| !is_skipped) else {
+            plan.advice.push(folder_is_data(self.volume));
+            return false;
+        };
+        let list = |paths: &[Vec<u8>]| [name_list(paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()))];
+        if !conflicts.is_empty() {
+            let text = "has changed here, and the cluster has changed files in the same place; mixing them could destroy a database";
+            plan.questions.push(Question {
+                subject: self.message(Diagnostic::warning, Code::FolderConflict, text).output(list(conflicts)),
+                prompt: "Keep the cluster's files, and go on without your changes?",
+                help: format!(
+                    "nothing has been changed; `--yes` keeps the cluster's files, and goes on.\nOr {}",
+                    other_ways(self.volume)
+                ),
+            });
+            plan.advice.push(folder_is_data(self.volume));
+            return false;
+        }
+        if !kept.is_empty() {
+            let note = self.message(
+                Diagnostic::note,
+                Code::FilesKept,
+                "no longer has these files, but they stay in its volume, which holds data",
+            );
+            plan.advice.push(note.output(list(kept)).help("`davit exec SERVICE rm FILE` deletes one"));
+        }
+        self.files = Some(updated.clone());
+        !updated.is_empty()
     }
 
     /// With today's mount points too.
@@ -188,7 +248,7 @@ impl Upload<'_> {
         let (Folder { fingerprint, bytes, .. }, skips) = (self.folder.clone(), request.options.skips_uploads);
         let mut operations =
             claims.create_for_data(&request.release.objects, &self.claim, if skips { 0 } else { bytes }, None)?;
-        let uploaded = UploadRecord { source: fingerprint.clone(), ..record.clone() };
+        let uploaded = UploadRecord { source: fingerprint.clone(), is_written: self.files.is_some(), ..record.clone() };
         if skips {
             // A volume that has had an upload gets the next one, once the flag is gone.
             operations.extend(self.earlier.is_none().then(|| claims.mark(name, uploaded.to_metadata())).flatten());
@@ -203,7 +263,7 @@ impl Upload<'_> {
         operations.extend(pause.operations);
         operations.push(Operation::Swap {
             claim: name.clone(),
-            replaces: Replaces::Upload(record),
+            replaces: self.files.clone().map_or(Replaces::Upload(record), Replaces::Files),
             record: Some(uploaded),
         });
         operations.extend(pause.workloads.into_iter().cloned().map(Operation::Resume));

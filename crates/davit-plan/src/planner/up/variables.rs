@@ -1,12 +1,14 @@
 //! Finds the values that run now, and that a variable which is not set would empty.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::{Code, Diagnostic, Span};
-use davit_object::kinds::SECRET;
+use davit_document::{Code, Diagnostic, Node, Span};
+use davit_object::kinds::{CONFIG_MAP, SECRET};
+use davit_object::marks::SECRET_WORD;
 use davit_object::release::UnsetVariable;
 use davit_object::{Object, ObjectId, Role, leaves};
+use davit_pods::config_refs;
 
 use super::comparison::Comparison;
 use crate::operation::Risk;
@@ -49,15 +51,47 @@ fn changes(comparison: &Comparison) -> Vec<Span> {
         _ => Some((entry.live?, &entry.object)),
     });
     let mut spans = Vec::new();
-    for (before, after) in others.chain(comparison.replaced_snapshots()) {
-        let before = values(before);
+    for (before, after) in others.chain(comparison.replaced_snapshots()).chain(no_longer_secret(comparison)) {
+        let hidden = hidden_words(comparison, before);
+        let mut before = values(before).into_iter().map(|(path, (text, _))| (path, text)).collect::<HashMap<_, _>>();
+        for (variable, word) in hidden {
+            let names_it = |text: &&mut Vec<u8>| text.windows(variable.len()).any(|part| part == variable.as_bytes());
+            for text in before.values_mut().filter(names_it) {
+                *text = String::from_utf8_lossy(text).replace(variable, &word).into();
+            }
+        }
         for (path, (text, places)) in values(after) {
-            if before.get(&path).is_some_and(|(old, _)| lacks_pieces(&text, old)) {
+            if before.get(&path).is_some_and(|old| lacks_pieces(&text, old)) {
                 spans.extend(places);
             }
         }
     }
     spans
+}
+
+/// A file that has lost its password goes from a Secret into a ConfigMap.
+fn no_longer_secret<'c>(comparison: &'c Comparison) -> impl Iterator<Item = (&'c Object, &'c Object)> {
+    let read = comparison.existing.current.iter().flat_map(|object| config_refs(object.pod_template()));
+    let read: HashSet<String> = read.map(|(config, _)| config.to_string()).collect();
+    let maps = comparison.entries.values().filter(|entry| entry.is_applied() && entry.object.is(CONFIG_MAP));
+    maps.filter_map(move |entry| {
+        let mut secrets =
+            comparison.existing.earlier.iter().filter(|old| old.is(SECRET) && read.contains(&old.id().to_string()));
+        Some((*secrets.find(|secret| secret.base_name() == entry.object.base_name())?, &entry.object))
+    })
+}
+
+/// The variables that stand for secret words of its commands, each with that word. The highest number comes first.
+fn hidden_words<'o>(comparison: &Comparison, workload: &'o Object) -> Vec<(&'o str, String)> {
+    let variables = workload.containers().flat_map(|container| container.get("env").items());
+    let word = |variable: &'o Node| {
+        let (name, source) = (variable.get("name").text(), variable.dig(&["valueFrom", "secretKeyRef"]));
+        let secret =
+            comparison.state.objects.get(&ObjectId::new(SECRET, workload.namespace(), source.get("name").text()))?;
+        let word = BASE64_STANDARD.decode(secret.body.dig(&["data", name]).as_str()?).ok()?;
+        name.starts_with(SECRET_WORD).then(|| (name, String::from_utf8_lossy(&word).into_owned()))
+    };
+    variables.filter_map(word).collect::<Vec<_>>().into_iter().rev().collect()
 }
 
 /// Each text by its path, with its places. The words of a command count as one text, since an empty one is dropped.

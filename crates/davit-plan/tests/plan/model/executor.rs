@@ -155,7 +155,7 @@ impl<'a> Executor<'a> {
             }
             Operation::StopHelper(claim) => drop(self.helpers.remove(claim).unwrap()),
             Operation::InspectVolume { claim, record } => {
-                self.inspected.is_written.insert(claim.clone(), self.is_written(claim, record));
+                self.inspected.is_written.insert(claim.clone(), record.is_written || self.is_written(claim, record));
             }
             Operation::InspectPod(folder) => {
                 let files = cluster.files_at(&Place::Pod(folder.pod.clone()));

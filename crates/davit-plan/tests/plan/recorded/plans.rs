@@ -76,7 +76,8 @@ fn each_edit_has_its_plan() {
         (&[("['true']", "[echo]")], "+ job/migrate-#: runs"),
         (
             &[("  web:", "  site:")],
-            "+ deployment/site
+            "~ networkpolicy/db.default
+             + deployment/site
              + service/site
              + secret/site-env-#
              - deployment/web: pruned
@@ -143,6 +144,7 @@ fn down_and_import_show_what_they_destroy_and_need_consent_for_it() {
             "- deployment/web
              - job/migrate-#
              - statefulset/db
+             - networkpolicy/db.default
              - secret/web-env-#
              - service/db
              - service/db-pods
@@ -154,6 +156,7 @@ fn down_and_import_show_what_they_destroy_and_need_consent_for_it() {
             "- deployment/web
              - job/migrate-#
              - statefulset/db
+             - networkpolicy/db.default
              - secret/web-env-#
              - service/db
              - service/db-pods
@@ -209,8 +212,14 @@ fn what_the_release_987ca8a_has_deployed_stays_and_rolls_back() {
     let released = Recorded::named("released-987ca8a");
     let (identity, state) = (&released.identity, &released.state());
     assert_all([
-        // The script that fills its volume has been corrected.
-        (released.after_edit(&[]), "~ statefulset/db: its pods restart"),
+        // The script that fills its volume has been corrected, and the names of Secrets have got a salt.
+        (
+            released.after_edit(&[]),
+            "~ statefulset/db: its pods restart
+             + networkpolicy/db.default
+             ~ deployment/web: its pods restart
+             ~ secret/web-env-#: takes the place of web-env-#",
+        ),
         (verdict(identity, state, plan_rollback(identity, state, Some(2), &UpOptions::default())), ""),
         (
             verdict(identity, state, plan_rollback(identity, state, None, &UpOptions::default())),

@@ -13,6 +13,7 @@ fn the_examples_and_every_kind_of_object_are_accepted() {
         let project = Project::copy_of(&repository().join(folder)).with_variable("DB_PASSWORD", "x");
         for arguments in [
             "".into(),
+            "--no-auto".into(),
             "--compat k8ify".into(),
             format!("prod {} --network-policies -n {}", "Long/".repeat(20), namespace.name),
         ] {

@@ -43,7 +43,7 @@ fn a_volume_grows_while_its_pods_stay() {
         )
     };
     let project = Project::new(&sized("1Gi"));
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     namespace.eventually("kubectl wait --for jsonpath={.status.phase}=Bound pvc/data-db-0 pvc/data-db-1 pvc/files && kubectl get pod/db-1");
     let identities = || each(&each(&namespace.get("pods,pvc")["items"], "metadata"), "uid");
     let before = identities();
@@ -182,10 +182,10 @@ fn real_claims_decide_what_grows_and_what_may_be_copied_into() {
         )
     };
     let (namespace, project) = (Namespace::create(), Project::new(&with("old", "1Gi", 2)));
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     namespace.eventually("kubectl get pvc/old-db-0 pvc/old-db-1");
     project.write("compose.yaml", with("old", "1Gi", 1));
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
 
     project.write("compose.yaml", with("old", "2Gi", 1));
     let grown = |step: &Step| if let Step::Grow { claim, .. } = step { Some(claim.name.to_string()) } else { None };
@@ -196,7 +196,7 @@ fn real_claims_decide_what_grows_and_what_may_be_copied_into() {
 
     project.write("compose.yaml", with("new", "1Gi", 1));
     namespace.sh("kubectl delete statefulset/db");
-    namespace.deploy(&project, "--accept-changes");
+    namespace.deploy(&project, "--no-auto --accept-changes");
     namespace.eventually("kubectl get pvc/new-db-0");
     project.write("compose.yaml", with("old", "1Gi", 1));
     let findings = changes_in(&namespace, &project).findings;

@@ -21,12 +21,12 @@ fn config_equals_composes() {
 
 #[test]
 #[ignore = "needs the corpus; run tools/test"]
-fn every_project_is_accepted() {
+fn by_the_rules_of_k8ify_every_project_is_accepted() {
     let namespace = Namespace::create();
     for folder in awesome_compose() {
         println!("{}", folder.display());
         let project = Project::copy_of(&folder);
-        let streams = ["", "dev feature/x --network-policies"].map(|arguments| project.convert(arguments).run.stdout);
+        let streams = ["--no-auto", "dev feature/x --no-auto"].map(|arguments| project.convert(arguments).run.stdout);
         namespace.dry_run(&streams.concat()).succeeds();
     }
 }
@@ -38,7 +38,7 @@ fn with_binds_carried_every_project_is_accepted_or_names_a_choice() {
     let mut accepted = 0;
     for folder in awesome_compose() {
         println!("{}", folder.display());
-        let run = Project::copy_of(&folder).davit_json("convert -o - --binds carry");
+        let run = Project::copy_of(&folder).davit_json("convert -o - --no-auto --binds carry");
         if run.status == Some(0) {
             namespace.dry_run(&run.stdout).succeeds();
             accepted += 1;
@@ -52,7 +52,7 @@ fn with_binds_carried_every_project_is_accepted_or_names_a_choice() {
 
 #[test]
 #[ignore = "needs the corpus; run tools/test"]
-fn with_auto_every_project_is_accepted_unless_it_needs_the_host() {
+fn every_project_is_accepted_unless_it_needs_the_host() {
     let (namespace, mut refused) = (Namespace::create(), Vec::new());
     for folder in awesome_compose() {
         println!("{}", folder.display());
@@ -64,11 +64,11 @@ fn with_auto_every_project_is_accepted_unless_it_needs_the_host() {
             "backend/package-lock.json",
         ];
         let project = files.into_iter().fold(Project::copy_of(&folder), |project, path| project.with(path, ""));
-        let run = project.davit_json("convert -o - --auto");
+        let run = project.davit_json("convert -o -");
         if run.status == Some(0) {
             namespace.dry_run(&run.stdout).succeeds();
         } else {
-            assert!(text(&run.refuses("bind-ambiguous")["message"]).ends_with("of the host"), "{run:?}");
+            assert!(text(&run.message("bind-ambiguous")["message"]).ends_with("of the host"), "{run:?}");
             refused.push(folder.file_name().unwrap().to_owned());
         }
     }
@@ -80,6 +80,6 @@ fn with_auto_every_project_is_accepted_unless_it_needs_the_host() {
 fn every_export_equals_the_plain_output() {
     for folder in awesome_compose() {
         println!("{}", folder.display());
-        Project::copy_of(&folder).assert_exports_agree("convert");
+        Project::copy_of(&folder).assert_exports_agree("convert --no-auto");
     }
 }

@@ -87,7 +87,8 @@ fn each_command_names_a_lost_node_and_its_advice_brings_the_services_back() {
         "{stop:?}"
     );
 
-    // No other node has a pod now, so only Kubernetes can tell.
+    // No other node has a pod now, so only Kubernetes can tell for sure.
+    davit("ps").succeeds().message("node-lost");
     namespace.await_field("node/node2", r#".status.conditions[?(@.type=="Ready")].status"#, "Unknown");
     namespace.await_field("pod/db-0", r#".status.conditions[?(@.type=="Ready")].status"#, "False");
     davit("start db").refuses("node-lost");

@@ -18,7 +18,7 @@ const SHOP: &str = r#"services:
     image: db:1
     volumes: [data:/data]
     deploy: {replicas: 2, resources: {limits: {memory: 1G}}}
-    labels: {davit.fillFromImage: "true"}
+    labels: {davit.fillFromImage: "true", davit.kind: statefulset}
   migrate: {image: web:1, environment: {STEP: one}}
   seed: {image: web:1, depends_on: {migrate: {condition: service_completed_successfully}}}
 configs: {site: {content: "{{ .Values.x }}"}}

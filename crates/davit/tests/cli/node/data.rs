@@ -13,7 +13,7 @@ fn data_outlives_its_pod_and_a_shared_volume_is_shared() {
 volumes: {data: , files: {labels: {davit.shared: 'true', davit.storageClass: standard}}}",
     );
     let namespace = Namespace::create();
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     // Postgres does the same to its folder, which only the owner may.
     namespace.inside("db-0", "chmod 700 /data && echo kept > /data/row && echo seen > /files/upload");
     assert_eq!(namespace.inside("deploy/reader", "cat /in/upload && ! touch /in/x"), "seen\n");
@@ -30,7 +30,7 @@ fn a_new_volume_is_filled_from_the_image_once() {
 volumes: {etc: }",
     );
     let namespace = Namespace::create();
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     assert_eq!(
         namespace.inside("app-0", "grep -c nobody /etc/passwd && stat -c %a /tmp && echo mine:x:7: > /etc/group"),
         "1\n1777\n"
@@ -49,7 +49,7 @@ fn the_printed_steps_carry_the_data_along() {
     };
     let project = project("").with("compose.yaml", compose("db", "data", ""));
     let namespace = Namespace::create();
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     namespace.inside(
         "db-0",
         "cd /d && mkdir -p data && echo 1 > data/x && echo 2 > .hidden && chown -R 70:70 . && chmod 700 .",
@@ -61,7 +61,7 @@ fn the_printed_steps_carry_the_data_along() {
         ("store", "renamed", "davit.shared: 'true', davit.storageClass: standard", "deploy/store"),
     ] {
         project.write("compose.yaml", compose(service, volume, labels));
-        let message = project.refused("--helper-image busybox:local", "unsafe-change");
+        let message = project.refused("--no-auto --helper-image busybox:local", "unsafe-change");
         namespace.take_steps(&message);
         let last_step = message["steps"].as_array().unwrap().last().unwrap().as_str().unwrap();
         let again = namespace.try_sh(last_step, "");
@@ -70,7 +70,7 @@ fn the_printed_steps_carry_the_data_along() {
                 && ["already", "not empty"].iter().any(|cause| (again.stdout.clone() + &again.stderr).contains(cause)),
             "{again:?}"
         );
-        namespace.deploy(&project, "--accept-changes");
+        namespace.deploy(&project, "--no-auto --accept-changes");
         let seen =
             namespace.inside(pod, "cd /d && ls -A && cat data/x .hidden && stat -c %u:%a . && stat -c %u data/x");
         let of_the_disk = if labels.contains("subPath") { "lost+found\n" } else { "" };

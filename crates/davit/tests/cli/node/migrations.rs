@@ -10,7 +10,7 @@ fn with_volume(volume: &str, keys: &str) -> String {
 /// Takes the steps until one fails, and returns what that one printed. The service must still run then.
 fn failing_step(namespace: &Namespace, project: &Project) -> String {
     let uid = namespace.field("pod/db-0", ".metadata.uid");
-    let message = project.refused("--helper-image busybox:local", "unsafe-change");
+    let message = project.refused("--no-auto --helper-image busybox:local", "unsafe-change");
     let mut runs = message["steps"].as_array().unwrap().iter().map(|step| namespace.try_sh(text(step), ""));
     let failed = runs.find(|run| run.status != Some(0)).expect("a step that fails");
     assert_eq!(namespace.field("pod/db-0", ".metadata.uid}{.metadata.deletionTimestamp"), uid);
@@ -24,7 +24,7 @@ fn where_root_is_not_allowed_the_service_s_user_copies_the_data() {
                 x-davit: {workload: {securityContext: {runAsNonRoot: true}}}";
     let (namespace, project) = (Namespace::create(), project("").with("compose.yaml", with_volume("old", keys)));
     namespace.sh(&format!("kubectl label namespace {} pod-security.kubernetes.io/enforce=restricted", namespace.name));
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     namespace.inside("db-0", "echo kept > /d/row && chmod 600 /d/row");
     project.write("compose.yaml", with_volume("new", keys));
     namespace.migrate(&project);
@@ -35,7 +35,7 @@ fn where_root_is_not_allowed_the_service_s_user_copies_the_data() {
 #[ignore = "needs a node; run tools/test"]
 fn a_copy_that_would_be_forbidden_or_would_meet_older_data_stops_nothing() {
     let (namespace, project) = (Namespace::create(), project("").with("compose.yaml", with_volume("old", "")));
-    namespace.deploy(&project, "");
+    namespace.deploy(&project, "--no-auto");
     namespace.inside("db-0", "echo first > /d/row");
 
     let enforce = |level: &str| {

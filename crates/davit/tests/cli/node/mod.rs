@@ -2,6 +2,7 @@
 
 mod bytes;
 mod data;
+mod defaults;
 mod everyday;
 mod images;
 mod ingress;

@@ -32,6 +32,7 @@ fn names_aliases_and_ports_work_declared_or_not() {
     volumes: [data:/data]
     healthcheck: {{test: 'false'}}
     scale: 2
+    labels: {{davit.kind: statefulset}}
   client:
     <<: *box
     links: ['plain:linked']

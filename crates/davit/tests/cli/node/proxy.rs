@@ -1,23 +1,40 @@
-//! Real nginx in front of a service, which it looks up once, as it starts.
-
-use std::collections::BTreeSet;
+//! Real nginx in front of a service, which it looks up once, as it starts; and releases under load.
 
 use super::project;
-use crate::support::{Namespace, Project, real_image};
+use crate::support::{Namespace, Project, real_image, start_ingress};
 
 /// With its retries off, nginx hides no failed request.
 const SITE: &str = "upstream app { server web:8000 max_fails=0; }
 server { listen 80; location / { proxy_pass http://app; proxy_next_upstream off; proxy_connect_timeout 2s; } }";
 
-/// Prints a line for each request, until it is told to stop.
-const VISIT: &str =
-    "until [ -e /tmp/stop ]; do curl -fsS -m 20 http://proxy/ 2>&1; sleep 0.02; done; echo stopped; sleep inf";
+/// Asks each server at least 1,000 times, and for as long as its mark is there. It prints how often each gave which answer.
+const VISIT: &str = "import collections, os, sys, threading, time, urllib.request
+answers = collections.Counter()
+def visit(server):
+    count = 0
+    while count < 1000 or os.path.exists('/tmp/visiting'):
+        try:
+            request = urllib.request.Request(f'http://{server}/', headers={'Host': sys.argv[1]})
+            answers[server, urllib.request.urlopen(request, timeout=20).read().decode()] += 1
+        except OSError as error:
+            answers[server, str(error)] += 1
+        count += 1
+        time.sleep(0.01)
+open('/tmp/visiting', 'w').close()
+threads = [threading.Thread(target=visit, args=[server]) for server in sys.argv[2:]]
+for step in ['start', 'join']:
+    [getattr(thread, step)() for thread in threads]
+for (server, answer), count in answers.items():
+    print(count, server, answer)
+";
+/// Where Traefik listens.
+const INGRESS: &str = "10.244.0.1";
 
-/// Answers with its release and its pod. On SIGTERM it finishes the requests that it has accepted, as servers do.
-const APPLICATION: &str = "import os, socket
+/// Answers with its release. On SIGTERM it finishes the requests that it has accepted, as servers do.
+const APPLICATION: &str = "import os
 def application(_, respond):
     respond('200 OK', [])
-    return [f'release {os.environ[\"RELEASE\"]} {socket.gethostname()}\\n'.encode()]
+    return [f'release {os.environ[\"RELEASE\"]}'.encode()]
 ";
 
 fn behind_nginx(services: &str) -> Project {
@@ -57,50 +74,61 @@ fn nginx_starts_before_its_upstream_is_healthy() {
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
-fn a_start_first_release_and_a_restart_drop_no_request() {
-    let python = real_image("python");
+fn a_good_a_crashing_and_a_mistyped_release_drop_no_request() {
+    let (python, namespace) = (real_image("python"), Namespace::create());
+    start_ingress();
+    let host = format!("{}.example", namespace.name);
     let project = behind_nginx(&format!(
-        "  web:
-    image: {python}
-    command: [gunicorn, --bind, ':8000', --chdir, /app, 'shop:application']
+        "  api: &app
+    image: ${{IMAGE:-{python}}}
+    command: [gunicorn, --preload, --bind, ':8000', --chdir, /app, '${{MODULE:-shop}}:application']
     volumes: ['./shop.py:/app/shop.py:ro']
     environment: [RELEASE]
-    expose: [8000]
-    healthcheck: {{test: 'curl -fsS http://127.0.0.1:8000/', interval: 2s, timeout: 20s}}
-    deploy: {{replicas: 2, update_config: {{order: start-first}}}}
+    ports: ['8000']
+  web:
+    <<: *app
+    labels: {{davit.expose: {host}, davit.expose.tls: 'false'}}
   visitor:
     <<: *box
     image: {python}
-    command: [sh, -c, 'until [ -e /tmp/start ]; do sleep 0.2; done; {VISIT}']"
+    command: [python, -c, \"import time; time.sleep(9999)\"]
+    depends_on: [api]
+    volumes: ['./visit.py:/visit.py:ro']"
     ));
-    let (project, namespace) = (project.with("shop.py", APPLICATION), Namespace::create());
-    let release = |number: u32| {
-        project.write(".env", format!("RELEASE={number}"));
-        namespace.deploy(&project, "--binds carry");
+    let project = project.with("shop.py", APPLICATION).with("visit.py", VISIT);
+    let release = |variables: &str| {
+        project.write(".env", variables);
+        namespace.locking(&project, "up -d")
     };
-    // Until the old pods are gone, and each new one has answered the visitor.
-    let settle = || {
-        namespace.eventually("kubectl rollout status deploy/web --timeout 10s");
-        namespace.eventually(
-            "set -e; set -- $(kubectl get pods -l app.kubernetes.io/name=web -o jsonpath={.items[*].metadata.name})
-             [ $# = 2 ]; for pod; do kubectl logs deploy/visitor | grep -q $pod; done",
-        );
-    };
-    release(1);
-    namespace.eventually("kubectl rollout status deploy/web --timeout 10s");
-    namespace.inside("deploy/visitor", "curl -fsS -m 5 http://proxy/ && touch /tmp/start");
-    settle();
-    release(2);
-    settle();
-    namespace.sh("kubectl rollout restart deploy/web");
-    settle();
-    namespace.inside("deploy/visitor", "touch /tmp/stop");
-    namespace.eventually("kubectl logs deploy/visitor | grep -x stopped");
-
-    let log = namespace.sh("kubectl logs deploy/visitor");
-    let (served, failed): (Vec<&str>, Vec<&str>) =
-        log.lines().filter(|line| *line != "stopped").partition(|line| line.starts_with("release "));
-    assert_eq!(failed, [""; 0], "beside {} that were served", served.len());
-    let pods_of = |release| BTreeSet::from_iter(served.iter().filter(|line| line.starts_with(release))).len();
-    assert_eq!([pods_of("release 1"), pods_of("release 2")], [2, 4]);
+    release("RELEASE=1").succeeds();
+    namespace.eventually(&format!(
+        "kubectl exec deploy/visitor -- curl -fsS -m 5 -H 'Host: {host}' http://{INGRESS}/ http://proxy/ http://api:8000/"
+    ));
+    for (variables, failure) in [
+        ("RELEASE=2", None),
+        ("RELEASE=3\nMODULE=broken", Some("crash-loop")),
+        ("RELEASE=4\nIMAGE=python:mistyped", Some("image-not-pulled")),
+    ] {
+        let answers = std::thread::scope(|scope| {
+            let visits = scope.spawn(|| {
+                namespace
+                    .inside("deploy/visitor", &format!("timeout 400 python /visit.py {host} proxy {INGRESS} api:8000"))
+            });
+            namespace.eventually("kubectl exec deploy/visitor -- test -e /tmp/visiting");
+            let run = release(variables);
+            // Until the pod that has served is gone, if it is to go.
+            namespace.eventually("[ $(kubectl get pods -l 'app.kubernetes.io/name in (api, web)' --no-headers | grep -c -e 1/1 -e Terminating) = 2 ]");
+            namespace.inside("deploy/visitor", "rm /tmp/visiting");
+            match failure {
+                Some(code) => drop(run.message(code)),
+                None => drop(run.succeeds()),
+            }
+            visits.join().unwrap()
+        });
+        println!("{variables:?}: {answers}");
+        let wrong = answers.lines().filter(|line| !line.ends_with("release 1") && !line.ends_with("release 2"));
+        assert_eq!(Vec::from_iter(wrong), [""; 0], "{variables}");
+        assert_eq!(answers.matches("release 2").count(), 3, "{answers}");
+    }
+    assert!(std::fs::read_to_string(project.folder.join("davit.lock")).unwrap().contains("- web"));
 }

@@ -58,13 +58,14 @@ fn a_file_beside_the_compose_folder_is_carried_with_a_wider_project_folder() {
 }
 
 #[test]
-fn a_fixed_node_port_under_a_ref_gets_a_warning() {
+fn a_ref_does_not_get_the_node_port_of_the_main_copy() {
     let project = app("ports: ['80'], labels: {davit.exposePlain.80.nodePort: 30080}");
-    assert_eq!(project.convert("").warnings(), [""; 0]);
-    assert_eq!(
-        project.with("compose.dev.yaml", "services: {}").convert("dev pr-1").warnings(),
-        ["port-shared-by-refs"]
-    );
+    let node_port = |arguments: &str, service: &str| {
+        project.convert(arguments).get(service)["spec"]["ports"][0]["nodePort"].as_u64()
+    };
+    assert_eq!([node_port("", "Service/app-lb"), node_port("--ref pr-1", "Service/app-pr-1-lb")], [Some(30080), None]);
+    project.write("compose.override.yaml", "services: {app: {labels: {davit.allow: port-shared-by-refs}}}");
+    assert_eq!(node_port("--ref pr-1", "Service/app-pr-1-lb"), Some(30080));
 }
 
 #[test]

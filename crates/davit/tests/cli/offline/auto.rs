@@ -28,18 +28,23 @@ fn a_volume_of_several_services_is_one_claim_on_one_node_whatever_the_profiles()
   part: {image: app, profiles: [tools], volumes: ['single:/single'], labels: {davit.partOf: alone}}
 volumes: {files: , own: , data: , single: }",
     );
-    let help = project.refused("", "volume-not-shared")["help"].to_string();
+    let help = project.refused("--no-auto", "volume-not-shared")["help"].to_string();
     assert!(help.contains("`--auto`") && help.contains("davit.shared: node"), "{help}");
     for arguments in ["--auto", "--auto --profile tools"] {
         let objects = project.convert(arguments);
         let claims = Vec::from_iter(objects.names().into_iter().filter(|name| name.starts_with("Pers")));
-        assert_eq!(claims, ["PersistentVolumeClaim/data", "PersistentVolumeClaim/files"]);
+        assert_eq!(
+            claims,
+            ["PersistentVolumeClaim/data", "PersistentVolumeClaim/files", "PersistentVolumeClaim/own-web-0"]
+        );
         assert_eq!(objects.get(claims[1])["spec"]["accessModes"], json!(["ReadWriteOnce"]));
-        for workload in ["StatefulSet/web", "Deployment/worker", "Deployment/db"] {
+        for (workload, group) in
+            [("Deployment/web", "files"), ("Deployment/worker", "files"), ("Deployment/db", "data")]
+        {
             let affinity = &objects.pod(workload)["affinity"];
             let term = &affinity["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0];
-            assert_eq!(term["labelSelector"]["matchLabels"], json!({"davit.dev/same-node": "data"}));
-            assert_eq!(objects.get(workload)["spec"]["template"]["metadata"]["labels"]["davit.dev/same-node"], "data");
+            assert_eq!(term["labelSelector"]["matchLabels"], json!({"davit.dev/same-node": group}));
+            assert_eq!(objects.get(workload)["spec"]["template"]["metadata"]["labels"]["davit.dev/same-node"], group);
             assert!(affinity["podAntiAffinity"].is_null());
         }
         assert!(objects.pod("StatefulSet/alone")["affinity"].is_null());
@@ -101,23 +106,23 @@ fn a_bind_below_another_is_the_same_data() {
 fn each_source_of_a_bind_has_its_fate() {
     let convert = |mount: &str| {
         let project = Project::new(&format!("services: {{app: {{image: app, volumes: ['{mount}']}}}}"));
-        project.with("conf/a.conf", "a").with("big/file", vec![b'x'; 2 << 20]).davit_json("convert --auto -o -")
+        project.with("conf/a.conf", "a").with("big/file", vec![b'x'; 2 << 20]).davit_json("convert --no-upload -o -")
     };
-    for (mount, kind, warnings) in [
-        ("./conf:/x:ro", "ConfigMap", ""),
-        ("./conf/a.conf:/x.conf:ro", "ConfigMap", ""),
-        ("./conf:/x", "StatefulSet", "volume-not-filled"),
-        ("./absent:/x", "StatefulSet", ""),
-        ("./absent:/x:ro", "Deployment", ""),
-        ("./big:/x:ro", "StatefulSet", "volume-not-filled"),
-        ("./big/file:/x:ro", "StatefulSet", "volume-not-filled"),
-        ("/mnt/docker-volumes/app:/x", "StatefulSet", "volume-not-filled"),
-        ("/mnt/media:/x:ro", "StatefulSet", "volume-not-filled"),
-        ("/etc/localtime:/etc/localtime:ro", "Deployment", ""),
+    for (mount, kind) in [
+        ("./conf:/x:ro", "ConfigMap"),
+        ("./conf/a.conf:/x.conf:ro", "ConfigMap"),
+        ("./conf:/x", "StatefulSet"),
+        ("./absent:/x", "StatefulSet"),
+        ("./absent:/x:ro", "Deployment"),
+        ("./big:/x:ro", "StatefulSet"),
+        ("./big/file:/x:ro", "StatefulSet"),
+        ("/mnt/docker-volumes/app:/x", "StatefulSet"),
+        ("/mnt/media:/x:ro", "StatefulSet"),
+        ("/etc/localtime:/etc/localtime:ro", "Deployment"),
     ] {
         let objects = Objects::of(convert(mount).succeeds());
         assert!(objects.names().iter().any(|name| name.starts_with(kind)), "{mount}: {:?}", objects.names());
-        assert_eq!(objects.warnings().join(""), warnings, "{mount}");
+        assert_eq!(objects.warnings().join(""), "", "{mount}");
     }
     for mount in [
         "/var/run/docker.sock:/x",
@@ -218,7 +223,7 @@ fn a_service_behind_a_proxy_gets_a_lasting_address_where_its_ports_are_known() {
         assert_eq!((&spec["clusterIP"], each(&spec["ports"], "port")), (&Value::Null, json!([port])));
     }
     assert_eq!(objects.get("Service/unknown")["spec"]["clusterIP"], "None");
-    assert_eq!(objects.warnings(), ["proxy-caches-dns", "volume-not-filled"]);
+    assert_eq!(objects.warnings(), ["proxy-caches-dns"]);
 }
 
 #[test]
@@ -253,6 +258,6 @@ fn a_health_check_runs_each_second_until_it_passes_unless_a_temporary_server_cou
             assert_eq!(container["startupProbe"]["exec"], container["readinessProbe"]["exec"]);
             assert_eq!(container["startupProbe"]["failureThreshold"], i32::MAX);
         }
-        assert!(project.convert("").container("Deployment/app")["startupProbe"].is_null());
+        assert!(project.convert("--no-auto").container("Deployment/app")["startupProbe"].is_null());
     }
 }

@@ -3,22 +3,22 @@
 use serde_json::json;
 
 use super::workloads::app;
-use crate::support::{Project, each, lines};
+use crate::support::{Project, lines};
 
 #[test]
 fn a_healthcheck_is_a_readiness_probe_and_nothing_more() {
-    let objects = app("healthcheck: {test: 'check || exit 1', interval: 1500ms, retries: 5}").convert("");
+    let objects = app("healthcheck: {test: 'check || exit 1', interval: 1500ms, retries: 5}").convert("--no-auto");
     let container = objects.container("Deployment/app");
     let probe = json!({"exec": {"command": ["/bin/sh", "-c", "check || exit 1"]}, "periodSeconds": 2, "timeoutSeconds": 30, "failureThreshold": 5});
     assert_eq!(container["readinessProbe"], probe);
     assert_eq!((&container["livenessProbe"], &container["startupProbe"]), (&json!(null), &json!(null)));
     for check in ["{test: [NONE]}", "{test: x, disable: true}", "{interval: 1s}"] {
         assert_eq!(
-            app(&format!("healthcheck: {check}")).convert("").container("Deployment/app")["readinessProbe"],
+            app(&format!("healthcheck: {check}")).convert("--no-auto").container("Deployment/app")["readinessProbe"],
             json!(null)
         );
     }
-    assert_eq!(app("healthcheck: {interval: 1s}").convert("").warnings(), ["key-not-carried"]);
+    assert_eq!(app("healthcheck: {interval: 1s}").convert("--no-auto").warnings(), ["key-not-carried"]);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn what_is_not_carried_is_reported_at_its_line() {
         ("runtime: kata", "cluster-must-allow"),
         ("restart: 'no'", "always-restarted"),
     ] {
-        let objects = app(keys).convert("");
+        let objects = app(keys).convert("--no-auto --no-network-policies");
         assert_eq!((objects.warnings(), lines(&objects.run.message(code))), (vec![code.to_owned()], vec![2]), "{keys}");
     }
 }
@@ -204,32 +204,6 @@ fn a_changed_file_rolls_only_the_pods_that_mount_it() {
 }
 
 #[test]
-fn networks_become_policies_only_on_request() {
-    let project = Project::new(
-        "services:
-  web: {image: a, networks: [front, back], ports: ['8080:80']}
-  db: {image: b, networks: [back]}
-networks: {front: , back: {internal: true}}",
-    );
-    assert!(!project.convert("").names().join(" ").contains("NetworkPolicy"));
-    let objects = project.convert("dev x --network-policies");
-    let peer = |network: &str| json!({"podSelector": {"matchExpressions": [{"key": format!("network.davit.dev/{network}"), "operator": "In", "values": ["x", "Singleton"]}]}});
-    let web = &objects.get("NetworkPolicy/web-x")["spec"];
-    assert_eq!(
-        web["ingress"],
-        json!([{"from": [peer("back"), peer("front")]}, {"ports": [{"port": 80, "protocol": "TCP"}]}])
-    );
-    assert_eq!(web["policyTypes"], json!(["Ingress"]));
-    let db = &objects.get("NetworkPolicy/db-x")["spec"];
-    assert_eq!(
-        (&db["ingress"], &db["egress"][0]),
-        (&json!([{"from": [peer("back")]}]), &json!({"to": [peer("back")]}))
-    );
-    assert_eq!(each(&db["egress"][1]["ports"], "port"), json!([53, 53]));
-    assert_eq!(objects.get("Deployment/db-x")["spec"]["template"]["metadata"]["labels"]["network.davit.dev/back"], "x");
-}
-
-#[test]
 fn what_would_fail_only_in_the_pod_gets_a_warning() {
     let (data, key) = ("volumes: [data:/d]", "secrets: [{source: key, mode: 0400}]");
     for (service, expected) in [
@@ -245,7 +219,7 @@ fn what_would_fail_only_in_the_pod_gets_a_warning() {
         ("setup: {image: a, expose: [80]}".into(), &[]),
     ] {
         let compose = format!("services: {{{service}}}\nvolumes: {{data: }}\nsecrets: {{key: {{file: key}}}}");
-        assert_eq!(Project::new(&compose).with("key", "k").convert("").warnings(), expected, "{service}");
+        assert_eq!(Project::new(&compose).with("key", "k").convert("--no-auto").warnings(), expected, "{service}");
     }
 }
 

@@ -85,7 +85,7 @@ fn a_container_that_only_holds_volumes_runs_once_before_the_others() {
   db: {image: db, volumes_from: [db-data]}
 volumes: {data: }",
     );
-    let objects = project.convert("");
+    let objects = project.convert("--no-auto");
     let workload = objects.names().into_iter().find(|name| name.starts_with("StatefulSet/")).unwrap();
     let pod = objects.pod(workload);
     assert_eq!(
@@ -102,10 +102,10 @@ fn a_check_or_command_in_a_mount_that_is_left_out_gets_a_warning() {
         "working_dir: /checks, command: sh ./up.sh",
     ] {
         let project = app(&format!("volumes: ['./checks:/checks'], {keys}")).with("checks/up.sh", "true");
-        assert_eq!(lines(&project.convert("").run.message("path-not-mounted")), [2, 2], "{keys}");
+        assert_eq!(lines(&project.convert("--no-auto").run.message("path-not-mounted")), [2, 2], "{keys}");
     }
     let elsewhere = app("volumes: ['./checks:/checks'], command: /checksum").with("checks/up.sh", "true");
-    assert_eq!(elsewhere.convert("").warnings(), ["bind-data-lost"]);
+    assert_eq!(elsewhere.convert("--no-auto").warnings(), ["bind-data-lost"]);
 }
 
 #[test]

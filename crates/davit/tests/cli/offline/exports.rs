@@ -21,13 +21,15 @@ fn each_format_takes_the_place_of_the_last_and_still_guards_the_data() {
     let formats = ["json", "helm", "kustomize", "yaml", "helm", "json"];
     for format in formats {
         project.write("compose.yaml", compose("hunter-1", "1Gi"));
-        let said = project.davit_json(&format!("convert --format {format}")).succeeds().stderr;
+        let said = project.davit_json(&format!("convert --no-network-policies --format {format}")).succeeds().stderr;
         assert_eq!(
             (said.lines().count(), said.contains("chart-holds-secrets")),
             (usize::from(format == "helm"), format == "helm")
         );
         project.write("compose.yaml", compose("hunter-1", "2Gi"));
-        formats.iter().for_each(|next| drop(project.refused(&format!("--format {next}"), "unsafe-change")));
+        formats
+            .iter()
+            .for_each(|next| drop(project.refused(&format!("--no-network-policies --format {next}"), "unsafe-change")));
     }
     let files = project.manifests();
     assert_eq!(Vec::from_iter(files.keys()), ["list.json", "mine.yaml"]);
@@ -66,7 +68,7 @@ fn omitted_secrets_are_listed_and_nothing_else_depends_on_their_values() {
     let project = project();
     project.davit("convert --freeze off").succeeds();
     assert_eq!(project.davit_json("convert --secrets omit").succeeds().codes("note"), ["secrets-left-out"]);
-    assert_eq!(project.manifests().len(), 3);
+    assert_eq!(project.manifests().len(), 4);
 }
 
 #[test]
@@ -128,16 +130,14 @@ fn a_password_outside_a_secret_is_reported_and_in_no_diff() {
     };
     project("", "postgres").davit("convert --secrets omit --strict").succeeds();
     for keys in [
-        "command: serve --password $DB_PASSWORD",
-        "healthcheck: {test: [CMD, ping, '${DB_PASSWORD}']}",
-        "configs: [c]",
-        "labels: {login: a $DB_PASSWORD}",
+        "annotations: {login: a $DB_PASSWORD}",
         "x-davit: {ordinals: {'0': {containers_dict: {a: {env_literal: {P: $DB_PASSWORD}}}}}}",
     ] {
         let project = project(keys, "hunter1");
-        project.davit_json("convert -o -").succeeds().message("secret-in-manifest");
-        project.davit_json("convert --format helm -o chart").succeeds().message("secret-in-manifest");
-        project.davit_json("convert --secrets omit").succeeds().message("secret-in-manifest");
+        project.refused("", "secret-in-manifest");
+        project.refused("--format helm -o chart", "secret-in-manifest");
+        project.write("compose.override.yaml", "services: {a: {labels: {davit.allow: secret-in-manifest}}}");
+        project.davit("convert --secrets omit").succeeds();
         let run = project.with_variable("DB_PASSWORD", "hunter2").davit("convert --secrets omit --check");
         assert!(run.stdout.contains("+++ manifests/") && !format!("{run:?}").contains("hunter"), "{run:?}");
     }

@@ -16,9 +16,9 @@ fn rule(host: &str, path: &str, service: &str, port: u16) -> Value {
 
 #[test]
 fn an_ingress_has_a_service_of_its_own_and_leaves_the_first_alone() {
-    let objects =
-        labelled("k8ify.expose: a.example.com, davit.expose.90: 'b.example.com, a.example.com/admin'").convert("");
-    assert_eq!(objects.get("Service/app"), labelled("").convert("").get("Service/app"));
+    let objects = labelled("k8ify.expose: a.example.com, davit.expose.90: 'b.example.com, a.example.com/admin'")
+        .convert("--no-auto");
+    assert_eq!(objects.get("Service/app"), labelled("").convert("--no-auto").get("Service/app"));
     let rules = [("a.example.com", "/", 8080), ("b.example.com", "/", 9000), ("a.example.com", "/admin", 9000)];
     let rules = rules.map(|(host, path, port)| rule(host, path, "app-ingress", port));
     let tls = json!([{"hosts": ["a.example.com", "b.example.com"], "secretName": "app-tls"}]);
@@ -75,19 +75,27 @@ fn a_host_must_fit_a_certificate_unless_the_cluster_has_one() {
 }
 
 #[test]
-fn refs_that_would_share_a_host_get_a_warning() {
-    assert!(
-        labelled("davit.expose: shop.example.com")
-            .convert("dev pr-1")
-            .warnings()
-            .contains(&"host-shared-by-refs".into())
-    );
-    assert!(
-        !labelled("davit.expose: pr-1.example.com")
-            .convert("dev pr-1")
-            .warnings()
-            .contains(&"host-shared-by-refs".into())
-    );
+fn a_preview_never_gets_the_host_of_the_main_copy() {
+    for (host, git_ref, right) in [
+        ("'${REF:-www}.example.com'", "pr-1", Some("pr-1.example.com")),
+        ("pr1.example.com", "PR/1", Some("pr1.example.com")),
+        ("shop.example.com, davit.allow: host-shared-by-refs", "pr-1", Some("shop.example.com")),
+        ("shop.example.com", "pr-1", None),
+        ("domain.example.com", "main", None),
+    ] {
+        let (project, arguments) = (labelled(&format!("davit.expose: {host}")), format!("--ref {git_ref}"));
+        let Some(right) = right else {
+            project.refused(&arguments, "host-shared-by-refs");
+            continue;
+        };
+        let objects = project.convert(&arguments).all;
+        assert_eq!(
+            objects.values().find(|object| object["kind"] == "Ingress").unwrap()["spec"]["rules"][0]["host"],
+            right
+        );
+    }
+    let main = labelled("davit.expose: '${REF:-www}.example.com'").convert("");
+    assert_eq!(main.get("Ingress/app")["spec"]["rules"][0]["host"], "www.example.com");
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn a_locked_image_runs_by_digest_with_its_user_check_and_hosts() {
     let project = locked(
         "services:\n  web: {image: 'shop/web:1', volumes: ['files:/files']}\n  my_db: {image: db}\nvolumes: {files: }",
     );
-    let objects = project.convert("");
+    let objects = project.convert("--no-auto");
     let (web, pod) = (objects.container("StatefulSet/web"), objects.pod("StatefulSet/web"));
     assert_eq!(text(&web["image"]), format!("shop/web:1@sha256:{}", "1".repeat(64)));
     assert_eq!(
@@ -30,9 +30,10 @@ fn a_locked_image_runs_by_digest_with_its_user_check_and_hosts() {
     // `DATABASE_URL` has a password, so the lock has only its host.
     assert_eq!(objects.warnings(), ["host-not-rewritten"]);
 
-    let plain = Project::new("services: {web: {image: 'shop/web:1'}}").davit("convert -o -").succeeds().stdout;
+    let plain =
+        Project::new("services: {web: {image: 'shop/web:1'}}").davit("convert --no-auto -o -").succeeds().stdout;
     assert_eq!(
-        locked("services: {web: {image: 'shop/web:1'}}").davit("convert -o - --no-lock").succeeds().stdout,
+        locked("services: {web: {image: 'shop/web:1'}}").davit("convert --no-auto -o - --no-lock").succeeds().stdout,
         plain
     );
 }
@@ -65,7 +66,7 @@ fn an_images_volume_gets_a_mount_and_a_warning_unless_it_has_one() {
     let mounts = |volumes: &str, workload: &str| {
         let objects =
             locked(&format!("services: {{db: {{image: 'store:2', volumes: [{volumes}]}}}}\nvolumes: {{data: }}"))
-                .convert("");
+                .convert("--no-auto");
         (each(&objects.container(workload)["volumeMounts"], "subPath"), objects.warnings())
     };
     assert_eq!(mounts("", "Deployment/db"), (json!(["data"]), vec!["image-volume".into()]));
@@ -82,7 +83,7 @@ fn facts_take_the_place_of_the_list_of_names() {
         let compose = format!(
             "services:\n  app: {{image: app}}\n  front: {{image: '{image}', depends_on: [app], volumes: ['data:/d']}}\nvolumes: {{data: }}"
         );
-        locked(&compose).convert("").warnings()
+        locked(&compose).convert("--no-auto").warnings()
     };
     assert_eq!(warnings("bitnami/nginx:unlocked"), ["proxy-caches-dns", "volume-owner"]);
     assert_eq!(warnings("bitnami/nginx:1"), [""; 0]);
@@ -113,7 +114,7 @@ fn what_the_facts_cannot_give_is_said() {
     let convert = |services: &str| {
         Project::new(&format!("services: {{{services}}}"))
             .with("davit.lock", lock)
-            .davit_json("convert -o -")
+            .davit_json("convert --no-auto -o -")
             .succeeds()
     };
     assert_eq!(convert("app: {image: app}").codes("warning"), ["no-healthcheck"]);

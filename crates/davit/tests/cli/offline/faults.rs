@@ -88,7 +88,7 @@ fn a_path_that_is_no_file_is_an_error_wherever_it_is_named() {
     assert!(endless.refuses("file-unreadable")["message"].to_string().contains("limit of 16 MiB"));
     in_shell(&project, "ln -s . folder/self").succeeds();
     project.write("compose.yaml", service("volumes: ['./folder:/f:ro']"));
-    project.refused("--binds carry", "bind-ambiguous");
+    project.refused("--no-auto --binds carry", "bind-ambiguous");
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn under_a_ref_unambiguous_uses_are_rewritten_and_the_rest_reported() {
 
 #[test]
 fn without_a_change_of_name_nothing_is_said() {
-    let objects = Project::new(DIALLERS).convert("");
+    let objects = Project::new(DIALLERS).convert("--no-auto");
     assert_eq!((objects.secret("web-env", "DB_HOST"), objects.run.stderr), ("db".into(), String::new()));
 }
 

@@ -35,7 +35,8 @@ fn the_examples_keep_their_names_selectors_and_volume_layout() {
     for (example, arguments) in [("hello", ""), ("hello", "dev Fix/12"), ("hello", "--compat k8ify"), ("shop", "prod")]
     {
         actual += &format!("# {example}: convert {arguments}\n").replace(" \n", "\n");
-        let objects = Project::copy_of(&repository().join("examples").join(example)).convert(arguments);
+        let objects = Project::copy_of(&repository().join("examples").join(example))
+            .convert(&format!("{arguments} --no-auto --no-network-policies"));
         actual.extend(objects.all.iter().map(|(name, object)| layout(name, object)));
     }
     assert!(actual == include_str!("identity.txt"), "the layout is now:\n{actual}");
@@ -52,7 +53,7 @@ fn the_claims_that_auto_makes_keep_their_names() {
   other: {image: app, volumes: ['.:/project', 'cache:/cache']}
 volumes: {cache: }",
     );
-    let objects = project.with_variable("PWD", "/elsewhere").convert("--auto");
+    let objects = project.with_variable("PWD", "/elsewhere").convert("--no-network-policies --no-upload");
     let actual = String::from_iter(
         objects.all.iter().filter(|(name, _)| !name.starts_with("Service")).map(|(name, object)| layout(name, object)),
     );
@@ -109,7 +110,7 @@ fn jobs_and_snapshots_keep_their_names() {
     let project = Project::new(JOBS).with("conf/app.conf", "text");
     let mut actual = String::new();
     for arguments in ["--binds carry", "dev pr-1 --binds carry --freeze off", "--compat k8ify"] {
-        let objects = project.convert(arguments);
+        let objects = project.convert(&format!("{arguments} --no-auto"));
         let hashed = objects.all.iter().filter(|(_, object)| object["kind"] == "Job" || object["immutable"] == true);
         actual += &format!("# convert {arguments}\n");
         actual.extend(hashed.map(|(name, _)| format!("{name}\n")));

@@ -95,16 +95,16 @@ fn an_encrypted_claim_has_a_key_that_is_kept_as_it_is() {
     let compose = "services: {db: {image: a, scale: 2, volumes: [data:/d]}}
 volumes: {data: {labels: {davit.storageClass: ssd-encrypted}}}
 x-targetCfg: {encryptedVolumeScheme: appuio-cloudscale}";
-    Project::new(compose).refused("dev", "variable-required");
+    Project::new(compose).refused("--no-auto dev", "variable-required");
     let project = Project::new(compose).with(".env", "DATA_DB_0_LUKS_KEY_DEV=zero\ndata_db_1_luks_key_dev=one\n");
-    let objects = project.convert("dev");
+    let objects = project.convert("--no-auto dev");
     assert_eq!([0, 1].map(|n| objects.secret(&format!("data-db-{n}-luks-key"), "luksKey")), ["zero", "one"]);
     assert_eq!(objects.get("Secret/data-db-0-luks-key")["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
-    project.davit("convert dev").succeeds();
+    project.davit("convert --no-auto dev").succeeds();
     project.write(".env", "DATA_DB_0_LUKS_KEY_DEV=other\ndata_db_1_luks_key_dev=one\n");
-    project.refused("dev", "unsafe-change");
+    project.refused("--no-auto dev", "unsafe-change");
     project.write("compose.yaml", "services: {other: {image: a}}");
-    let run = project.davit_json("convert dev").succeeds();
+    let run = project.davit_json("convert --no-auto dev").succeeds();
     assert!(!text(&run.message("objects-left-over")["steps"][0]).contains("luks"));
     assert!(project.manifests().contains_key("data-db-0-luks-key-secret.yaml"));
 }
@@ -162,7 +162,7 @@ fn komposes_first_rank_labels_are_read() {
   app:
     image: a
     ports: ['8080:80']
-    volumes: [data:/data, logs:/logs, './compose.yaml:/c.yaml:ro']
+    volumes: [data:/data, logs:/logs, './c.yaml:/c.yaml:ro']
     labels:
       kompose.service.type: nodeport
       kompose.service.nodeport.port: 30080
@@ -176,6 +176,7 @@ fn komposes_first_rank_labels_are_read() {
       kompose.image-pull-policy: Never
 volumes: {data: , logs: {labels: {kompose.volume.size: 100Mi}}}",
     )
+    .with("c.yaml", "a: b")
     .convert("");
     let service = &objects.get("Service/app-nodeport")["spec"];
     assert_eq!(

@@ -6,6 +6,7 @@ mod behaviour;
 mod binds;
 mod changes;
 mod compat;
+mod defaults;
 mod differences;
 mod docker_defaults;
 mod explain;

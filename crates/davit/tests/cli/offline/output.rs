@@ -13,19 +13,22 @@ fn file_names(project: &Project) -> Vec<String> {
 #[test]
 fn one_file_per_object_and_secrets_for_the_owner_alone() {
     let project = app("environment: [A=b]");
-    assert_eq!(project.davit("convert").succeeds().stdout, "");
+    assert_eq!(project.davit("convert --no-network-policies").succeeds().stdout, "");
     assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-613f01e37f-secret.yaml", "app-service.yaml"]);
     let mode = std::fs::metadata(project.folder.join("manifests/app-env-613f01e37f-secret.yaml"))
         .unwrap()
         .permissions()
         .mode();
     assert_eq!(mode & 0o777, 0o600);
-    assert_eq!(documents(&project.manifests()["app-service.yaml"]), [project.convert("").get("Service/app").clone()]);
+    assert_eq!(
+        documents(&project.manifests()["app-service.yaml"]),
+        [project.convert("--no-network-policies").get("Service/app").clone()]
+    );
 }
 
 #[test]
 fn the_stream_has_what_pods_need_before_the_pods() {
-    let objects = Project::copy_of(&repository().join("examples/shop")).convert("-n shop");
+    let objects = Project::copy_of(&repository().join("examples/shop")).convert("--no-network-policies -n shop");
     let documents = documents(&objects.run.stdout);
     let mut kinds: Vec<&str> = documents.iter().map(|object| text(&object["kind"])).collect();
     kinds.dedup();
@@ -39,8 +42,12 @@ fn the_stream_has_what_pods_need_before_the_pods() {
 
 #[test]
 fn the_same_input_gives_the_same_bytes_in_any_folder() {
-    let stream =
-        || Project::copy_of(&repository().join("examples/shop")).convert("prod x --network-policies").run.stdout;
+    let stream = || {
+        Project::copy_of(&repository().join("examples/shop"))
+            .convert("--no-network-policies prod x --network-policies")
+            .run
+            .stdout
+    };
     assert_eq!(stream(), stream());
 }
 
@@ -48,47 +55,53 @@ fn the_same_input_gives_the_same_bytes_in_any_folder() {
 fn only_files_that_davit_wrote_are_replaced_or_removed() {
     let project =
         app("environment: [A=b]").with("manifests/own-configmap.yaml", "mine").with("manifests/notes.txt", "mine");
-    project.davit("convert").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
     project.write("manifests/backup.yaml", &project.manifests()["app-env-613f01e37f-secret.yaml"]);
     project.write("compose.yaml", "services: {app: {image: app}}");
-    project.davit("convert").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
     assert_eq!(
         file_names(&project),
         ["app-deployment.yaml", "app-service.yaml", "backup.yaml", "notes.txt", "own-configmap.yaml"]
     );
     project.write("manifests/app-service.yaml", "mine");
-    project.refused("--accept-changes", "file-in-the-way");
+    project.refused("--no-network-policies --accept-changes", "file-in-the-way");
 }
 
 #[test]
 fn refs_share_a_folder_without_touching_each_other() {
     let project = Project::new("services: {a: {image: a}, db: {image: db, labels: {davit.singleton: 'true'}}}");
-    project.davit("convert").succeeds();
-    project.davit("convert dev b-c").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
+    project.davit("convert --no-network-policies dev b-c").succeeds();
     project.write("compose.yaml", "services: {a: {image: a}}");
-    project.davit("convert dev b-c").succeeds();
+    project.davit("convert --no-network-policies dev b-c").succeeds();
     assert_eq!(file_names(&project).iter().filter(|name| name.ends_with("-deployment.yaml")).count(), 3);
     project.write("compose.yaml", "services: {a-b: {image: a}}");
-    project.refused("dev c", "file-in-the-way");
+    project.refused("--no-network-policies dev c", "file-in-the-way");
 }
 
 #[test]
 fn files_as_git_on_windows_leaves_them_are_still_davits() {
     let project = app("");
-    project.davit("convert").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
     let clean = project.manifests();
     for (name, text) in &clean {
         project.write(&format!("manifests/{name}"), format!("\u{feff}{}", text.replace('\n', "\r\n")));
     }
-    assert_eq!(project.davit("convert").succeeds().stderr, "2 objects in manifests: nothing changed\n");
+    assert_eq!(
+        project.davit("convert --no-network-policies").succeeds().stderr,
+        "2 objects in manifests: nothing changed\n"
+    );
     project.write("compose.yaml", "services: {app: {image: other}}");
-    assert_eq!(project.davit("convert").succeeds().stderr, "2 objects in manifests: 1 file written\n");
+    assert_eq!(
+        project.davit("convert --no-network-policies").succeeds().stderr,
+        "2 objects in manifests: 1 file written\n"
+    );
 }
 
 #[test]
 fn a_run_that_is_killed_while_it_writes_leaves_the_last_output() {
     let project = app("environment: [A=b]");
-    project.davit("convert").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
     let before = project.manifests();
     project.write(
         "compose.yaml",
@@ -103,13 +116,13 @@ fn a_run_that_is_killed_while_it_writes_leaves_the_last_output() {
     let mut after = project.manifests();
     assert_eq!((status.code(), after.remove(".davit-staging").is_some()), (None, true));
     assert_eq!(after, before);
-    project.davit("convert").succeeds();
+    project.davit("convert --no-network-policies").succeeds();
     assert_eq!(file_names(&project), ["app-deployment.yaml", "app-env-f376a7554b-secret.yaml", "app-service.yaml"]);
 }
 
 #[test]
 fn a_folder_that_cannot_be_made_is_an_error() {
-    app("").with("taken", "a file").refused("-o taken", "output-unwritable");
+    app("").with("taken", "a file").refused("--no-network-policies -o taken", "output-unwritable");
 }
 
 #[test]
@@ -140,10 +153,13 @@ fn the_projects_defaults_are_checked_and_yield_to_flags() {
     let with = |defaults: &str| {
         Project::new(&format!("services: {{a: {{image: a, volumes: ['./d:/d']}}}}\nx-davit: {defaults}"))
     };
-    with("{binds: carry}").convert("").get("StatefulSet/a");
-    with("{binds: carry}").convert("--binds ignore").get("Deployment/a");
-    with("{binds: all}").refused("", "bad-value");
-    assert_eq!(with("{bind: carry}").refused("", "unknown-key")["help"][0], "did you mean `binds`?");
+    with("{binds: carry}").convert("--no-network-policies").get("StatefulSet/a");
+    with("{binds: carry}").convert("--no-network-policies --binds ignore").get("Deployment/a");
+    with("{binds: all}").refused("--no-network-policies", "bad-value");
+    assert_eq!(
+        with("{bind: carry}").refused("--no-network-policies", "unknown-key")["help"][0],
+        "did you mean `binds`?"
+    );
 }
 
 #[test]
@@ -157,14 +173,23 @@ fn a_project_large_enough_for_threads_gives_what_its_services_give_alone() {
         Project::new(&format!("services:\n  db: {{image: a, expose: [1]}}\n{services}{rest}"))
     };
     let services: String = (0..300).map(service).collect();
-    let all = project(&services).convert("");
+    let all = project(&services).convert("--no-network-policies");
     assert_eq!((all.all.len(), all.run.stdout.matches("---\n").count()), (605, 605));
     for number in [0, 99] {
-        project(&service(number)).convert("").all.iter().for_each(|(name, object)| assert_eq!(all.get(name), object));
+        project(&service(number))
+            .convert("--no-network-policies")
+            .all
+            .iter()
+            .for_each(|(name, object)| assert_eq!(all.get(name), object));
     }
-    assert!(project(&services).davit("explain").stdout.contains("objects: Service s99, Deployment s99\n"));
+    assert!(
+        project(&services)
+            .davit("explain --no-network-policies")
+            .stdout
+            .contains("objects: Service s99, Deployment s99\n")
+    );
     project(&format!("{services}  z: {{image: a, depends_on: [db], environment: [A=b]}}\n  a: {{image: a, depends_on: [db], secrets: [z-env]}}\nsecrets: {{z-env: {{file: compose.yaml}}}}\n"))
-        .refused("", "name-collision");
+        .refused("--no-network-policies", "name-collision");
 }
 
 #[test]
@@ -174,7 +199,8 @@ fn a_project_large_enough_for_threads_has_each_message_once_and_in_order() {
         format!("  s{n:03}: {{image: a, cpuset: '0', environment: [A=b], secrets: [{secrets}]}}\n")
     };
     let services: String = (0..600).map(service).collect();
-    let all = Project::new(&format!("services:\n{services}secrets: {{key: {{external: true}}}}")).convert("");
+    let all = Project::new(&format!("services:\n{services}secrets: {{key: {{external: true}}}}"))
+        .convert("--no-network-policies");
     let messages = all.run.messages();
     let (of_secret, of_services): (Vec<_>, Vec<_>) =
         messages.iter().partition(|message| message["code"] == "external-expected");

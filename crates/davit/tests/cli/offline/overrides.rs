@@ -70,7 +70,7 @@ fn lists_merge_by_kubernetes_own_keys_and_keep_their_order() {
         web["readinessProbe"],
         json!({"tcpSocket": {"port": 53}, "periodSeconds": 30, "timeoutSeconds": 30, "failureThreshold": 7})
     );
-    assert_eq!(pod["volumes"], json!([{"name": "scratch-my-web-scratch", "hostPath": {"path": "/x"}}]));
+    assert_eq!(pod["volumes"][1], json!({"name": "scratch-my-web-scratch", "hostPath": {"path": "/x"}}));
     let claim = &objects.get("StatefulSet/my-web-x")["spec"]["volumeClaimTemplates"][0]["spec"];
     assert_eq!((&claim["volumeMode"], &claim["accessModes"]), (&json!("Filesystem"), &json!(["ReadWriteOnce"])));
 }

@@ -193,7 +193,7 @@ fn a_folder_holds_rendered_and_converted_files_apart() {
     }
     assert_eq!(
         Vec::from_iter(project.manifests().into_keys()),
-        ["a-deployment.yaml", "a-service.yaml", "c-configmap.yaml"]
+        ["a-deployment.yaml", "a-service.yaml", "a.default-networkpolicy.yaml", "c-configmap.yaml"]
     );
 }
 

@@ -1,19 +1,17 @@
-//! Secret values stay out of messages and diffs, and get a warning where they leave the Secrets.
+//! Secret values stay out of messages and diffs, and out of every object that is not a Secret.
 
 use crate::support::{Dice, MARKER, Objects, Planted, Project, text};
 
 #[test]
-fn a_planted_secret_is_in_no_output_and_outside_a_secret_only_with_a_warning() {
-    for seed in Dice::seeds(0..72) {
+fn a_planted_secret_is_in_no_output_and_outside_a_secret_only_if_allowed() {
+    for seed in Dice::seeds(0..90) {
         let planted = Planted::new(seed, "app");
         let (project, mut said) = (&planted.project, String::new());
         let written = project.davit_json("convert -o - --secrets omit").succeeds();
-        let is_warned = written.codes("warning").contains(&"secret-in-manifest".into());
-        assert_eq!(
-            [written.stdout.contains(MARKER), is_warned],
-            [!planted.stays_in_secrets; 2],
-            "seed {seed}: {written:?}"
-        );
+        assert_eq!(written.stdout.contains(MARKER), !planted.stays_in_secrets, "seed {seed}: {written:?}");
+        if !planted.stays_in_secrets {
+            said += &project.refused("-f compose.yaml", "secret-in-manifest").to_string();
+        }
         for call in [
             "convert",
             "convert --format helm -o chart",
@@ -38,22 +36,18 @@ fn a_planted_secret_is_in_no_output_and_outside_a_secret_only_with_a_warning() {
 
 #[test]
 fn a_common_word_is_a_secret_only_where_its_variable_leads() {
-    let warnings = |keys: &str| {
+    let is_hidden = |keys: &str| {
         let project = Project::new(&format!(
             "services: {{db: {{image: 'postgres:17', {keys}}}}}\nconfigs: {{c: {{environment: URL}}}}"
         ))
         .with(".env", "DB_USER=postgres\nDB_PASSWORD=postgres\nURL=$DB_USER/$DB_PASSWORD\nTLS_KEY=/etc/tls/site-2.key");
-        project
-            .davit_json("convert -o - --binds carry")
-            .succeeds()
-            .codes("warning")
-            .contains(&"secret-in-manifest".into())
+        project.convert("").names().iter().any(|name| name.starts_with("Secret/") && !name.starts_with("Secret/db-env"))
     };
     for keys in ["command: [-U, $DB_USER, $TLS_KEY]", "environment: [URL]"] {
-        assert!(!warnings(keys), "{keys}");
+        assert!(!is_hidden(keys), "{keys}");
     }
     for keys in ["command: connect $URL", "configs: [c]", "volumes: ['./.env:/app/.env:ro']"] {
-        assert!(warnings(keys), "{keys}");
+        assert!(is_hidden(keys), "{keys}");
     }
 }
 
@@ -83,4 +77,36 @@ fn a_salt_changes_each_hash_of_a_secret_and_no_other() {
         text(&convert(&format!("--freeze off {flags}")).get("Deployment/a")["spec"]["template"]["metadata"]["annotations"]["davit.dev/config-hash"]).to_owned()
     };
     assert_ne!(hash(""), hash("--salt one"));
+}
+
+#[test]
+fn convert_takes_its_salt_from_the_lock() {
+    let project = Project::new("services: {a: {image: a, environment: {PASSWORD: weak}}}");
+    let plain = project.convert("").all;
+    project.write("davit.lock", "version: 1\nsalt: of-the-lock\nimages: {}");
+    assert_ne!(project.convert("").all, plain);
+    assert_eq!(project.convert("").all, project.convert("--salt of-the-lock").all);
+}
+
+#[test]
+fn a_file_that_looks_secret_becomes_a_secret_unless_its_label_says_otherwise() {
+    for (name, content, kind) in [
+        ("tls.key", "", "Secret"),
+        ("site.pem", "-----BEGIN PRIVATE KEY-----", "Secret"),
+        (".env.production", "A=b", "Secret"),
+        ("app.ini", "[db]\npassword = open ; of the shop", "Secret"),
+        ("app.json", r#""apiKey": "open sesame","#, "Secret"),
+        ("app.yaml", "url: pg://app:open@db/shop", "Secret"),
+        ("redis.conf", "requirepass open", "Secret"),
+        ("app.py", "PASSWORD = os.getenv('PASSWORD')", "ConfigMap"),
+        ("site.conf", "ssl_certificate_key /etc/tls/site.key;", "ConfigMap"),
+    ] {
+        let project = Project::new(&format!("services: {{app: {{image: a, volumes: ['./{name}:/file:ro']}}}}"))
+            .with(name, content);
+        project.convert("").get(&format!("{kind}/app-file"));
+        project.write("compose.override.yaml", "services: {app: {labels: {davit.bind./file: config}}}");
+        let labelled = project.convert("");
+        labelled.get("ConfigMap/app-file");
+        assert_eq!(labelled.warnings().contains(&"secret-in-config".into()), kind == "Secret", "{name}");
+    }
 }

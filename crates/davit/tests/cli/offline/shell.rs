@@ -87,11 +87,11 @@ fn the_help_of_a_command_has_its_summary_and_examples() {
 fn no_color_turns_colours_off_and_a_summary_counts_the_files() {
     let project = Project::new("services: {a: {image: a, stop_signal: SIGINT}, b: {image: b}}")
         .with_variable("CLICOLOR_FORCE", "1");
-    let first = project.davit("convert").succeeds().stderr;
+    let first = project.davit("convert --no-network-policies").succeeds().stderr;
     assert!(first.contains('\x1b') && first.ends_with("4 objects in manifests: 4 files written\n"), "{first}");
     let project =
         project.with_variable("NO_COLOR", "1").with("compose.yaml", "services: {a: {image: b, stop_signal: SIGINT}}");
-    let second = project.davit("convert").succeeds().stderr;
+    let second = project.davit("convert --no-network-policies").succeeds().stderr;
     assert!(
         !second.contains('\x1b') && second.ends_with("2 objects in manifests: 1 file written, 2 removed\n"),
         "{second}"

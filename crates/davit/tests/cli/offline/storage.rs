@@ -17,7 +17,7 @@ volumes:
 
 #[test]
 fn an_unshared_volume_makes_a_stateful_set_and_a_shared_one_a_single_claim() {
-    let objects = Project::new(BOTH_SORTS).convert("--compat none");
+    let objects = Project::new(BOTH_SORTS).convert("--no-auto --compat none");
     let expected = "Deployment/cache Deployment/web PersistentVolumeClaim/uploads \
                     Service/cache Service/db Service/db-pods Service/web StatefulSet/db";
     assert_eq!(objects.names().join(" "), expected);
@@ -37,7 +37,7 @@ fn an_unshared_volume_makes_a_stateful_set_and_a_shared_one_a_single_claim() {
 
 #[test]
 fn names_selectors_and_layout_are_these_for_ever() {
-    let objects = Project::new(BOTH_SORTS).convert("dev pr-7");
+    let objects = Project::new(BOTH_SORTS).convert("--no-auto dev pr-7");
     let spec = &objects.get("StatefulSet/db-pr-7")["spec"];
     let selector = json!({"app.kubernetes.io/name": "db", "app.kubernetes.io/instance": "db-pr-7"});
     assert_eq!(spec["selector"], json!({"matchLabels": selector}));
@@ -83,7 +83,7 @@ fn sizes_are_binary_in_every_spelling() {
     for (size, expected) in
         [("10G", "10Gi"), ("10Gi", "10Gi"), ("10GiB", "10Gi"), ("10 gb", "10Gi"), ("1.5G", "1536Mi"), ("2T", "2Ti")]
     {
-        let objects = with_volume(&format!("{{labels: {{k8ify.size: {size}}}}}")).convert("");
+        let objects = with_volume(&format!("{{labels: {{k8ify.size: {size}}}}}")).convert("--no-auto");
         assert_eq!(
             objects.get("StatefulSet/db")["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"],
             expected
@@ -96,10 +96,14 @@ fn a_bad_label_is_an_error_at_its_line() {
     for label in
         ["davit.size: ten", "davit.size: 10", "davit.size: -1G", "k8ify.shared: truest", "davit.storageClass: Fast_SSD"]
     {
-        assert_eq!(lines(&with_volume(&format!("{{labels: {{{label}}}}}")).refused("", "bad-label")), [4], "{label}");
+        assert_eq!(
+            lines(&with_volume(&format!("{{labels: {{{label}}}}}")).refused("--no-auto", "bad-label")),
+            [4],
+            "{label}"
+        );
     }
-    with_volume("{labels: {davit.size: 1G, k8ify.size: 2G}}").refused("", "label-conflict");
-    with_volume("{labels: {davit.size: 1G, k8ify.size: 1024Mi}}").convert("");
+    with_volume("{labels: {davit.size: 1G, k8ify.size: 2G}}").refused("--no-auto", "label-conflict");
+    with_volume("{labels: {davit.size: 1G, k8ify.size: 1024Mi}}").convert("--no-auto");
 }
 
 #[test]
@@ -110,7 +114,7 @@ fn a_mistyped_label_gets_a_hint() {
         ("davit-shared", "did you mean `davit.shared`?"),
         ("davit.partOf", "this label belongs on a service"),
     ] {
-        let objects = with_volume(&format!("{{labels: {{{label}: x}}}}")).convert("");
+        let objects = with_volume(&format!("{{labels: {{{label}: x}}}}")).convert("--no-auto");
         assert_eq!(objects.run.message("unknown-label")["help"], json!([hint]));
     }
 }
@@ -127,7 +131,7 @@ volumes:
   files: {labels: {davit.singleton: "true", davit.shared: "true"}}
 "#,
     );
-    let (plain, preview) = (project.convert(""), project.convert("dev one"));
+    let (plain, preview) = (project.convert("--no-auto"), project.convert("--no-auto dev one"));
     for name in ["StatefulSet/db", "Service/db", "Secret/db-env", "PersistentVolumeClaim/files"] {
         assert_eq!(plain.get(name), preview.get(name));
     }
@@ -139,7 +143,7 @@ fn refs_that_look_alike_get_different_names() {
     let project = Project::new("services: {web: {image: web}}");
     let refs = ["12-fix", "34-fix", "fix/a", "fix_a", "fix-a", "Fix-a", "ü", "ö", &"x".repeat(80), &"x".repeat(81)];
     let mut names: Vec<String> =
-        refs.iter().map(|name| project.convert(&format!("dev {name}")).names()[0].to_owned()).collect();
+        refs.iter().map(|name| project.convert(&format!("--no-auto dev {name}")).names()[0].to_owned()).collect();
     names.sort();
     names.dedup();
     assert_eq!(names.len(), refs.len());
@@ -148,8 +152,8 @@ fn refs_that_look_alike_get_different_names() {
 #[test]
 fn a_ref_cannot_take_a_name_of_the_deployment_without_one() {
     let project = Project::new("services:\n  web: {image: a}\n  web-api: {image: b}\n");
-    assert_eq!(lines(&project.refused("dev api", "name-collision")), [2, 3]);
-    with_volume("{}").refused("dev pods", "name-collision");
+    assert_eq!(lines(&project.refused("--no-auto dev api", "name-collision")), [2, 3]);
+    with_volume("{}").refused("--no-auto dev pods", "name-collision");
 }
 
 #[test]
@@ -177,7 +181,7 @@ volumes:
   data:
 "#,
     );
-    let run = project.davit_json("convert");
+    let run = project.davit_json("convert --no-auto");
     assert_eq!(run.codes("error"), ["singleton-mismatch", "undefined-volume", "volume-not-shared"]);
     for (code, places, fix) in [
         ("undefined-volume", &[6, 11][..], "did you mean `cache`?"),
@@ -192,18 +196,18 @@ volumes:
 
 #[test]
 fn a_singleton_volume_needs_a_singleton_service() {
-    with_volume("{labels: {davit.singleton: yes}}").refused("", "singleton-mismatch");
+    with_volume("{labels: {davit.singleton: yes}}").refused("--no-auto", "singleton-mismatch");
 }
 
 #[test]
 fn an_external_volume_is_an_existing_claim_at_its_root() {
     let project = with_volume("{external: true, name: old_data}");
-    let objects = project.convert("");
+    let objects = project.convert("--no-auto");
     assert_eq!(objects.names(), ["Deployment/db", "Service/db"]);
     assert_eq!(objects.pod("Deployment/db")["volumes"][0]["persistentVolumeClaim"]["claimName"], "old-data");
     assert_eq!(objects.container("Deployment/db")["volumeMounts"], json!([{"name": "data", "mountPath": "/data"}]));
     assert_eq!(objects.get("Deployment/db")["spec"]["strategy"]["type"], "Recreate");
-    assert_eq!(project.convert("dev one").run.message("claim-shared-by-refs")["severity"], "warning");
+    assert_eq!(project.convert("--no-auto dev one").run.message("claim-shared-by-refs")["severity"], "warning");
 }
 
 #[test]
@@ -216,7 +220,7 @@ fn scratch_space_is_an_empty_dir() {
     tmpfs: /run:size=64m
     volumes: [/cache, {type: tmpfs, target: /tmp}]",
     )
-    .convert("");
+    .convert("--no-auto");
     assert_eq!(
         each(&objects.container("Deployment/a")["volumeMounts"], "mountPath"),
         json!(["/cache", "/tmp", "/run", "/dev/shm"])
@@ -241,10 +245,10 @@ volumes: {{one: , two: {{labels: {{davit.subPath: 'false'}}}}}}"
         ))
     };
     assert_eq!(
-        each(&compose("in").convert("").container("StatefulSet/a")["volumeMounts"], "subPath"),
+        each(&compose("in").convert("--no-auto").container("StatefulSet/a")["volumeMounts"], "subPath"),
         json!(["data/in", "in", null])
     );
-    assert_eq!(lines(&compose("../up").refused("", "bad-value")), [5]);
+    assert_eq!(lines(&compose("../up").refused("--no-auto", "bad-value")), [5]);
 }
 
 #[test]
@@ -256,7 +260,7 @@ fn names_that_would_collide_are_an_error() {
         "services:\n  db: {image: a, volumes: [vol:/v]}\n  db-pods: {image: a}\nvolumes: {vol: }",
         "services: {a: {image: a, environment: [A=b], secrets: [a_env]}}\nsecrets:\n  a_env: {file: compose.yaml}",
     ] {
-        assert_eq!(lines(&Project::new(compose).refused("", "name-collision")).len(), 2, "{compose}");
+        assert_eq!(lines(&Project::new(compose).refused("--no-auto", "name-collision")).len(), 2, "{compose}");
     }
 }
 
@@ -267,21 +271,21 @@ fn a_job_gets_a_claim_of_its_own_and_a_daemon_set_an_error() {
     };
     for keys in ["labels: {davit.kind: job}", "labels: {davit.schedule: '@daily'}"] {
         assert_eq!(
-            compose(keys).convert("").get("PersistentVolumeClaim/vol")["spec"]["accessModes"],
+            compose(keys).convert("--no-auto").get("PersistentVolumeClaim/vol")["spec"]["accessModes"],
             json!(["ReadWriteOnce"])
         );
     }
-    compose("deploy: {mode: global}").refused("", "volume-on-daemonset");
+    compose("deploy: {mode: global}").refused("--no-auto", "volume-on-daemonset");
 }
 
 #[test]
 fn driver_options_are_not_dropped_in_silence() {
-    let objects = with_volume("{driver: local, driver_opts: {type: nfs}}").convert("");
+    let objects = with_volume("{driver: local, driver_opts: {type: nfs}}").convert("--no-auto");
     assert_eq!(objects.run.message("key-not-carried")["message"], "`driver_opts` is not carried over");
 }
 
 #[test]
 fn a_volume_name_of_one_letter_is_a_drive_to_compose() {
-    let objects = Project::new("services: {a: {image: a, volumes: [d:/data]}}\nvolumes: {d: }").convert("");
+    let objects = Project::new("services: {a: {image: a, volumes: [d:/data]}}\nvolumes: {d: }").convert("--no-auto");
     assert!(text(&objects.run.message("anonymous-volume")["places"][0]["label"]).contains("Windows drive"));
 }

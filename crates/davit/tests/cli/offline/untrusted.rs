@@ -79,7 +79,7 @@ fn privileges_and_the_host_are_refused_whatever_asks_for_them() {
         ),
     ] {
         let refusal =
-            stranger(service, &top).davit_json("convert -o - --auto --ref pr --untrusted").refuses("untrusted");
+            stranger(service, &top).davit_json("convert -o - --no-upload --ref pr --untrusted").refuses("untrusted");
         assert!(text(&refusal["message"]).contains(words), "{service}{top}: {refusal}");
     }
     let project = stranger("labels: {k8ify.converter: ./run}", "").with_program("run", "touch ran");
@@ -98,7 +98,7 @@ fn what_reaches_into_production_needs_to_be_listed() {
         ("labels: {davit.imagePullSecretName: login}", "", "secret=login"),
         ("labels: {davit.serviceAccountName: admin}", "", "service-account=admin"),
         ("x-davit: {workload: {automountServiceAccountToken: true}}", "", "service-account=default"),
-        ("ports: [80], labels: {davit.expose: a.example.com, davit.expose.tls: wildcard}", "", "secret=wildcard"),
+        ("ports: [80], labels: {davit.expose: pr.example.com, davit.expose.tls: wildcard}", "", "secret=wildcard"),
         ("", "x-davit: {namespace: prod}", "namespace=prod"),
     ] {
         let (project, call) = (stranger(service, top), "convert -o - --ref pr --untrusted");
@@ -131,9 +131,7 @@ fn what_reaches_into_production_needs_to_be_listed() {
 fn an_ordinary_project_converts_as_it_does_without_the_flag() {
     for example in ["notes", "hello"] {
         let project = Project::copy_of(&crate::support::repository().join("examples").join(example));
-        let convert = |flag: &str| {
-            project.davit(&format!("convert -o - --auto --ref pr-1 --network-policies {flag}")).succeeds().stdout
-        };
+        let convert = |flag: &str| project.davit(&format!("convert -o - --ref pr-1 {flag}")).succeeds().stdout;
         assert_eq!(convert("--untrusted"), convert(""));
     }
 }

@@ -30,6 +30,6 @@ first_only() {
   done
   command find "$@"
 }
-for program in awk cat chmod chown cp cut du find grep head id ls md5sum mkdir mkfifo mv rm rmdir sort stat sync tar tee touch; do
+for program in awk cat chmod chown cmp cp cut du find grep head id ls md5sum mkdir mkfifo mv rm rmdir sort stat sync tar tee touch; do
   eval "$program() { called $program \"\$@\"; }"
 done

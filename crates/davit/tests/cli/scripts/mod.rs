@@ -176,3 +176,47 @@ fn a_volume_gets_all_files_of_the_image_and_never_loses_its_own() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs busybox; run tools/test"]
+fn a_merge_replaces_only_the_named_files_and_each_whole() {
+    let (script, old, new) = (helper(), files_of("old"), files_of("new"));
+    let named = ["-dash", "data/c", "only new/d"];
+    let staged = || {
+        let pod = before_import("data");
+        pod.run(&script, &["stage", "data", "0:0"], &Fault::default());
+        pod.sh(r#"printf '%s\0' "$@" >input"#, &named);
+        pod
+    };
+    with_each_fault(staged, &script, &["merge", "data"], |pod, outcome, fault| {
+        let found = pod.files("volume/data");
+        for path in old.keys().map(String::as_str).chain(named) {
+            let (is_old, is_new) = (found.get(path) == old.get(path), found.get(path) == new.get(path));
+            assert!(
+                if named.contains(&path) { is_new || (is_old && !outcome.succeeded) } else { is_old },
+                "{path} with {fault:?}"
+            );
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs busybox; run tools/test"]
+fn a_writable_file_follows_the_project_whole_and_never_loses_what_the_program_wrote() {
+    let script = repository_file("crates/davit-convert/src/build/follow.sh");
+    for (present, right) in [("first", "second"), ("own", "own")] {
+        let before = || {
+            let pod = Pod::with(&[("project", "second"), ("last", "first"), ("volume/data", present)]);
+            pod.sh("cp last/a volume/data/.davit-last", &[]);
+            pod
+        };
+        with_each_fault(before, &script, &["a", "0:0"], |pod, _, fault| {
+            assert!(
+                [present, right].iter().any(|word| pod.files("volume/data")["a"] == files_of(word)["a"]),
+                "{fault:?}"
+            );
+            pod.run(&script, &["a", "0:0"], &Fault::default());
+            assert!(pod.files("volume/data")["a"] == files_of(right)["a"], "{fault:?}");
+        });
+    }
+}

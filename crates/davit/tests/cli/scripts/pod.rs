@@ -15,7 +15,14 @@ use crate::support::given;
 
 const FAULTS: &str = include_str!("faults.sh");
 /// The places that the scripts name.
-const MOUNTS: [(&str, &str); 4] = [("/davit-volume", "volume"), ("/dev/shm", "shm"), ("/old", "old"), ("/new", "new")];
+const MOUNTS: [(&str, &str); 6] = [
+    ("/davit-project", "project"),
+    ("/dev/termination-log", "message"),
+    ("/davit-volume", "volume"),
+    ("/dev/shm", "shm"),
+    ("/old", "old"),
+    ("/new", "new"),
+];
 /// Makes the folder `$1`, with files that all hold `$2`.
 const FILL: &str = r#"mkdir -p "$1/closed" "$1/data" "$1/only $2"; cd "$1"
 for name in a .hidden ./-dash closed/b data/c "only $2/d"; do yes "$2" | head -n 600 >"$name"; done

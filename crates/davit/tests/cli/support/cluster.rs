@@ -169,9 +169,9 @@ impl Namespace {
     /// Does as the refusal says: takes its steps, accepts the changes, and applies them.
     #[track_caller]
     pub fn migrate(&self, project: &Project) {
-        let message = project.refused("--helper-image busybox:local", "unsafe-change");
+        let message = project.refused("--no-auto --helper-image busybox:local", "unsafe-change");
         self.take_steps(&message);
-        self.deploy(project, "--accept-changes");
+        self.deploy(project, "--no-auto --accept-changes");
     }
 
     #[track_caller]

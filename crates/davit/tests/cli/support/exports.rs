@@ -32,7 +32,7 @@ impl Project {
         self.davit(&format!("{command} --format kustomize -o kustomized")).succeeds();
         self.tool("helm", "lint --strict chart").succeeds();
         for exported in [self.templated(""), Objects::of(self.tool("kustomize", "build kustomized").succeeds())] {
-            assert_eq!(exported.names(), Vec::from_iter(plain.keys()));
+            assert_eq!(Vec::from_iter(exported.all.keys()), Vec::from_iter(plain.keys()));
             plain.iter().for_each(|(name, object)| assert_eq!(&exported.all[name], object));
         }
     }

@@ -71,8 +71,9 @@ impl Objects {
         Objects { all: documents(&run.stdout).into_iter().map(named).collect(), run }
     }
 
+    /// Without the NetworkPolicies, which have tests of their own.
     pub fn names(&self) -> Vec<&str> {
-        self.all.keys().map(String::as_str).collect()
+        self.all.keys().map(String::as_str).filter(|name| !name.starts_with("NetworkPolicy/")).collect()
     }
 
     /// A snapshot is also found under the name that it has without its hash.

@@ -5,18 +5,24 @@ use super::{Dice, Project};
 /// Every planted secret starts with this.
 pub const MARKER: &str = "zq7marker";
 
-/// In each, `VALUE` stands for the secret's text. Those without a `true` end outside a Secret.
-const SINKS: [(&str, bool); 12] = [
+/// In each, `VALUE` stands for the secret's text. Those without a `true` can only end outside a Secret.
+const SINKS: [(&str, bool); 18] = [
     ("environment: {SETTING: 'VALUE'}", true),
     ("secrets: [inline]", true),
-    ("command: \"serve --login 'VALUE'\"", false),
-    ("entrypoint: [sh, -c, 'run VALUE']", false),
-    ("healthcheck: {test: [CMD, ping, 'VALUE']}", false),
+    ("command: \"serve --login 'VALUE'\"", true),
+    ("entrypoint: [sh, -c, 'run VALUE']", true),
+    ("healthcheck: {test: [CMD, ping, 'VALUE']}", true),
+    ("healthcheck: {test: \"ping 'VALUE'\"}", true),
+    ("pre_start: [{command: [prepare, 'VALUE'], environment: {SETTING: 'VALUE'}}]", true),
+    ("pre_stop: [{command: [flush], environment: {SETTING: 'VALUE'}}]", true),
+    ("volumes: ['./.env:/app/.env:ro']", true),
+    ("volumes: ['./.env:/app/settings']", true),
+    ("labels: {login: 'VALUE'}, environment: {SETTING: 'VALUE'}", true),
     ("labels: {davit.annotations.note: 'VALUE'}", false),
     ("working_dir: '/VALUE'", false),
-    ("post_start: [{command: [greet, 'VALUE']}]", false),
-    ("configs: [inline]", false),
-    ("configs: [variable]", false),
+    ("post_start: [{command: [greet, 'VALUE']}]", true),
+    ("configs: [inline]", true),
+    ("configs: [variable]", true),
     ("x-davit: {workload: {containers: [{env_literal: {SETTING: 'VALUE'}}]}}", false),
     ("x-davit: {workload: {pod_annotations: {note: 'see $$(stash.text)'}}}", false),
 ];
@@ -32,6 +38,11 @@ impl Planted {
         let (sink, stays_in_secrets) = SINKS[seed as usize % SINKS.len()];
         let planted = Planted { project: Project::empty(), stays_in_secrets, seed };
         planted.write(image, sink, 1);
+        if !stays_in_secrets {
+            planted
+                .project
+                .write("compose.override.yaml", "services: {app: {labels: {davit.allow: secret-in-manifest}}}");
+        }
         planted
     }
 

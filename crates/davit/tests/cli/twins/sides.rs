@@ -52,7 +52,7 @@ impl Drop for Docker<'_> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Way {
-    /// And then `kubectl apply`.
+    /// With `--no-auto`, and then `kubectl apply`.
     Convert,
     Up,
 }
@@ -76,7 +76,7 @@ impl Side for Cluster<'_> {
         let run = match self.way {
             Way::Convert => {
                 self.namespace.locking(&self.project, &format!("lock {files}")).succeeds();
-                self.namespace.deploy(&self.project, files)
+                self.namespace.deploy(&self.project, &format!("--no-auto {files}"))
             }
             // Some of their services are meant never to be ready.
             Way::Up => self.namespace.locking(&self.project, &format!("up --no-wait {files}")).succeeds(),

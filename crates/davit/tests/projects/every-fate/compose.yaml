@@ -10,7 +10,7 @@ services:
     user: "1000:1000"
     secrets: [{source: .key, mode: 0400}, {source: .key, target: again}]
     configs: [Conf]
-    labels: {davit.fillFromImage: "true", "davit.bind./.odd name": copy, davit.liveness: /up, team: a b}
+    labels: {davit.fillFromImage: "true", "davit.bind./.odd name": copy, davit.liveness: /up, davit.allow: claim-shared-by-refs, team: a b}
     depends_on: {job: {condition: service_completed_successfully}, plain: {condition: service_healthy}}
     deploy: {replicas: 3}
   plain:
@@ -41,6 +41,7 @@ services:
     ports: ["2222:22", "5353:53/udp", "5353:53", "8443:443"]
     labels:
       davit.expose.80: "*.example.com/api, *"
+      davit.allow: host-shared-by-refs
       davit.exposePlain.2222.type: NodePort
       davit.exposePlain.5353: "true"
       davit.exposePlain.8443.type: ClusterIP

@@ -1,6 +1,7 @@
 //! `up` and its sister commands, where no pod has to run.
 
 mod connecting;
+mod copies;
 mod diff;
 mod drift;
 mod gate;
@@ -8,6 +9,7 @@ mod logins;
 mod ownership;
 mod pruning;
 mod revisions;
+mod secrets;
 mod variables;
 
 use crate::support::{Namespace, Project, Run};

@@ -11,6 +11,8 @@ fn a_checkout_without_its_env_file_empties_no_live_value() {
         "environment: [SECRET_KEY]",
         "environment: ['URL=postgres://app:${SECRET_KEY}@db/app']",
         "command: redis-server --requirepass ${SECRET_KEY}",
+        "command: [serve, '--password=${SECRET_KEY}']",
+        "healthcheck: {test: 'ping -a ${SECRET_KEY}'}",
         "configs: [site]\nconfigs:\n  site:\n    content: |\n      first\n      key ${SECRET_KEY}",
     ] {
         let (namespace, compose) =

@@ -122,7 +122,7 @@ fn replicas_unused_claims_and_sizes_are_kept_track_of() {
     let namespace = Namespace::create();
     let compose = |more: &str| {
         format!(
-            "services: {{my_db: {{<<: *box, scale: 2, volumes: ['data:/d'{more}]}}}}\nvolumes: {{data: {{labels: {{davit.size: 1Mi}}}}, old: }}"
+            "services: {{my_db: {{<<: *box, scale: 2, volumes: ['data:/d'{more}]}}}}\nvolumes: {{data: {{labels: {{davit.size: 1Mi, davit.shared: 'false'}}}}, old: {{labels: {{davit.shared: 'false'}}}}}}"
         )
     };
     let project = project(&compose(", 'old:/old'")).with("new/big", vec![7; 3 << 20]);
@@ -143,13 +143,15 @@ fn replicas_unused_claims_and_sizes_are_kept_track_of() {
     namespace.up(&project, "--yes --accept-changes --scale my_db=1");
     let list = namespace.davit(&project, "volumes list").succeeds().stdout;
     assert_eq!(
-        Vec::from_iter(list.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "))),
+        Vec::from_iter(list.lines().map(|line| {
+            Vec::from_iter(line.split_whitespace().map(|word| if word.ends_with('%') { "%" } else { word })).join(" ")
+        })),
         [
-            "VOLUME CLAIM SIZE MOUNTED BY",
-            "data data-my-db-0 1Gi my_db",
-            "data data-my-db-1 1Gi (unused)",
-            "- old-my-db-0 1Gi (unused)",
-            "- old-my-db-1 1Gi (unused)"
+            "VOLUME CLAIM SIZE USED MOUNTED BY",
+            "data data-my-db-0 1Gi % my_db",
+            "data data-my-db-1 1Gi - (unused)",
+            "- old-my-db-0 1Gi - (unused)",
+            "- old-my-db-1 1Gi - (unused)"
         ]
     );
     namespace.davit(&project, "volumes export old-my-db-1 -o old/").succeeds();

@@ -5,7 +5,7 @@ use crate::support::{Namespace, Project, text};
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
-fn local_changes_are_copied_until_the_cluster_has_written() {
+fn local_changes_are_copied_unless_the_cluster_has_changed_files_beside_them() {
     let namespace = Namespace::create();
     let project = project(
         "services:
@@ -49,13 +49,23 @@ fn local_changes_are_copied_until_the_cluster_has_written() {
     // It has the same size as before.
     within(&namespace, "deploy/app", "printf own >/site/page");
     project.write("site/page", "three");
-    let help = namespace.up(&project, "").message("folder-is-data")["help"].to_string();
+    assert_eq!(namespace.davit(&project, "up -d").refuses("folder-conflict")["output"], serde_json::json!(["`page`"]));
+    let help = namespace.up(&project, "--yes").message("folder-is-data")["help"].to_string();
     assert!(help.contains("davit cp") && help.contains("volumes import ./site ./site --replace"), "{help}");
     assert_eq!((within(&namespace, "deploy/app", "cat /site/page"), pods()), ("own".into(), second));
     namespace.davit(&project, "volumes import ./site ./site --replace").succeeds();
     project.write("site/page", "four");
     assert_eq!(namespace.up(&project, "").codes("warning"), [""; 0]);
     assert_eq!(within(&namespace, "deploy/app", "cat /site/page"), "four");
+
+    within(&namespace, "deploy/app", "printf cached >/site/cache");
+    project.write("site/page", "five");
+    project.write("site/lib/a b/new", "six");
+    std::fs::remove_file(project.folder.join("site/public/new")).unwrap();
+    let run = namespace.up(&project, "");
+    assert_eq!((run.codes("warning"), &run.message("files-kept")["output"][0]), (vec![], &"`public/new`".into()));
+    let read = "cd /site; cat page lib/*/new cache public/new; stat -c %u lib";
+    assert_eq!(within(&namespace, "deploy/app", read), "fivesixcached1500\n");
 }
 
 #[test]
@@ -108,7 +118,7 @@ fn a_takeover_from_plain_convert_keeps_all_data() {
 volumes: {data: }",
     ));
     project.write("compose.override.yaml", "services: {cache: {labels: {davit.bind: ignore}}}");
-    namespace.deploy(&project, "--binds carry");
+    namespace.deploy(&project, "--no-auto --binds carry");
     namespace.inside("db-0", "echo 1 >/etc/data/f; echo 2 >/carried/f; mkdir -p /inner; stat /inner");
     namespace.sh("kubectl rollout status deploy/cache");
     namespace.inside("db-0", "echo 3 >/inner/f");
