@@ -29,6 +29,7 @@ mod ports;
 mod release;
 mod rollout;
 mod silence;
+mod start_first;
 mod style;
 mod untrusted;
 mod value_from;

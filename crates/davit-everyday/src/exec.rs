@@ -1,15 +1,15 @@
 //! `exec`.
 
 use davit_cluster::{Error, Input, Output, Process};
+use davit_deploy::Stop;
 use davit_document::{Code, Diagnostic, Text, shell_word, text};
+use davit_object::helper::without_comments;
 use davit_object::release::Command;
+use davit_volume::{Script, start_failure};
 use futures::StreamExt;
 use futures::stream::{self, LocalBoxStream};
 
 use crate::{Running, is_closed_output, until_signal};
-use davit_deploy::Stop;
-use davit_object::helper::without_comments;
-use davit_volume::{Script, start_failure};
 
 const SCRIPT: &str = include_str!("exec.sh");
 const STORE: &str = "umask 077; echo /dev/shm/.davit-$$; cat >/dev/shm/.davit-$$ || { cat >/dev/null; exit 1; }";
@@ -77,7 +77,8 @@ impl Running<'_> {
         }
     }
 
-    /// The audit log shows a command, but not its input. Gives the file that has them, which is empty if there are none.
+    /// The audit log shows a command, but not its input. Gives the path of the file that has them, which is empty if there are
+    /// none. None if the container cannot take them.
     async fn send_variables(&self, (pod, container): (&str, &str), command: &Command) -> Result<Option<String>, Error> {
         if command.environment.is_empty() {
             return Ok(Some(String::new()));

@@ -3,19 +3,19 @@
 use std::time::Duration;
 
 use davit_cluster::Error;
+use davit_deploy::Stop;
 use davit_document::{Node, Text, text};
 use davit_object::Object;
 use davit_object::kinds::{CRON_JOB, HTTP_ROUTE, INGRESS, POD, SERVICE};
 use davit_object::release::Port;
-use jiff::Timestamp;
-
-use crate::{Running, reason};
-use davit_deploy::Stop;
 use davit_plan::health::{Progress, StateIndex, creation_problem, job_problem};
 use davit_plan::objects::scale;
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::objects::status::{self, Container, condition, has_ended};
 use davit_plan::state::Member;
+use jiff::Timestamp;
+
+use crate::{Running, reason};
 
 /// A container, or a service that has none.
 #[derive(Clone, Default)]

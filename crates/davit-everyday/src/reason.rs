@@ -4,13 +4,13 @@ use davit_cluster::Mirror;
 use davit_document::{Code, Diagnostic, Severity};
 use davit_object::Object;
 use davit_object::kinds::POD;
-
-use crate::Running;
 use davit_plan::health::fullness::tells_of_full_disk;
 use davit_plan::health::{Problem, StateIndex, pod_problem};
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::objects::status::{self, containers, is_ready};
 use davit_plan::state::Member;
+
+use crate::Running;
 
 /// A problem on one line.
 pub(crate) fn describe(problem: &Problem, secrets: &Secrets) -> String {

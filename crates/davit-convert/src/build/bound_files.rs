@@ -4,6 +4,7 @@ use std::path::Path;
 
 use davit_document::{Code, Disk, Map, Node, Report, Text, is_secret_file, text};
 use davit_object::Role;
+use davit_object::marks::FOLLOWS;
 use davit_object::names::{LABEL_LENGTH, data_key, legal_name};
 use davit_pods::ConfigKind;
 
@@ -16,7 +17,6 @@ use super::inputs::PodInputs;
 use super::security::{User, numeric_user};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{FileStore, Mount, Plan, Service, ask, files_in, labelled};
-use davit_object::marks::FOLLOWS;
 
 pub(super) struct Bind<'p> {
     pub(super) service: &'p Service<'p>,

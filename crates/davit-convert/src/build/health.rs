@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use davit_compose::{Healthcheck, Key, Protocol};
 use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span};
-
 use davit_object::marks::PORT_CHECKS;
 
 use super::helper::kubelet_escaped;

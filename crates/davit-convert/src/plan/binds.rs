@@ -7,6 +7,7 @@ use davit_compose::{Key, MountSource};
 use davit_document::{Code, Diagnostic, Disk, Report, Text, did_you_mean};
 
 use super::bind_source::{Found, files_in, is_top_folder, look};
+use super::file_use::{is_database, is_only_read};
 use super::folders::{Claim, Folders};
 use super::{FileStore, Mount, Plan, Service, VolumeSource, source_code};
 use crate::labels::{ServiceLabel as Label, Topic};
@@ -257,50 +258,13 @@ fn as_docker(plan: &Plan, bind: &Bind, disk: &Disk) -> Result<Choice, Question> 
             Ok(match files_in(disk, bind.source, &plan.project.folder) {
                 Ok(_) if bind.found != Found::File || bind.mount.read_only => Choice::Files(FileStore::Config),
                 Ok(_) if is_database(bind.source) => Choice::Claim(Claim::Automatic),
-                Ok(_) if is_only_read(bind) => Choice::Files(FileStore::Config),
+                Ok(_) if is_only_read(&bind.mount.target) => Choice::Files(FileStore::Config),
                 Ok(_) if is_on_every_node(bind.service) => Choice::Files(FileStore::Copy),
                 Ok(_) => Choice::Claim(Claim::Following),
                 Err(_) => Choice::Claim(Claim::Automatic),
             })
         }
     }
-}
-
-fn is_database(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["db", "sqlite", "sqlite3"].iter().any(|known| extension == *known))
-}
-
-/// Few people write `:ro`, and a volume for each such file would tie services to a node for nothing.
-fn is_only_read(bind: &Bind) -> bool {
-    const ENDS: [&str; 13] = [
-        ".cnf",
-        ".crt",
-        ".env",
-        ".key",
-        ".pem",
-        ".sh",
-        ".sql",
-        ".template",
-        ".tmpl",
-        ".tpl",
-        ".vcl",
-        ".html",
-        "Caddyfile",
-    ];
-    const FOLDERS: [&str; 10] = [
-        "/docker-entrypoint",
-        "/etc/apache2/",
-        "/etc/grafana/",
-        "/etc/nginx/",
-        "/etc/postgresql",
-        "/etc/prometheus/",
-        "/etc/traefik/traefik.",
-        "/usr/local/apache2/conf/",
-        "/usr/local/etc/haproxy/",
-        "/usr/local/etc/php",
-    ];
-    let target = &bind.mount.target;
-    ENDS.iter().any(|end| target.ends_with(end)) || FOLDERS.iter().any(|start| target.starts_with(start))
 }
 
 fn looks_like_file(bind: &Bind) -> bool {

@@ -5,6 +5,7 @@ mod bind_source;
 mod binds;
 mod content;
 mod decisions;
+mod file_use;
 mod folders;
 mod hosts;
 mod mounts;

@@ -1,12 +1,13 @@
 //! A Compose service that runs as a container.
 
-use davit_compose::Key;
+use davit_compose::{Key, Protocol};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Text};
 
 use super::{ContainerType, Mount};
 use crate::images::Image;
 use crate::labels::{Labels, ServiceLabel};
 use crate::naming::Identity;
+use crate::ports::declared_ports;
 use crate::{host_text, rollout};
 
 pub(crate) struct Service<'a> {
@@ -68,6 +69,24 @@ impl<'a> Service<'a> {
             || compose.expose.iter().any(|known| known.value.0.contains(&port) && known.span != compose.name.span)
             || self.image.is_known_for_port(port)
             || (port >= 80 && texts.any(names_it))
+    }
+
+    /// The ports that it declares, that its image exposes, and that its command or `PORT` has it listen on.
+    pub(crate) fn own_ports(&self) -> impl Iterator<Item = (u16, Protocol)> {
+        let exposed = self.image.facts.iter().flat_map(|facts| &facts.ports).filter_map(|port| {
+            let (number, protocol) = port.split_once('/').unwrap_or((port, "tcp"));
+            Some((number.parse().ok()?, if protocol == "udp" { Protocol::Udp } else { Protocol::Tcp }))
+        });
+        let words = Vec::from_iter(self.command_line().flat_map(|word| word.value.split([' ', '=', '\n', '"', '\''])));
+        let bound = words
+            .iter()
+            .filter_map(|word| ["0.0.0.0:", "[::]:", "0:", ":"].iter().find_map(|any| word.strip_prefix(any)));
+        let announced = words.windows(2).filter(|pair| pair[0] == "--port").map(|pair| pair[1]);
+        let variable = self.compose.environment.iter().filter(|variable| variable.name.value == "PORT");
+        let named = bound.chain(announced).chain(variable.filter_map(|variable| variable.value.as_deref()));
+        let named = Vec::from_iter(named.filter_map(|number| Some((number.parse().ok()?, Protocol::Tcp))));
+        let declared = declared_ports(self.compose).map(|port| (port.number, port.protocol));
+        declared.chain(exposed).chain(named).filter(|(number, _)| *number > 0)
     }
 
     /// Whether it has a port or a health check, as a program that is meant to keep running does.

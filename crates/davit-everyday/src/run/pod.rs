@@ -2,18 +2,18 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_document::{Map, Node, Text, text};
+use davit_object::helper::{self, Load, NOBODY, without_comments};
 use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, kinds};
-use davit_pods::{ConfigKind, ConfigRef, config_refs, rename_config_refs};
-
-use super::RunOptions;
-use crate::Running;
-use davit_object::helper::{self, Load, NOBODY, without_comments};
 use davit_plan::objects::claims::{claims_of_replica, named_claims};
 use davit_plan::objects::resources::NamespaceLimits;
 use davit_plan::state::{IDENTITY_LABELS, Member};
 use davit_plan::{ClusterState, Identity};
+use davit_pods::{ConfigKind, ConfigRef, config_refs, rename_config_refs};
+
+use super::RunOptions;
+use crate::Running;
 
 const GATE: &str = include_str!("../gate.sh");
 const RELAY: &str = include_str!("../relay.sh");

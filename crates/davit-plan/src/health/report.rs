@@ -2,6 +2,7 @@
 
 use davit_document::{Code, Diagnostic, Node, Span};
 use davit_object::Object;
+use davit_object::kinds::DEPLOYMENT;
 use davit_object::release::Service;
 use davit_pods::config_refs;
 
@@ -12,9 +13,8 @@ use crate::explain_forbidden;
 use crate::objects::nodes::{LOST_HELP, freeing};
 use crate::objects::placement::{claims_on_one_node, stops_first};
 use crate::objects::secrets::Secrets;
-use davit_object::kinds::DEPLOYMENT;
 
-pub(crate) const STOP_FIRST: &str = "a release starts the new pod before it stops the old one, and so needs room for both.\n\
+const STOP_FIRST: &str = "a release starts the new pod before it stops the old one, and so needs room for both.\n\
 With `deploy.update_config.order: stop-first` it needs room for one, and the service is down for a moment";
 
 pub struct Report<'a> {
