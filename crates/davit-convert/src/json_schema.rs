@@ -26,6 +26,8 @@ mod tests {
             keys
         };
         assert_eq!(keys(&json_schema()), crate::options::PROJECT_KEYS);
+        let of_backup = json_schema().dig(&["properties", "x-davit", "properties", "backup", "properties"]).clone();
+        assert_eq!(Vec::from_iter(of_backup.entries().map(|(key, _)| key)), crate::build::BACKUP_KEYS);
         assert_eq!(
             keys(json_schema().dig(&["properties", "services", "additionalProperties"])),
             crate::build::OVERRIDE_TARGETS

@@ -24,6 +24,25 @@ properties:
     additionalProperties: false
     properties:
       auto: {description: Decide as Docker would whatever the labels leave open., type: [boolean, string]}
+      backup:
+        description: Back up every volume on a schedule, with restic.
+        type: [object, "null"]
+        additionalProperties: false
+        properties:
+          environment: {description: "Variables for restic, such as RESTIC_PASSWORD.", type: object, additionalProperties: &text {type: string}}
+          files: {description: The content of files in restic's working folder., type: object, additionalProperties: *text}
+          image: {description: An image with restic and busybox., type: string}
+          keep:
+            description: How many backups of each period stay.
+            type: object
+            additionalProperties: false
+            properties: {last: &count {type: [integer, string]}, hourly: *count, daily: *count, weekly: *count, monthly: *count, yearly: *count}
+          memoryLimit: {description: For each container that saves or restores., type: string}
+          options: {description: What restic takes with --option., type: object, additionalProperties: *text}
+          repository: {description: The address of the restic repository., type: string}
+          schedule: {description: "A cron schedule; 0 3 * * * by default.", type: string}
+          serviceAccountName: {description: A service account that a cloud lets into the repository., type: string}
+          timeZone: {description: The time zone of the schedule; UTC by default., type: string}
       volumeSize: {description: The size of each volume that has no label for it., type: string}
       storageClass: {description: The StorageClass of each volume that has no label for it., type: string}
       binds:

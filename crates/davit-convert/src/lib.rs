@@ -124,7 +124,7 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
 
 /// Also gives the positions of the objects that each pod was the first to need.
 fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<Range<usize>>) {
-    let build::Built { objects, workloads, positions, connections, freezer } = build::all(plan, disk, report);
+    let build::Built { objects, workloads, positions, connections, freezer, backup } = build::all(plan, disk, report);
     objects.check_against_base(&plan.naming, report);
     objects.check_unwritten_files(plan.project, report);
     let mut objects = objects.into_list();
@@ -148,7 +148,8 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     let services = plan.services.iter().map(service).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
     let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
-    let release = Release { objects, services, volumes: release::volumes(plan), inactive, ..Release::default() };
+    let release =
+        Release { objects, services, volumes: release::volumes(plan), backup, inactive, ..Release::default() };
     if let Some(trust) = &plan.options.trust {
         trust.check_release(plan, &release, disk, report);
     }

@@ -93,6 +93,10 @@ impl Objects {
         self.list.len()
     }
 
+    pub(crate) fn as_slice(&self) -> &[Object] {
+        &self.list
+    }
+
     pub(crate) fn into_list(self) -> Vec<Object> {
         self.list
     }

@@ -15,6 +15,7 @@ use crate::labels::Setting;
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
 pub(crate) const PROJECT_KEYS: &[&str] = &[
     "auto",
+    "backup",
     "binds",
     "blocks",
     "carry",
@@ -205,7 +206,8 @@ impl Settings {
         }
         let home = Home::of(project, report);
         let target = Target::new(project, report);
-        let mut defaults = Section::open(project, "x-davit", PROJECT_KEYS, Diagnostic::error, report);
+        let mut defaults =
+            Section::open(project.extensions.get("x-davit"), "x-davit", PROJECT_KEYS, Diagnostic::error, report);
         let helper_image =
             defaults.read("helperImage", "an image", |node| is_image(node.text()).then(|| node.text().into()));
         let carry = defaults.read("carry", "a list of keys", |node| match &node.value {
@@ -279,7 +281,13 @@ fn is_auto_by_default(project: &Project, options: &Options, report: &mut Report)
 impl Target {
     fn new(project: &Project, report: &mut Report) -> Self {
         // k8ify passes over keys that it does not know, so a project may well have some.
-        let mut section = Section::open(project, "x-targetCfg", TARGET_KEYS, Diagnostic::warning, report);
+        let mut section = Section::open(
+            project.extensions.get("x-targetCfg"),
+            "x-targetCfg",
+            TARGET_KEYS,
+            Diagnostic::warning,
+            report,
+        );
         let length = |node: &Node| node.as_int().or(node.text().parse().ok())?.try_into().ok();
         let provider = [("appuio-cloudscale", true), ("", false)];
         Target {
@@ -292,21 +300,20 @@ impl Target {
     }
 }
 
-/// A top-level `x-` key.
-struct Section<'a> {
+/// A top-level `x-` key, or a map in one.
+pub(crate) struct Section<'a> {
     node: &'a Node,
     report: &'a mut Report,
 }
 
 impl<'a> Section<'a> {
-    fn open(
-        project: &'a Project,
+    pub(crate) fn open(
+        node: &'a Node,
         name: &str,
         keys: &[&str],
         unknown: fn(Code, String) -> Diagnostic,
         report: &'a mut Report,
     ) -> Self {
-        let node = project.extensions.get(name);
         if !node.is_null() && node.as_map().is_none() {
             let message = format!("`{name}` must be a map, but this is {}", node.describe());
             report.add(Diagnostic::error(Code::WrongType, message).at(node.span, ""));
@@ -320,7 +327,7 @@ impl<'a> Section<'a> {
         Section { node, report }
     }
 
-    fn read<T>(&mut self, key: &str, expected: &str, parse: impl Fn(&Node) -> Option<T>) -> Option<T> {
+    pub(crate) fn read<T>(&mut self, key: &str, expected: &str, parse: impl Fn(&Node) -> Option<T>) -> Option<T> {
         let node = self.node.get(key).present()?;
         let value = parse(node);
         if value.is_none() {

@@ -54,8 +54,7 @@ pub(crate) fn service(
 
 pub(crate) fn volumes(plan: &Plan) -> Vec<release::Volume> {
     let volume = |(key, volume): (&Text, &Volume)| {
-        let (parent, identity) = (plan.parent(plan.uses(volume).next()?.0.pod), &volume.identity);
-        let of_replica = |ordinal| text!("{}-{}-{ordinal}", identity.base_name, parent.identity.name);
+        let (claims, identity) = (Some(volume.claims(plan)).filter(|claims| !claims.is_empty())?, &volume.identity);
         let mut origin = volume.origin.clone();
         if let release::Origin::Bind(bind) = &mut origin {
             bind.is_project = bind.path.canonicalize().ok() == plan.project.folder.canonicalize().ok();
@@ -64,12 +63,7 @@ pub(crate) fn volumes(plan: &Plan) -> Vec<release::Volume> {
         Some(release::Volume {
             name: key.clone(),
             base_name: identity.base_name.clone(),
-            claims: match volume.is_template_of(&plan.pods[parent.pod]) {
-                true => {
-                    (0..parent.replicas().clamp(1, davit_document::limits::REPLICAS.into())).map(of_replica).collect()
-                }
-                false => vec![identity.name.clone()],
-            },
+            claims,
             data_folder: volume.data_folder,
             origin,
             is_external: volume.access == Access::External,

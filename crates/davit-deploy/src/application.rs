@@ -8,7 +8,7 @@ use davit_cluster::{Access, Collection, Interactive, stop_signal};
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::{Object, ObjectId};
 use davit_plan::objects::identity::{Ownership, is_singleton};
-use davit_plan::operation::{Apply, Consent};
+use davit_plan::operation::{Apply, Consent, JobResult};
 use davit_plan::state::{Catalog, History, Summary};
 use davit_plan::{ClusterState, Event, Identity, Plan, Refused, diff, gate};
 use tokio::runtime::Runtime;
@@ -144,6 +144,13 @@ impl<'a> Application<'a> {
         self.executor.execute(gate.approve(state, plan).await?, &state.catalog, data).await
     }
 
+    /// For a plan whose Jobs change no volume. It needs no turn, and is carried out in a dry run too.
+    pub(crate) async fn run_jobs(&self, state: &ClusterState, plan: &Plan) -> Result<Vec<JobResult>, Stop> {
+        let (mut gate, data) = (Gate::new(self.scope(), Consent::default()), LocalData::default());
+        self.cleaning_up(async { Ok(self.finish(&mut gate, state, plan, &data).await.map(drop)?) }).await?;
+        Ok(data.job_results.take())
+    }
+
     pub(crate) fn is_dry_run(&self) -> bool {
         self.described.borrow().is_some()
     }
@@ -175,11 +182,16 @@ impl<'a> Application<'a> {
         if self.is_dry_run() {
             return work.await;
         }
-        let (executor, signal) = (&self.executor, stop_signal().map_err(cannot_start)?);
         let work = async {
-            executor.lock(self.scope().identity.record_name()).await?;
+            self.executor.lock(self.scope().identity.record_name()).await?;
             work.await
         };
+        self.cleaning_up(work).await
+    }
+
+    /// Does `work`, and removes the pods that it leaves behind, also after Ctrl-C.
+    pub(crate) async fn cleaning_up(&self, work: impl Future<Output = Result<(), Stop>>) -> Result<(), Stop> {
+        let (executor, signal) = (&self.executor, stop_signal().map_err(cannot_start)?);
         let turn = async {
             let outcome = tokio::select! {
                 outcome = work => outcome,

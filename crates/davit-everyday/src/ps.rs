@@ -70,6 +70,7 @@ impl Running<'_> {
             }
             let pods = members.list.iter().flat_map(|member| member.replicas(mirror.all(POD))).map(|(_, pod)| pod);
             self.application.check_fullness(pods.filter(|pod| !view.lost_nodes.has(pod))).await;
+            self.application.warn_of_backups(&self.release, &members.state);
             Ok(rows)
         })
     }

@@ -11,6 +11,7 @@
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 pub mod affinity;
+pub mod backup;
 mod graph;
 pub mod helper;
 mod id;

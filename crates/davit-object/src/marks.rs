@@ -30,6 +30,8 @@ pub const K8IFY_REF: &str = "k8ify.ref-slug";
 pub const DATA_FOLDER: &str = "data";
 /// Where an init container that prepares a PersistentVolumeClaim mounts the whole of it.
 pub const CLAIM_ROOT: &str = "/davit-volume";
+/// The folder of a PersistentVolumeClaim that holds new data until that takes the place of the old.
+pub const STAGED_FOLDER: &str = ".davit-import";
 /// The storage driver looks for the key of an encrypted PersistentVolumeClaim under its name and this ending.
 pub const VOLUME_KEY_SUFFIX: &str = "-luks-key";
 
@@ -81,3 +83,6 @@ pub const FOLLOWS: &str = "follow-";
 pub const SECRET_WORD: &str = "DAVIT_SECRET_";
 /// The `successThreshold` of the probe that davit gives a server without a health check.
 pub const PORT_CHECKS: i64 = 3;
+/// The label, with the project's name, of the CronJobs, Jobs and pods that save or restore its data.
+/// As the annotation of a CronJob, it names the volume or service.
+pub const BACKUP: &str = "davit.dev/backup";

@@ -28,6 +28,11 @@ pub fn slug(git_ref: &str) -> Text {
     if cleaned == git_ref && cleaned.len() <= SLUG_LENGTH { cleaned } else { with_hash(&cleaned, git_ref, SLUG_LENGTH) }
 }
 
+/// The name of a project or an environment as the value of a label.
+pub fn label_value(name: &str) -> Text {
+    if is_label_value(name) { name.into() } else { slug(name) }
+}
+
 pub fn short_hash(bytes: impl AsRef<[u8]>) -> Text {
     hex(&Sha256::digest(bytes)[..HASH_LENGTH / 2])
 }

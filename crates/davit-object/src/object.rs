@@ -27,6 +27,8 @@ pub enum Owner {
     Network(Text),
     /// The program that this service's `converter` label names has printed it.
     Converter(Text),
+    /// `x-davit.backup` asks for it.
+    Backup,
     /// It was rendered from a block.
     Block,
     /// It was read from a file or a cluster.
@@ -48,6 +50,8 @@ pub enum Role {
     Claim,
     /// The key of an encrypted PersistentVolumeClaim, whose data is lost without it.
     VolumeKey,
+    /// A CronJob or a Job that saves or restores data. It is no part of a rollout.
+    Backup,
     Other,
 }
 

@@ -4,8 +4,8 @@
 
 use davit_document::{Node, Text};
 
-use crate::kinds::{HTTP_ROUTE, INGRESS, JOB, PERSISTENT_VOLUME_CLAIM, SECRET, WORKLOADS};
-use crate::marks::{HASH_OF, INSTANCE, K8IFY_SERVICE, MANAGED_BY, VOLUME_KEY_SUFFIX};
+use crate::kinds::{CRON_JOB, HTTP_ROUTE, INGRESS, JOB, PERSISTENT_VOLUME_CLAIM, SECRET, WORKLOADS};
+use crate::marks::{BACKUP, HASH_OF, INSTANCE, K8IFY_SERVICE, MANAGED_BY, VOLUME_KEY_SUFFIX};
 use crate::{Object, Owner, Role};
 
 impl Object {
@@ -23,6 +23,7 @@ impl From<Node> for Object {
 
 fn role(object: &Object) -> Role {
     match object.known_kind() {
+        Some(CRON_JOB | JOB) if object.label(BACKUP).is_some() => Role::Backup,
         Some(kind) if WORKLOADS.contains(&kind) => Role::Workload,
         Some(PERSISTENT_VOLUME_CLAIM) => Role::Claim,
         Some(INGRESS | HTTP_ROUTE) => Role::Route,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use davit_document::{Node, Span, Text};
 
+use crate::backup::Backup;
 use crate::{Object, ObjectId};
 
 /// For how long many clusters keep what a name has led to, or that it has led nowhere.
@@ -18,6 +19,8 @@ pub struct Release {
     pub services: Vec<Service>,
     /// Those that are mounted, sorted by name. A revision does not keep them.
     pub volumes: Vec<Volume>,
+    /// None without `x-davit.backup`. A revision does not keep this.
+    pub backup: Option<Backup>,
     /// The names of the services that are in no active profile.
     pub inactive: Vec<Text>,
     /// What was known of its images, in the form of a lock file. Null if nothing was.

@@ -78,7 +78,11 @@ impl<'a> Groups<'a> {
         }
         let grouped: BTreeSet<usize> =
             groups.values().flat_map(|group| group.objects.iter().copied().chain([group.workload])).collect();
-        let common = Vec::from_iter((0..release.objects.len()).filter(|position| !grouped.contains(position)));
+        // The backups name the claims and Secrets of all services.
+        let is_common = |(position, object): &(usize, &Object)| {
+            !grouped.contains(position) && (named.is_empty() || object.role != Role::Backup)
+        };
+        let common = Vec::from_iter(objects().filter(is_common).map(|(position, _)| position));
 
         refuse(named.iter().filter_map(|name| unknown_service(release, name)))?;
         let is_named =

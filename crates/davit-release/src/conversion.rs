@@ -39,7 +39,7 @@ pub fn convert(
         report.diagnostics.extend(checks.diagnostics.into_iter().filter(|message| message.severity == Severity::Error));
         // What has no image yet is said in other words, or is not part of this run. Volumes are filled later.
         report.retain_unprinted(|message| !matches!(message.code, Code::ImageNotPushed | Code::VolumeNotFilled));
-        report.retain_unprinted(|message| purpose != Purpose::OneOff || message.severity == Severity::Error);
+        report.retain_unprinted(|message| !purpose.shows_only_errors() || message.severity == Severity::Error);
         converted
     };
     let missing_images = images.missing.clone();

@@ -20,8 +20,22 @@ pub enum Purpose {
     Diff,
     /// Likewise, and only the names and claims of the result count.
     Import,
-    /// Likewise, and it asks no registry.
+    /// Likewise, but its errors are shown.
+    ListBackups,
+    /// Likewise, but it builds the services with volumes that have never run, since their images say who owns those.
+    Restore,
+    /// As `Import`, and it asks no registry.
     Names,
+}
+
+impl Purpose {
+    fn runs_services(self) -> bool {
+        matches!(self, Purpose::Up | Purpose::UpWithoutBuild | Purpose::OneOff | Purpose::Diff)
+    }
+
+    pub(crate) fn shows_only_errors(self) -> bool {
+        matches!(self, Purpose::OneOff | Purpose::ListBackups | Purpose::Restore)
+    }
 }
 
 pub struct Images<'a> {
@@ -62,6 +76,10 @@ impl<'a> Images<'a> {
     pub fn builds(&self) -> Builds<'a> {
         match self.purpose {
             Purpose::Up | Purpose::OneOff => self.builds_of_up(),
+            Purpose::Restore => Builds::of(self.file.project, |service| {
+                let name = &service.name.value;
+                self.is_open(name) && !service.mounts.is_empty() && !self.running.built.contains_key(name)
+            }),
             _ => Builds::of(self.file.project, |_| false),
         }
     }
@@ -118,7 +136,7 @@ impl<'a> Images<'a> {
                 images.built.insert(name.clone(), image.clone());
             }
             let message = match (earlier, self.purpose) {
-                _ if !self.chosen.contains(name.as_str()) || self.purpose == Purpose::Import => continue,
+                _ if !self.chosen.contains(name.as_str()) || !self.purpose.runs_services() => continue,
                 (Some(_), _) => {
                     Diagnostic::note(Code::NotBuilt, "nothing is built, so this service keeps the image that runs")
                 }

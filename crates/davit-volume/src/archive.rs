@@ -65,7 +65,12 @@ impl Export {
     }
 
     /// `count` is told the size of each chunk. Returns whether the files have kept their owners.
-    pub async fn read_from(&self, helper: &Helper<'_>, mut count: impl FnMut(usize)) -> Result<bool, Error> {
+    pub async fn read_from(
+        &self,
+        helper: &Helper<'_>,
+        is_live: bool,
+        mut count: impl FnMut(usize),
+    ) -> Result<bool, Error> {
         let (archive, path) = (self.archive.clone(), self.unfinished());
         let (sender, written) = consumed(move |input| {
             let mut input = Summed(input, Md5::new());
@@ -75,7 +80,8 @@ impl Export {
             count(bytes.len());
             sender.send(bytes).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
         };
-        let (said, has_target_failed) = (helper.run("export", &[], None, take).await, sender.is_closed());
+        let (said, has_target_failed) =
+            (helper.run(if is_live { "export-live" } else { "export" }, &[], None, take).await, sender.is_closed());
         drop(sender);
         let named = |error| match (error, self.archive.path()) {
             (davit_archive::Error::Stream(cause) | davit_archive::Error::File { cause, .. }, Some(path)) => {

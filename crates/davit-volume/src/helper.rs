@@ -2,7 +2,8 @@
 
 use davit_cluster::{Collection, Input, Interactive, Output};
 use davit_document::Text;
-use davit_object::helper::FILES;
+use davit_object::helper::{DATABASES, FILES};
+use davit_object::marks::STAGED_FOLDER;
 use futures::stream::LocalBoxStream;
 use md5::Md5;
 
@@ -11,8 +12,6 @@ use crate::pipe::has_sum;
 use crate::script::Script;
 
 const SCRIPT: &str = include_str!("helper.sh");
-/// Where the script keeps new data until the swap.
-const STAGED: &str = ".davit-import";
 /// Of what the script says on standard error.
 const SAID_BYTES: usize = 8 << 10;
 
@@ -59,7 +58,7 @@ impl Helper<'_> {
     }
 
     pub async fn staged_stamp(&self, mount_points: &[Text]) -> Result<Stamp, Error> {
-        self.stamp(STAGED, "any", mount_points).await
+        self.stamp(STAGED_FOLDER, "any", mount_points).await
     }
 
     async fn stamp(&self, folder: &str, known: &str, mount_points: &[Text]) -> Result<Stamp, Error> {
@@ -96,7 +95,7 @@ impl Helper<'_> {
         mut take: impl AsyncFnMut(bytes::Bytes) -> std::io::Result<()>,
     ) -> Result<String, Error> {
         let (arguments, mut said) = ([&[action, self.folder], arguments].concat(), Vec::new());
-        let text = [FILES, SCRIPT].concat();
+        let text = [FILES, if action == "export-live" { DATABASES } else { "" }, SCRIPT].concat();
         let script =
             Script { pod: &self.pod, container: self.container, start: &[], text: &text, arguments: &arguments };
         let take = async |output| match output {
@@ -108,7 +107,7 @@ impl Helper<'_> {
             }
         };
         let code = match action {
-            "export" | "uploaded" | "sums" => script.run_held(&self.pods, input, take).await?,
+            "export" | "export-live" | "uploaded" | "sums" => script.run_held(&self.pods, input, take).await?,
             _ => script.run(&self.pods, input, take).await?,
         };
         let said = String::from_utf8_lossy(&said).into_owned();

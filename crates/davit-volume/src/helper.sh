@@ -68,6 +68,20 @@ stamp)
 export)
   archive | summed
   cat /dev/shm/sum >&2 ;;
+# It also follows databases.sh. A file that is removed meanwhile is left out.
+export-live)
+  databases >/dev/shm/found
+  stamps </dev/shm/found >/dev/shm/before
+  [ ! -s /dev/shm/before ] || sleep 1
+  tar() {
+    command tar "$@" 2>/dev/shm/said && return
+    ! grep -v -e 'No such file' -e 'delayed from' -e 'socket ignored' /dev/shm/said >&2 && grep -q 'No such file' /dev/shm/said
+  }
+  archive | summed
+  changed=$(stamps </dev/shm/found | changed_since /dev/shm/before | sed "s|^[.]/$folder/||")
+  [ -z "$changed" ] || stop "These files are a database that changed while they were read, so the copy would not be sound. Leave out --live.
+$changed"
+  cat /dev/shm/sum >&2 ;;
 # OWNER, who gets the top folder unless the old one or the archive says otherwise.
 stage)
   discard .davit-import

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use davit_compose::Key;
 use davit_document::{Code, Map, Node, Report, Text, text};
+use davit_object::helper::script_container;
 use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
 use davit_object::marks::CLAIM_ROOT;
 use davit_object::{Role, quantity};
 use sha2::{Digest, Sha256};
 
-use super::helper::{FILL, Fill, helper, pull_policy, script_container};
+use super::helper::{FILL, Fill, helper, pull_policy};
 use super::inputs::PodInputs;
 use super::security::{self, User};
 use super::{docker_defaults, encryption, first_use, resources};

@@ -2,10 +2,11 @@
 
 use davit_compose::Key;
 use davit_document::{Code, Diagnostic, Map, Node, Report};
+use davit_object::helper::kubelet_escaped;
 use davit_object::names::is_image;
 
 use super::files::Files;
-use super::helper::{kubelet_escaped, pull_policy};
+use super::helper::pull_policy;
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
 use super::{docker_defaults, environment, health, hooks, image_hosts, mount_warnings, mounts, resources, security};

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use davit_compose::{Healthcheck, Key, Protocol};
 use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Span};
+use davit_object::helper::kubelet_escaped;
 use davit_object::marks::PORT_CHECKS;
 
-use super::helper::kubelet_escaped;
 use super::host_names::Rewriter;
 use crate::labels::{Labels, ServiceLabel as Label, Topic};
 use crate::plan::{ContainerType, Plan, Service};

@@ -1,10 +1,9 @@
 //! The small containers that davit adds to a pod.
 
 use davit_compose::Key;
-use davit_document::{Map, Node, Report, Text, text};
+use davit_document::{Map, Node, Report, Text};
 use davit_object::Object;
-use davit_object::helper::{container, resources_like, unprivileged, without_comments};
-use davit_object::names::{LABEL_LENGTH, legal_name};
+use davit_object::helper::{INSTALL_TOOLS, TOOLS, resources_like, script_container, unprivileged};
 
 use super::claims::whole_volume;
 use super::inputs::PodInputs;
@@ -16,8 +15,6 @@ use crate::plan::{Plan, Service};
 pub(super) const NOBODY: User = User { uid: 65534, gid: Some(65534) };
 pub(super) const FILL: &str = include_str!("fill.sh");
 const KEEPING_OWNERS: [&str; 4] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID"];
-pub(super) const TOOLS: &str = "/davit-tools";
-const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 
 /// No permissions but those of `user`. Without one, the cluster chooses.
 pub(super) fn security_context(user: Option<User>) -> Map {
@@ -100,15 +97,6 @@ pub(super) fn give_resources(workload: &mut Object) {
     }
 }
 
-/// The user's text reaches the script only as arguments, never as code.
-pub(super) fn script_container(purpose: &str, image: &str, script: &str, arguments: &[Text]) -> Map {
-    // A script must not use `${…}`, which Flux would take for one of its own variables.
-    let script = without_comments(script);
-    let name = legal_name(&text!("davit-{purpose}"), LABEL_LENGTH);
-    container(&name, image, vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
-        .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
-}
-
 /// Compose pulls only what is missing. Left to itself, Kubernetes would pull `latest` again at each restart.
 pub(super) fn pull_policy(service: &Service) -> Node {
     // Its tag is new to a node, unless it has been loaded there and is in no registry.
@@ -124,18 +112,6 @@ pub(super) fn pull_policy(service: &Service) -> Node {
         _ => "Always",
     };
     Node::from(policy).at(written.span)
-}
-
-/// The kubelet reads `$(NAME)` as a variable and `$$` as `$` in commands, arguments and `env` values.
-pub(super) fn kubelet_escaped(word: &str) -> Text {
-    let mut escaped = Text::with_capacity(word.len());
-    for (at, character) in word.char_indices() {
-        escaped.push(character);
-        if character == '$' && word[at + 1..].starts_with(['$', '(']) {
-            escaped.push('$');
-        }
-    }
-    escaped
 }
 
 pub(super) fn kubelet_unescaped(word: &str) -> Text {

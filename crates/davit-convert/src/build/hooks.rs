@@ -2,9 +2,9 @@
 
 use davit_compose::Key;
 use davit_document::{Located, Map, Node, Report, Text, shell_word, text};
+use davit_object::helper::kubelet_escaped;
 use davit_object::names::{LABEL_LENGTH, legal_name};
 
-use super::helper::kubelet_escaped;
 use super::host_names::Rewriter;
 use super::security::run_as;
 use crate::plan::{ContainerType, Service};

@@ -4,6 +4,7 @@
 //! dependencies first. A Job's name is a hash that covers the names of its snapshots and of the Jobs that it waits
 //! for, so it can be worked out only then.
 
+mod backup;
 mod bound_files;
 mod claims;
 mod connections;
@@ -52,8 +53,11 @@ use std::ops::Range;
 
 use davit_document::{Disk, Report};
 use davit_object::ObjectId;
+use davit_object::backup::Backup;
 use davit_pods::Freezer;
 
+#[cfg(test)]
+pub(crate) use self::backup::KEYS as BACKUP_KEYS;
 pub(crate) use self::connections::Connections;
 use self::files::Files;
 use self::fill_job::FillJobs;
@@ -76,6 +80,7 @@ pub(crate) struct Built {
     /// By pod.
     pub(crate) connections: Vec<Connections>,
     pub(crate) freezer: Freezer,
+    pub(crate) backup: Option<Backup>,
 }
 
 pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
@@ -88,7 +93,12 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     network::check_port_clashes(plan, drafts.iter().map(|draft| &draft.connections), report);
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
-    let so_far = drafts.iter().flat_map(|draft| &draft.objects).chain(&declared);
+    let backup = backup::describe(plan, &drafts, report);
+    let so_far = drafts
+        .iter()
+        .flat_map(|draft| &draft.objects)
+        .chain(&declared)
+        .chain(backup.iter().map(|backup| &backup.secret));
     let freezer = Freezer::new(so_far, plan.freeze(), plan.options.has_external_secrets, plan.options.salt.as_deref());
     let (mut objects, mut finished, mut made) = (Objects::default(), HashMap::new(), Vec::new());
     let (mut fill_jobs, mut connections) = (FillJobs::default(), vec![Connections::default(); plan.pods.len()]);
@@ -114,11 +124,12 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let others = Vec::from_iter(converted.chain(declared));
     let policies = policies::all(plan, &open_ports, &others, report);
     let content = uploads::content_objects(plan, disk, report);
-    [content, policies, others].into_iter().flatten().for_each(|object| objects.add(object, report));
+    let saving = backup.iter().flat_map(|backup| backup::objects(plan, backup, objects.as_slice())).collect();
+    [content, policies, saving, others].into_iter().flatten().for_each(|object| objects.add(object, report));
 
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();
-    Built { objects, workloads, positions, connections, freezer }
+    Built { objects, workloads, positions, connections, freezer, backup }
 }
 
 /// What each pod connects to.

@@ -33,6 +33,8 @@ pub(super) struct PodDraft {
     pub(super) patches: Vec<Patch>,
     /// Whether its Services lead to pods that are not ready.
     pub(super) lists_unready: bool,
+    /// Whether davit's own containers have to do without root.
+    pub(super) is_rootless: bool,
     pub(super) connections: Connections,
     pub(super) open_ports: OpenPorts,
 }
@@ -123,6 +125,7 @@ pub(super) fn draft(
         volumes,
         patches,
         lists_unready,
+        is_rootless,
         connections,
         open_ports,
     }

@@ -43,13 +43,15 @@ fn label(plan: &Plan, network: &str) -> (Text, Text) {
     (key, external.map_or(plan.naming.group(false), |_| EXTERNAL).into())
 }
 
+/// The labels with which another pod gets on the networks of this one.
+pub(super) fn joining_labels(plan: &Plan, pod: usize) -> Map {
+    plan.services_of(pod).flat_map(|service| networks_of(service.compose)).map(|network| label(plan, network)).collect()
+}
+
 /// The labels by which other projects know a pod on their networks.
 pub(super) fn external_labels(plan: &Plan, pod: usize) -> Map {
-    let networks = plan.services_of(pod).flat_map(|service| networks_of(service.compose));
-    let labels = networks
-        .filter(|_| plan.settings.network_policies && plan.options.trust.is_none())
-        .map(|network| label(plan, network));
-    labels.filter(|(_, value)| value == EXTERNAL).collect()
+    let is_wanted = plan.settings.network_policies && plan.options.trust.is_none();
+    joining_labels(plan, pod).into_iter().filter(|(_, value)| is_wanted && value.text() == EXTERNAL).collect()
 }
 
 /// `open_ports` are by pod. `others` are the objects of blocks and converters.

@@ -4,11 +4,12 @@
 
 use davit_document::{Map, Node, Report, Span, Text, text};
 use davit_object::Role;
+use davit_object::helper::{TOOLS, kubelet_escaped};
 use davit_object::marks::SECRET_WORD;
 
 use super::environment::{secret, secret_key};
 use super::files::is_hashed;
-use super::helper::{TOOLS, kubelet_escaped, kubelet_unescaped, lend_tools};
+use super::helper::{kubelet_unescaped, lend_tools};
 use super::inputs::PodInputs;
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service};

@@ -66,6 +66,7 @@ labels! {
         BindSize: Bind, ["bind.TARGET.size"], Size, "As the volume label `size`, for a bind mount that becomes a PersistentVolumeClaim.";
         BindShared: Bind, ["bind.TARGET.shared"], FlagOr("node"), "As the volume label `shared`, for such a bind mount.";
         BindStorageClass: Bind, ["bind.TARGET.storageClass"], Name, "As the volume label `storageClass`, for such a bind mount.";
+        BindBackup: Bind, ["bind.TARGET.backup"], FlagOr("dump"), "As the volume label `backup`, for such a bind mount.";
         BindName: Bind, ["bind.TARGET.name"], Name, "The name of that PersistentVolumeClaim, in place of one from its path. Changing it starts on an empty volume.";
         BindFreeze: Bind, ["bind.TARGET.freeze"], Flag, "`false` keeps a carried bind mount from being frozen, so that running pods see changes.";
         BindTarget: Bind, ["bind.TARGET"], BIND, "What the bind mount at the path `TARGET` becomes.";
@@ -74,6 +75,10 @@ labels! {
         VolumesStorageClass: Volumes, ["volumes.storageClass"], Name, "The `storageClass` of each of its volumes that has none.";
         VolumesEphemeral: Volumes, ["volumes.ephemeral"], Flag, "Mounts an emptyDir in place of each of its volumes and binds.";
         Scratch: Volumes, ["scratch"], Text, "Paths, separated by commas, at which an anonymous volume or an image's `VOLUME` stays an emptyDir.";
+        BackupDump: General, ["backup.dump"], Text, "A line of shell that prints its data for a backup. It runs in a container of its own, with the service's image, variables and volumes.";
+        BackupRestore: General, ["backup.restore"], Text, "A line of shell that reads that dump from standard input, and brings the data back.";
+        BackupStartsService: General, ["backup.startsService"], Flag, "Whether a copy of the service runs while `backup.restore` does. By default it does if that command names the service as a host.";
+        BackupDatabase: General, ["backup.database"], Choice(&["postgres", "mysql", "mongodb", "redis", "none"]), "The database that it runs, where the name of its image does not say so. `mysql` includes MariaDB, and `redis` Valkey.";
         ClaimOrder: General, ["claimOrder"], Text, "Its volumes, separated by commas, in the order of the `volumeClaimTemplates` of a live StatefulSet.";
         PartOrder: General, ["partOrder"], Text, "Its parts, separated by commas, in the order of the containers of a live pod.";
         FillFromImage: General, ["fillFromImage"], Flag, "Fills each of its named and anonymous volumes, while empty, with what the image has at that path.";
@@ -142,6 +147,7 @@ labels! {
         Shared: General, ["shared"], FlagOr("node"), "One PVC that several services and replicas may mount. It is ReadWriteMany, or with `node` ReadWriteOnce, and the pods keep to one node.";
         Singleton: General, ["singleton"], Flag, "One PVC for all refs. The services that mount it must be singletons too.";
         StorageClass: General, ["storageClass"], Name, "The PVC's storage class. The default is `x-davit.storageClass`, or else the cluster's default class.";
+        Backup: General, ["backup"], FlagOr("dump"), "`false` leaves it out of backups and restores. With `dump`, only the dump of its service is saved, and none of its files.";
         SubPath: General, ["subPath"], Flag, "`false` mounts the root of the PVC in place of its folder `data`.";
         FillFromImage: General, ["fillFromImage"], Flag, "Fills it, while empty, with what the image has at the mount's path. That is the default, and happens once, but for `--no-auto`.";
     }

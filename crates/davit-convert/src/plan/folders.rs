@@ -138,6 +138,7 @@ fn volume(
         for (own, of_bind) in [
             (VolumeLabel::Size, Label::BindSize),
             (VolumeLabel::Shared, Label::BindShared),
+            (VolumeLabel::Backup, Label::BindBackup),
             (VolumeLabel::StorageClass, Label::BindStorageClass),
         ] {
             labels.fill(own, bind.service.labels.get((of_bind, bind.mount.target.as_str())));

@@ -49,7 +49,7 @@ pub(crate) struct Plan<'a> {
     /// The services whose objects a program makes. They are not among `services`.
     pub(crate) converted: Vec<Service<'a>>,
     /// With `--auto`, the services that are in no active profile. They have neither mounts nor pods.
-    inactive: Vec<Service<'a>>,
+    pub(crate) inactive: Vec<Service<'a>>,
     pub(crate) decisions: Decisions,
     pub(crate) pods: Vec<Pod>,
     pub(crate) node_groups: Vec<NodeGroup>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use davit_compose::{Key, MountSource};
-use davit_document::{Code, Diagnostic, Report, Severity, Span, Text};
+use davit_document::{Code, Diagnostic, Report, Severity, Span, Text, limits, text};
 use davit_object::marks::DATA_FOLDER;
 use davit_object::names::{is_dns_name, legal_name};
 use davit_object::release::{Bind, Origin};
@@ -92,6 +92,18 @@ impl Volume {
 
     pub(crate) fn is_file(&self) -> bool {
         self.bind().is_some_and(|bind| bind.is_file)
+    }
+
+    /// Its claim, or one for each replica. None if nothing mounts it.
+    pub(crate) fn claims(&self, plan: &Plan) -> Vec<Text> {
+        let Some(parent) = plan.uses(self).next().map(|(service, _)| plan.parent(service.pod)) else {
+            return Vec::new();
+        };
+        let of_replica = |ordinal| text!("{}-{}-{ordinal}", self.identity.base_name, parent.identity.name);
+        match self.is_template_of(&plan.pods[parent.pod]) {
+            true => (0..parent.replicas().clamp(1, limits::REPLICAS.into())).map(of_replica).collect(),
+            false => vec![self.identity.name.clone()],
+        }
     }
 
     /// Whether each replica of this pod has a claim of its own.

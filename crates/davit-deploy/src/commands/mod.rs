@@ -1,5 +1,6 @@
 //! Each command: what it reads, and which planner it calls.
 
+mod backup;
 mod down;
 mod lifecycle;
 mod up;

@@ -1,8 +1,10 @@
 //! `volumes list`, `export` and `import`.
 
 use davit_archive::Survey;
+use davit_document::Text;
 use davit_object::Release;
 use davit_object::names::hex;
+use davit_object::release::Volume;
 use davit_plan::ClusterState;
 use davit_plan::operation::Consent;
 use davit_plan::planner::volumes::{self as planner, Volumes};
@@ -32,11 +34,12 @@ impl Application<'_> {
         Ok(rows)
     }
 
-    /// `index` chooses a replica, counted from 1.
+    /// `index` chooses a replica, counted from 1. With `is_live`, nothing stops.
     pub fn export(
         &self,
         release: &Release,
         (name, index): (&str, Option<usize>),
+        is_live: bool,
         archive: Archive,
         helper_image: &str,
     ) -> Result<(), Stop> {
@@ -44,7 +47,8 @@ impl Application<'_> {
         let work = async {
             let (state, mut data) = (scope.with_lost_nodes(scope.read_running().await?).await, LocalData::default());
             data.export = Some(Export::begin(archive).map_err(|error| of_volume(name, error))?);
-            let plan = |state: &ClusterState| Volumes { identity, release, state, helper_image }.export(name, index);
+            let plan =
+                |state: &ClusterState| Volumes { identity, release, state, helper_image }.export(name, index, is_live);
             Ok(self.plan_and_run(state, Consent::default(), &data, plan).await?)
         };
         self.block_on(async {
@@ -91,10 +95,15 @@ async fn survey(volumes: &Volumes<'_>, import: &Import) -> Result<(planner::Impo
     let content = volume.into_iter().fold(import.content.clone(), Content::for_volume);
     let bytes = if content.is_repeatable { Some(content.survey(false).await?.bytes) } else { None };
     let bound = volume.and_then(|volume| Some((volume, volume.bind()?)));
-    let fingerprint = match bound.filter(|(_, bind)| bind.is_in_project) {
-        Some((volume, bind)) => read_folder(volume, bind).await.fingerprint,
-        None => hex(&Survey::default().fingerprint),
-    };
+    let fingerprint = fingerprint(volume).await;
     let is_own_folder = bound.is_some_and(|(_, bind)| content.folder.as_ref() == Some(&bind.path));
     Ok((planner::Import { claims, bytes, fingerprint, is_own_folder }, content))
+}
+
+/// Of the folder that a volume is bound to, if that lies in the project.
+pub(super) async fn fingerprint(volume: Option<&Volume>) -> Text {
+    match volume.and_then(|volume| Some((volume, volume.bind().filter(|bind| bind.is_in_project)?))) {
+        Some((volume, bind)) => read_folder(volume, bind).await.fingerprint,
+        None => hex(&Survey::default().fingerprint),
+    }
 }

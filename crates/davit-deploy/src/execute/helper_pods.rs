@@ -102,6 +102,10 @@ impl Executor<'_> {
             self.start_helper(&claim, &image).await?;
             self.stop_helper(&claim.name).await
         };
+        for name in self.scratch_jobs.take() {
+            // Kubernetes or the next run removes it otherwise.
+            drop(self.remove_job(&name, Cascade::Foreground).await);
+        }
         for name in self.trial_pods.take() {
             // The next run deletes it otherwise.
             drop(self.delete_pod(&name, Cascade::Background).await);

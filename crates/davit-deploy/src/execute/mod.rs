@@ -1,6 +1,7 @@
 //! Carries out plans. No other part of a command has a connection that can write.
 
 mod apply;
+mod backup_jobs;
 mod checks;
 mod delete;
 mod helper_pods;
@@ -22,7 +23,7 @@ use davit_document::{Code, Diagnostic, Map, Text};
 use davit_object::kinds::{NAMESPACE, POD};
 use davit_object::{Object, ObjectId, Role};
 use davit_plan::objects::managed_fields::MANAGER;
-use davit_plan::operation::{Stages, Task};
+use davit_plan::operation::{JobResult, Stages, Task};
 use davit_plan::state::{Catalog, Inspected, PodFolder};
 use davit_plan::{Identity, Operation, Plan, refuse};
 use davit_volume::{Content, Export};
@@ -42,6 +43,7 @@ pub(crate) struct Executor<'a> {
     open_claims: RefCell<HashMap<Text, OpenClaim>>,
     paused: RefCell<HashMap<ObjectId, Object>>,
     trial_pods: RefCell<Vec<Text>>,
+    scratch_jobs: RefCell<Vec<Text>>,
 }
 
 /// The data on this machine that a plan's operations refer to.
@@ -52,6 +54,7 @@ pub(crate) struct LocalData {
     /// What an inspection has found.
     pub(crate) inspected: RefCell<Inspected>,
     pod_folders: RefCell<HashMap<PodFolder, Content>>,
+    pub(crate) job_results: RefCell<Vec<JobResult>>,
 }
 
 pub(crate) enum Failure {
@@ -107,6 +110,7 @@ impl<'a> Executor<'a> {
             open_claims: RefCell::default(),
             paused: RefCell::default(),
             trial_pods: RefCell::default(),
+            scratch_jobs: RefCell::default(),
         })
     }
 
@@ -239,7 +243,8 @@ impl Run<'_> {
                 self.stage(claim, source, stamp_ignores.as_deref()).await?
             }
             Operation::Swap { claim, replaces, record } => self.swap(claim, replaces, record.as_ref()).await?,
-            Operation::Export(claim) => self.export(claim).await?,
+            Operation::Export { claim, is_live } => self.export(claim, *is_live).await?,
+            Operation::RunBackupJob(job) => self.run_backup_job(job).await?,
             Operation::StopHelper(claim) => executor.stop_helper(claim).await?,
             Operation::InspectPod(folder) => self.inspect_pod(folder).await?,
 

@@ -7,6 +7,7 @@ use davit_changes::Cascade;
 use davit_cluster::{Error, Mirror};
 use davit_document::{Code, Diagnostic, Map, Node, Span, Text};
 use davit_object::Object;
+use davit_object::helper::outside_mesh;
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD};
 use davit_plan::explain_forbidden;
 use davit_plan::health::{
@@ -32,17 +33,12 @@ fn is_about_security(error: &Error) -> bool {
 }
 
 impl Executor<'_> {
-    /// With resources that the namespace allows, and without the proxy of a service mesh, which would never end.
+    /// With resources that the namespace allows.
     pub(super) async fn try_pod(&self, metadata: &Map, spec: &Map) -> Result<Object, Error> {
-        let (mut metadata, mut spec, limits) = (metadata.clone(), spec.clone(), self.scope.read_limits().await);
+        let (metadata, mut spec, limits) =
+            (outside_mesh(metadata.clone()), spec.clone(), self.scope.read_limits().await);
         let containers = spec.get_mut("containers").into_iter().flat_map(Node::items_mut);
         containers.for_each(|container| limits.limits(&self.scope.identity).fit(container));
-        metadata.branch("labels").set("sidecar.istio.io/inject", "false");
-        metadata.branch("labels").set("kuma.io/sidecar-injection", "disabled");
-        metadata.set(
-            "annotations",
-            Map::of("linkerd.io/inject", "disabled").with("consul.hashicorp.com/connect-inject", "false"),
-        );
         self.usual(POD).create(metadata, Map::of("spec", spec)).await
     }
 

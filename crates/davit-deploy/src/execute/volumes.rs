@@ -101,6 +101,7 @@ impl Run<'_> {
         let volume = open.claim.volume.as_ref();
         let content = match source {
             Source::Folder { .. } => volume.and_then(|volume| Some(Content::of_bind(volume, volume.bind()?))),
+            Source::Backup { bytes, is_database } => return self.stage_room(claim, *bytes, *is_database).await,
             Source::Import { position, .. } => self.data.imports.get(*position).cloned(),
             Source::Pod { folder, .. } => self.data.pod_folders.borrow().get(folder).cloned(),
         };
@@ -139,6 +140,15 @@ impl Run<'_> {
             self.executor.note(claim, |open| open.stamp = Some(stamp));
         }
         Ok(())
+    }
+
+    async fn stage_room(&self, claim: &str, bytes: u64, is_database: bool) -> Result<(), Stop> {
+        let (helper, open) = self.executor.helper(claim)?;
+        let present = if is_database { helper.used_bytes().await.map_err(|error| open.failure(error))? } else { 0 };
+        self.make_room(claim, bytes, bytes.max(present)).await?;
+        self.executor.note(claim, |open| open.work = Work::Staging);
+        let owner = open.claim.volume.as_ref().and_then(|volume| volume.owner).unwrap_or_default();
+        helper.stage(&Content::new(true, |_| Ok(())), owner, async |_| true).await.map_err(|error| open.failure(error))
     }
 
     /// Grows the claim for `total` bytes of data, and waits until `remaining` of them fit. Returns its size.
@@ -217,7 +227,7 @@ impl Run<'_> {
         }
     }
 
-    pub(super) async fn export(&self, claim: &Text) -> Result<(), Stop> {
+    pub(super) async fn export(&self, claim: &Text, is_live: bool) -> Result<(), Stop> {
         let (helper, open) = self.executor.helper(claim)?;
         let export =
             self.data.export.as_ref().ok_or_else(|| open.failure(Error::Script("the plan names no archive".into())))?;
@@ -227,9 +237,9 @@ impl Run<'_> {
             progress.add(bytes);
         };
         let has_owners =
-            tokio::join!(estimate, export.read_from(&helper, count)).1.map_err(|error| open.failure(error))?;
+            tokio::join!(estimate, export.read_from(&helper, is_live, count)).1.map_err(|error| open.failure(error))?;
         // Something else may have started a writer, as Argo CD does.
-        let writers = ClaimUsers { claims: vec![claim.clone()], with_readers: false };
+        let writers = ClaimUsers { claims: Vec::from_iter((!is_live).then(|| claim.clone())), with_readers: false };
         refuse(writers.pods(&self.scope.read_kinds([POD]).await?).map(ClaimUsers::in_the_way))?;
         export.finish().map_err(|error| open.failure(error))?;
         progress.show(true);

@@ -1,9 +1,16 @@
 //! The containers and pods of the helper image. All that davit adds or runs for itself is built from these.
 
-use davit_document::{Map, Node};
+use davit_document::{Map, Node, Text, text};
+
+use crate::names::{LABEL_LENGTH, legal_name};
 
 /// The shell functions with which each script that works on a PVC's data starts.
 pub const FILES: &str = include_str!("files.sh");
+/// The shell functions that tell whether a copy of files in use is sound.
+pub const DATABASES: &str = include_str!("databases.sh");
+/// Where a container of another image finds the helper image's programs, and the command that puts them there.
+pub const TOOLS: &str = "/davit-tools";
+pub const INSTALL_TOOLS: &str = "cp /bin/busybox /davit-tools/ && /davit-tools/busybox --install -s /davit-tools";
 pub const NOBODY: i64 = 65534;
 
 /// What a container has to do. A namespace with a quota refuses one that does not say how much it needs.
@@ -40,6 +47,27 @@ pub fn without_comments(script: &str) -> String {
 
 pub fn container(name: &str, image: &str, command: impl Into<Node>) -> Map {
     Map::of("name", name).with("image", image).with("imagePullPolicy", "IfNotPresent").with("command", command)
+}
+
+/// The user's text reaches the script only as arguments, never as code.
+pub fn script_container(purpose: &str, image: &str, script: &str, arguments: &[Text]) -> Map {
+    // A script must not use `${…}`, which Flux would take for one of its own variables.
+    let script = without_comments(script);
+    let name = legal_name(&text!("davit-{purpose}"), LABEL_LENGTH);
+    container(&name, image, vec!["sh", "-c", &kubelet_escaped(&script), "sh"])
+        .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
+}
+
+/// The kubelet reads `$(NAME)` as a variable and `$$` as `$` in commands, arguments and `env` values.
+pub fn kubelet_escaped(word: &str) -> Text {
+    let mut escaped = Text::with_capacity(word.len());
+    for (at, character) in word.char_indices() {
+        escaped.push(character);
+        if character == '$' && word[at + 1..].starts_with(['$', '(']) {
+            escaped.push('$');
+        }
+    }
+    escaped
 }
 
 /// A container's `securityContext` with no permissions but those of its user. Without one, the cluster chooses.
@@ -105,4 +133,14 @@ pub fn pod(container: Map, claims: &[(&str, Option<&str>)]) -> Map {
         .with("restartPolicy", "Never")
         .with("automountServiceAccountToken", false)
         .with_any("volumes", Node::list(volumes))
+}
+
+/// The `metadata` of a pod that gets no proxy of a service mesh, since that would never end.
+pub fn outside_mesh(mut metadata: Map) -> Map {
+    metadata.branch("labels").set("sidecar.istio.io/inject", "false");
+    metadata.branch("labels").set("kuma.io/sidecar-injection", "disabled");
+    metadata.with(
+        "annotations",
+        Map::of("linkerd.io/inject", "disabled").with("consul.hashicorp.com/connect-inject", "false"),
+    )
 }

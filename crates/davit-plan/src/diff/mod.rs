@@ -130,6 +130,7 @@ impl Diff<'_> {
                 };
                 format!("the content of {folder}{condition}")
             }
+            Source::Backup { .. } => "the data of the backup".into(),
             Source::Import { .. } => "the imported data".into(),
             Source::Pod { folder, .. } => {
                 format!("what `{}` has in `{}`, if it has written anything", folder.container, folder.path)

@@ -187,7 +187,8 @@ impl Gate<'_> {
             | Operation::InspectVolume { .. }
             | Operation::RequireEmpty(_)
             | Operation::Stage { .. }
-            | Operation::Export(_)
+            | Operation::Export { .. }
+            | Operation::RunBackupJob(_)
             | Operation::StopHelper(_)
             | Operation::InspectPod(_)
             | Operation::RecordRevision(_)

@@ -1,5 +1,6 @@
 //! What is ready, and why the rest is not.
 
+pub mod backups;
 pub mod fullness;
 mod index;
 mod problem;

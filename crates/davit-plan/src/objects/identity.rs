@@ -6,7 +6,7 @@ use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, SECRET};
 use davit_object::marks::{
     ENVIRONMENT, HOME_NAMESPACE, K8IFY_REF, K8IFY_SERVICE, K8IFY_VOLUME, MANAGED_BY, PROJECT, REF, SERVICE, SINGLETON,
 };
-use davit_object::names::{LABEL_LENGTH, is_dns_label, is_label_value, legal_name, slug};
+use davit_object::names::{LABEL_LENGTH, is_dns_label, label_value, legal_name, slug};
 use davit_object::{Object, Owner};
 use davit_pods::marks::SNAPSHOT_OF;
 
@@ -45,7 +45,7 @@ impl Identity {
     pub fn new(project: &str, git_ref: Option<&str>, k8ify_slug: Text, environment: Option<&str>) -> Self {
         Identity {
             namespace: Text::default(),
-            project: if is_label_value(project) { project.into() } else { slug(project) },
+            project: label_value(project),
             slug: git_ref.map(slug),
             k8ify_slug,
             environment: environment.unwrap_or_default().into(),

@@ -68,6 +68,21 @@ impl<'a> NamespaceLimits<'a> {
         self.ranges.iter().filter_map(move |range| amount(range.dig(&[key, resource])))
     }
 
+    /// For pods that start later, when it is not known how much of a quota is used.
+    pub(crate) fn at_any_time(mut self) -> Self {
+        self.quotas.iter_mut().for_each(|quota| quota.used = quota.hard * 0.75);
+        self
+    }
+
+    /// For the `spec` of one of davit's own pods.
+    pub fn fit_pod(&self, spec: Option<&mut Node>) {
+        let lists = spec
+            .into_iter()
+            .flat_map(Node::entries_mut)
+            .filter(|(key, _)| matches!(*key, "containers" | "initContainers"));
+        lists.flat_map(|(_, containers)| containers.items_mut()).for_each(|container| self.fit(container));
+    }
+
     /// Brings the resources of one of davit's own containers within the rules. It leaves half of a quota's room to others.
     pub fn fit(&self, container: &mut Node) {
         for (resource, needed, units) in RESOURCES {

@@ -1,5 +1,6 @@
 //! Each thing that davit can do to a cluster or a registry, and a plan made of them.
 
+mod backup_job;
 mod plan;
 mod trial;
 mod volume_claim;
@@ -8,6 +9,7 @@ use davit_changes::{Cascade, Phase, Transfer};
 use davit_document::{Map, Text};
 use davit_object::{Object, ObjectId};
 
+pub use self::backup_job::{BackupJob, JobResult, Work, last_words};
 pub use self::plan::{CachedName, Consent, Duty, Plan, Question, Risk, Rollout, RolloutGroup, Stages, Task, Waiting};
 pub use self::trial::{Disk, Trial};
 pub use self::volume_claim::{ClaimUsers, VolumeClaim};
@@ -101,14 +103,19 @@ pub enum Operation {
         replaces: Replaces,
         record: Option<UploadRecord>,
     },
-    /// Its archive gets its name only if no writer has started on the claim in the meantime.
-    Export(Text),
+    /// Its archive gets its name only if no writer has started in the meantime or, where writers run on, no database has changed.
+    Export {
+        claim: Text,
+        is_live: bool,
+    },
     /// Removes what is left of staged and replaced data, and then the pod.
     StopHelper(Text),
     /// Copies what a container has written to this machine.
     InspectPod(PodFolder),
 
-    /// Applies these Secrets in their order.
+    /// Fails unless it succeeds. One that restores writes only beside the data of claims that a `Stage` has prepared.
+    RunBackupJob(Box<BackupJob>),
+    /// Applies these in their order.
     RecordRevision(Vec<Object>),
     DeleteRevision(Object),
     /// A ref lets other runs get at the singletons again.
@@ -143,6 +150,11 @@ pub enum Source {
     Pod {
         folder: PodFolder,
         bytes: u64,
+    },
+    /// Only room, which a later Job fills. A database may take as much of it as the present one does.
+    Backup {
+        bytes: u64,
+        is_database: bool,
     },
 }
 
@@ -190,7 +202,7 @@ impl Source {
     /// None for a stream.
     pub fn bytes(&self) -> Option<u64> {
         match self {
-            Source::Folder { bytes, .. } | Source::Pod { bytes, .. } => Some(*bytes),
+            Source::Folder { bytes, .. } | Source::Pod { bytes, .. } | Source::Backup { bytes, .. } => Some(*bytes),
             Source::Import { bytes, .. } => *bytes,
         }
     }

@@ -10,7 +10,7 @@ use davit_object::marks::{CLAIM_ROOT, DATA_FOLDER, ENVIRONMENT, MOUNTED_BY, SAME
 use davit_object::names::short_hash;
 use davit_object::release::Volume;
 
-use crate::objects::claims::{claims_of_replica, is_unbound, named_claims, volume_name};
+use crate::objects::claims::{claims_of_replica, is_shared_across_nodes, is_unbound, named_claims, volume_name};
 use crate::objects::identity::is_singleton;
 use crate::objects::placement::{claims_of_group, node_group};
 use crate::objects::status::has_ended;
@@ -152,8 +152,17 @@ impl VolumeClaim {
             (user.pod_context(), helper::unprivileged(id, user.group)),
         ];
         let container = helper::container(Self::CONTAINER, image, vec!["sh", "-c", IDLE]);
-        let neighbours = self.neighbours(identity, now).into_iter().map(|claim| (claim, None));
+        // A new claim must get its storage where one node can mount them all.
+        let is_new = now.claim(identity, &self.name).is_none_or(is_unbound);
+        let neighbours = self.others(identity, now).into_iter().filter(|_| is_new).map(|claim| (claim.name(), None));
         let claims = Vec::from_iter([(self.name.as_str(), Some(CLAIM_ROOT))].into_iter().chain(neighbours));
+        // A restore mounts all of a service's disks at once.
+        let beside = Vec::from_iter(
+            self.others(identity, now).into_iter().filter(|claim| !is_shared_across_nodes(claim)).map(Object::name),
+        );
+        let on_node = now
+            .affinity_to_users(|claim| claim == self.name)
+            .or_else(|| now.affinity_to_users(|claim| beside.contains(&claim)));
         let as_service = || {
             let keys = ["nodeAffinity", "podAffinity"].into_iter();
             keys.fold(Map::new(), |map, key| map.with(key, service.dig(&["affinity", key]).clone()))
@@ -162,7 +171,7 @@ impl VolumeClaim {
             helper::pod(container.clone().with("securityContext", of_container), &claims)
                 .with("terminationGracePeriodSeconds", 60_i64)
                 .with_any("securityContext", of_pod)
-                .with_any("affinity", now.affinity_to_users(|claim| claim == self.name).unwrap_or_else(as_service))
+                .with_any("affinity", on_node.clone().unwrap_or_else(as_service))
                 .with("nodeSelector", service.get("nodeSelector").clone())
                 .with("tolerations", service.get("tolerations").clone())
                 .with("imagePullSecrets", service.get("imagePullSecrets").clone())
@@ -175,19 +184,15 @@ impl VolumeClaim {
         )
     }
 
-    /// The other claims of the same pod or group that have storage. A new claim must get its own where one node can mount them all.
-    fn neighbours<'s>(&self, identity: &Identity, now: &'s ClusterState) -> Vec<&'s str> {
-        let is_new = now.claim(identity, &self.name).is_none_or(is_unbound);
-        let Some(workload) = self.workload.as_ref().filter(|_| is_new) else { return Vec::new() };
+    /// The other claims of the same pod or group that have storage.
+    fn others<'s>(&self, identity: &Identity, now: &'s ClusterState) -> Vec<&'s Object> {
+        let Some(workload) = &self.workload else { return Vec::new() };
         let ordinal = self.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok()).unwrap_or(0);
         let of_pod =
             claims_of_replica(workload, ordinal).map(|(_, name)| name).chain(named_claims(workload).map(Text::from));
         let names = BTreeSet::from_iter(of_pod.chain(self.of_group.iter().cloned()).filter(|name| *name != self.name));
         let claims = names.iter().filter_map(|name| now.claim(identity, name));
-        claims
-            .filter(|claim| claim.status().get("phase").text() == "Bound" && !claim.is_deleted())
-            .map(Object::name)
-            .collect()
+        claims.filter(|claim| claim.status().get("phase").text() == "Bound" && !claim.is_deleted()).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! One function for each command, from what is wanted and what is there to a [`Plan`](crate::Plan).
 
+pub mod backup;
 mod down;
 mod expected_claims;
 pub mod lifecycle;

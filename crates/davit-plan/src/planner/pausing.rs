@@ -4,7 +4,7 @@ use davit_changes::Cascade;
 use davit_document::{Diagnostic, Text};
 use davit_object::kinds::{JOB, POD};
 use davit_object::release::{Condition, Service};
-use davit_object::{Object, ObjectId, Release};
+use davit_object::{Object, ObjectId, Release, Role};
 
 use super::names::note_cached_names;
 use crate::objects::claims::{is_unbound, volume_name};
@@ -97,5 +97,8 @@ pub(super) fn after_killed_run(identity: &Identity, state: &ClusterState) -> Vec
             None => vec![Operation::delete(helper.filter(|pod| !pod.is_deleted())?, Cascade::Foreground)],
         }))
     };
-    state.claims().all().filter_map(task).collect()
+    // It would go on writing beside the data.
+    let restores = state.all(JOB).filter(|job| job.role == Role::Backup && identity.controls(job));
+    let restores = restores.map(|job| Task::from(Operation::delete(job, Cascade::Foreground)));
+    restores.chain(state.claims().all().filter_map(task)).collect()
 }

@@ -16,7 +16,7 @@ use super::pausing::{Pause, after_killed_run, starting};
 use crate::objects::scale;
 use crate::objects::secrets::Secrets;
 use crate::objects::upload_record::UploadRecord;
-use crate::operation::{ClaimUsers, Replaces, Source, VolumeClaim};
+use crate::operation::{ClaimUsers, Replaces, Source, Task, VolumeClaim};
 use crate::state::not_running;
 use crate::{ClusterState, Event, Identity, Operation, Plan, Refused};
 
@@ -69,22 +69,35 @@ impl Volumes<'_> {
         Err(error.into())
     }
 
-    pub fn export(&self, name: &str, index: Option<usize>) -> Result<Plan, Refused> {
+    /// With `is_live`, its writers run on.
+    pub fn export(&self, name: &str, index: Option<usize>, is_live: bool) -> Result<Plan, Refused> {
         let claims = self.claims(name, index)?;
         let [claim] = &claims[..] else {
             let message = format!("volume `{name}` has a PVC for each of {} replicas", claims.len());
             return Err(Diagnostic::error(Code::NoSuchReplica, message).help("choose one with `--index`").into());
         };
         self.state.claim(self.identity, &claim.name).ok_or_else(|| not_running(self.identity))?;
-        let users = ClaimUsers { claims: vec![claim.name.clone()], with_readers: false };
+        let users = ClaimUsers { claims: Vec::from_iter((!is_live).then(|| claim.name.clone())), with_readers: false };
         let (mut plan, pause) = self.paused_plan(users, format!("Exported volume {}", claim.volume_name()));
-        plan.before.then(Operation::StartHelper(Box::new(claim.clone())));
+        let stopped = pause.iter().flat_map(|operation| match operation {
+            Operation::Stop { workloads, services, .. } if !workloads.iter().all(scale::is_stopped) => &services[..],
+            _ => &[],
+        });
+        let opening = Task::from(Operation::StartHelper(Box::new(claim.clone())));
+        plan.before.then(match quoted_list(stopped) {
+            names if names.is_empty() => opening,
+            names => {
+                opening.announced(format!("{names} will stop until the copy is whole. With --live, nothing stops."))
+            }
+        });
         plan.before.then(pause);
-        plan.before.then(vec![Operation::Export(claim.name.clone()), Operation::StopHelper(claim.name.clone())]);
+        plan.before.then(vec![
+            Operation::Export { claim: claim.name.clone(), is_live },
+            Operation::StopHelper(claim.name.clone()),
+        ]);
         Ok(plan)
     }
 
-    /// The services stop once for all volumes, and only when all new data is in the cluster.
     pub fn import(&self, imports: &[Import], replaces: bool) -> Result<Plan, Refused> {
         if let Some(stream) = imports.iter().find(|import| import.claims.len() > 1 && import.bytes.is_none()) {
             let name = stream.claims[0].volume_name();
@@ -92,10 +105,24 @@ impl Volumes<'_> {
             let error = Diagnostic::error(Code::NoSuchReplica, message);
             return Err(error.help("choose one with `--index`, or import from a file").into());
         }
+        let source = |position: usize| Source::Import { position, bytes: imports[position].bytes };
+        self.replace(imports, source, Vec::new(), replaces, "Imported")
+    }
+
+    /// The services stop once for all volumes, and only when all new data is in the cluster. `filling` adds to what is staged.
+    pub(super) fn replace(
+        &self,
+        imports: &[Import],
+        source: impl Fn(usize) -> Source,
+        filling: Vec<Operation>,
+        replaces: bool,
+        verb: &str,
+    ) -> Result<Plan, Refused> {
         let names = Vec::from_iter(imports.iter().flat_map(|import| &import.claims).map(|claim| claim.name.clone()));
-        let volumes = Vec::from_iter(imports.iter().map(|import| import.claims[0].volume_name())).join(", ");
+        let mut volumes = Vec::from_iter(imports.iter().map(|import| import.claims[0].volume_name()));
+        volumes.dedup();
         let users = ClaimUsers { claims: names.clone(), with_readers: true };
-        let (mut plan, pause) = self.paused_plan(users, format!("Imported {volumes}"));
+        let (mut plan, pause) = self.paused_plan(users, format!("{verb} {}", volumes.join(", ")));
         let mut expected = ExpectedClaims::of(self.identity, self.state);
         let [mut opening, mut staging, mut swapping] = [const { Vec::new() }; 3];
         for (position, import) in imports.iter().enumerate() {
@@ -112,7 +139,7 @@ impl Volumes<'_> {
                 let followed = bind.filter(|bind| import.is_own_folder && bind.is_in_project);
                 staging.push(Operation::Stage {
                     claim: claim.name.clone(),
-                    source: Source::Import { position, bytes: import.bytes },
+                    source: source(position),
                     stamp_ignores: followed.map(|bind| bind.mount_points.clone()),
                 });
                 let record = bind.map(|bind| UploadRecord {
@@ -127,7 +154,7 @@ impl Volumes<'_> {
         }
         let empty = Vec::from_iter(names.iter().filter(|_| !replaces).cloned().map(Operation::RequireEmpty));
         // A service may write until it is paused, so the volumes are looked into twice.
-        for operations in [opening, empty.clone(), staging, pause, empty, swapping] {
+        for operations in [opening, empty.clone(), staging, filling, pause, empty, swapping] {
             plan.before.then(operations);
         }
         // A service may get another node, and needs the disk there.

@@ -43,6 +43,7 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
     let mut stored: Node = serde_json::from_reader(json).ok()?;
     Some(Release {
         volumes: Vec::new(),
+        backup: None,
         unset: Vec::new(),
         missing_images: Vec::new(),
         salt: None,

@@ -75,6 +75,12 @@ pub(super) const VOLUMES: &str = "Examples:
   davit volumes export data -o data.tar
   davit volumes import data data.tar --replace";
 
+pub(super) const BACKUP: &str = "Examples:
+  davit backup create
+  davit backup verify                 # proves that the newest backup restores
+  davit backup list
+  davit backup restore 1a2b3c4d --volume uploads";
+
 pub(super) const LOCK: &str = "Examples:
   davit lock                          # adds the images that the lock lacks
   davit lock --update db              # moves the tag of one service's image

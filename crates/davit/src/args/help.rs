@@ -6,7 +6,7 @@ use clap::builder::StyledStr;
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Run a project", &["up", "diff", "down", "history", "rollback"]),
     ("Work with what runs", &["ps", "logs", "exec", "run", "cp", "restart", "stop", "start", "forward", "watch"]),
-    ("Data and images", &["volumes", "lock", "build"]),
+    ("Data and images", &["volumes", "backup", "lock", "build"]),
     ("Write manifests, with no cluster", &["convert", "render", "explain", "config", "preview"]),
     ("The optional operator", &["install", "operator", "snapshots"]),
     ("For shells and editors", &["completions", "man", "schema"]),

@@ -1,5 +1,6 @@
 //! The command line as it is typed.
 
+pub(crate) mod backup;
 pub(crate) mod cluster;
 mod complete;
 pub(crate) mod deploy;
@@ -108,6 +109,9 @@ pub(crate) enum Command {
     /// List the project's volumes, and move data into and out of them
     #[command(subcommand, after_help = examples::VOLUMES)]
     Volumes(volumes::Volumes),
+    /// Make, list, verify and restore the backups that `x-davit.backup` schedules
+    #[command(subcommand, after_help = examples::BACKUP)]
+    Backup(backup::Backup),
     /// Write davit.lock, with each image's digest and what davit needs to know of it
     #[command(after_help = examples::LOCK)]
     Lock(images::Lock),

@@ -33,6 +33,9 @@ pub(crate) struct Export {
     /// A tar file (compressed if it ends in .gz), - for standard output, or a folder if it ends in /
     #[arg(short, long, value_name = "FILE|FOLDER/|-")]
     pub(crate) output: PathBuf,
+    /// Stop nothing, and read the files while they are in use, as a backup does
+    #[arg(long)]
+    pub(crate) live: bool,
     /// The replica whose PVC is meant, counted from 1
     #[arg(long, value_name = "N")]
     pub(crate) index: Option<usize>,

@@ -1,6 +1,7 @@
 //! Each command, as a chain of the other crates' stages.
 
 mod attach;
+mod backup;
 mod convert;
 mod deploy;
 mod everyday;
@@ -54,6 +55,7 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Forward(forward) => run.forward(&forward),
         Command::Watch(watch) => run.watch(&watch),
         Command::Volumes(volumes) => run.volumes(volumes),
+        Command::Backup(backup) => run.backup(backup),
         Command::Lock(lock) => run.lock(lock),
         Command::Build(build) => run.build(build),
         Command::Convert(convert) => run.convert(convert),

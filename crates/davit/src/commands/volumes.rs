@@ -56,7 +56,13 @@ impl Run {
             &args.target,
             &[],
             |running, _| {
-                running.application.export(&running.release, (&args.volume, args.index), archive, &running.helper_image)
+                running.application.export(
+                    &running.release,
+                    (&args.volume, args.index),
+                    args.live,
+                    archive,
+                    &running.helper_image,
+                )
             },
             |_, ()| Ok(ExitCode::SUCCESS),
         )

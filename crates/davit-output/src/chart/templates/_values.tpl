@@ -10,6 +10,11 @@
       {{- range $variable, $value := $variables }}{{ $_ := set $data (dig "keys" $variable $variable $places) $value }}{{ end -}}
       {{- include "davit.export.data" (list (get $index $places.secret) $data) -}}
     {{- end -}}
+    {{- $before := include "davit.export.amounts" (first $pod.containers) -}}
+    {{- $followers := list -}}
+    {{- range $pod.initContainers -}}
+      {{- if and (hasPrefix "davit-" .name) (eq (toJson (.resources | default dict)) $before) }}{{ $followers = append $followers . }}{{ end -}}
+    {{- end -}}
     {{- range $container := concat $pod.containers ($pod.initContainers | default list) -}}
       {{- if has $container.name (append ($places.helpers | default list) $places.container) -}}
         {{- $_ := set $container "image" (required (printf "services.%s.image is not set" $name) $own.image) -}}
@@ -22,6 +27,8 @@
         {{- include "davit.export.variables" (list $container (get $index $places.secret | first)) -}}
       {{- end -}}
     {{- end -}}
+    {{- $after := include "davit.export.amounts" (first $pod.containers) -}}
+    {{- if ne $after $before }}{{ range $followers }}{{ $_ := set . "resources" (fromJson $after) }}{{ end }}{{ end -}}
     {{- if and (not (kindIs "invalid" $own.replicas)) (or (hasKey $workload.spec "replicas") (ne (int $own.replicas) 1)) -}}
       {{- $_ := set $workload.spec "replicas" $own.replicas -}}
     {{- end -}}
@@ -52,6 +59,15 @@
       {{- end -}}
     {{- end -}}
   {{- end -}}
+{{- end -}}
+
+{{/* A container's CPU and memory, as JSON. davit's own init containers have those of the pod's first container. */}}
+{{- define "davit.export.amounts" -}}
+  {{- $amounts := dict -}}
+  {{- range $kind, $all := pick (.resources | default dict) "requests" "limits" -}}
+    {{- with pick $all "cpu" "memory" }}{{ $_ := set $amounts $kind . }}{{ end -}}
+  {{- end -}}
+  {{- toJson $amounts -}}
 {{- end -}}
 
 {{/* Sets keys in ConfigMaps, MutableMaps or Secrets. Takes their items, and values that are scalars or {base64: …}. */}}

@@ -6,6 +6,7 @@
 //! then:     mark the new claims ─ prune ─ note the revision's status ─ move tags ─ check disks and routes
 //! ```
 
+mod backups;
 mod checks;
 mod comparison;
 mod entry;
@@ -36,6 +37,7 @@ use davit_object::release::Volume;
 use davit_object::{ObjectId, Release, Role};
 use davit_pods::ordinals;
 
+pub use self::backups::fit_backups;
 use self::comparison::{Comparison, deleted_by};
 use self::entry::{Action, Entry};
 pub use self::hosts::has_new_hosts;

@@ -42,13 +42,11 @@ impl Comparison<'_> {
         let for_rollback = state.history.hashed_objects(&draft.hash);
         let services: HashSet<&str> = self.entries.values().filter_map(|entry| service_of(&entry.object)).collect();
         let inactive = &self.request.release.inactive;
-        let users = self
-            .entries
-            .values()
-            .map(|entry| &entry.object)
-            .chain(self.existing.untouched.iter().chain(&self.existing.unpruned).copied());
+        let kept = super::backups::kept_by_rollback(self);
+        let staying = self.entries.values().map(|entry| &entry.object).chain(kept);
+        let users = staying.clone().chain(self.existing.untouched.iter().chain(&self.existing.unpruned).copied());
         let read: HashSet<ConfigRef> = users.flat_map(configs_read_by).collect();
-        let wanted: HashSet<ObjectId> = self.entries.values().map(|entry| entry.object.id()).collect();
+        let wanted: HashSet<ObjectId> = staying.map(Object::id).collect();
         let stays = |object: &Object| {
             let service = service_of(object).unwrap_or_default();
             // A Job that has ended shows what happened, and the pods of its revision may wait for it.

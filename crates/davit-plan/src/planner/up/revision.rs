@@ -41,6 +41,7 @@ pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Ref
     let ending = |status| (before != status && before != Status::Succeeded).then(|| set(&secret, status));
     let (status, word) =
         if request.options.waiting.until_ready { (Status::Succeeded, "ready") } else { (Status::Applied, "applied") };
+    super::backups::schedule(comparison, number, plan);
     plan.on_success.then(comparison.pruning(&draft));
     plan.on_success
         .then(Vec::from_iter(history.outdated(Some((&draft.hash, number))).cloned().map(Operation::DeleteRevision)));

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use davit_document::Text;
-use davit_object::Object;
 use davit_object::kinds::{self, POD};
+use davit_object::{Object, Role};
 
 use super::comparison::Comparison;
 use super::entry::Action;
@@ -23,7 +23,7 @@ pub(super) fn rollout(comparison: &Comparison, uploads: ForClaims, marks: ForCla
     let (release, state) = (comparison.request.release, comparison.state);
     let mut rollout = Rollout::new(comparison.request.options.waiting, release, state);
     let mut tasks = HashMap::new();
-    for (position, entry) in &comparison.entries {
+    for (position, entry) in comparison.entries.iter().filter(|(_, entry)| entry.object.role != Role::Backup) {
         let operations = applying(entry, comparison.state);
         tasks.extend((!operations.is_empty()).then(|| (*position, rollout.add(operations))));
     }

@@ -170,7 +170,7 @@ impl<'a> Executor<'a> {
             Operation::Stage { claim, source, .. } => {
                 let files = match source {
                     Source::Folder { fingerprint, .. } => [format!("copy of folder {fingerprint}").into()].into(),
-                    Source::Import { .. } => ["copy of an archive".into()].into(),
+                    Source::Import { .. } | Source::Backup { .. } => ["copy of an archive".into()].into(),
                     Source::Pod { folder, .. } => self.saved[&folder.pod].clone(),
                 };
                 self.helpers.get_mut(claim).unwrap().1.folders.insert(String::new(), files);

@@ -177,7 +177,7 @@ fn down_and_import_show_what_they_destroy_and_need_consent_for_it() {
              ! persistentvolumeclaim/data-db-0: its present data is deleted
              refused: unsafe-change",
         ),
-        (volumes.export("data", None), "~ statefulset/db: stops meanwhile, and starts again"),
+        (volumes.export("data", None, false), "~ statefulset/db: stops meanwhile, and starts again"),
     ];
     assert_all(table.map(|(plan, right)| (verdict(identity, state, plan), right)));
 }

@@ -15,7 +15,7 @@ fn compose(keys: &str, volumes: &str) -> String {
 
 /// Shows that the stop is needed: the API server refuses the new output as it is.
 fn assert_refused(namespace: &Namespace, project: &Project, cause: &str) {
-    let run = namespace.dry_run(&project.convert("").run.stdout);
+    let run = namespace.dry_run(&project.convert("--no-auto").run.stdout);
     assert!(run.status != Some(0) && run.stderr.contains(cause), "{run:?}");
 }
 

@@ -48,9 +48,10 @@ fn changed(before: &Objects, after: &Objects) -> Vec<String> {
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn every_mode_and_command_exports_what_it_prints() {
-    for arguments in ["", "--freeze maps", "--freeze off -n shop", "dev pr/1", "--compat k8ify", "--secrets omit"] {
+    for arguments in ["", "--freeze maps", "--freeze off -n shop", "--compat k8ify", "--secrets omit"] {
         shop(SHOP).assert_exports_agree(&format!("convert {arguments}"));
     }
+    shop(&SHOP.replace(".example.com", ".${REF}.example.com")).assert_exports_agree("convert dev pr/1");
     let copy = |path: &str| Project::copy_of(&repository().join(path));
     copy("examples/shop").assert_exports_agree("convert prod");
     copy("crates/davit/tests/projects/every-render").assert_exports_agree("render blocks.yaml --freeze hash");

@@ -2,6 +2,7 @@
 
 mod advice;
 mod auto;
+mod backups;
 mod behaviour;
 mod binds;
 mod changes;

@@ -207,7 +207,7 @@ fn an_external_volume_is_an_existing_claim_at_its_root() {
     assert_eq!(objects.pod("Deployment/db")["volumes"][0]["persistentVolumeClaim"]["claimName"], "old-data");
     assert_eq!(objects.container("Deployment/db")["volumeMounts"], json!([{"name": "data", "mountPath": "/data"}]));
     assert_eq!(objects.get("Deployment/db")["spec"]["strategy"]["type"], "Recreate");
-    assert_eq!(project.convert("--no-auto dev one").run.message("claim-shared-by-refs")["severity"], "warning");
+    project.refused("--no-auto dev one", "claim-shared-by-refs");
 }
 
 #[test]

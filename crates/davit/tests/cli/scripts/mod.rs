@@ -1,6 +1,7 @@
 //! The scripts that work on a volume's data, under the real busybox, with each program that they call going wrong in turn.
 //! Whatever fails, the old or the new data is whole, and the exit code is true.
 
+mod backups;
 mod pod;
 
 use self::pod::{Fault, Files, Outcome, Pod};

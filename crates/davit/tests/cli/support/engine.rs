@@ -13,7 +13,7 @@ fn run_tool(tool: &str, argument: &str) -> String {
     Run::of(command.arg(argument).env("CLUSTER_STATE", given("DAVIT_TEST_CLUSTER")), "").succeeds().stdout
 }
 
-/// The name of an image that Docker and the node can both run: `postgres`, `redis`, `nginx`, or `python` with Django.
+/// The name of an image that Docker and the node can both run, for one of the programs of `tools/real-images`.
 #[track_caller]
 pub fn real_image(program: &str) -> String {
     run_tool("real-images", program).trim().into()

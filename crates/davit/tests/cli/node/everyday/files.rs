@@ -14,10 +14,10 @@ CMD ["/sleep", "inf"]"#;
 #[ignore = "needs a node; run tools/test"]
 fn an_image_without_tar_gets_tools_lent_as_far_as_the_namespace_allows() {
     let namespace = Namespace::create();
-    let image = format!("{}/bare", own_images());
+    let image = format!("{}/without-tar", own_images());
     let project = project(&format!("services: {{app: {{image: '{image}', stop_grace_period: 1s}}, init: {{image: '{image}', init: true, stop_grace_period: 1s}}}}"))
-        .with("bare.Dockerfile", BARE);
-    namespace.push_image(&project.folder.join("bare.Dockerfile"));
+        .with("without-tar.Dockerfile", BARE);
+    namespace.push_image(&project.folder.join("without-tar.Dockerfile"));
     namespace.up(&project, "");
     let sh = |line: &str| script(&namespace, &project, &format!("set -e; {line}"));
     let there_and_back = |service: &str, folder: &str| {

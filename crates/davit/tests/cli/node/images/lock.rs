@@ -31,12 +31,12 @@ fn a_tag_moves_only_when_asked() {
     assert!(!fresh.folder.join("davit.lock").exists());
     assert_eq!([up(&project, "").0, up(&fresh, "").0], ["1", "1"]);
     namespace.locking(&project, "lock").succeeds();
-    assert_eq!(read_lock(&fresh), read_lock(&project));
+    assert_eq!(read_lock(&fresh)["images"], read_lock(&project)["images"]);
 
     let (always, broken) = (checkout("pull_policy: always"), "--registry-mirror http://localhost:1");
     assert_eq!(up(&always, broken), ("1".into(), vec!["image-unknown".into()]));
     namespace.locking(&project, &format!("lock --update {broken}")).refuses("lock-incomplete");
-    assert_eq!(read_lock(&fresh), read_lock(&project));
+    assert_eq!(read_lock(&fresh)["images"], read_lock(&project)["images"]);
     namespace.locking(&project, "lock --update web").succeeds();
     assert_eq!(up(&project, "").0, "2");
     release(3);
@@ -126,7 +126,7 @@ fn an_image_without_a_shell_gets_its_volume_filled() {
            VOLUME /www
            CMD ["/httpd", "-f", "-p", "80", "-h", "/www"]"#,
     );
-    let project = Project::new(&format!("services: {{web: {{image: '{image}', stop_grace_period: 1s}}}}"));
+    let project = Project::new(&format!("services: {{web: {{image: '{image}', ports: ['80'], stop_grace_period: 1s}}}}"));
     for (flag, warnings) in [("--no-auto", &["image-volume"][..]), ("--auto", &[])] {
         assert_eq!(namespace.locking(&project, &format!("up -d {flag}")).succeeds().codes("warning"), warnings);
         assert_eq!(namespace.sh("curl -fsS $(kubectl get pods -o jsonpath='{.items[0].status.podIP}')"), "seed\n");

@@ -67,13 +67,13 @@ fn a_lookup_shows_its_progress_and_fetches_each_digest_once() {
     };
     let (screen, fetched) = lock();
     assert!(screen.contains(&format!("looking up {image} (1 of 1)")), "{screen}");
-    let first = read_lock(&project);
-    assert_eq!((fetched, lock().1, read_lock(&project)), (3, 0, first.clone()));
+    let first = read_lock(&project)["images"].clone();
+    assert_eq!((fetched, lock().1, read_lock(&project)["images"].clone()), (3, 0, first.clone()));
 
     for file in std::fs::read_dir(project.folder.join("cache/davit/images")).unwrap() {
         std::fs::write(file.unwrap().path(), "{}").unwrap();
     }
-    assert_eq!((lock().1, read_lock(&project)), (3, first));
+    assert_eq!((lock().1, &read_lock(&project)["images"]), (3, &first));
 }
 
 #[test]
