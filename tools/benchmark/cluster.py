@@ -122,6 +122,15 @@ def throw_away(*flags: str) -> Iterator[Cluster]:
             cluster.run("down")
 
 
+def run_on_node(module: str, runs: int, images: list[str]) -> None:
+    if subprocess.run([ROOT / "tools/cluster", "check-node"], check=False).returncode != 0:
+        print("SKIPPED: this machine cannot run a node")
+        return
+    with throw_away("--node") as cluster:
+        subprocess.run([ROOT / "tools/real-images", *images], env=cluster.variables(), check=True, capture_output=True)
+        cluster.run_module(module, runs)
+
+
 @contextmanager
 def with_operator() -> Iterator[Cluster]:
     with throw_away() as cluster:

@@ -10,7 +10,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from .cluster import throw_away, wait_until
+from .cluster import run_on_node, wait_until
 from .programs import DAVIT, ROOT, Case, print_heading, print_row, shell
 
 REGISTRY = "localhost:5000"
@@ -97,17 +97,12 @@ def watch(folder: Path, runs: int) -> None:
 
 
 def measure(runs: int) -> None:
-    if subprocess.run([ROOT / "tools/cluster", "check-node"], check=False).returncode != 0:
-        print("SKIPPED: this machine cannot run a node")
-        return
-    print_heading("Work", "davit", "Peer", "Times faster")
-    with throw_away("--node") as cluster:
-        subprocess.run([ROOT / "tools/real-images"], env=cluster.variables(), check=True, capture_output=True)
-        cluster.run_module(__name__, runs)
+    run_on_node(__name__, runs, images=["busybox", "nginx", "postgres", "python", "redis"])
 
 
 if __name__ == "__main__":
     os.environ |= {"DAVIT_REGISTRY": REGISTRY, "DAVIT_REGISTRY_MIRROR": f"http://{REGISTRY}"}
+    print_heading("Work", "davit", "Peer", "Times faster")
     with tempfile.TemporaryDirectory(prefix="bench") as name:
         for part, most_runs in ((start, 5), (volumes, 3), (watch, 15)):
             part(Path(name) / part.__name__, min(int(sys.argv[1]), most_runs))

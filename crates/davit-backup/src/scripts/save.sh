@@ -8,7 +8,7 @@ part=$kind-$name
 # The names of the Jobs of one backup end in the same time: in minutes from a CronJob, and in seconds from `backup create`.
 number=$(echo "$DAVIT_JOB" | sed 's/.*-//')
 case $(echo "$number" | tr 0-9 x) in
-  xxxxxxxx) seconds=$((number * 60)) patience=35m delay=$((RANDOM % 120)) ;;
+  xxxxxxxx) seconds=$((number * 60)) patience=35m delay=$(($(od -A n -N 1 -t u1 /dev/urandom) / 2)) ;;
   xxxxxxxxxx) seconds=$number patience=20s delay=0 ;;
   *) seconds=$(date +%s) patience=20s delay=0 ;;
 esac
@@ -76,7 +76,7 @@ save_files() {
     [ "$changed" ] || break
   done
   [ -z "$changed" ] || stop "These files are a database that changed each time they were read, so a copy of them would not be sound:$IFS$changed"
-  for path in $(cut -d ' ' -f 2- .watched | sed -n "1,3s|^[.]/$folder/||; 1,3p"); do
+  cut -d ' ' -f 2- .watched | sed -n "1,3s|^[.]/$folder/||; 1,3p" | while read -r path; do
     say "note: $path is a database. It did not change while it was read, so its copy is sound."
   done
 }

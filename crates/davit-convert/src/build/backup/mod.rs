@@ -192,8 +192,11 @@ fn commands<'s>(service: &'s Service, report: &mut Report) -> Option<[&'s str; 2
 /// Nothing is left out of the backups in silence.
 fn check_coverage(plan: &Plan, node: &Node, (disks, dumps): (&[Disk], &[Dump]), report: &mut Report) {
     for disk in disks.iter().filter(|disk| dumps.iter().all(|dump| !dump.fills.contains(&disk.name))) {
-        if let Some(label) = plan.volumes[&disk.volume].labels.get(VolumeLabel::Backup).filter(|label| label.value == "dump") {
-            let error = Diagnostic::error(Code::BadLabel, format!("no dump holds the data of volume `{}`", disk.volume));
+        if let Some(label) =
+            plan.volumes[&disk.volume].labels.get(VolumeLabel::Backup).filter(|label| label.value == "dump")
+        {
+            let error =
+                Diagnostic::error(Code::BadLabel, format!("no dump holds the data of volume `{}`", disk.volume));
             let help = "give the service that writes to it the labels `davit.backup.dump` and `davit.backup.restore`";
             report.add(error.at(label.span, "").help(help));
         }
@@ -202,7 +205,8 @@ fn check_coverage(plan: &Plan, node: &Node, (disks, dumps): (&[Disk], &[Dump]), 
         for mount in &service.compose.mounts {
             let MountSource::Volume(key) = &mount.source else { continue };
             if disks.iter().all(|disk| disk.volume != *key) {
-                let message = format!("volume `{key}` is not backed up, since only a profile that is not active mounts it");
+                let message =
+                    format!("volume `{key}` is not backed up, since only a profile that is not active mounts it");
                 let help = "pass that profile to each `up`, or label the service `davit.allow: not-backed-up`";
                 report.add(Diagnostic::warning(Code::NotBackedUp, message).at(mount.span, "").help(help));
             }

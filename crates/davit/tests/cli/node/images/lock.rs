@@ -126,7 +126,8 @@ fn an_image_without_a_shell_gets_its_volume_filled() {
            VOLUME /www
            CMD ["/httpd", "-f", "-p", "80", "-h", "/www"]"#,
     );
-    let project = Project::new(&format!("services: {{web: {{image: '{image}', ports: ['80'], stop_grace_period: 1s}}}}"));
+    let project =
+        Project::new(&format!("services: {{web: {{image: '{image}', ports: ['80'], stop_grace_period: 1s}}}}"));
     for (flag, warnings) in [("--no-auto", &["image-volume"][..]), ("--auto", &[])] {
         assert_eq!(namespace.locking(&project, &format!("up -d {flag}")).succeeds().codes("warning"), warnings);
         assert_eq!(namespace.sh("curl -fsS $(kubectl get pods -o jsonpath='{.items[0].status.podIP}')"), "seed\n");
