@@ -71,3 +71,15 @@ END
     --providers.kubernetesingress.ingressendpoint.ip="$NODE_IP"
   await ingress curl -fsS http://127.0.0.1:8082/ping
 }
+
+# pebble makes a new root at each start.
+extra_acme() {
+  certificate acme /CN=acme.example.test -addext subjectAltName=DNS:acme.example.test,DNS:localhost
+  cat >"$STATE/pebble.json" <<END
+{"pebble": {"listenAddress": ":14000", "managementListenAddress": "127.0.0.1:15000", "httpPort": 80, "tlsPort": 443,
+  "certificate": "$PKI/acme.crt", "privateKey": "$PKI/acme.key"}}
+END
+  start acme env PEBBLE_VA_NOSLEEP=1 PEBBLE_WFE_NONCEREJECT=0 PEBBLE_AUTHZREUSE=0 \
+    pebble -config "$STATE/pebble.json" -dnsserver "$NODE_IP:53"
+  await acme curl -fsS --cacert "$PKI/ca.crt" -o "$PKI/acme-root.crt" https://localhost:15000/roots/0
+}

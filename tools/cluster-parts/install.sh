@@ -6,7 +6,7 @@ CONDA_PACKAGES=(kubernetes-{client,node,server}"=$KUBERNETES_VERSION" etcd cored
   traefik docker-cli docker-buildx docker-compose kubernetes-helm kustomize)
 DEBIAN_PACKAGES=(containerd runc containernetworking-plugins busybox-static docker.io tini docker-registry
   iptables libip4tc2 libip6tc2 libxtables12 libmnl0 libnftnl11 libnfnetlink0 libnetfilter-conntrack3
-  nftables libnftables1 libjansson4 libedit2 libbsd0 xfsprogs libinih1 liburcu8)
+  nftables libnftables1 libjansson4 libedit2 libbsd0 xfsprogs libinih1 liburcu8 lego pebble)
 
 # wrap NAME PROGRAM [ARGUMENT]: an unpacked program has to be told where its libraries and extensions are.
 wrap() {

@@ -180,6 +180,10 @@ node_components() {
     pods insecure
     ttl 30
   }
+  template IN A example.test {
+    answer "{{ .Name }} 30 IN A $NODE_IP"
+  }
+  template ANY ANY example.test
   cache 30
 }
 END
