@@ -52,6 +52,7 @@ END
   start docker dockerd --config-file "$STATE/docker/daemon.json" --host "unix://$STATE/docker/socket" \
     --data-root "$STATE/docker/data" --containerd /run/containerd/containerd.sock --oom-score-adjust 0 \
     --registry-mirror "http://$REGISTRY" --bip 10.245.0.1/24 --default-address-pool base=10.246.0.0/16,size=24
+  ln -s "$STATE/docker/socket" /run/docker.sock # for the projects that mount it; this /run is the node's own
   await docker curl -fsS --unix-socket "$STATE/docker/socket" http://docker/_ping
   busybox_image busybox:local '{"Cmd": ["sh"]}' | "$DEB/usr/bin/docker" --host "unix://$STATE/docker/socket" load -q >/dev/null
 }

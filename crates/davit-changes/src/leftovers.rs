@@ -43,7 +43,7 @@ pub(crate) fn find(sides: &Sides) -> Leftovers {
             leftovers.still_read.push((id, *span));
         } else if let Some(config_map) = same_name(CONFIG_MAP).filter(|_| before.is(MUTABLE_MAP)) {
             leftovers.maps_in_the_way.push((id, config_map.body.span));
-        } else if id.may_hold_data() {
+        } else if before.may_hold_data() {
             leftovers.with_data.push(id);
         } else {
             deleted.insert(id);

@@ -42,6 +42,7 @@ pub struct Model {
     root: Node,
     scope: Scope,
     unmounted: Vec<Located<Text>>,
+    unmounted_secrets: Map,
     unset: Vec<crate::Unset>,
     inactive: Map,
     declared_volumes: Vec<Text>,
@@ -60,8 +61,10 @@ impl Model {
         let unwritten = &mut Report::default();
         let inactive =
             self.inactive.into_iter().map(|(name, node)| typed::service(name, node, &report.sources, unwritten));
+        let secrets = self.unmounted_secrets.into_iter().map(|(name, node)| (name, typed::resource(node, &self.scope)));
         Project {
             unmounted: self.unmounted,
+            unmounted_secrets: secrets.collect(),
             unset: self.unset,
             inactive: inactive.collect(),
             declared_volumes: self.declared_volumes,
@@ -133,10 +136,22 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     loader.check_consistency(&root, &disabled);
     loader.read_env_files(&mut root, &scope)?;
     let declared_volumes = root.get(Key::Volumes).entries().map(|(name, _)| name.into()).collect();
+    let mut unmounted_secrets = root.get(Key::Secrets).clone().into_map();
     let unmounted = complete::drop_unused(&mut root);
+    unmounted_secrets.retain(|name, _| root.get(Key::Secrets).get(name).is_null());
     let unset = loader.expander.unset;
     disk.name_outside(&scope.folder, report);
-    Some(Model { root, scope, unmounted, unset, name_span, is_named_by_files, declared_volumes, inactive: disabled })
+    Some(Model {
+        root,
+        scope,
+        unmounted,
+        unmounted_secrets,
+        unset,
+        name_span,
+        is_named_by_files,
+        declared_volumes,
+        inactive: disabled,
+    })
 }
 
 impl Loader<'_> {

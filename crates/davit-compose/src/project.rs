@@ -27,6 +27,8 @@ pub struct Project {
     pub configs: BTreeMap<Text, Resource>,
     /// The secrets and configs that are defined, but left out since no service uses them.
     pub unmounted: Vec<Located<Text>>,
+    /// The secrets among those. A label may name one.
+    pub unmounted_secrets: BTreeMap<Text, Resource>,
     /// Those that interpolation saw.
     pub variables: BTreeMap<Text, Text>,
     pub unset: Vec<Unset>,

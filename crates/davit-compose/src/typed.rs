@@ -46,6 +46,7 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
         declared_volumes: Vec::new(),
         inactive: Vec::new(),
         unmounted: Vec::new(),
+        unmounted_secrets: BTreeMap::new(),
         unset: Vec::new(),
         folder: scope.folder,
         variables: scope.variables.0.into_iter().collect(),
@@ -255,7 +256,7 @@ fn resources(deployed: &Node, cpus: &Node, memory: &Node) -> Resources {
     Resources { cpus, memory: bytes(deployed.get(Key::Memory)).or_else(|| bytes(memory)) }
 }
 
-fn resource(node: Node, scope: &Scope) -> Resource {
+pub(crate) fn resource(node: Node, scope: &Scope) -> Resource {
     let content = |key: Key, content: &dyn Fn(&str) -> Content| {
         node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).span })
     };

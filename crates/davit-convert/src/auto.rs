@@ -39,8 +39,11 @@ pub(crate) fn decide(trial: &Plan, connections: &[Connections]) -> Decisions {
         connections.ports.keys().for_each(|(id, port)| ports.entry(*id).or_default().push(*port));
     }
     let one_offs = trial.services.iter().filter(|service| !reached.contains(&service.id) && runs_once(trial, service));
-    let mut decisions =
-        Decisions { one_offs: one_offs.map(|service| service.name().into()).collect(), ..Decisions::default() };
+    let mut decisions = Decisions {
+        one_offs: one_offs.map(|service| service.name().into()).collect(),
+        proxies: trial.decisions.proxies.clone(),
+        ..Decisions::default()
+    };
     let backends = Vec::from_iter(trial.services.iter().map(|client| connections[client.pod].backends(trial, client)));
     decisions.starting_first = start_first::services(trial, connections, &backends);
     decisions.starting_first.retain(|name, _| !decisions.one_offs.contains(name));
@@ -85,6 +88,7 @@ fn runs_once(plan: &Plan, service: &Service) -> bool {
         && service.image.facts.as_ref().is_some_and(|facts| !facts.ports.is_empty());
     let is_server = service.looks_like_server() || (listens && matches!(restart(service.compose), Restart::Never));
     may_end(service.compose)
+        && plan.decisions.proxies.port_of(service.name()).is_none()
         && !is_server
         && !service.labels.has(Label::Kind)
         && plan.pods[service.pod].services.len() == 1

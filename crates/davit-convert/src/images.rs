@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use davit_compose::{Healthcheck, Key, Project, Service};
+use davit_compose::{Healthcheck, Key, Project, Protocol, Service};
 use davit_document::{Span, Text, text};
 use davit_object::image::{ImageFacts, plain_id};
 use davit_object::names::image_program;
@@ -77,6 +77,14 @@ impl Image {
     /// Where the Compose file names it.
     pub(crate) fn span(&self) -> Span {
         if let ImageSource::ComposeFile(span) = self.source { span } else { Span::NOWHERE }
+    }
+
+    /// Those of its `EXPOSE`.
+    pub(crate) fn ports(&self) -> impl Iterator<Item = (u16, Protocol)> {
+        self.facts.iter().flat_map(|facts| &facts.ports).filter_map(|port| {
+            let (number, protocol) = port.split_once('/').unwrap_or((port, "tcp"));
+            Some((number.parse().ok()?, if protocol == "udp" { Protocol::Udp } else { Protocol::Tcp }))
+        })
     }
 
     /// False for an image that davit does not know.

@@ -26,8 +26,10 @@ mod tests {
             keys
         };
         assert_eq!(keys(&json_schema()), crate::options::PROJECT_KEYS);
-        let of_backup = json_schema().dig(&["properties", "x-davit", "properties", "backup", "properties"]).clone();
-        assert_eq!(Vec::from_iter(of_backup.entries().map(|(key, _)| key)), crate::build::BACKUP_KEYS);
+        for (name, own) in [("acme", crate::build::ACME_KEYS), ("backup", crate::build::BACKUP_KEYS)] {
+            let listed = json_schema().dig(&["properties", "x-davit", "properties", name, "properties"]).clone();
+            assert_eq!(Vec::from_iter(listed.entries().map(|(key, _)| key)), own);
+        }
         assert_eq!(
             keys(json_schema().dig(&["properties", "services", "additionalProperties"])),
             crate::build::OVERRIDE_TARGETS

@@ -23,6 +23,19 @@ properties:
     type: [object, "null"]
     additionalProperties: false
     properties:
+      acme:
+        description: Order a certificate for each host, and renew it.
+        type: [object, "null"]
+        additionalProperties: false
+        properties:
+          ca: {description: "The authority of the ACME server's own certificate, as PEM text or a file's path.", type: string}
+          client: {description: cert-manager or lego; by default cert-manager where the cluster has it., type: string}
+          curlImage: {description: The image in which lego runs; it needs curl., type: string}
+          email: {description: The address of the ACME account., type: string}
+          image: {description: An image with version 4 of lego at /lego., type: string}
+          issuer: {description: "A ClusterIssuer of cert-manager, or Issuer/NAME.", type: string}
+          server: {description: The ACME directory; Let's Encrypt by default., type: string}
+          serviceAccountName: {description: "A service account for lego that may get, create and patch Secrets.", type: string}
       auto: {description: Decide as Docker would whatever the labels leave open., type: [boolean, string]}
       backup:
         description: Back up every volume on a schedule, with restic.

@@ -6,6 +6,7 @@
 //!                         ├ Volume:  a PersistentVolumeClaim and how it is shared
 //!                         └ Hosts:   every name that a service has under Compose
 //! Plan ─ build: each pod, then each workload ─ check ─ freeze ─ Release
+//! proxy: the routes that the file states for Traefik or nginx-proxy
 //! auto:  what `--auto` decides from a trial of both steps
 //! Style: the names and defaults, davit's or k8ify's
 //! ```
@@ -26,6 +27,7 @@ mod options;
 mod pages;
 mod plan;
 mod ports;
+mod proxy;
 mod release;
 mod rollout;
 mod silence;
@@ -44,12 +46,14 @@ pub use explain::ExplainFormat;
 pub use json_schema::json_schema;
 pub use options::{Binds, Compat, Converters, HELPER_IMAGE, Home, Options, Waits, asks_for_k8ify, parse_size};
 pub use pages::{keys_page, labels_page};
+pub use proxy::may_have_routes;
 pub use style::k8ify_slug;
 pub use untrusted::{Trust, Trusted};
 pub use value_from::RESERVED_VARIABLES;
 
 use crate::options::Settings;
 use crate::plan::{Decisions, Plan};
+use crate::proxy::Proxies;
 
 pub struct Conversion {
     pub release: Release,
@@ -110,7 +114,9 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
     key_support::report_left_out(project, report);
     let images = images::resolve(project, options, &style);
     images::add_healthchecks(project, &images);
-    let mut decisions = Decisions::default();
+    let proxies =
+        if style.has_safe_defaults { Proxies::read(project, &images, disk, report) } else { Proxies::default() };
+    let mut decisions = Decisions { proxies: proxies.into(), ..Decisions::default() };
     if settings.is_auto {
         let unseen = &mut Report::default();
         let trial = Plan::new(project, &images, options, settings.clone(), decisions, disk, unseen);

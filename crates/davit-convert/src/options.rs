@@ -7,6 +7,7 @@ use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
 use davit_object::image::ImageFacts;
 use davit_object::names::{is_dns_label, is_dns_name, is_image, qualified_image};
+use davit_object::release::ClusterFacts;
 use davit_pods::Freeze;
 
 use crate::labels::Setting;
@@ -14,6 +15,7 @@ use crate::labels::Setting;
 /// Static, so that its tools need nothing else; built for every architecture that Kubernetes runs on.
 pub const HELPER_IMAGE: &str = "busybox:1.37.0-musl";
 pub(crate) const PROJECT_KEYS: &[&str] = &[
+    "acme",
     "auto",
     "backup",
     "binds",
@@ -58,6 +60,7 @@ pub struct Options {
     pub auto: Option<bool>,
     /// Whether davit applies the objects itself, and so can upload bound folders.
     pub is_for_cluster: bool,
+    pub cluster: ClusterFacts,
     /// Whether the content of bound folders is kept out of the manifests.
     pub skips_content: bool,
     /// In bytes, for each volume that has no label.
@@ -343,7 +346,7 @@ impl<'a> Section<'a> {
         })
     }
 
-    fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
+    pub(crate) fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Option<T> {
         let expected =
             format!("one of {}", quoted_list(choices.iter().map(|(name, _)| name).filter(|name| !name.is_empty())));
         self.read(key, &expected, |node| Some(choices.iter().find(|(name, _)| Some(*name) == node.as_str())?.1))

@@ -18,7 +18,8 @@ pub(crate) fn services(trial: &Plan, connections: &[Connections], backends: &[Ve
     let connected = connected_ports(trial, connections);
     let needed = BTreeSet::from_iter(backends.iter().flatten().map(|backend| backend.id));
     let with_port = |service: &Service| {
-        let port = request_port(service, connected.get(&service.id).copied(), needed.contains(&service.id))?;
+        let port = trial.decisions.proxies.port_of(service.name()).or(connected.get(&service.id).copied());
+        let port = request_port(service, port, needed.contains(&service.id))?;
         Some((service.name().into(), port))
     };
     let parents = (0..trial.pods.len()).map(|pod| trial.parent(pod));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use davit_cluster::{Access, Collection, Interactive, stop_signal};
 use davit_document::{Code, Diagnostic, Text};
+use davit_object::release::ClusterFacts;
 use davit_object::{Object, ObjectId};
 use davit_plan::objects::identity::{Ownership, is_singleton};
 use davit_plan::operation::{Apply, Consent, JobResult};
@@ -76,6 +77,10 @@ impl<'a> Application<'a> {
     /// The platform of most nodes, as `linux/amd64`. None if the user may not list them.
     pub fn platform(&self) -> Option<Text> {
         self.block_on(self.scope().api.platform_of_nodes())
+    }
+
+    pub fn facts(&self) -> Result<ClusterFacts, Stop> {
+        self.block_on(self.scope().read_facts())
     }
 
     pub fn context(&self) -> Option<&str> {

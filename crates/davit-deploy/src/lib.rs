@@ -9,6 +9,7 @@
 //!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
+mod addresses;
 mod application;
 mod commands;
 mod console;

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use davit_cluster::Error;
 use davit_deploy::Stop;
 use davit_document::{Node, Text, text};
 use davit_object::Object;
-use davit_object::kinds::{CRON_JOB, HTTP_ROUTE, INGRESS, POD, SERVICE};
+use davit_object::kinds::{CRON_JOB, POD, SERVICE};
 use davit_object::release::Port;
+use davit_plan::ClusterState;
+use davit_plan::health::addresses::Address;
 use davit_plan::health::{Progress, StateIndex, creation_problem, job_problem};
 use davit_plan::objects::scale;
 use davit_plan::objects::secrets::Secrets;
@@ -33,7 +34,8 @@ pub struct ContainerRow {
     pub created: Option<Timestamp>,
     pub ports: Vec<Port>,
     /// Where it is reached from outside the cluster.
-    pub urls: Vec<Text>,
+    /// One that does not work comes with the cause.
+    pub urls: Vec<(Text, Option<&'static str>)>,
     /// Why it is not ready.
     pub reason: Option<String>,
     /// Whether only `ps --all` shows it.
@@ -45,7 +47,11 @@ pub struct ContainerRow {
 impl Running<'_> {
     pub fn ps(&self, named: &[String]) -> Result<Vec<ContainerRow>, Stop> {
         self.block_on(async {
-            let (members, mirror, routes) = tokio::try_join!(self.members(named), self.mirror(), self.routes())?;
+            let (members, mirror, services) =
+                tokio::try_join!(self.members(named), self.mirror(), self.scope().read_kinds([SERVICE]))?;
+            let own = Vec::from_iter(members.list.iter().flat_map(|member| services_of(member, &services)));
+            let survey = self.scope().survey(|route| own.iter().any(|service| leads_to(route.spec(), service))).await?;
+            let (addresses, findings) = survey.judge(Timestamp::now());
             let (view, secrets, mut rows) = (self.view(&mirror, &members.list).await, self.secrets(), Vec::new());
             for member in &members.list {
                 let container =
@@ -54,7 +60,7 @@ impl Running<'_> {
                     service: member.name.clone(),
                     image: container.map_or("", |fields| fields.get("image").text()).into(),
                     ports: member.service.map(|service| service.ports.clone()).unwrap_or_default(),
-                    urls: urls(member, &routes),
+                    urls: urls(services_of(member, &services), &addresses),
                     ..ContainerRow::default()
                 };
                 let replicas = member.replicas(mirror.all(POD));
@@ -70,6 +76,7 @@ impl Running<'_> {
             }
             let pods = members.list.iter().flat_map(|member| member.replicas(mirror.all(POD))).map(|(_, pod)| pod);
             self.application.check_fullness(pods.filter(|pod| !view.lost_nodes.has(pod))).await;
+            findings.into_iter().for_each(|finding| self.scope().console.message(finding.warning));
             self.application.warn_of_backups(&self.release, &members.state);
             Ok(rows)
         })
@@ -110,18 +117,6 @@ impl Running<'_> {
             is_hidden: common.is_one_off || state == "exited",
             ..common
         }
-    }
-
-    /// The namespace's Services, Ingresses and HTTPRoutes, as far as the user may list them.
-    async fn routes(&self) -> Result<Vec<Object>, Stop> {
-        let mut routes = Vec::from_iter(self.scope().read_kinds([SERVICE]).await?.objects.into_values());
-        for kind in [INGRESS, HTTP_ROUTE] {
-            match self.scope().api.of(kind, self.scope().namespace()).each("", |route| routes.push(route)).await {
-                Ok(()) | Err(Error::Request { status: Some(403), .. }) => {}
-                Err(error) => return Err(error.into()),
-            }
-        }
-        Ok(routes)
     }
 }
 
@@ -167,30 +162,20 @@ fn health(member: &Member, pod: &Object, container: Container) -> &'static str {
     }
 }
 
-fn urls(member: &Member, objects: &[Object]) -> Vec<Text> {
-    let is_own = |object: &&Object| object.is(SERVICE) && member.has_labels(object.spec().get("selector"));
+fn services_of<'s>(member: &Member, state: &'s ClusterState) -> Vec<&'s Object> {
     let is_parent = member.service.is_some_and(|service| service.is_parent);
-    let services = Vec::from_iter(objects.iter().filter(|_| is_parent).filter(is_own));
-    let is_backend = |name: &Node| services.iter().any(|service| service.name() == name.text());
-    let mut urls = Vec::new();
-    for spec in objects.iter().filter(|object| object.is(INGRESS)).map(Object::spec) {
-        for rule in spec.get("rules").items() {
-            let host = rule.get("host");
-            let is_secure = spec.get("tls").items().iter().any(|tls| tls.get("hosts").items().contains(host));
-            let paths = rule.dig(&["http", "paths"]).items().iter();
-            let own = paths.filter(|path| is_backend(path.dig(&["backend", "service", "name"])));
-            let scheme = if is_secure { "https" } else { "http" };
-            urls.extend(
-                own.map(|path| text!("{scheme}://{}{}", host.as_str().unwrap_or("*"), path.get("path").text())),
-            );
-        }
-    }
-    for spec in objects.iter().filter(|object| object.is(HTTP_ROUTE)).map(Object::spec) {
-        let mut backends = spec.get("rules").items().iter().flat_map(|rule| rule.get("backendRefs").items());
-        let is_own = backends.any(|backend| is_backend(backend.get("name")));
-        // Only the Gateway knows whether it serves TLS.
-        urls.extend(spec.get("hostnames").items().iter().filter(|_| is_own).map(|host| text!("{}/", host.text())));
-    }
+    state.all(SERVICE).filter(|service| is_parent && member.has_labels(service.spec().get("selector"))).collect()
+}
+
+fn leads_to(node: &Node, service: &Object) -> bool {
+    let mut backends = node.get("backendRefs").items().iter().chain(node.get("service").present());
+    backends.any(|backend| backend.get("name").text() == service.name())
+        || node.children().any(|child| leads_to(child, service))
+}
+
+fn urls(services: Vec<&Object>, addresses: &[Address]) -> Vec<(Text, Option<&'static str>)> {
+    let own = addresses.iter().filter(|address| services.iter().any(|service| service.name() == address.backend));
+    let mut urls = Vec::from_iter(own.map(|address| (address.url(), address.flaw)));
     for service in &services {
         let addresses = service.status().dig(&["loadBalancer", "ingress"]).items().iter();
         let address =
@@ -199,7 +184,7 @@ fn urls(member: &Member, objects: &[Object]) -> Vec<Text> {
             Some(address) => Some(text!("{address}:{}", port.get("port").as_int()?)),
             None => Some(text!("NODE:{}", port.get("nodePort").as_int()?)),
         };
-        urls.extend(service.spec().get("ports").items().iter().filter_map(of_port));
+        urls.extend(service.spec().get("ports").items().iter().filter_map(of_port).map(|url| (url, None)));
     }
     urls
 }

@@ -105,6 +105,11 @@ table! {
     STORAGE_CLASS = kind("storage.k8s.io/v1", "StorageClass", "storageclasses").cluster_wide();
 }
 
+// These are not in the table, so one from a user's block still counts as data that davit does not know.
+pub const CERTIFICATE: Kind = kind("cert-manager.io/v1", "Certificate", "certificates");
+pub const ISSUER: Kind = kind("cert-manager.io/v1", "Issuer", "issuers");
+pub const GATEWAY: Kind = kind("gateway.networking.k8s.io/v1", "Gateway", "gateways");
+
 /// The kinds that a service can become.
 pub const WORKLOADS: [Kind; 5] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB];
 

@@ -12,6 +12,7 @@
 
 pub mod affinity;
 pub mod backup;
+pub mod certificate;
 mod graph;
 pub mod helper;
 mod id;

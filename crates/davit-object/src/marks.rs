@@ -86,3 +86,8 @@ pub const PORT_CHECKS: i64 = 3;
 /// The label, with the project's name, of the CronJobs, Jobs and pods that save or restore its data.
 /// As the annotation of a CronJob, it names the volume or service.
 pub const BACKUP: &str = "davit.dev/backup";
+/// The label, with the project's name, of what orders or holds its certificates, or redirects to HTTPS.
+pub const HTTPS: &str = "davit.dev/https";
+/// The annotations of lego's Deployment: the Secret with its account and its failed orders, and a hash of its settings.
+pub const ACME_ACCOUNT: &str = "davit.dev/acme-account";
+pub const ACME_SETTINGS: &str = "davit.dev/acme-settings";

@@ -29,6 +29,8 @@ pub enum Owner {
     Converter(Text),
     /// `x-davit.backup` asks for it.
     Backup,
+    /// The hosts of the routes need it for HTTPS.
+    Https,
     /// It was rendered from a block.
     Block,
     /// It was read from a file or a cluster.
@@ -52,6 +54,8 @@ pub enum Role {
     VolumeKey,
     /// A CronJob or a Job that saves or restores data. It is no part of a rollout.
     Backup,
+    /// It orders or holds certificates, or redirects to HTTPS. No rollout waits for it.
+    Https,
     Other,
 }
 
@@ -142,6 +146,11 @@ impl Object {
     /// Whether it is deleted, and only its finalizers keep it for a while.
     pub fn is_deleted(&self) -> bool {
         !self.metadata("deletionTimestamp").is_empty()
+    }
+
+    /// cert-manager keeps its Secrets when davit's own objects for it go.
+    pub fn may_hold_data(&self) -> bool {
+        self.role != Role::Https && self.id().may_hold_data()
     }
 
     fn template_path(&self) -> &'static [&'static str] {

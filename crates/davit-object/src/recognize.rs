@@ -5,7 +5,7 @@
 use davit_document::{Node, Text};
 
 use crate::kinds::{CRON_JOB, HTTP_ROUTE, INGRESS, JOB, PERSISTENT_VOLUME_CLAIM, SECRET, WORKLOADS};
-use crate::marks::{BACKUP, HASH_OF, INSTANCE, K8IFY_SERVICE, MANAGED_BY, VOLUME_KEY_SUFFIX};
+use crate::marks::{BACKUP, HASH_OF, HTTPS, INSTANCE, K8IFY_SERVICE, MANAGED_BY, VOLUME_KEY_SUFFIX};
 use crate::{Object, Owner, Role};
 
 impl Object {
@@ -23,6 +23,7 @@ impl From<Node> for Object {
 
 fn role(object: &Object) -> Role {
     match object.known_kind() {
+        _ if object.label(HTTPS).is_some() => Role::Https,
         Some(CRON_JOB | JOB) if object.label(BACKUP).is_some() => Role::Backup,
         Some(kind) if WORKLOADS.contains(&kind) => Role::Workload,
         Some(PERSISTENT_VOLUME_CLAIM) => Role::Claim,

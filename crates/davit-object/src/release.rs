@@ -35,6 +35,16 @@ pub struct Release {
     pub messages: Vec<Text>,
 }
 
+/// What `up` has found out about the cluster, for a project with routes. `convert` knows none of it.
+#[derive(Default)]
+pub struct ClusterFacts {
+    pub namespace: Text,
+    /// The name of the default one.
+    pub ingress_class: Text,
+    pub has_cert_manager: bool,
+    pub forbids_roles: bool,
+}
+
 /// A variable that is not set, and a place that would have got its value.
 #[derive(Clone)]
 pub struct UnsetVariable {

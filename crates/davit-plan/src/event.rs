@@ -12,6 +12,8 @@ pub enum Event {
     Service { name: Text, state: State, detail: String },
     /// How much of a volume or path has been copied. `total` is an estimate.
     Progress { name: Text, bytes: u64, total: Option<u64>, is_done: bool },
+    /// Where a service is reached from outside. `flaw` says why that does not work yet.
+    Address { service: Text, url: Text, flaw: Option<&'static str> },
     /// The run has ended well.
     Done { summary: String, revision: Option<u32> },
 }

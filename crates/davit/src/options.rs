@@ -125,6 +125,7 @@ impl Conversion {
             has_external_secrets: false,
             salt: self.blocks.salt().map(String::from),
             trust: load.trust(),
+            cluster: Default::default(),
             rewrite_hosts: self.keep_hosts.then_some(false),
             network_policies: (self.network_policies || self.no_network_policies).then_some(self.network_policies),
             openshift: self.openshift.then_some(true),

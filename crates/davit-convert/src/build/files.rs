@@ -169,7 +169,10 @@ impl<'p> Files<'p> {
         let pinned = self.pinned.get(&(kind, source)).unwrap_or(user.get(Key::ExtraHosts));
         let reader = Reader { rewrites: !labels.is_off(FileLabel::RewriteHosts), pinned, ..user.into() };
         let mut rewriter = Rewriter::new(plan);
-        let bytes = translate(&mut rewriter, &reader, kind, bytes, &format!("`{source}`"), resource.span, report);
+        let bytes = match plan.decisions.proxies.own.iter().find(|traefik| traefik.file == source) {
+            Some(traefik) => super::own_traefik::routes(plan, traefik, user, &mut rewriter, report),
+            None => translate(&mut rewriter, &reader, kind, bytes, &format!("`{source}`"), resource.span, report),
+        };
         let place = resource.content.as_ref().map_or(resource.span, |content| content.span);
         let name = match resource.content.as_ref().map(|content| &content.value) {
             Some(Content::File(path)) => self.disk.name(path),
@@ -207,7 +210,7 @@ fn mode(service: &Service, mount: &FileMount, file: &File, has_fs_group: bool, r
     mode
 }
 
-fn content(disk: &Disk, source: &str, resource: &Resource, report: &mut Report) -> Option<(Vec<u8>, bool)> {
+pub(super) fn content(disk: &Disk, source: &str, resource: &Resource, report: &mut Report) -> Option<(Vec<u8>, bool)> {
     let error = match &resource.content {
         Some(content) => match &content.value {
             Content::File(path) => return read_file(disk, path, content.span, report),

@@ -85,8 +85,10 @@ fn of_compose(plan: &Plan, service: &Service, report: &mut Report) -> Map {
         .filter(|label| !is_setting(label) && !label.name.value.starts_with("kompose."))
         .map(|label| (label.name.value.clone(), Node { key_span: label.name.span, ..Node::from(&label.value) }))
         .collect();
-    if let Some((_, label)) = labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))
+    if let Some((key, label)) =
+        labels.iter().find(|(key, _)| LABEL_READERS.iter().any(|reader| key.starts_with(reader)))
         && service.labels.about(Topic::Route).next().is_none()
+        && !(key.starts_with("traefik.") && plan.decisions.proxies.has_handled(service.name()))
     {
         let help = "a proxy cannot ask Docker for labels in a cluster; label the service `davit.expose: HOST`";
         report.add(service.not_carried(label, "routing by label", help));

@@ -21,6 +21,7 @@ mod health;
 mod helper;
 mod hooks;
 mod host_names;
+mod https;
 mod image_hosts;
 mod image_volumes;
 mod inputs;
@@ -34,6 +35,7 @@ mod node_groups;
 mod order;
 mod overrides;
 mod own_name;
+mod own_traefik;
 mod placement;
 mod plain_services;
 mod pod;
@@ -63,6 +65,8 @@ use self::files::Files;
 use self::fill_job::FillJobs;
 pub(crate) use self::first_use::volume_owner;
 pub(crate) use self::health::unhealthy_after;
+#[cfg(test)]
+pub(crate) use self::https::KEYS as ACME_KEYS;
 use self::order::Dependency;
 #[cfg(test)]
 pub(crate) use self::overrides::TARGETS as OVERRIDE_TARGETS;
@@ -125,7 +129,8 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let policies = policies::all(plan, &open_ports, &others, report);
     let content = uploads::content_objects(plan, disk, report);
     let saving = backup.iter().flat_map(|backup| backup::objects(plan, backup, objects.as_slice())).collect();
-    [content, policies, saving, others].into_iter().flatten().for_each(|object| objects.add(object, report));
+    let https = https::objects(plan, objects.as_slice(), disk, report);
+    [content, policies, saving, https, others].into_iter().flatten().for_each(|object| objects.add(object, report));
 
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();

@@ -101,7 +101,7 @@ pub(super) fn draft(
     let lists_unready = network::lists_unready(plan, pod, is_needed_unready || connects_to_peers);
     objects.extend(pull_secrets);
     objects.extend(network::services(plan, pod, lists_unready, &connections, report));
-    let (publishing, open_ports) = published::objects(plan, pod, report);
+    let (publishing, open_ports) = published::objects(plan, pod, files.disk, report);
     objects.extend(publishing);
 
     let annotations = metadata::pod_annotations(plan, pod, report)

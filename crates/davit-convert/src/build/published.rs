@@ -1,21 +1,22 @@
 //! Opens a pod's ports to the outside, as its labels ask.
 
 use davit_compose::Protocol;
-use davit_document::{Code, Map, Node, Report};
+use davit_document::{Code, Disk, Map, Node, Report};
 use davit_object::{Object, Role};
 
 use super::published_port::{self, OpenPorts};
-use super::{monitor, network, plain_services, routes};
+use super::{monitor, network, own_traefik, plain_services, routes};
 use crate::labels::Topic;
 use crate::plan::{Plan, Service};
 use crate::ports::protocol_name;
 
-pub(super) fn objects(plan: &Plan, pod: usize, report: &mut Report) -> (Vec<Object>, OpenPorts) {
+pub(super) fn objects(plan: &Plan, pod: usize, disk: &Disk, report: &mut Report) -> (Vec<Object>, OpenPorts) {
     let parent = plan.parent(pod);
     let asks = |service: &Service| {
         [Topic::Route, Topic::Plain, Topic::Monitor]
             .into_iter()
             .any(|topic| service.labels.about(topic).next().is_some())
+            || !plan.decisions.proxies.routes_to(service.name()).is_empty()
     };
     if plan.style.has_peer_services && !plan.services_of(pod).any(asks) {
         plan.services_of(pod).for_each(|service| say_how_to_reach(plan, service, report));
@@ -33,7 +34,8 @@ pub(super) fn objects(plan: &Plan, pod: usize, report: &mut Report) -> (Vec<Obje
         rest.iter_mut().for_each(|port| port.served_by = Some(object.name().into()));
         objects.push(object);
     }
-    objects.extend(routes::build(plan, parent, &mut ports, report));
+    objects.extend(routes::build(plan, parent, &mut ports, disk, report));
+    own_traefik::check_openings(plan, pod, &ports, &objects, report);
     objects.extend(monitor::build(plan, parent, &mut ports, report));
     (
         objects,

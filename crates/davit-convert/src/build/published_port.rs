@@ -18,7 +18,7 @@ pub(super) struct PublishedPort<'p> {
     pub(super) port: u16,
     pub(super) target: u16,
     pub(super) protocol: Protocol,
-    app_protocol: Option<&'p Text>,
+    app_protocol: Option<&'p str>,
     /// Of the port in a Service.
     pub(super) name: Text,
     /// The Kubernetes Service that has it, if any.
@@ -77,7 +77,20 @@ pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) ->
             .filter(|(number, _, protocol, _)| {
                 !ports.iter().any(|port| (port.target, port.protocol) == (*number, *protocol))
             });
-        for (port, target, protocol, span) in published.chain(exposed) {
+        let mut known = Vec::from_iter(published.chain(exposed));
+        let routes = plan.decisions.proxies.routes_to(service.name());
+        for route in routes {
+            if !known.iter().any(|(_, target, protocol, _)| (*target, *protocol) == (route.port, Protocol::Tcp)) {
+                let is_free = |number: &u16| !numbers.contains(number) && known.iter().all(|(own, ..)| own != number);
+                known.push((
+                    (route.port..=u16::MAX).find(is_free).unwrap_or(route.port),
+                    route.port,
+                    Protocol::Tcp,
+                    route.span,
+                ));
+            }
+        }
+        for (port, target, protocol, span) in known {
             let position = *positions.entry((port, protocol)).or_insert(all.len());
             match all.get(position) {
                 Some(first) if first.target == target => {}
@@ -92,10 +105,13 @@ pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) ->
                         false => text!("{port}-{}", protocol_name(protocol).to_lowercase()),
                     };
                     let stated = ports.iter().filter(|known| known.span == span && plan.style.states_protocols);
-                    let app_protocol =
-                        stated.filter_map(|known| known.app_protocol.as_ref()).find(|name| is_metadata_key(name));
+                    let app_protocol = stated
+                        .filter_map(|known| known.app_protocol.as_ref())
+                        .find(|name| is_metadata_key(name))
+                        .map(Text::as_str);
+                    let is_secure = routes.iter().any(|route| route.port == target && route.is_port_secure);
                     all.push(PublishedPort {
-                        app_protocol,
+                        app_protocol: app_protocol.or(is_secure.then_some("https")),
                         service,
                         port,
                         target,

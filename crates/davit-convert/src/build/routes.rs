@@ -1,32 +1,45 @@
-//! The `expose` labels to an Ingress, or to HTTPRoutes.
+//! The `expose` labels, and the routes that are stated for a proxy, to an Ingress, or to HTTPRoutes.
 
 use std::collections::BTreeMap;
 
 use davit_compose::Protocol;
-use davit_document::{Code, Diagnostic, Map, Node, Report, Severity, Span, Text, text};
+use davit_document::{Code, Diagnostic, Disk, Map, Node, Report, Severity, Span, Text, text};
 use davit_object::kinds::{HTTP_ROUTE, INGRESS};
 use davit_object::names::short_hash;
 use davit_object::{Object, Role};
 
-use super::metadata::annotated;
+use super::https;
+use super::metadata::{annotated, labelled_annotations};
 use super::network::service_object;
 use super::published_port::{PublishedPort, no_such_port};
 use crate::labels::{Labels, ServiceLabel as Label, Setting, hosts_and_paths};
 use crate::plan::{Plan, Service};
+use crate::proxy::{Schemes, StatedRoute};
+
+const OF_INGRESS: [Label; 5] =
+    [Label::ExposeClass, Label::ExposeTls, Label::ExposeCertificate, Label::ExposeKey, Label::ExposeRedirect];
 
 struct Route {
     /// None for any host.
     host: Option<Text>,
     path: Text,
+    is_exact: bool,
+    schemes: Schemes,
     /// Its position among the pod's published ports.
     port: usize,
     span: Span,
 }
 
-pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], report: &mut Report) -> Vec<Object> {
+pub(super) fn build(
+    plan: &Plan,
+    parent: &Service,
+    ports: &mut [PublishedPort],
+    disk: &Disk,
+    report: &mut Report,
+) -> Vec<Object> {
     let (mut settings, mut routes) = (Labels::default(), Vec::new());
     for service in plan.parent_first(parent.pod) {
-        for label in [Label::ExposeClass, Label::ExposeTls, Label::ExposeGateway] {
+        for label in OF_INGRESS.into_iter().chain([Label::ExposeGateway]) {
             settings.fill(label, service.labels.get(label));
         }
         routes.append(&mut routes_of(plan, service, ports, report));
@@ -37,10 +50,10 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
     let mut objects = Vec::from_iter(backend(plan, parent, &routes, ports));
     routes.iter().for_each(|route| check_shared_host(plan, parent, route, report));
     let Some(gateway) = settings.text(Label::ExposeGateway) else {
-        objects.push(ingress(plan, parent, &settings, &routes, ports, report));
+        objects.extend(ingress(plan, (parent, &settings), &routes, ports, disk, report));
         return objects;
     };
-    for setting in [Label::ExposeClass, Label::ExposeTls].into_iter().filter_map(|label| settings.get(label)) {
+    for setting in OF_INGRESS.into_iter().filter_map(|label| settings.get(label)) {
         let message = "this label is for an Ingress; with an HTTPRoute, the Gateway decides";
         report.add(parent.warning(Code::LabelIgnored, message).at(setting.span, ""));
     }
@@ -52,6 +65,15 @@ fn routes_of(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &m
     let labels = &service.labels;
     let own = || ports.iter().enumerate().filter(|(_, port)| port.service.id == service.id);
     let own_tcp = || own().filter(|(_, port)| port.protocol == Protocol::Tcp);
+    if labels.each(Label::ExposeHost).chain(labels.each(Label::ExposePortHost)).next().is_none() {
+        let route = |stated: &StatedRoute| {
+            let (port, _) = own_tcp().find(|(_, port)| port.target == stated.port)?;
+            let path = stated.path.as_deref().or(labels.text(Label::ExposePath)).unwrap_or("/").into();
+            let StatedRoute { is_exact, schemes, span, .. } = *stated;
+            Some(Route { host: stated.host.clone(), path, is_exact, schemes, port, span })
+        };
+        return plan.decisions.proxies.routes_to(service.name()).iter().filter_map(route).collect();
+    }
     // The hosts, and the path if the port has its own.
     let mut by_port: BTreeMap<usize, (&Setting, Option<&str>)> = BTreeMap::new();
     for (number, hosts) in labels.each(Label::ExposePortHost) {
@@ -61,7 +83,7 @@ fn routes_of(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &m
             None => report.add(no_such_port(service, own().map(|(_, port)| port), hosts.span)),
         }
     }
-    if let Some(hosts) = labels.get(Label::ExposeHost) {
+    if let Some(hosts) = labels.get(Label::ExposeHost).filter(|hosts| hosts.value != "false") {
         match own_tcp().next() {
             Some((first, _)) => _ = by_port.entry(first).or_insert((hosts, None)),
             None => report.add(no_such_port(service, [].into_iter(), hosts.span)),
@@ -70,9 +92,10 @@ fn routes_of(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &m
     let mut routes = Vec::new();
     for (port, (hosts, path)) in by_port {
         let default_path = path.or(labels.text(Label::ExposePath)).unwrap_or("/");
-        for (host, path) in hosts_and_paths(&hosts.value) {
+        for (host, path) in hosts_and_paths(&hosts.value).filter(|(host, _)| *host != "false") {
             let host = Some(host.into()).filter(|_| host != "*");
-            routes.push(Route { host, path: path.unwrap_or(default_path).into(), port, span: hosts.span });
+            let (path, schemes) = (path.unwrap_or(default_path).into(), Schemes { https: true, http: false });
+            routes.push(Route { host, path, is_exact: false, schemes, port, span: hosts.span });
         }
     }
     routes
@@ -81,6 +104,7 @@ fn routes_of(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &m
 /// A Service for the routed ports that have none, so that the one for peers stays as it is.
 fn backend(plan: &Plan, parent: &Service, routes: &[Route], ports: &mut [PublishedPort]) -> Option<Object> {
     let mut routed: Vec<usize> = routes.iter().map(|route| route.port).collect();
+    routed.sort_by_key(|position| routes.iter().position(|route| route.port == *position));
     routed.dedup();
     routed.iter().for_each(|position| ports[*position].is_open = true);
     let numbers: Vec<u16> = ports.iter().map(|port| port.port).collect();
@@ -131,58 +155,88 @@ fn check_shared_host(plan: &Plan, parent: &Service, route: &Route, report: &mut 
     }
 }
 
+/// With the Secret of the project's own certificate.
 fn ingress(
     plan: &Plan,
-    parent: &Service,
-    settings: &Labels<Label>,
+    (parent, settings): (&Service, &Labels<Label>),
     routes: &[Route],
     ports: &[PublishedPort],
+    disk: &Disk,
     report: &mut Report,
-) -> Object {
+) -> Vec<Object> {
     let rule = |route: &Route| {
         let port = &ports[route.port];
         let service = Map::of("name", port.served_by.as_ref()).with("port", Map::of("number", port.routed_port()));
-        let path = Map::of("path", &route.path).with("pathType", "Prefix").with("backend", Map::of("service", service));
+        let path = Map::of("path", &route.path)
+            .with("pathType", if route.is_exact { "Exact" } else { "Prefix" })
+            .with("backend", Map::of("service", service));
         Node::from(Map::of("host", route.host.as_ref()).with("http", Map::of("paths", vec![path]))).at(route.span)
     };
+    let has_files = settings.has(Label::ExposeCertificate) || settings.has(Label::ExposeKey);
+    let is_asked_for = has_files || settings.has(Label::ExposeTls) || https::acme(plan).is_some();
+    let is_secure =
+        |route: &&Route| (is_asked_for || route.schemes.https) && settings.text(Label::ExposeTls) != Some("false");
+    let secure = Vec::from_iter(routes.iter().filter(is_secure));
+    let named = settings.text(Label::ExposeTls).filter(|choice| !["true", "false"].contains(choice)).map(Text::from);
+    let named = named.or(has_files.then(|| (plan.style.tls_secret)(&parent.identity.name)));
+    let certificate = named.as_ref().filter(|_| has_files && !secure.is_empty()).and_then(|name| {
+        https::own_certificate(
+            plan,
+            (parent, settings),
+            name,
+            secure.iter().filter_map(|route| route.host.as_ref()),
+            disk,
+            report,
+        )
+    });
+
     let spec = Map::new()
         .with_any("ingressClassName", settings.text(Label::ExposeClass))
         .with("rules", Node::list(routes.iter().map(rule)))
-        .with_any("tls", tls(plan, parent, settings.text(Label::ExposeTls).unwrap_or("true"), routes, report));
-    annotated(parent, INGRESS, &parent.identity.name, Role::Route, Map::of("spec", spec))
+        .with_any("tls", tls(plan, parent, named, &secure, report));
+    let mut ingress = annotated(parent, INGRESS, &parent.identity.name, Role::Route, Map::of("spec", spec));
+    let has_both = !secure.is_empty() && secure.iter().all(|route| route.schemes.https && route.schemes.http);
+    if settings.text(Label::ExposeRedirect).map_or(has_both, |choice| choice == "false") {
+        ingress.body.branch("metadata").branch("annotations").set(https::NO_REDIRECT, "false");
+    }
+    certificate.into_iter().chain([ingress]).collect()
 }
 
-/// `choice` is `true`, `false` or the name of a Secret.
-fn tls(plan: &Plan, parent: &Service, choice: &str, routes: &[Route], report: &mut Report) -> Vec<Map> {
-    let target = &plan.settings.target;
-    let per_route = plan.style.has_tls_entry_per_route;
-    let secret = match choice {
-        "false" => return Vec::new(),
-        "true" => (plan.style.tls_secret)(&parent.identity.name),
-        name => name.into(),
+/// `named` is the Secret for all of the routes, if the labels choose one.
+fn tls(plan: &Plan, parent: &Service, named: Option<Text>, routes: &[&Route], report: &mut Report) -> Vec<Map> {
+    let (target, acme) = (&plan.settings.target, https::acme(plan));
+    // An annotation has cert-manager fill the Secret that the Ingress names.
+    let has_issuer =
+        labelled_annotations(parent, INGRESS.name).iter().any(|(key, _)| key.starts_with("cert-manager.io/"));
+    let is_ordered = |host: &&Text| {
+        // Only an issuer may be able to prove a whole domain.
+        acme.is_some_and(|acme| !host.contains('*') || !acme.get("issuer").is_null())
+            && !has_issuer
+            && plan.options.trust.is_none()
     };
-    let entry = |hosts: Vec<&Text>| Map::new().with_any("hosts", hosts).with("secretName", &secret);
-    let (mut entries, mut hosts) = (Vec::new(), Vec::new());
+    let mut entries = Vec::<(Option<Text>, Vec<&Text>)>::new();
     for route in routes {
         let domain = route.host.as_ref().and_then(|host| Some(host.split_once('.')?.1));
-        // An empty entry stands for the cluster's own certificate.
-        if choice == "true" && (route.host.is_none() || (domain.is_some() && domain == target.apps_domain.as_deref())) {
-            entries.extend((per_route || entries.is_empty()).then(Map::new));
-            continue;
-        }
-        if choice == "true" && route.host.as_ref().is_some_and(|host| host.len() > target.host_length) {
+        // An entry without a Secret stands for the cluster's own certificate.
+        let is_covered = route.host.is_none() || (domain.is_some() && domain == target.apps_domain.as_deref());
+        let secret = named.clone().or_else(|| {
+            let ordered = route.host.as_ref().filter(is_ordered).map(|host| https::ordered_secret(host));
+            (!is_covered).then(|| ordered.unwrap_or((plan.style.tls_secret)(&parent.identity.name)))
+        });
+        if named.is_none() && !is_covered && route.host.as_ref().is_some_and(|host| host.len() > target.host_length) {
             let message =
                 format!("no certificate can be issued for a host name of more than {} characters", target.host_length);
             let error = Diagnostic::error(Code::BadLabel, message).at(route.span, "");
             report.add(error.help("shorten it, or raise `x-targetCfg.maxExposeLength`"));
         }
-        match per_route {
-            true => entries.push(entry(route.host.iter().collect())),
-            false => hosts.extend(route.host.iter().filter(|host| !hosts.contains(host)).collect::<Vec<_>>()),
+        let host = route.host.as_ref().filter(|_| secret.is_some());
+        match entries.iter_mut().find(|(known, _)| *known == secret && !plan.style.has_tls_entry_per_route) {
+            Some((_, hosts)) => hosts.extend(host.filter(|host| !hosts.contains(host))),
+            None => entries.push((secret, Vec::from_iter(host))),
         }
     }
-    entries.extend((!hosts.is_empty() || entries.is_empty()).then(|| entry(hosts)));
-    entries
+    entries.sort_by_key(|(secret, _)| secret.is_some() && !plan.style.has_tls_entry_per_route);
+    entries.into_iter().map(|(secret, hosts)| Map::new().with_any("hosts", hosts).with("secretName", secret)).collect()
 }
 
 /// An HTTPRoute's hosts apply to all its rules, so each host gets one.
@@ -193,8 +247,14 @@ fn http_routes(parent: &Service, gateway: &str, routes: &[Route], ports: &[Publi
     let parent_ref = Map::of("name", gateway).with("namespace", namespace).with("sectionName", section);
     let rule = |route: &Route| {
         let port = &ports[route.port];
-        Map::of("matches", vec![Map::of("path", Map::of("type", "PathPrefix").with("value", &route.path))])
-            .with("backendRefs", vec![Map::of("name", port.served_by.as_ref()).with("port", port.routed_port())])
+        Map::of(
+            "matches",
+            vec![Map::of(
+                "path",
+                Map::of("type", if route.is_exact { "Exact" } else { "PathPrefix" }).with("value", &route.path),
+            )],
+        )
+        .with("backendRefs", vec![Map::of("name", port.served_by.as_ref()).with("port", port.routed_port())])
     };
     let mut by_host: BTreeMap<&Option<Text>, Vec<Map>> = BTreeMap::new();
     routes.iter().for_each(|route| by_host.entry(&route.host).or_default().push(rule(route)));

@@ -97,10 +97,13 @@ labels! {
         KindAnnotation: General, ["KIND.annotations.KEY"], Verbatim, "The same for one of those kinds, such as `Ingress` or `Pod`. It beats the general form.";
         Converter: General, ["converter"], Text, "A program whose objects take the place of davit's. It needs `--allow-exec`.";
         ConverterArgument: General, ["converter.KEY"], Verbatim, "Gives that program the arguments `--KEY VALUE`.";
-        ExposeHost: Route, ["expose.host", "expose"], Hosts, "Routes HTTP for this host to its first port. Several are separated by commas; each may end in a path; `*` is any.";
+        ExposeHost: Route, ["expose.host", "expose"], Hosts, "Routes HTTP for this host to its first port. Several are separated by commas; each may end in a path; `*` is any. It wins over the labels and variables for a proxy.";
         ExposePath: Route, ["expose.path"], UrlPath, "The path under which requests are routed; `/` by default.";
         ExposeClass: Route, ["expose.class"], Name, "The Ingress class.";
         ExposeTls: Route, ["expose.tls"], FlagOrName, "The Secret with the certificate: `NAME-tls` by default, or none for `false`.";
+        ExposeCertificate: Route, ["expose.tls.certificate"], Text, "The Compose secret with your own certificate, and its chain.";
+        ExposeKey: Route, ["expose.tls.key"], Text, "The Compose secret with that certificate's key.";
+        ExposeRedirect: Route, ["expose.redirect"], FlagOr("traefik"), "`false` serves plain HTTP too. `traefik` says that the controller is Traefik, where the name of its class does not.";
         ExposeGateway: Route, ["expose.gateway"], Gateway, "Makes HTTPRoutes on this Gateway in place of the Ingress.";
         ExposePortHost: Route, ["expose.PORT.host", "expose.PORT"], Hosts, "As `expose.host`, for that port. `PORT` is a published port, or else the container's.";
         ExposePortPath: Route, ["expose.PORT.path"], UrlPath, "As `expose.path`, for that port.";

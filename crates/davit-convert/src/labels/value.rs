@@ -71,6 +71,7 @@ impl Type {
             Type::FlagOr(word) => flag.or(if_valid(text == word)),
             Type::ProbePath => if_valid(flag.is_none() && !text.contains(char::is_whitespace)),
             Type::UrlPath => if_valid(is_url_path(text)),
+            Type::Hosts if parse_flag(text) == Some(false) => flag,
             Type::Hosts => if_valid(
                 flag.is_none()
                     && hosts_and_paths(text).all(|(host, path)| is_host(host) && path.is_none_or(is_url_path)),
@@ -99,7 +100,7 @@ impl Type {
             Type::FlagOrName => "`true`, `false` or the name of a Secret".into(),
             Type::FlagOr(word) => format!("`true`, `false` or `{word}`"),
             Type::ProbePath | Type::UrlPath => "a path such as `/health`".into(),
-            Type::Hosts => "a host in lower case, such as `shop.example.com`".into(),
+            Type::Hosts => "a host in lower case, such as `shop.example.com`, or `false`".into(),
             Type::Gateway => "`[NAMESPACE/]NAME[:LISTENER]`".into(),
             Type::Schedule => "a cron schedule such as `0 3 * * *`".into(),
             Type::TimeZone => "a time zone such as `Europe/Zurich`".into(),
@@ -111,14 +112,16 @@ impl Type {
     }
 }
 
-fn is_host(text: &str) -> bool {
+pub(crate) fn is_host(text: &str) -> bool {
     text == "*"
         || (names::is_dns_name(text.strip_prefix("*.").unwrap_or(text)) && text.parse::<std::net::IpAddr>().is_err())
 }
 
-fn is_url_path(text: &str) -> bool {
+pub(crate) fn is_url_path(text: &str) -> bool {
     let is_odd = |part: &str| matches!(part, "." | "..") || part.to_lowercase().contains("%2f");
-    text.starts_with('/') && !text.contains("//") && !text.contains(char::is_whitespace) && !text.split('/').any(is_odd)
+    // Traefik and nginx put a path between these in their own configuration.
+    let ends_text = |c: char| c.is_whitespace() || "`\"".contains(c);
+    text.starts_with('/') && !text.contains("//") && !text.contains(ends_text) && !text.split('/').any(is_odd)
 }
 
 /// As Prometheus writes one: `1m30s`. Nothing means the default.

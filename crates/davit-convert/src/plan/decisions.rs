@@ -1,12 +1,16 @@
-//! What `--auto` has decided, which a plan takes as given.
+//! What a plan takes as given: the routes of proxies, and what `--auto` has decided.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use davit_compose::Protocol;
 use davit_document::Text;
 
+use crate::proxy::Proxies;
+
 #[derive(Default)]
 pub(crate) struct Decisions {
+    pub(crate) proxies: Rc<Proxies>,
     /// The services that become Jobs, although nothing waits for their end.
     pub(crate) one_offs: BTreeSet<Text>,
     /// The services that other pods connect to.

@@ -73,10 +73,6 @@ impl<'a> Service<'a> {
 
     /// The ports that it declares, that its image exposes, and that its command or `PORT` has it listen on.
     pub(crate) fn own_ports(&self) -> impl Iterator<Item = (u16, Protocol)> {
-        let exposed = self.image.facts.iter().flat_map(|facts| &facts.ports).filter_map(|port| {
-            let (number, protocol) = port.split_once('/').unwrap_or((port, "tcp"));
-            Some((number.parse().ok()?, if protocol == "udp" { Protocol::Udp } else { Protocol::Tcp }))
-        });
         let words = Vec::from_iter(self.command_line().flat_map(|word| word.value.split([' ', '=', '\n', '"', '\''])));
         let bound = words
             .iter()
@@ -86,7 +82,7 @@ impl<'a> Service<'a> {
         let named = bound.chain(announced).chain(variable.filter_map(|variable| variable.value.as_deref()));
         let named = Vec::from_iter(named.filter_map(|number| Some((number.parse().ok()?, Protocol::Tcp))));
         let declared = declared_ports(self.compose).map(|port| (port.number, port.protocol));
-        declared.chain(exposed).chain(named).filter(|(number, _)| *number > 0)
+        declared.chain(self.image.ports()).chain(named).filter(|(number, _)| *number > 0)
     }
 
     /// Whether it has a port or a health check, as a program that is meant to keep running does.

@@ -62,6 +62,7 @@ impl Trust {
 fn is_harmless(object: &Object) -> bool {
     let is_in = |kinds: &[Kind]| object.known_kind().is_some_and(|kind| kinds.contains(&kind));
     object.role == Role::Workload
+        || object.owner == Owner::Https
         || is_in(&HARMLESS)
         || (is_in(&FOR_A_SERVICE) && matches!(object.owner, Owner::Service(_)))
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use davit_backup::{Catalog, Saved, Wanted};
 use davit_document::{Code, Diagnostic};
 use davit_object::Release;
+use davit_object::kinds::{CONFIG_MAP, PERSISTENT_VOLUME_CLAIM, POD, SECRET, WORKLOADS};
 use davit_plan::health::backups::warnings;
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::operation::{Consent, JobResult};
@@ -68,9 +69,9 @@ impl Application<'_> {
             let request = Restore { catalog: &catalog, saved, volumes, fingerprints: &fingerprints };
             let consent = Consent { to_replacing_data: true, to_questions: is_confirmed, ..Consent::default() };
             self.in_turn(async {
-                let state = scope
-                    .with_lost_nodes(self.read_in_turn(&release.objects, async || scope.read_running().await).await?)
-                    .await;
+                let kinds = WORKLOADS.into_iter().chain([POD, PERSISTENT_VOLUME_CLAIM, SECRET, CONFIG_MAP]);
+                let state = self.read_in_turn(&release.objects, async || scope.read_kinds(kinds.clone()).await).await?;
+                let state = scope.with_lost_nodes(state).await;
                 let plan = |state: &ClusterState| self.backups(release, state, helper_image).restore(&request);
                 Ok(self.plan_and_run(state, consent, &data, plan).await?)
             })

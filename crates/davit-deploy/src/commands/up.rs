@@ -112,7 +112,7 @@ impl Application<'_> {
             &state,
             Some(&folders).filter(|_| !options.skips_uploads).unwrap_or(&HashMap::new()),
         );
-        planner::fit_backups(identity, &mut release, &state);
+        planner::fit_own_pods(identity, &mut release, &state);
         self.warn_of_backups(&release, &state);
         let request = Request { release: &release, options, folders: &folders, rollback_to: None };
         let plan = |state: &ClusterState| planner(identity, request, state);

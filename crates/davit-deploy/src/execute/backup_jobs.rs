@@ -143,8 +143,10 @@ impl Run<'_> {
                     is_done: false,
                 });
             }
+            // The first backup makes the bucket.
             if let Some(line) = lines
                 .lines()
+                .filter(|line| !line.ends_with("bucket does not exist"))
                 .rfind(|line| !has_warned && (line.contains("retrying") || line.contains("already locked")))
             {
                 self.scope.step(format!("{}: {}", wanted.subject, self.plan.secrets.quote(line).concat()));

@@ -5,21 +5,26 @@ use std::time::Duration;
 
 use davit_changes::Cascade;
 use davit_document::{Code, Diagnostic, Map, Node, Severity, quoted_list};
-use davit_object::Object;
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME, PERSISTENT_VOLUME_CLAIM, POD};
 use davit_object::marks::TRANSFER;
+use davit_object::{Object, ObjectId};
+use davit_plan::Event;
 use davit_plan::health::StateIndex;
+use davit_plan::health::addresses::{Finding, Survey};
 use davit_plan::objects::size::{self, Growth};
-use davit_plan::objects::status::is_accepted;
 use davit_plan::operation::{Disk, Trial};
+use jiff::Timestamp;
+use tokio::time::Instant;
 
 use super::Run;
 use crate::Stop;
+use crate::addresses::look_up;
 use crate::wait::poll;
 
 const PULLING: Duration = Duration::from_secs(1800);
 const GROWING: Duration = Duration::from_secs(120);
 const ACCEPTING: Duration = Duration::from_secs(15);
+const ORDERING: Duration = Duration::from_secs(120);
 
 impl Run<'_> {
     pub(super) async fn try_out(&self, trial: &Trial) -> Result<(), Stop> {
@@ -93,21 +98,35 @@ impl Run<'_> {
         self.warn_of(poll(GROWING, look).await)
     }
 
-    pub(super) async fn check_route(&self, route: &Object) -> Result<(), Stop> {
+    pub(super) async fn check_addresses(&self, routes: &[ObjectId], waits: bool, asks_dns: bool) -> Result<(), Stop> {
+        let (start, mut resolved, mut has_said) = (Instant::now(), Default::default(), false);
         let look = async || {
-            let Some(found) = self.collection(route).get(route.name()).await?.filter(|found| !is_accepted(found))
-            else {
-                return Ok(Break(None));
-            };
-            let warning = Diagnostic::warning(
-                Code::RouteNotAccepted,
-                format!("no controller has taken up {} so far", route.id()),
-            );
-            let help =
-                "its address works only once one has. Check that the cluster has a controller for its class or Gateway";
-            Ok(Continue(warning.at(route.body.span, "").output(self.last_warning(&found).await).help(help)))
+            let survey = self.scope.survey(|route| routes.contains(&route.id())).await?;
+            let mut survey = Survey { resolved: std::mem::take(&mut resolved), ..survey };
+            if asks_dns {
+                look_up(&mut survey).await;
+            }
+            let (addresses, findings) = survey.judge(Timestamp::now());
+            resolved = survey.resolved;
+            let patience = |code| if code == Code::RouteNotAccepted { ACCEPTING } else { ORDERING };
+            let open =
+                findings.iter().find(|own| waits && own.may_pass && start.elapsed() < patience(own.warning.code));
+            let Some(Finding { warning, .. }) = open else { return Ok(Break((addresses, findings))) };
+            if warning.code == Code::NoCertificate && !std::mem::replace(&mut has_said, true) {
+                self.scope.step("Waiting for the certificates");
+            }
+            Ok(Continue(warning.clone()))
         };
-        self.warn_of(poll(ACCEPTING, look).await)
+        let (addresses, findings) = poll(2 * ORDERING, look).await?;
+        findings.into_iter().for_each(|finding| self.scope.console.message(finding.warning));
+        for address in addresses {
+            self.scope.console.event(Event::Address {
+                url: address.url(),
+                flaw: address.flaw,
+                service: address.service,
+            });
+        }
+        Ok(())
     }
 
     /// A wait that ends with a warning is no failure.

@@ -220,7 +220,9 @@ impl Run<'_> {
             Operation::Prune(objects) => self.prune(objects).await?,
             Operation::Grow { claim, size } => self.grow(claim, size).await?,
             Operation::CheckGrowth { claim, waits } => self.check_growth(claim, *waits).await?,
-            Operation::CheckRoute(route) => self.check_route(route).await?,
+            Operation::CheckAddresses { routes, waits, asks_dns } => {
+                self.check_addresses(routes, *waits, *asks_dns).await?
+            }
             Operation::Try(trial) => self.try_out(trial).await?,
 
             Operation::Stop { workloads, services, cause, grace } => {

@@ -80,7 +80,7 @@ impl Diff<'_> {
             {
                 return String::new();
             }
-            Operation::Delete { object, .. } if object.id().may_hold_data() || object.role == Role::VolumeKey => {
+            Operation::Delete { object, .. } if object.may_hold_data() || object.role == Role::VolumeKey => {
                 format!("! {}: deleted with its data", object.id())
             }
             Operation::Delete { object, .. } if self.applied.is_empty() || object.label(TRANSFER).is_some() => {

@@ -108,7 +108,7 @@ pub fn warnings(identity: &Identity, state: &ClusterState, plan: &Plan, consent:
 }
 
 fn holds_data(object: &Object) -> bool {
-    (object.id().may_hold_data() || object.role == Role::VolumeKey) && !object.is_deleted()
+    (object.may_hold_data() || object.role == Role::VolumeKey) && !object.is_deleted()
 }
 
 fn deleting_data(plan: &Plan) -> Option<Question> {
@@ -180,7 +180,7 @@ impl Gate<'_> {
             | Operation::MountFiles(_)
             | Operation::EndPod(_)
             | Operation::CheckGrowth { .. }
-            | Operation::CheckRoute(_)
+            | Operation::CheckAddresses { .. }
             | Operation::Try(_)
             | Operation::CheckTransfer(_)
             | Operation::RequireUnused(_)

@@ -1,6 +1,8 @@
 //! What is ready, and why the rest is not.
 
+pub mod addresses;
 pub mod backups;
+mod certificates;
 pub mod fullness;
 mod index;
 mod problem;

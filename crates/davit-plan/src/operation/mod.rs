@@ -52,8 +52,13 @@ pub enum Operation {
         claim: Text,
         waits: bool,
     },
-    /// Warns of an Ingress or HTTPRoute that no controller takes up.
-    CheckRoute(Object),
+    /// Shows the addresses of these routes, and warns of those that do not work.
+    CheckAddresses {
+        routes: Vec<ObjectId>,
+        /// Whether it gives controllers and orders time first.
+        waits: bool,
+        asks_dns: bool,
+    },
     /// Fails unless a pod like a workload's gets a node, and its images there.
     Try(Box<Trial>),
 

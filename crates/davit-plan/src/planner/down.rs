@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use davit_changes::{Cascade, Current, Step};
 use davit_document::{Code, Diagnostic, Text};
-use davit_object::kinds::{CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD};
-use davit_object::marks::{ENVIRONMENT, REF, VOLUME_KEY_SUFFIX};
+use davit_object::kinds::{CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD, SECRET};
+use davit_object::marks::{ENVIRONMENT, HTTPS, REF, VOLUME_KEY_SUFFIX};
 use davit_object::{Object, ObjectId, Role};
 
 use super::expected_claims::{ExpectedClaims, Marking};
@@ -70,6 +70,13 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
         let objects = removable.iter().filter(|object| (object.role == Role::VolumeKey) == is_key);
         plan.before.side_by_side(objects.map(|object| Operation::delete(object, Cascade::Foreground)));
     }
+    // The main copy keeps its certificates, since an ACME server gives one host only a few in a week.
+    let is_of_preview = |secret: &&Object| {
+        secret.label(HTTPS) == Some(&identity.project) && secret.label(REF) == identity.slug.as_deref()
+    };
+    let certificates =
+        state.all(SECRET).filter(|_| options.removes_volumes && identity.slug.is_some()).filter(is_of_preview);
+    plan.before.side_by_side(certificates.map(|secret| Operation::delete(secret, Cascade::Background)));
     plan.before.then(Vec::from_iter(state.history.outdated(None).cloned().map(Operation::DeleteRevision)));
 
     let note = |objects: &[&Object], text: &str| {

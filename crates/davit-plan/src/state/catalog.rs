@@ -93,6 +93,7 @@ fn missing(object: &Object) -> Diagnostic {
         Some(kinds::SERVICE_MONITOR) => {
             "install the Prometheus Operator, or remove the labels that ask for a ServiceMonitor"
         }
+        _ if object.role == davit_object::Role::Https => "install cert-manager, or give `x-davit.acme` only an `email`",
         Some(kinds::HTTP_ROUTE) => {
             "install the Gateway API, or remove the label that names a gateway to get an Ingress"
         }

@@ -47,6 +47,7 @@ impl Run {
             let mut options = UpOptions {
                 services: args.services.names.clone(),
                 skips_uploads: args.no_upload,
+                asks_dns: !args.target.conversion.selection.load.untrusted,
                 tags,
                 home,
                 rolls_back_on_failure: args.rollback_on_failure,

@@ -63,7 +63,10 @@ fn table(rows: &[ContainerRow]) -> String {
             row.restarts.to_string(),
             age(row),
             ports(row),
-            row.urls.join(", "),
+            Vec::from_iter(
+                row.urls.iter().map(|(url, flaw)| flaw.map_or(url.to_string(), |flaw| format!("{url} ({flaw})"))),
+            )
+            .join(", "),
             reason,
         ]
     };
@@ -96,10 +99,11 @@ fn ports(row: &ContainerRow) -> String {
 /// With Compose's keys, and three more.
 fn to_json(row: &ContainerRow) -> Value {
     let publisher = |port: &Port| json!({"TargetPort": port.target, "PublishedPort": port.published.unwrap_or_default(), "Protocol": port.protocol.to_lowercase()});
+    let urls = Vec::from_iter(row.urls.iter().filter(|(_, flaw)| flaw.is_none()).map(|(url, _)| url));
     json!({
         "Name": row.name, "Service": row.service, "Image": row.image, "State": row.state, "Health": row.health,
         "ExitCode": row.exit_code.unwrap_or_default(), "CreatedAt": row.created.map(|time| time.to_string()),
         "Ports": ports(row), "Publishers": Vec::from_iter(row.ports.iter().map(publisher)),
-        "Restarts": row.restarts, "URLs": row.urls, "Reason": row.reason.as_deref().unwrap_or_default(),
+        "Restarts": row.restarts, "URLs": urls, "Reason": row.reason.as_deref().unwrap_or_default(),
     })
 }

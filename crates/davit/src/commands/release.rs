@@ -53,7 +53,10 @@ impl Source<'_> {
         let given = programs.options(conversion, self.like_k8ify);
         let has_own_salt = given.salt.is_none() && !self.like_k8ify;
         let salt = history.salt().cloned().or_else(davit_release::new_salt).filter(|_| has_own_salt);
+        let needs_facts = matches!(purpose, Purpose::Up | Purpose::UpWithoutBuild | Purpose::Diff)
+            && davit_convert::may_have_routes(&self.project);
         let options = davit_convert::Options {
+            cluster: needs_facts.then(|| application.facts()).transpose()?.unwrap_or_default(),
             salt: salt.as_deref().map(String::from).or(given.salt),
             scales: self.services.scales.iter().cloned().collect(),
             waits: conversion.waits_or(Waits::None),

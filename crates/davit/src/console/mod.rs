@@ -113,6 +113,8 @@ impl<'a> Terminal<'a> {
             Event::Progress { name, bytes, total, is_done } => {
                 format!("[{seconds:5.1}s] {name}: {}", amount(*bytes, *total, *is_done))
             }
+            Event::Address { service, url, flaw: None } => format!("{service}: {url}"),
+            Event::Address { service, url, flaw: Some(flaw) } => format!("{service}: {url} does not work yet ({flaw})"),
             Event::Done { summary, .. } => format!("{summary} after {seconds:.1}s"),
         }
     }
@@ -175,6 +177,9 @@ fn to_json(event: &Event) -> Value {
         }
         Event::Progress { name, bytes, total, is_done } => {
             json!({"event": "progress", "name": name.as_str(), "bytes": bytes, "total": total, "done": is_done})
+        }
+        Event::Address { service, url, flaw } => {
+            json!({"event": "address", "service": service.as_str(), "url": url.as_str(), "problem": flaw})
         }
         Event::Done { summary, revision } => json!({"event": "done", "message": summary, "revision": revision}),
     }

@@ -3,19 +3,11 @@
 use davit_document::{Code, Diagnostic, Map, Node, text};
 use davit_object::backup::REVISION_KEY;
 use davit_object::kinds::CONFIG_MAP;
-use davit_object::{Object, Release, Role};
+use davit_object::{Object, Role};
 
 use super::comparison::Comparison;
 use super::steps::applying;
-use crate::{ClusterState, Identity, Operation, Plan};
-
-/// Brings their resources within the namespace's rules.
-pub fn fit_backups(identity: &Identity, release: &mut Release, state: &ClusterState) {
-    let limits = state.limits(identity).at_any_time();
-    for cron_job in release.objects.iter_mut().filter(|object| object.role == Role::Backup) {
-        limits.fit_pod(cron_job.pod_template_mut().map(|template| template.branch("spec")));
-    }
-}
+use crate::{Operation, Plan};
 
 /// `number` is that of the revision.
 pub(super) fn schedule(comparison: &Comparison, number: u32, plan: &mut Plan) {

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use davit_object::kinds::{HTTP_ROUTE, INGRESS, PERSISTENT_VOLUME_CLAIM};
+use davit_object::Role;
+use davit_object::kinds::PERSISTENT_VOLUME_CLAIM;
 
 use super::comparison::Comparison;
 use crate::objects::size::{self, Growth};
-use crate::objects::status::is_accepted;
 use crate::{Operation, Plan};
 
 pub(super) fn at_the_end(comparison: &Comparison, plan: &Plan) -> Vec<Operation> {
@@ -22,12 +22,6 @@ pub(super) fn at_the_end(comparison: &Comparison, plan: &Plan) -> Vec<Operation>
                     apply.live.iter().filter(|live| size::of(&apply.object) > size::of(live)).map(|live| live.name()),
                 );
             }
-            Operation::Apply(apply) if apply.object.is(INGRESS) || apply.object.is(HTTP_ROUTE) => {
-                checks.extend(
-                    (!apply.live.as_ref().is_some_and(is_accepted))
-                        .then(|| Operation::CheckRoute(apply.object.clone())),
-                );
-            }
             _ => {}
         }
     }
@@ -38,5 +32,10 @@ pub(super) fn at_the_end(comparison: &Comparison, plan: &Plan) -> Vec<Operation>
                 .then(|| Operation::CheckGrowth { claim: claim.name().into(), waits }),
         );
     }
+    let having = |role: Role| comparison.entries.values().filter(move |entry| entry.object.role == role);
+    let routes = Vec::from_iter(having(Role::Route).map(|entry| entry.object.id()));
+    let waits = having(Role::Route).chain(having(Role::Https)).any(|entry| entry.is_applied());
+    let asks_dns = comparison.request.options.asks_dns;
+    checks.extend((!routes.is_empty()).then_some(Operation::CheckAddresses { routes, waits, asks_dns }));
     checks
 }

@@ -143,14 +143,14 @@ impl<'a> Comparison<'a> {
         self.entries.values_mut().filter(is_it).for_each(Entry::recreate);
     }
 
-    /// The token in an earlier revision may have expired.
+    /// The token or the certificate in an earlier revision may have expired.
     fn keep_logins(&mut self) {
         for entry in self
             .entries
             .values_mut()
             .filter(|entry| self.request.rollback_to.is_some() && entry.action == Action::Update)
         {
-            if entry.object.body.get("type").text() == "kubernetes.io/dockerconfigjson" {
+            if matches!(entry.object.body.get("type").text(), "kubernetes.io/dockerconfigjson" | "kubernetes.io/tls") {
                 entry.action = Action::Keep;
             }
         }

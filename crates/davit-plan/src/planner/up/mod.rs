@@ -37,7 +37,6 @@ use davit_object::release::Volume;
 use davit_object::{ObjectId, Release, Role};
 use davit_pods::ordinals;
 
-pub use self::backups::fit_backups;
 use self::comparison::{Comparison, deleted_by};
 use self::entry::{Action, Entry};
 pub use self::hosts::has_new_hosts;
@@ -68,6 +67,14 @@ pub fn mark_release(
     catalog.check(&release.objects)?;
     release.objects.iter_mut().for_each(|object| identity.mark(object, catalog.is_namespaced(object)));
     Groups::new(release, services).map(drop)
+}
+
+/// Brings the resources of davit's own lasting pods within the namespace's rules.
+pub fn fit_own_pods(identity: &Identity, release: &mut Release, state: &ClusterState) {
+    let limits = state.limits(identity).at_any_time();
+    for object in release.objects.iter_mut().filter(|object| matches!(object.role, Role::Backup | Role::Https)) {
+        limits.fit_pod(object.pod_template_mut().map(|template| template.branch("spec")));
+    }
 }
 
 pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result<Plan, Refused> {

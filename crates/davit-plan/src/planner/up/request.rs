@@ -16,6 +16,8 @@ pub struct UpOptions {
     pub rolls_back_on_failure: bool,
     /// Whether the content of bound folders is kept out of their volumes.
     pub skips_uploads: bool,
+    /// Whether the hosts of the routes may be looked up.
+    pub asks_dns: bool,
     /// For the pods that copy data.
     pub helper_image: Text,
     /// The names that the Compose file has for the built images.

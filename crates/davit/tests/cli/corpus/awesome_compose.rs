@@ -72,7 +72,7 @@ fn every_project_is_accepted_unless_it_needs_the_host() {
             refused.push(folder.file_name().unwrap().to_owned());
         }
     }
-    assert_eq!(refused, ["portainer", "traefik-golang", "wireguard"]);
+    assert_eq!(refused, ["portainer", "wireguard"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Needs nodes on which pods run. Each test looks from inside the pods.
 
+mod addresses;
 mod backups;
 mod bytes;
 mod data;

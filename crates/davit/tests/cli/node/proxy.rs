@@ -8,7 +8,7 @@ const SITE: &str = "upstream app { server web:8000 max_fails=0; }
 server { listen 80; location / { proxy_pass http://app; proxy_next_upstream off; proxy_connect_timeout 2s; } }";
 
 /// Asks each server at least 1,000 times, and for as long as its mark is there. It prints how often each gave which answer.
-const VISIT: &str = "import collections, os, sys, threading, time, urllib.request
+pub(super) const VISIT: &str = "import collections, os, sys, threading, time, urllib.request
 answers = collections.Counter()
 def visit(server):
     count = 0

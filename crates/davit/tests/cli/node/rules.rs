@@ -112,10 +112,16 @@ spec:
 fn a_route_that_no_controller_takes_up_is_named() {
     let namespace = Namespace::create();
     start_ingress();
-    let exposed =
-        |keys: &str| app(&format!("ports: ['80'], labels: {{davit.expose: {}.example}}, {keys}", namespace.name));
+    let exposed = |keys: &str| {
+        app(&format!(
+            "ports: ['80'], labels: {{davit.expose: {}.example, davit.expose.tls: 'false'}}, {keys}",
+            namespace.name
+        ))
+    };
     let run = namespace.up(&exposed("x-davit: {ingress: {ingressClassName: absent}}"), "");
-    assert!(run.message("route-not-accepted")["message"].to_string().contains("ingress/app"));
+    assert!(run.message("route-not-accepted")["message"].to_string().contains("no IngressClass `absent`"));
     let run = namespace.up(&exposed("x-davit: {ingress: {ingressClassName: traefik}}"), "");
+    assert_eq!(run.codes("warning"), ["host-not-in-dns"]);
+    let run = namespace.up(&exposed("x-davit: {ingress: {ingressClassName: traefik}}"), "--untrusted");
     assert_eq!(run.codes("warning"), [""; 0]);
 }

@@ -123,3 +123,16 @@ fn settings_that_would_lose_backups_are_refused() {
             .contains("`data`")
     );
 }
+
+#[test]
+fn a_backup_of_layout_1_is_read() {
+    let snapshots = crate::support::repository_file("crates/davit/tests/formats/backup-1.json");
+    let backups = davit_backup::Catalog::read(&format!("own\n{snapshots}")).unwrap().backups;
+    let paths = Vec::from_iter(backups[0].parts.iter().map(|part| part.path.as_str()));
+    assert_eq!(paths, ["/cache.rdb", "/db.sql", "/maria.sql", "/volumes/shared", "/volumes/uploads"]);
+    assert_eq!(Vec::from_iter(backups[0].disks()), ["cache", "maria", "pg", "shared", "uploads"]);
+    assert_eq!(
+        (backups.len(), backups[0].origin(), backups[0].revision),
+        (1, "shop in the namespace shop".into(), Some(1))
+    );
+}

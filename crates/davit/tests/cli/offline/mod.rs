@@ -1,5 +1,6 @@
 //! Needs nothing but the binary.
 
+mod addresses;
 mod advice;
 mod auto;
 mod backups;

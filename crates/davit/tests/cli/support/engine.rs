@@ -24,6 +24,12 @@ pub fn start_ingress() {
     run_tool("cluster", "ingress");
 }
 
+/// pebble then orders over Traefik's port 80, for the names below `example.test`.
+pub fn start_acme() {
+    start_ingress();
+    run_tool("cluster", "acme");
+}
+
 /// `verb` is `stop-node` or `start-node`.
 #[track_caller]
 pub fn switch_node(verb: &str, node: &str) {

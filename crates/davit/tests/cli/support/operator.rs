@@ -32,10 +32,18 @@ pub struct Replica {
     pub probe_port: u16,
 }
 
-struct Cluster(TempDir);
+/// An API server of one test's own.
+pub struct Cluster(TempDir);
 
 impl Cluster {
-    fn state(&self) -> PathBuf {
+    pub fn start() -> Self {
+        given("DAVIT_TEST_TOOLS");
+        let cluster = Cluster(TempDir::new().unwrap());
+        cluster.run("up").succeeds();
+        cluster
+    }
+
+    pub fn state(&self) -> PathBuf {
         self.0.path().join("cluster")
     }
 
@@ -74,9 +82,7 @@ impl Operator {
     }
 
     pub fn install(flags: &str) -> Self {
-        given("DAVIT_TEST_TOOLS");
-        let cluster = Cluster(TempDir::new().unwrap());
-        cluster.run("up").succeeds();
+        let cluster = Cluster::start();
         let (namespace, service) = (Namespace::create_in(cluster.state()), TcpListener::bind("127.0.0.1:0").unwrap());
         let (installation, endpoints) =
             (format!("$DAVIT install --webhook-url https://{} {flags}", service.local_addr().unwrap()), Arc::default());

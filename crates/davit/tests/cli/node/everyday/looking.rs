@@ -15,7 +15,7 @@ fn what_is_not_ready_says_why_also_after_convert() {
   web:
     <<: *box
     ports: ['8080:80']
-    labels: {davit.expose: shop.example.com}
+    labels: {davit.expose: looking.example.com}
     depends_on: {my_migration: {condition: service_completed_successfully}}
   crash: {image: 'busybox:local', command: [sh, -c, 'cat /proc/sys/kernel/random/uuid; [ -e /s/ran ] && exec sleep inf; touch /s/ran; exit 1'], tmpfs: /s, stop_grace_period: 1s}
   absent: {image: 'localhost:5000/absent:1', pull_policy: never}",
@@ -39,7 +39,7 @@ fn what_is_not_ready_says_why_also_after_convert() {
     assert_eq!(states, ["absent created", "crash running", "my_migration exited", "web created"]);
     assert!(text(&rows[0]["Reason"]).starts_with("cannot pull the image `localhost:5000/absent:1`"), "{rows:?}");
     assert_eq!((text(&rows[2]["Reason"]), &rows[2]["ExitCode"]), ("has failed with exit code 3", &3.into()));
-    assert_eq!((text(&rows[3]["Ports"]), text(&rows[3]["URLs"][0])), ("8080->80/tcp", "https://shop.example.com/"));
+    assert_eq!((text(&rows[3]["Ports"]), &rows[3]["URLs"]), ("8080->80/tcp", &serde_json::json!([])));
     let table = script(&namespace, &project, "$D ps").succeeds();
     assert!(!table.stdout.contains("my_migration  ") && table.stderr.contains("my_migration has failed"), "{table:?}");
 

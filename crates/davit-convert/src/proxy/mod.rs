@@ -1,0 +1,91 @@
+//! The routes that a Compose file states for a proxy which would ask Docker for them.
+//!
+//! ```text
+//! no such proxy in the project:  Traefik's labels, nginx-proxy's variables ─ StatedRoute ─ an Ingress
+//! Traefik is a service:          its labels ─ OwnTraefik ─ a file for its file provider
+//! ```
+
+mod dynamic;
+mod nginx;
+mod outside;
+mod own;
+mod route;
+mod rule;
+mod startup;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use davit_compose::{Project, Service};
+use davit_document::{Disk, Report, Text};
+use davit_object::names::image_program;
+
+pub(crate) use self::dynamic::Server;
+pub(crate) use self::own::{OwnTraefik, TRANSPORT};
+pub(crate) use self::route::{Schemes, StatedRoute};
+pub(crate) use self::tree::{field, place, yaml};
+use crate::images::Image;
+
+const NGINX_PROXIES: [&str; 2] = ["nginx-proxy", "docker-gen"];
+
+#[derive(Default)]
+pub(crate) struct Proxies {
+    /// By the service that they lead to.
+    routes: BTreeMap<Text, Vec<StatedRoute>>,
+    pub(crate) own: Vec<OwnTraefik>,
+    /// The services whose Traefik labels are carried over, or have a message of their own.
+    handled: BTreeSet<Text>,
+}
+
+impl Proxies {
+    /// It changes a Traefik of the project, so that it reads a file in place of Docker's socket.
+    pub(crate) fn read(
+        project: &mut Project,
+        images: &BTreeMap<Text, Image>,
+        disk: &Disk,
+        report: &mut Report,
+    ) -> Self {
+        let mut proxies = Proxies::default();
+        for position in 0..project.services.len() {
+            let own = own::convert(project, position, images, &mut proxies.handled, disk, report);
+            proxies.own.extend(own);
+        }
+        // One in a profile that is not active may have restrictions of its own.
+        let has = |programs: &[&str]| {
+            let runs = |service: &Service| programs.contains(&image_program(&images[&service.name.value].name));
+            project.services.iter().chain(&project.inactive).any(runs)
+        };
+        if proxies.own.is_empty() && !has(&["traefik"]) {
+            outside::read(project, images, &mut proxies, report);
+        }
+        if !has(&NGINX_PROXIES) {
+            nginx::read(project, images, &mut proxies, report);
+        }
+        route::check_clashes(&proxies.routes, report);
+        proxies
+    }
+
+    pub(crate) fn routes_to(&self, service: &str) -> &[StatedRoute] {
+        self.routes.get(service).map_or(&[], Vec::as_slice)
+    }
+
+    /// The first port of `service` to which a proxy sends requests.
+    pub(crate) fn port_of(&self, service: &str) -> Option<u16> {
+        let mut servers = self.own.iter().flat_map(|traefik| &traefik.servers);
+        let of_own = servers.find(|server| server.is_stated && server.service == service && server.protocol != "udp");
+        self.routes_to(service).first().map(|route| route.port).or(of_own.map(|server| server.port))
+    }
+
+    pub(crate) fn has_handled(&self, service: &str) -> bool {
+        self.handled.contains(service)
+    }
+}
+
+/// Whether it may have routes, so that it matters which ingress controller the cluster has.
+pub fn may_have_routes(project: &Project) -> bool {
+    project.services.iter().any(|service| {
+        service.labels.iter().any(|label| label.name.value.contains(".expose"))
+            || !tree::of_labels(service, true).is_null()
+            || service.environment.iter().any(|variable| variable.name.value == "VIRTUAL_HOST")
+    })
+}

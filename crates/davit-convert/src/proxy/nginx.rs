@@ -1,0 +1,79 @@
+//! The variables of nginx-proxy.
+
+use std::collections::BTreeMap;
+
+use davit_compose::{Key, Project, Protocol, Service};
+use davit_document::{Report, Span, Text};
+use davit_object::names::image_program;
+
+use super::Proxies;
+use super::route::{Obstacle, Schemes, StatedRoute, exposed_ports, publish};
+use super::rule::Match;
+use crate::images::Image;
+
+/// Each changes who gets in, or where a request arrives.
+const NOT_CARRIED: [&str; 6] =
+    ["VIRTUAL_HOST_MULTIPORTS", "VIRTUAL_DEST", "HTTP_PORT", "HTTPS_PORT", "EXTERNAL_HTTP_PORT", "EXTERNAL_HTTPS_PORT"];
+
+pub(super) fn read(project: &Project, images: &BTreeMap<Text, Image>, proxies: &mut Proxies, report: &mut Report) {
+    let is_external = |name: &str| project.networks.get(name).is_some_and(|network| network.external.is_some());
+    let has_external = project.networks.keys().any(|name| is_external(name));
+    for service in &project.services {
+        let image = &images[&service.name.value];
+        // An env file often gives the variable to a database too, which the proxy cannot reach. Pi-hole has its own use for it.
+        let is_in_reach = service.keys.get(Key::Networks).entries().any(|(name, _)| is_external(name))
+            || service.keys.get(Key::NetworkMode).text() == "bridge"
+            || (!has_external && image_program(&image.name) != "pihole");
+        if is_in_reach && variable(service, "VIRTUAL_HOST").or(variable(service, NOT_CARRIED[0])).is_some() {
+            publish(service, vec![routes(service, image)], proxies, report);
+        }
+    }
+}
+
+fn variable<'s>(service: &'s Service, name: &str) -> Option<(&'s str, Span)> {
+    let found = service.environment.iter().find(|variable| variable.name.value == name)?;
+    Some((found.value.as_deref()?.trim(), found.name.span)).filter(|(value, _)| !value.is_empty())
+}
+
+fn hosts(list: &str) -> impl Iterator<Item = Text> {
+    list.split(',').map(|host| Text::from(host.trim()).to_lowercase()).filter(|host| !host.is_empty())
+}
+
+fn routes(service: &Service, image: &Image) -> Result<Vec<(Text, StatedRoute)>, Obstacle> {
+    let get = |name: &str| variable(service, name);
+    let value = |name: &str| get(name).map_or("", |(value, _)| value);
+    let unusual = [("NETWORK_ACCESS", ["external"; 2]), ("VIRTUAL_PROTO", ["http", "https"])].into_iter();
+    let unusual = unusual.filter(|(name, usual)| !usual.contains(&value(name))).map(|(name, _)| name);
+    // Many programs have an `HTTP_PORT` of their own.
+    let is_usual = |name: &&str| ["80", "443", value("VIRTUAL_PORT")].contains(&value(name));
+    let mut stated = unusual.chain(NOT_CARRIED.into_iter().filter(|name| !is_usual(name)));
+    if let Some((name, (_, span))) = stated.find_map(|name| Some((name, get(name)?))) {
+        return Err(Obstacle::Restriction(format!("`{name}`"), span));
+    }
+    if let Some(label) = service.labels.iter().find(|label| label.name.value.ends_with("nginx-proxy.ssl_verify_client"))
+    {
+        return Err(Obstacle::Restriction("the check of the client's certificate".into(), label.name.span));
+    }
+
+    let port = match (get("VIRTUAL_PORT"), &exposed_ports(service, image, Protocol::Tcp)[..]) {
+        (Some((number, span)), _) => {
+            number.parse().ok().filter(|port| *port > 0).ok_or_else(|| Obstacle::other("this is no port", span))?
+        }
+        (None, [only]) => *only,
+        (None, _) => 80,
+    };
+    let (list, span) = get("VIRTUAL_HOST").unwrap_or_default();
+    let route = |host: Text| {
+        let has_certificate = get("CERT_NAME").is_some()
+            || ["LETSENCRYPT_HOST", "ACME_HOST"].into_iter().flat_map(|name| hosts(value(name))).any(|own| own == host);
+        let schemes = match value("HTTPS_METHOD") {
+            "nohttps" => Schemes { https: false, http: true },
+            "noredirect" => Schemes { https: has_certificate, http: true },
+            method => Schemes { https: has_certificate || !method.is_empty(), http: false },
+        };
+        let found = Match { host: Some(host), path: get("VIRTUAL_PATH").map(|(path, _)| path.into()), is_exact: false };
+        let route = StatedRoute::new(found, (port, value("VIRTUAL_PROTO") == "https"), schemes, span)?;
+        Ok((service.name.value.clone(), route))
+    };
+    hosts(list).map(route).collect()
+}
