@@ -6,7 +6,7 @@ use std::time::Duration;
 use davit_cluster::Error;
 use davit_document::{Map, Text, text};
 use davit_object::kinds::{CERTIFICATE, DEPLOYMENT, GATEWAY, HTTP_ROUTE, INGRESS, INGRESS_CLASS, POD, ROLE, SECRET};
-use davit_object::marks::{ACME_ACCOUNT, HTTPS};
+use davit_object::marks::{ACME_ACCOUNT, HTTPS, REF};
 use davit_object::release::ClusterFacts;
 use davit_object::{Kind, Object, Role};
 use davit_plan::ClusterState;
@@ -69,7 +69,8 @@ impl Scope<'_> {
             false => self.list_if_allowed(INGRESS_CLASS, "").await?,
         };
         if !secrets.is_empty() {
-            let own = text!("{HTTPS}={}", self.identity.project);
+            let of_ref = self.identity.slug.as_ref().map_or(text!("!{REF}"), |slug| text!("{REF}={slug}"));
+            let own = text!("{HTTPS}={},{of_ref}", self.identity.project);
             objects.extend(all([list(CERTIFICATE, ""), list(DEPLOYMENT, &own), list(POD, &own)]).await?.concat());
             secrets.extend(objects.iter().filter_map(|object| object.annotation(ACME_ACCOUNT)).map(Text::from));
         }

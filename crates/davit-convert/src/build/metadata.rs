@@ -93,6 +93,9 @@ fn of_compose(plan: &Plan, service: &Service, report: &mut Report) -> Map {
         let help = "a proxy cannot ask Docker for labels in a cluster; label the service `davit.expose: HOST`";
         report.add(service.not_carried(label, "routing by label", help));
     }
+    if plan.decisions.proxies.has_handled(service.name()) {
+        labels.retain(|key, _| !key.starts_with("traefik.") || (is_metadata_key(key) && !key.ends_with(".users")));
+    }
     labels.retain(|_, label| {
         let sources = &report.sources;
         let is_secret = sources.secrets.find(label.text(), sources.written(label.span)).next().is_some();

@@ -6,7 +6,7 @@ use davit_object::marks::DATA_FOLDER;
 use super::files::{Files, MountPaths};
 use super::host_names::Rewriter;
 use super::inputs::PodInputs;
-use super::{bound_files, claims, image_volumes, uploads};
+use super::{bound_files, claims, image_volumes, own_traefik, uploads};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{FileStore, Mount, Plan, Service, VolumeSource, is_scratch};
 
@@ -42,6 +42,7 @@ pub(super) fn build(
             .with_any("readOnly", read_only);
         mounts.push(Node::from(fields).at(mount.span));
     }
+    mounts.extend(own_traefik::repeat_orders(plan, service, inputs));
     mounts.extend(files.mounts(service, &paths, inputs, rewriter, report));
     mounts.extend(image_volumes::mounts(plan, service, &mounts, inputs, report));
     check_paths(service, &mounts, report);

@@ -1,9 +1,12 @@
 //! The file with the routes of a Traefik of the project, and how far that Traefik may be opened.
 
 use davit_document::{Code, Diagnostic, Map, Node, Report, text};
+use davit_object::helper::Load;
 use davit_object::{Object, Role};
 
+use super::helper::helper;
 use super::host_names::Rewriter;
+use super::inputs::PodInputs;
 use super::mentions::Site;
 use super::published_port::PublishedPort;
 use crate::host_text::Certainty;
@@ -43,6 +46,24 @@ pub(super) fn routes(
     }
     // Traefik runs the file as a Go template.
     yaml(&routes).replace("{{", "{{\"{{\"}}").into_bytes()
+}
+
+/// Traefik orders its certificates at once, before anything leads to a new pod, and again only when its routes change.
+/// So a sidecar changes them, with pauses that grow. Gives the mount of the folder that both share.
+pub(super) fn repeat_orders(plan: &Plan, service: &Service, inputs: &mut PodInputs) -> Option<Node> {
+    const SCRIPT: &str = r#"trap exit TERM; cd "$1"; pause=15
+while sleep $pause & wait $!; do
+  echo "http: {middlewares: {davit-$(date +%s): {compress: {}}}}" >new && mv new davit-orders.yaml
+  [ $pause -gt 20000 ] || pause=$((pause * 4))
+done"#;
+    let folder = plan.decisions.proxies.own.iter().find(|traefik| traefik.service == service.name())?.watched?;
+    let mount =
+        Map::of("name", inputs.volumes.add("davit-routes", Map::of("emptyDir", Map::new()))).with("mountPath", folder);
+    let sidecar = helper(plan, "repeat-orders", SCRIPT, &[folder.into()], None)
+        .with("restartPolicy", "Always")
+        .with("resources", Load::Light.resources());
+    inputs.preparations.push(sidecar.with("volumeMounts", vec![mount.clone()]).into());
+    Some(mount.into())
 }
 
 /// Such as that of `forwardAuth`.

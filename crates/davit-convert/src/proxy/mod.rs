@@ -26,8 +26,6 @@ pub(crate) use self::route::{Schemes, StatedRoute};
 pub(crate) use self::tree::{field, place, yaml};
 use crate::images::Image;
 
-const NGINX_PROXIES: [&str; 2] = ["nginx-proxy", "docker-gen"];
-
 #[derive(Default)]
 pub(crate) struct Proxies {
     /// By the service that they lead to.
@@ -50,17 +48,15 @@ impl Proxies {
             let own = own::convert(project, position, images, &mut proxies.handled, disk, report);
             proxies.own.extend(own);
         }
-        // One in a profile that is not active may have restrictions of its own.
-        let has = |programs: &[&str]| {
-            let runs = |service: &Service| programs.contains(&image_program(&images[&service.name.value].name));
-            project.services.iter().chain(&project.inactive).any(runs)
+        // One that is not active, or whose settings are in its image, may have restrictions that davit does not see.
+        let is_traefik = |service: &Service| {
+            image_program(&images[&service.name.value].name) == "traefik"
+                || (service.name.value.contains("traefik") && service.mounts.iter().any(own::is_socket))
         };
-        if proxies.own.is_empty() && !has(&["traefik"]) {
+        if proxies.own.is_empty() && !project.services.iter().chain(&project.inactive).any(is_traefik) {
             outside::read(project, images, &mut proxies, report);
         }
-        if !has(&NGINX_PROXIES) {
-            nginx::read(project, images, &mut proxies, report);
-        }
+        nginx::read(project, images, &mut proxies, report);
         route::check_clashes(&proxies.routes, report);
         proxies
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use davit_compose::{Key, Project, Protocol, Service};
-use davit_document::{Report, Span, Text};
+use davit_document::{Code, Diagnostic, Report, Span, Text};
 use davit_object::names::image_program;
 
 use super::Proxies;
@@ -12,10 +12,22 @@ use super::rule::Match;
 use crate::images::Image;
 
 /// Each changes who gets in, or where a request arrives.
-const NOT_CARRIED: [&str; 6] =
-    ["VIRTUAL_HOST_MULTIPORTS", "VIRTUAL_DEST", "HTTP_PORT", "HTTPS_PORT", "EXTERNAL_HTTP_PORT", "EXTERNAL_HTTPS_PORT"];
+const NOT_CARRIED: [&str; 4] = ["VIRTUAL_HOST_MULTIPORTS", "VIRTUAL_DEST", "EXTERNAL_HTTP_PORT", "EXTERNAL_HTTPS_PORT"];
+const IMAGES: [&str; 2] = ["nginx-proxy", "docker-gen"];
 
 pub(super) fn read(project: &Project, images: &BTreeMap<Text, Image>, proxies: &mut Proxies, report: &mut Report) {
+    let is_proxy = |service: &&Service| IMAGES.contains(&image_program(&images[&service.name.value].name));
+    if let Some(proxy) = project.services.iter().find(is_proxy) {
+        let warning = Diagnostic::warning(
+            Code::KeyNotCarried,
+            "this proxy asks Docker for its routes, and gets none in a cluster",
+        );
+        let help = "remove it and its ACME companion; davit then publishes each `VIRTUAL_HOST` itself";
+        report.add(warning.at(proxy.name.span, "").help(help).about(&proxy.name.value));
+    }
+    if project.services.iter().chain(&project.inactive).any(|service| is_proxy(&service)) {
+        return;
+    }
     let is_external = |name: &str| project.networks.get(name).is_some_and(|network| network.external.is_some());
     let has_external = project.networks.keys().any(|name| is_external(name));
     for service in &project.services {
@@ -44,9 +56,7 @@ fn routes(service: &Service, image: &Image) -> Result<Vec<(Text, StatedRoute)>, 
     let value = |name: &str| get(name).map_or("", |(value, _)| value);
     let unusual = [("NETWORK_ACCESS", ["external"; 2]), ("VIRTUAL_PROTO", ["http", "https"])].into_iter();
     let unusual = unusual.filter(|(name, usual)| !usual.contains(&value(name))).map(|(name, _)| name);
-    // Many programs have an `HTTP_PORT` of their own.
-    let is_usual = |name: &&str| ["80", "443", value("VIRTUAL_PORT")].contains(&value(name));
-    let mut stated = unusual.chain(NOT_CARRIED.into_iter().filter(|name| !is_usual(name)));
+    let mut stated = unusual.chain(NOT_CARRIED);
     if let Some((name, (_, span))) = stated.find_map(|name| Some((name, get(name)?))) {
         return Err(Obstacle::Restriction(format!("`{name}`"), span));
     }

@@ -25,6 +25,8 @@ pub(crate) struct OwnTraefik {
     /// It lacks the `servers`.
     pub(crate) routes: Node,
     pub(crate) servers: Vec<Server>,
+    /// The folder that its file provider watches, if it orders certificates and that folder is davit's.
+    pub(crate) watched: Option<&'static str>,
     /// A setting that lets in only some addresses, and takes them from the connection.
     pub(crate) allow_list: Option<Span>,
 }
@@ -86,6 +88,7 @@ pub(super) fn convert(
         let name = text!("{number}-{name}");
         mount(project, position, &name, &text!("{folder}/{name}"), (renamed(&text), is_secret));
     }
+    let watched = Some(FOLDER).filter(|own| folder == *own && !field(&settings, &["certificatesresolvers"]).is_blank());
     if let Source::File(is_secret) = source {
         take(place(&mut settings, &["providers"]), "docker");
         take(place(&mut settings, &["providers", "file"]), "filename");
@@ -105,10 +108,10 @@ pub(super) fn convert(
     }
     remove_socket(&mut project.services[position], report);
     expose_ports(project, &servers);
-    Some(OwnTraefik { service: name, file, routes, servers, allow_list })
+    Some(OwnTraefik { service: name, file, routes, servers, watched, allow_list })
 }
 
-fn is_socket(mount: &Mount) -> bool {
+pub(super) fn is_socket(mount: &Mount) -> bool {
     matches!(&mount.source, MountSource::Bind(path) if path.ends_with("docker.sock") || path.ends_with("podman.sock"))
 }
 

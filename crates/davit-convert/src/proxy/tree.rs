@@ -156,7 +156,7 @@ mod tests {
         ];
         assert_eq!(
             of(labels.into_iter().map(|(name, value)| (name, value.into()))).to_json(),
-            r#"{"r":{"tls":{"domains":[{"sans":["a","c"]},{"main":"b"}]},"entryPoints":["web","websecure"]},"m":{"customRequestHeaders":{"Users":"a,b"}},"off":{"tls":"false"}}"#
+            r#"{"r":{"tls":{"domains":[{"sans":["a","c"]},{"main":"b"}]},"entryPoints":["web","websecure"]},"off":{"tls":"false"},"m":{"customRequestHeaders":{"Users":"a,b"}}}"#
         );
     }
 }

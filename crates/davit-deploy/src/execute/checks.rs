@@ -24,6 +24,8 @@ use crate::wait::poll;
 const PULLING: Duration = Duration::from_secs(1800);
 const GROWING: Duration = Duration::from_secs(120);
 const ACCEPTING: Duration = Duration::from_secs(15);
+/// A controller reports neither its new endpoints nor its new certificates. Traefik takes two seconds for them.
+const RELOADING: Duration = Duration::from_secs(3);
 const ORDERING: Duration = Duration::from_secs(120);
 
 impl Run<'_> {
@@ -118,6 +120,9 @@ impl Run<'_> {
             Ok(Continue(warning.clone()))
         };
         let (addresses, findings) = poll(2 * ORDERING, look).await?;
+        if waits && addresses.iter().any(|address| address.flaw.is_none()) {
+            tokio::time::sleep(RELOADING).await;
+        }
         findings.into_iter().for_each(|finding| self.scope.console.message(finding.warning));
         for address in addresses {
             self.scope.console.event(Event::Address {

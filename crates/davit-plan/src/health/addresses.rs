@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use davit_document::{Code, Diagnostic, Node, Text, quoted_list, text};
-use davit_object::kinds::{GATEWAY, HTTP_ROUTE, INGRESS, INGRESS_CLASS};
-use davit_object::marks::SERVICE;
+use davit_object::kinds::{DEPLOYMENT, GATEWAY, HTTP_ROUTE, INGRESS, INGRESS_CLASS};
+use davit_object::marks::{ACME_ACCOUNT, SERVICE};
 use davit_object::{Object, ObjectId, Role};
 use jiff::Timestamp;
 
@@ -109,7 +109,19 @@ impl Survey {
                 addresses.push(address);
             }
         }
+        findings.extend(self.of_redirect().filter(|_| addresses.iter().any(|address| address.flaw.is_none())));
         (addresses, findings)
+    }
+
+    fn of_redirect(&self) -> Option<Finding> {
+        let is_down =
+            |own: &&Object| own.annotation(ACME_ACCOUNT).is_none() && own.status().get("availableReplicas").is_null();
+        let id = self.state.all(DEPLOYMENT).find(is_down)?.id();
+        let warning = Diagnostic::warning(
+            Code::RouteNotAccepted,
+            format!("HTTP does not redirect to HTTPS, since {id} has no pod that runs"),
+        );
+        Some(Finding { flaw: None, warning: warning.help(format!("`kubectl describe {id}` says why")), may_pass: true })
     }
 
     fn gateway<'s>(&'s self, route: &'s Object) -> Option<(&'s Object, &'s str)> {
@@ -175,13 +187,18 @@ impl Survey {
                 (": the cluster has no ingress controller".into(), "ask its administrator to install one".into(), false)
             }
             "" if knows_classes => (": the cluster has no default IngressClass".into(), name_one, true),
+            "" if route.is(INGRESS) => {
+                let help = "if the cluster has an ingress controller, name its class in the label `davit.expose.class`";
+                (": the cluster has no default IngressClass".into(), help.into(), true)
+            }
             _ if knows_classes && !classes.contains(&class) => {
                 (format!(": the cluster has no IngressClass `{class}`"), name_one, false)
             }
             _ if !refusals.is_empty() => {
                 (": its Gateway refuses it".into(), "check `davit.expose.gateway`".into(), false)
             }
-            _ => (" so far".into(), "check that the cluster has a controller for its class or Gateway".into(), true),
+            "" => (" so far".into(), "check that its Gateway exists, and has a controller".into(), true),
+            _ => (" so far".into(), format!("check that the cluster has a controller for the class `{class}`"), true),
         };
         let warning =
             Diagnostic::warning(Code::RouteNotAccepted, format!("no controller has accepted {}{cause}", route.id()));

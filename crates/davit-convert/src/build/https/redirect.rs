@@ -48,7 +48,10 @@ pub(super) fn objects(plan: &Plan, ingresses: &[&Object]) -> Vec<Object> {
             &text!("trap exit TERM; nc -ll -p {PORT} -e sh -c \"$1\" & wait $!"),
             &[script.into()],
         )
-        .with("readinessProbe", Map::of("tcpSocket", Map::of("port", PORT)));
+        .with(
+            "startupProbe",
+            Map::of("tcpSocket", Map::of("port", PORT)).with("periodSeconds", 1_i64).with("failureThreshold", 60_i64),
+        );
     let mut objects =
         site.server(Map::of("automountServiceAccountToken", false).with("containers", vec![container]), None);
     let annotations = Map::of(ENTRY_POINTS, "web").with(PRIORITY.0, text!("{}", PRIORITY.1));

@@ -75,8 +75,7 @@ services:
     assert_eq!(namespace.names("deployments"), [""; 0]);
     let run = davit("up -d", (SERVER, "", &host)).succeeds();
     assert_eq!((addresses(&run), run.codes("warning")), (vec![format!("https://{host}/ works")], vec![]));
-    assert_eq!(namespace.eventually(&with_dns(&format!("{CURL} -f https://{host}/"))), "web\n");
-    namespace.eventually(&with_dns(&format!("{CURL} -w %{{http_code}} http://{host}/ | grep -x 301")));
+    assert_eq!(visit(&format!("https://{host}/")), "web\n");
     assert_eq!(
         visit(&format!("-d x=1 -w '%{{http_code}} %{{redirect_url}}' 'http://{host}/a%20b?c=d'")),
         format!("308 https://{host}/a%20b?c=d")
@@ -211,6 +210,7 @@ fn the_clusters_traefik_answers_as_one_outside_the_project_does_under_docker() {
 
     let run = namespace.up(&project, "");
     assert!(run.message("no-certificate")["message"].to_string().contains("`web-tls` is missing"));
+    namespace.eventually(&format!("{CURL} -fk --connect-to ::127.0.0.1: https://{}.example.test", namespace.name));
     assert_eq!(ask("127.0.0.1"), expected);
     assert!(!namespace.davit(&project, "ps").stdout.contains("https://"));
 }
@@ -261,7 +261,6 @@ fn a_traefik_of_the_project_keeps_its_middlewares_and_its_acme_and_a_release_dro
     let expected = under_docker(&namespace, &project, "", |traefik| answers(&namespace, traefik, &requests, "release"));
     assert!(expected[1].contains("401") && expected[2].contains("/x {{ env"), "{expected:?}");
 
-    // Traefik orders only once, and by then the cluster's controller has to lead to it.
     namespace.up(&project, "");
     let host = format!("{}.example.test", namespace.name);
     let pod = namespace.field("pods -l app.kubernetes.io/name=traefik", ".items[0].status.podIP");

@@ -184,6 +184,7 @@ fn the_names_in_its_own_files_stay_apart_from_those_in_labels_and_passwords_stay
         .with("more.yml", "http: {routers: {x: {middlewares: [auth, auth@docker]}}}")
         .convert("--freeze off");
     assert!(file_at(&objects, "Deployment/proxy", "0-more.yml").contains("[auth, auth-docker@file]"));
+    assert!(!objects.get("Deployment/app").to_string().contains("a:b"));
     let http = &documents(&objects.secret("proxy-davit-routes", "proxy-davit-routes"))[0]["http"];
     assert_eq!(http["routers"]["r-docker"]["middlewares"], json!(["auth-docker"]));
     assert_eq!(http["middlewares"]["auth-docker"]["basicauth"]["users"], json!(["a:b"]));
