@@ -169,10 +169,9 @@ impl<'p> Files<'p> {
         let pinned = self.pinned.get(&(kind, source)).unwrap_or(user.get(Key::ExtraHosts));
         let reader = Reader { rewrites: !labels.is_off(FileLabel::RewriteHosts), pinned, ..user.into() };
         let mut rewriter = Rewriter::new(plan);
-        let bytes = match plan.decisions.proxies.own.iter().find(|traefik| traefik.file == source) {
-            Some(traefik) => super::own_traefik::routes(plan, traefik, user, &mut rewriter, report),
-            None => translate(&mut rewriter, &reader, kind, bytes, &format!("`{source}`"), resource.span, report),
-        };
+        let bytes = super::own_traefik::routes(plan, user, source, &mut rewriter, report).unwrap_or_else(|| {
+            translate(&mut rewriter, &reader, kind, bytes, &format!("`{source}`"), resource.span, report)
+        });
         let place = resource.content.as_ref().map_or(resource.span, |content| content.span);
         let name = match resource.content.as_ref().map(|content| &content.value) {
             Some(Content::File(path)) => self.disk.name(path),

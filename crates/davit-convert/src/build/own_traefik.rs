@@ -12,21 +12,31 @@ use super::published_port::PublishedPort;
 use crate::host_text::Certainty;
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service};
-use crate::proxy::{OwnTraefik, Server, TRANSPORT, field, place, yaml};
+use crate::proxy::{Server, TRANSPORT, field, place, yaml};
 
+/// None unless `file` is one of those that davit gives the `proxy`.
 pub(super) fn routes(
     plan: &Plan,
-    traefik: &OwnTraefik,
     proxy: &Service,
+    file: &str,
     rewriter: &mut Rewriter,
     report: &mut Report,
-) -> Vec<u8> {
-    let mut routes = traefik.routes.clone();
+) -> Option<Vec<u8>> {
+    let traefik = plan.decisions.proxies.own.iter().find(|traefik| traefik.service == proxy.name())?;
+    let position = traefik.files.iter().position(|(name, _)| name == file)?;
+    let mut routes = traefik.files[position].1.clone();
     rewrite_addresses(&mut routes, proxy, rewriter, report);
     let has_transport = !field(&routes, &["http", "serversTransports"]).is_null();
-    for Server { protocol, balancer, service, port, scheme, is_stated, span } in &traefik.servers {
+    for Server { protocol, balancer, service, port, scheme, is_stated, span } in
+        traefik.servers.iter().filter(|_| position == 0)
+    {
         let Some(backend) = plan.service(service) else { continue };
         let host = if proxy.is_singleton() { &backend.identity.base_name } else { &backend.identity.name };
+        if *is_stated && *host != backend.identity.name {
+            let message = "Traefik is a singleton, so it would send this preview's requests to the main copy";
+            let help = "remove `davit.singleton` from Traefik, so that each preview has its own";
+            report.add(Diagnostic::error(Code::RouteNotCarried, message).at(*span, "").help(help));
+        }
         if *is_stated && backend.pod != proxy.pod {
             rewriter.connections.add(backend.id, host, Certainty::Certain);
             rewriter.connections.ports.extend((*protocol != "udp").then_some(((backend.id, *port), *span)));
@@ -45,7 +55,7 @@ pub(super) fn routes(
         }
     }
     // Traefik runs the file as a Go template.
-    yaml(&routes).replace("{{", "{{\"{{\"}}").into_bytes()
+    Some(yaml(&routes).replace("{{", "{{\"{{\"}}").into_bytes())
 }
 
 /// Traefik orders its certificates at once, before anything leads to a new pod, and again only when its routes change.

@@ -78,15 +78,15 @@ pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) ->
                 !ports.iter().any(|port| (port.target, port.protocol) == (*number, *protocol))
             });
         let mut known = Vec::from_iter(published.chain(exposed));
-        let routes = plan.decisions.proxies.routes_to(service.name());
-        for route in routes {
-            if !known.iter().any(|(_, target, protocol, _)| (*target, *protocol) == (route.port, Protocol::Tcp)) {
+        let routed = || plan.decisions.proxies.routed_ports(service.name());
+        for (port, _) in routed() {
+            if !known.iter().any(|(_, target, protocol, _)| (*target, *protocol) == (port, Protocol::Tcp)) {
                 let is_free = |number: &u16| !numbers.contains(number) && known.iter().all(|(own, ..)| own != number);
                 known.push((
-                    (route.port..=u16::MAX).find(is_free).unwrap_or(route.port),
-                    route.port,
+                    (port..=u16::MAX).find(is_free).unwrap_or(port),
+                    port,
                     Protocol::Tcp,
-                    route.span,
+                    service.identity.span,
                 ));
             }
         }
@@ -109,7 +109,7 @@ pub(super) fn of_pod<'p>(plan: &'p Plan<'p>, pod: usize, report: &mut Report) ->
                         .filter_map(|known| known.app_protocol.as_ref())
                         .find(|name| is_metadata_key(name))
                         .map(Text::as_str);
-                    let is_secure = routes.iter().any(|route| route.port == target && route.is_port_secure);
+                    let is_secure = routed().any(|routed| routed == (target, true));
                     all.push(PublishedPort {
                         app_protocol: app_protocol.or(is_secure.then_some("https")),
                         service,

@@ -84,7 +84,8 @@ fn routes_of(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &m
         }
     }
     if let Some(hosts) = labels.get(Label::ExposeHost).filter(|hosts| hosts.value != "false") {
-        match own_tcp().next() {
+        let named = plan.decisions.proxies.routed_ports(service.name()).next();
+        match own_tcp().find(|(_, port)| named.is_none_or(|(target, _)| port.target == target)) {
             Some((first, _)) => _ = by_port.entry(first).or_insert((hosts, None)),
             None => report.add(no_such_port(service, [].into_iter(), hosts.span)),
         }
@@ -198,6 +199,14 @@ fn ingress(
     let has_both = !secure.is_empty() && secure.iter().all(|route| route.schemes.https && route.schemes.http);
     if settings.text(Label::ExposeRedirect).map_or(has_both, |choice| choice == "false") {
         ingress.body.branch("metadata").branch("annotations").set(https::NO_REDIRECT, "false");
+    } else if let Some(plain) = routes
+        .iter()
+        .find(|route| route.schemes.http && secure.iter().any(|other| other.host == route.host))
+        .filter(|_| !is_asked_for)
+    {
+        let message = "this route answered plain HTTP, and is now redirected to HTTPS like the service's other routes";
+        let help = "`davit.expose.redirect: \"false\"` serves all of them over both";
+        report.add(parent.warning(Code::KeyApproximated, message).at(plain.span, "").help(help));
     }
     certificate.into_iter().chain([ingress]).collect()
 }

@@ -66,7 +66,8 @@ impl Dynamic<'_> {
 
     fn is_seen(&self, service: &Service, labels: &Node) -> Result<bool, Box<Diagnostic>> {
         let by_default = flag(field(self.provider, &["exposedbydefault"])).unwrap_or(true);
-        let is_enabled = flag(field(labels, &["enable"])).unwrap_or(by_default);
+        // Traefik passes over a container where this is no boolean.
+        let is_enabled = field(labels, &["enable"]).present().map_or(by_default, |enable| flag(enable) == Some(true));
         let constraints = field(self.provider, &["constraints"]);
         if !is_enabled || constraints.is_blank() {
             return Ok(is_enabled);

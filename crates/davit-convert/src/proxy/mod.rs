@@ -6,6 +6,7 @@
 //! ```
 
 mod dynamic;
+mod files;
 mod nginx;
 mod outside;
 mod own;
@@ -30,6 +31,8 @@ use crate::images::Image;
 pub(crate) struct Proxies {
     /// By the service that they lead to.
     routes: BTreeMap<Text, Vec<StatedRoute>>,
+    /// By service, the port that `davit.expose` leads to since it is named for a proxy, and whether that speaks TLS.
+    named_ports: BTreeMap<Text, (u16, bool)>,
     pub(crate) own: Vec<OwnTraefik>,
     /// The services whose Traefik labels are carried over, or have a message of their own.
     handled: BTreeSet<Text>,
@@ -55,8 +58,8 @@ impl Proxies {
         };
         if proxies.own.is_empty() && !project.services.iter().chain(&project.inactive).any(is_traefik) {
             outside::read(project, images, &mut proxies, report);
+            nginx::read(project, images, &mut proxies, report);
         }
-        nginx::read(project, images, &mut proxies, report);
         route::check_clashes(&proxies.routes, report);
         proxies
     }
@@ -65,11 +68,17 @@ impl Proxies {
         self.routes.get(service).map_or(&[], Vec::as_slice)
     }
 
+    /// Those to which the cluster's controller leads in place of a proxy, each with whether it speaks TLS.
+    pub(crate) fn routed_ports(&self, service: &str) -> impl Iterator<Item = (u16, bool)> {
+        let of_routes = self.routes_to(service).iter().map(|route| (route.port, route.is_port_secure));
+        self.named_ports.get(service).copied().into_iter().chain(of_routes)
+    }
+
     /// The first port of `service` to which a proxy sends requests.
     pub(crate) fn port_of(&self, service: &str) -> Option<u16> {
         let mut servers = self.own.iter().flat_map(|traefik| &traefik.servers);
         let of_own = servers.find(|server| server.is_stated && server.service == service && server.protocol != "udp");
-        self.routes_to(service).first().map(|route| route.port).or(of_own.map(|server| server.port))
+        self.routed_ports(service).next().map(|(port, _)| port).or(of_own.map(|server| server.port))
     }
 
     pub(crate) fn has_handled(&self, service: &str) -> bool {

@@ -32,14 +32,34 @@ pub(super) fn read(project: &Project, images: &BTreeMap<Text, Image>, proxies: &
     let has_external = project.networks.keys().any(|name| is_external(name));
     for service in &project.services {
         let image = &images[&service.name.value];
-        // An env file often gives the variable to a database too, which the proxy cannot reach. Pi-hole has its own use for it.
+        // An env file often gives the variable to a database too, which the proxy cannot reach.
         let is_in_reach = service.keys.get(Key::Networks).entries().any(|(name, _)| is_external(name))
             || service.keys.get(Key::NetworkMode).text() == "bridge"
-            || (!has_external && image_program(&image.name) != "pihole");
-        if is_in_reach && variable(service, "VIRTUAL_HOST").or(variable(service, NOT_CARRIED[0])).is_some() {
-            publish(service, vec![routes(service, image)], proxies, report);
+            || !has_external;
+        let has = |names: &[&str]| names.iter().any(|name| variable(service, name).is_some());
+        // Pi-hole has its own use for the variable.
+        let is_for_other = service.labels.iter().any(|label| label.name.value.starts_with("traefik."))
+            || (image_program(&image.name) == "pihole" && !has(&["VIRTUAL_PORT", "LETSENCRYPT_HOST"]));
+        if is_in_reach && !is_for_other && has(&["VIRTUAL_HOST", NOT_CARRIED[0]]) {
+            let port = named_port(service).and_then(Result::ok);
+            publish(
+                service,
+                vec![routes(service, image)],
+                port.map(|port| (port, is_port_secure(service))),
+                proxies,
+                report,
+            );
         }
     }
+}
+
+fn named_port(service: &Service) -> Option<Result<u16, Obstacle>> {
+    let (number, span) = variable(service, "VIRTUAL_PORT")?;
+    Some(number.parse().ok().filter(|port| *port > 0).ok_or_else(|| Obstacle::other("this is no port", span)))
+}
+
+fn is_port_secure(service: &Service) -> bool {
+    variable(service, "VIRTUAL_PROTO").is_some_and(|(protocol, _)| protocol == "https")
 }
 
 fn variable<'s>(service: &'s Service, name: &str) -> Option<(&'s str, Span)> {
@@ -65,10 +85,8 @@ fn routes(service: &Service, image: &Image) -> Result<Vec<(Text, StatedRoute)>, 
         return Err(Obstacle::Restriction("the check of the client's certificate".into(), label.name.span));
     }
 
-    let port = match (get("VIRTUAL_PORT"), &exposed_ports(service, image, Protocol::Tcp)[..]) {
-        (Some((number, span)), _) => {
-            number.parse().ok().filter(|port| *port > 0).ok_or_else(|| Obstacle::other("this is no port", span))?
-        }
+    let port = match (named_port(service), &exposed_ports(service, image, Protocol::Tcp)[..]) {
+        (Some(port), _) => port?,
         (None, [only]) => *only,
         (None, _) => 80,
     };
@@ -82,7 +100,7 @@ fn routes(service: &Service, image: &Image) -> Result<Vec<(Text, StatedRoute)>, 
             method => Schemes { https: has_certificate || !method.is_empty(), http: false },
         };
         let found = Match { host: Some(host), path: get("VIRTUAL_PATH").map(|(path, _)| path.into()), is_exact: false };
-        let route = StatedRoute::new(found, (port, value("VIRTUAL_PROTO") == "https"), schemes, span)?;
+        let route = StatedRoute::new(found, (port, is_port_secure(service)), schemes, span)?;
         Ok((service.name.value.clone(), route))
     };
     hosts(list).map(route).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use davit_compose::{Project, Protocol, Service};
+use davit_compose::{Key, Project, Protocol, Service};
 use davit_document::{Code, Diagnostic, Node, Report, Text};
 
 use super::Proxies;
@@ -29,14 +29,27 @@ pub(super) fn read(project: &Project, images: &BTreeMap<Text, Image>, proxies: &
     let mut all = Vec::from_iter(project.services.iter().map(labelled).filter(|own| !own.tree.is_null()));
     let off = all.extract_if(.., |own| flag(field(&own.tree, &["enable"])) == Some(false));
     proxies.handled.extend(off.map(|own| own.service.name.value.clone()));
+    // Traefik passes over a container where `enable` is no boolean, and cannot reach one that has only closed networks.
+    let is_closed = |name: &str| {
+        project.networks.get(name).is_some_and(|own| own.external.is_none() && own.keys.get(Key::Internal).is_true())
+    };
+    all.retain(|own| {
+        let networks = own.service.keys.get(Key::Networks);
+        field(&own.tree, &["enable"]).present().is_none_or(|enable| flag(enable).is_some())
+            && (networks.is_blank() || !networks.entries().all(|(name, _)| is_closed(name)))
+    });
     for own in &all {
         let routers = field(&own.tree, &["http", "routers"]).children();
         let mut stated = Vec::from_iter(routers.map(|router| routes(&all, own, router)));
-        stated.extend(other_protocol(own).map(Err));
-        if !stated.is_empty() {
+        let other = ["tcp", "udp"].into_iter().find_map(|protocol| field(&own.tree, &[protocol, "routers"]).present());
+        stated.extend(other.and_then(|routers| other_protocol(own, routers)).map(Err));
+        if !stated.is_empty() || other.is_some() {
             proxies.handled.insert(own.service.name.value.clone());
             warn_of_balancing(own, report);
-            publish(own.service, stated, proxies, report);
+            let port = backend(&all, own, &Node::default())
+                .ok()
+                .filter(|_| !field(&own.tree, &["http", "services"]).is_null());
+            publish(own.service, stated, port.map(|(_, port)| port), proxies, report);
         }
     }
 }
@@ -152,14 +165,26 @@ fn backend<'a>(
     Ok((backend, (number.ok_or_else(|| Obstacle::other(cause, port.span.or(span)))?, scheme.text() == "https")))
 }
 
-fn other_protocol(own: &Labelled) -> Option<Obstacle> {
-    let router = ["tcp", "udp"].into_iter().find_map(|protocol| field(&own.tree, &[protocol, "routers"]).present())?;
-    let message = "this route is not published, since an Ingress routes only HTTP";
-    let help =
-        "open its port with the label `davit.exposePlain.PORT: \"true\"`, or do without: `davit.expose: \"false\"`";
+fn other_protocol(own: &Labelled, routers: &Node) -> Option<Obstacle> {
+    let is_restricted = routers.children().any(|router| {
+        ["middlewares", "tls"].iter().any(|key| !field(router, &[key]).is_null())
+            || Rule::parse(field(router, &["rule"])).is_ok_and(|rule| rule.calls("clientip"))
+    });
     let is_opened = own.service.labels.iter().any(|label| label.name.value.contains(".exposePlain"));
-    let error = Diagnostic::error(Code::RouteNotCarried, message).at(router.key_span, "").help(help);
-    (!is_opened).then(|| Obstacle::Other(Box::new(error)))
+    let lost = "a Service has neither this router's TLS nor its limits on who connects; a load balancer may have annotations for those";
+    let message = match is_opened {
+        true if !is_restricted => return None,
+        true => Diagnostic::warning(Code::RouteNotCarried, lost).about(&own.service.name.value),
+        false => Diagnostic::error(
+            Code::RouteNotCarried,
+            "this route is not published, since an Ingress routes only HTTP",
+        )
+        .help(
+            "open its port with the label `davit.exposePlain.PORT: \"true\"`, or do without: `davit.expose: \"false\"`",
+        )
+        .maybe_help(is_restricted.then(|| lost.into())),
+    };
+    Some(Obstacle::Other(Box::new(message.at(routers.key_span, ""))))
 }
 
 fn warn_of_balancing(own: &Labelled, report: &mut Report) {

@@ -1,29 +1,25 @@
 //! Has a Traefik of the project read its routes from a file, in place of Docker's socket.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use davit_compose::{Content, FileMount, Mount, MountSource, Project, Protocol, Resource, Service};
+use davit_compose::{Label, Mount, MountSource, Project, Protocol, Service};
 use davit_document::{Code, Diagnostic, Disk, Located, Node, Report, Span, Text, text};
 use davit_object::names::image_program;
 
 use super::dynamic::{Dynamic, Server};
+use super::files::{self, FOLDER, mount};
 use super::rule::Rule;
 use super::startup::{self, Mounted, Source};
 use super::tree::{self, each_text, field, is_on, place, take};
 use crate::images::Image;
-use crate::plan::files_in;
 
-const FOLDER: &str = "/davit-traefik/routes";
 const STATIC_FILE: &str = "/davit-traefik/traefik.yaml";
 pub(crate) const TRANSPORT: &str = "davit";
 
 pub(crate) struct OwnTraefik {
     pub(crate) service: Text,
-    /// The name of the config or secret that is to hold its routes.
-    pub(crate) file: Text,
-    /// It lacks the `servers`.
-    pub(crate) routes: Node,
+    /// Each config or secret that is to hold routes, with those. The first lacks the `servers`.
+    pub(crate) files: Vec<(Text, Node)>,
     pub(crate) servers: Vec<Server>,
     /// The folder that its file provider watches, if it orders certificates and that folder is davit's.
     pub(crate) watched: Option<&'static str>,
@@ -42,48 +38,35 @@ pub(super) fn convert(
     let service = &project.services[position];
     let (name, image) = (service.name.value.clone(), &images[&service.name.value].name);
     let is_traefik = image_program(image) == "traefik" || name.contains("traefik");
-    let version = image.rsplit_once(':').map_or("", |(_, tag)| tag.trim_start_matches('v'));
     if !is_traefik && !service.mounts.iter().any(is_socket) {
         return None;
     }
-    let (source, mut settings) = startup::read(project, service, is_traefik, disk);
+    let (source, mut settings) =
+        startup::read(project, service, is_traefik, disk).map_err(|error| report.add(*error)).ok()?;
     let provider = Some(field(&settings, &["providers", "docker"]).clone());
     let provider = provider.filter(|provider| is_on(provider) && !is_on(field(provider, &["swarmmode"])));
     // In YAML, the key alone turns it on.
     let is_bare = field(&settings, &["providers"]).entries().any(|(key, node)| key == "docker" && node.is_null());
     let provider = provider.or(is_bare.then(Node::default))?;
 
-    let (folder, files) = own_files(project, service, field(&settings, &["providers", "file"]), disk, report);
+    let (folder, files) = files::of_provider(project, service, field(&settings, &["providers", "file"]), disk, report);
     let suffix = if field(&settings, &["providers", "file"]).is_blank() { "" } else { "-docker" };
     let mut dynamic =
         Dynamic { provider: &provider, project: &project.name, suffix, tree: Node::default(), servers: Vec::new() };
     project.services.iter().for_each(|other| dynamic.add(other, &images[&other.name.value], report));
     handled.extend(project.services.iter().map(|other| other.name.value.clone()));
     let Dynamic { tree: mut routes, servers, .. } = dynamic;
-    if !["2.0", "2.1", "2.2", "2.3"].contains(
-        &version.rsplit_once('.').filter(|(start, _)| start.contains('.')).map_or(version, |(start, _)| start),
-    ) {
+    if has_transports(image) {
         // A connection that is kept would still lead to the old pod when that stops.
         let transport = place(&mut routes, &["http", "serversTransports", TRANSPORT]);
         *transport = field(&settings, &["serverstransport"]).clone();
         *place(transport, &["maxIdleConnsPerHost"]) = Node::from(-1_i64);
     }
-    let trees = files.iter().filter_map(|(name, file)| match name.ends_with(".toml") {
-        true => toml::from_str::<Node>(&file.text).ok(),
-        false => davit_document::parse_single(&file.text),
-    });
-    let allow_list = allow_list(&routes)
-        .or(trees.into_iter().find_map(|tree| allow_list(&tree)))
-        .map(|span| span.or(service.name.span));
+    let allow_list = allow_list(&routes).or(files.iter().any(has_allow_list).then_some(service.name.span));
+    warn_of_socket_proxy(project, field(&provider, &["endpoint"]), report);
 
-    let has_secret = project.services.iter().flat_map(|other| &other.labels).any(|label| {
-        let sources = &report.sources;
-        label.name.value.starts_with("traefik.")
-            && (label.name.value.ends_with(".users")
-                || sources.secrets.find(&label.value.value, sources.written(label.value.span)).next().is_some())
-    });
-    let renamed = |text: &str| Text::from(text.replace("@docker", &format!("{suffix}@file")));
-    let file = mount(project, position, "routes", &text!("{folder}/docker-labels.yaml"), (Text::default(), has_secret));
+    let own_files = mount_routes(project, position, &folder, routes, report);
+    let renamed = |text: &str| files::renamed(text, suffix);
     for (number, (name, Mounted { text, is_secret })) in files.into_iter().enumerate() {
         let name = text!("{number}-{name}");
         mount(project, position, &name, &text!("{folder}/{name}"), (renamed(&text), is_secret));
@@ -108,7 +91,54 @@ pub(super) fn convert(
     }
     remove_socket(&mut project.services[position], report);
     expose_ports(project, &servers);
-    Some(OwnTraefik { service: name, file, routes, servers, watched, allow_list })
+    Some(OwnTraefik { service: name, files: own_files, servers, watched, allow_list })
+}
+
+/// They came with version 2.4.
+fn has_transports(image: &str) -> bool {
+    let version = image.rsplit_once(':').map_or("", |(_, tag)| tag.trim_start_matches('v'));
+    !matches!(Vec::from_iter(version.split(['.', '-']))[..], ["2", "0" | "1" | "2" | "3", ..])
+}
+
+/// Middlewares with a password get a Secret of their own, so that the routes can still be read and compared.
+fn mount_routes(
+    project: &mut Project,
+    position: usize,
+    folder: &str,
+    mut routes: Node,
+    report: &Report,
+) -> Vec<(Text, Node)> {
+    let is_secret = |Label { name, value }: &&Label| {
+        let mut found = report.sources.secrets.find(&value.value, report.sources.written(value.span));
+        name.value.starts_with("traefik.") && (name.value.ends_with(".users") || found.next().is_some())
+    };
+    let secret = project.services.iter().flat_map(|service| &service.labels).filter(is_secret);
+    let in_middlewares =
+        BTreeSet::from_iter(secret.map(|label| label.name.value.starts_with("traefik.http.middlewares.")));
+    let mut middlewares = Node::default();
+    if in_middlewares.contains(&true) {
+        *place(&mut middlewares, &["http", "middlewares"]) = take(place(&mut routes, &["http"]), "middlewares");
+    }
+    let all = [("routes", routes, in_middlewares.contains(&false)), ("middlewares", middlewares, true)].into_iter();
+    let mounted = |(purpose, tree, is_secret): (&str, Node, bool)| {
+        (
+            mount(project, position, purpose, &text!("{folder}/docker-{purpose}.yaml"), (Text::default(), is_secret)),
+            tree,
+        )
+    };
+    all.filter(|(purpose, tree, _)| *purpose == "routes" || !tree.is_null()).map(mounted).collect()
+}
+
+fn warn_of_socket_proxy(project: &Project, endpoint: &Node, report: &mut Report) {
+    let host = endpoint.text().trim_start_matches("tcp://").trim_start_matches("http://").split(':').next();
+    let is_it = |own: &&Service| {
+        [own.name.value.as_str(), own.keys.get(davit_compose::Key::ContainerName).text()].map(Some).contains(&host)
+    };
+    if let Some(service) = project.services.iter().filter(|service| service.mounts.iter().any(is_socket)).find(is_it) {
+        let warning =
+            Diagnostic::warning(Code::KeyNotCarried, "Traefik does not need this way to Docker's socket in a cluster");
+        report.add(warning.at(service.name.span, "").help("remove this service").about(&service.name.value));
+    }
 }
 
 pub(super) fn is_socket(mount: &Mount) -> bool {
@@ -125,60 +155,6 @@ fn remove_socket(service: &mut Service, report: &mut Report) {
     report.add(Diagnostic::note(Code::RoutesInFile, message).at(span, "").about(&service.name.value));
 }
 
-/// Traefik has only one file provider. Gives its folder, and the files that have to be copied there.
-fn own_files(
-    project: &Project,
-    service: &Service,
-    provider: &Node,
-    disk: &Disk,
-    report: &mut Report,
-) -> (Text, Vec<(Text, Mounted)>) {
-    let base_name = |path: &str| Text::from(path.rsplit('/').next().unwrap_or_default());
-    let read = |path: &str| Some((base_name(path), startup::mounted(project, service, path, disk)?));
-    if let Some(folder) = field(provider, &["directory"]).as_str().map(|folder| folder.trim_end_matches('/')) {
-        let bound = startup::bound(project, service, folder, disk);
-        let in_bound = bound.iter().flat_map(|top| {
-            let files = files_in(disk, top, &project.folder).unwrap_or_default().into_iter();
-            files.filter_map(move |file| {
-                Some(text!("{folder}/{}", file.strip_prefix(top).ok()?.to_str()?.replace('\\', "/")))
-            })
-        });
-        let targets = service.configs.iter().chain(&service.secrets).map(|mount| &mount.target);
-        let targets = targets.chain(service.mounts.iter().map(|mount| &mount.target));
-        let paths = BTreeSet::from_iter(
-            in_bound.chain(targets.filter(|target| Path::new(target).starts_with(folder)).cloned()),
-        );
-        let is_read = |path: &&Text| [".yml", ".yaml", ".toml"].iter().any(|ending| path.ends_with(ending));
-        let files = Vec::from_iter(paths.iter().filter(is_read).filter_map(|path| read(path)));
-        // The files of an image or a volume stay where they are.
-        return if bound.is_some() && !files.is_empty() { (FOLDER.into(), files) } else { (folder.into(), Vec::new()) };
-    }
-    let named = field(provider, &["filename"]);
-    let file = named.as_str().and_then(read);
-    if file.is_none() && !named.is_blank() {
-        let error =
-            Diagnostic::error(Code::RouteNotCarried, "Traefik's file provider has a file that davit cannot read");
-        let help = "mount that file from the project's folder, or name its folder in `providers.file.directory`";
-        report.add(error.at(named.span.or(service.name.span), "").help(help));
-    }
-    (FOLDER.into(), Vec::from_iter(file))
-}
-
-/// Gives the service a further config or secret, and returns its name.
-fn mount(project: &mut Project, position: usize, purpose: &str, target: &str, (text, is_secret): (Text, bool)) -> Text {
-    let service = &mut project.services[position];
-    let (source, span) = (text!("{}-davit-{purpose}", service.name.value), service.name.span);
-    let (mounts, resources) = match is_secret {
-        true => (&mut service.secrets, &mut project.secrets),
-        false => (&mut service.configs, &mut project.configs),
-    };
-    mounts.push(FileMount { source: source.clone(), target: target.into(), mode: None, uid: None, gid: None, span });
-    let content = Some(Located { value: Content::Text(text), span });
-    resources
-        .insert(source.clone(), Resource { span, external: None, labels: Vec::new(), content, keys: Node::default() });
-    source
-}
-
 /// A service with `expose` answers only on those ports.
 fn expose_ports(project: &mut Project, servers: &[Server]) {
     for service in project.services.iter_mut().filter(|service| !service.expose.is_empty()) {
@@ -188,6 +164,14 @@ fn expose_ports(project: &mut Project, servers: &[Server]) {
         };
         service.expose.extend(own.map(|server| Located { value: port(server), span: server.span }));
     }
+}
+
+/// A file with a template cannot be parsed, so there the word is enough.
+fn has_allow_list((name, Mounted { text, .. }): &(Text, Mounted)) -> bool {
+    let has_word = || ["ipallowlist", "ipwhitelist", "clientip("].iter().any(|word| text.to_lowercase().contains(word));
+    startup::parse(name, text)
+        .filter(|_| !text.contains("{{"))
+        .map_or_else(has_word, |tree| allow_list(&tree).is_some())
 }
 
 fn allow_list(node: &Node) -> Option<Span> {

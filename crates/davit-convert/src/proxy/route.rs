@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use davit_compose::{Key, Protocol, Service};
-use davit_document::{Code, Diagnostic, Report, Span, Text};
+use davit_document::{Code, Diagnostic, Report, Severity, Span, Text};
 
 use super::Proxies;
 use super::rule::Match;
@@ -12,8 +12,13 @@ use crate::labels::{self, Labels, ServiceLabel as Label, is_host};
 use crate::ports::declared_ports;
 
 /// Every name below these leads to 127.0.0.1.
-const LOOPBACK_DOMAINS: [&str; 8] = [
+const LOOPBACK_DOMAINS: [&str; 13] = [
     "localhost",
+    "localhost.localdomain",
+    "ddev.site",
+    "lndo.site",
+    "127-0-0-1.nip.io",
+    "127-0-0-1.sslip.io",
     "localhost.direct",
     "localtest.me",
     "lvh.me",
@@ -21,6 +26,18 @@ const LOOPBACK_DOMAINS: [&str; 8] = [
     "traefik.me",
     "127.0.0.1.nip.io",
     "127.0.0.1.sslip.io",
+];
+
+/// One of these is in the name of each annotation that keeps requests out.
+const RESTRICTING: [&str; 8] = [
+    "router.middlewares",
+    "router.entrypoints",
+    "tls.options",
+    "/auth-",
+    "whitelist",
+    "allowlist",
+    "allow-list",
+    "inbound-cidrs",
 ];
 
 pub(crate) struct StatedRoute {
@@ -109,19 +126,25 @@ pub(super) fn exposed_ports(service: &Service, image: &Image, protocol: Protocol
     Vec::from_iter(std::collections::BTreeSet::from_iter(all))
 }
 
-/// Takes what a service states: routes, each with the service that it leads to, or else obstacles. A `davit.` label wins.
+/// Takes what a service states: routes, each with the service that it leads to, or else obstacles. A `davit.` label wins, and
+/// then only the port counts that is named for the proxy.
 pub(super) fn publish(
     service: &Service,
     stated: Vec<Result<Vec<(Text, StatedRoute)>, Obstacle>>,
+    named_port: Option<(u16, bool)>,
     proxies: &mut Proxies,
     report: &mut Report,
 ) {
     let labels: Labels<Label> = labels::read(&service.labels, None, &mut Report::default());
     let hosts = Vec::from_iter(labels.each(Label::ExposeHost).chain(labels.each(Label::ExposePortHost)));
-    let is_restricted = labels.each(Label::KindAnnotation).any(|(key, _)| key.starts_with("Ingress."))
-        || labels.each(Label::Annotation).next().is_some()
-        || !service.keys.get(Key::XDavit).get("ingress").is_null();
+    let overrides = service.keys.get(Key::XDavit).get("ingress").to_json();
+    let annotations = labels.each(Label::KindAnnotation).chain(labels.each(Label::Annotation)).map(|(key, _)| key);
+    let is_restricted =
+        annotations.chain([overrides.as_str()]).any(|text| RESTRICTING.iter().any(|word| text.contains(word)));
     let name = &service.name.value;
+    if let Some(port) = named_port.filter(|_| labels.text(Label::ExposeHost).is_some_and(|hosts| hosts != "false")) {
+        proxies.named_ports.insert(name.clone(), port);
+    }
     for outcome in stated {
         match outcome {
             Err(Obstacle::Restriction(what, span)) if hosts.is_empty() => {
@@ -136,6 +159,7 @@ pub(super) fn publish(
                     Diagnostic::warning(Code::RouteNotCarried, message).at(span, "").help(RESTRICT_IT).about(name),
                 );
             }
+            Err(Obstacle::Other(warning)) if warning.severity == Severity::Warning => report.add(*warning),
             _ if !hosts.is_empty() => {}
             Err(Obstacle::Other(error)) => report.add(*error),
             Err(Obstacle::Restriction(..)) => {}

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use davit_compose::{Content, MountSource, Project, Service, Variable};
-use davit_document::{Disk, Located, Node, Text, parse_single, text};
+use davit_document::{Code, Diagnostic, Disk, Located, Node, Text, parse_apart, text};
 
 use super::tree::{self, field};
 
@@ -39,23 +39,39 @@ fn flags(words: &[Located<Text>]) -> impl Iterator<Item = (&str, Node, std::ops:
     })
 }
 
-pub(super) fn read(project: &Project, service: &Service, is_traefik: bool, disk: &Disk) -> (Source, Node) {
+pub(super) fn read(
+    project: &Project,
+    service: &Service,
+    is_traefik: bool,
+    disk: &Disk,
+) -> Result<(Source, Node), Box<Diagnostic>> {
     let lists = [&service.entrypoint, &service.command].into_iter().flatten();
     let of_flags = tree::of(lists.flat_map(|words| flags(words)).map(|(name, value, _)| (name, value)));
     let usual = FOLDERS.iter().flat_map(|folder| ENDINGS.map(|ending| text!("{folder}/traefik.{ending}")));
     let named = field(&of_flags, &["configfile"]).as_str().filter(|_| is_traefik).map(Text::from);
     let file = named.into_iter().chain(usual).find_map(|path| Some((mounted(project, service, &path, disk)?, path)));
     if let Some((Mounted { text, is_secret }, path)) = file {
-        let settings = if path.ends_with(".toml") { toml::from_str(&text).ok() } else { parse_single(&text) };
-        return (Source::File(is_secret), settings.unwrap_or_default());
+        let error = || {
+            let error =
+                Diagnostic::error(Code::FileUnreadable, format!("Traefik's `{path}` is not valid YAML or TOML"));
+            Box::new(error.at(service.name.span, "").help("davit reads it to see where Traefik gets its routes"))
+        };
+        return Ok((Source::File(is_secret), parse(&path, &text).ok_or_else(error)?));
     }
     if !of_flags.is_null() {
-        return (Source::Flags, of_flags);
+        return Ok((Source::Flags, of_flags));
     }
     let variables = Vec::from_iter(service.environment.iter().filter_map(|Variable { name, value }| {
         Some((name.value.strip_prefix(VARIABLE)?.replace('_', "."), Node::from(value.as_ref()?).at(name.span)))
     }));
-    (Source::Variables, tree::of(variables.iter().map(|(name, value)| (name.as_str(), value.clone()))))
+    Ok((Source::Variables, tree::of(variables.iter().map(|(name, value)| (name.as_str(), value.clone())))))
+}
+
+pub(super) fn parse(path: &str, text: &str) -> Option<Node> {
+    match path.ends_with(".toml") {
+        true => toml::from_str(text).ok(),
+        false => Some(parse_apart(text.into())?.into_iter().next().unwrap_or_default()),
+    }
 }
 
 /// The file or folder of the project that a bind mount puts at `path`.

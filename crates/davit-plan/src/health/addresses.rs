@@ -22,7 +22,7 @@ pub struct Address {
     /// Empty for any host.
     pub host: Text,
     path: Text,
-    /// None where only a Gateway that davit may not read knows it.
+    /// None where davit may not read the Gateway or the certificate.
     is_secure: Option<bool>,
     /// Why it does not work, in a few words.
     pub flaw: Option<&'static str>,
@@ -95,6 +95,7 @@ impl Survey {
         for route in self.routes() {
             for mut address in self.addresses_of(route) {
                 let secret = tls_entry(route, &address.host).and_then(|entry| entry.get("secretName").as_str());
+                address.is_secure = address.is_secure.filter(|_| secret.is_none() || self.may_read_secrets);
                 let certificate = secret.filter(|_| self.may_read_secrets && !address.host.is_empty());
                 let certificate =
                     certificate.and_then(|secret| certificates::finding(&self.state, &address.host, secret, now));

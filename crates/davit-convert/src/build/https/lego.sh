@@ -24,11 +24,11 @@ ask() {
   echo "Authorization: Bearer $(cat $login/token)" >header
   status=$(curl -gsS -m 30 --noproxy '*' --cacert $login/ca.crt -H @header -X "$1" -o answer -w '%{http_code}' \
     "$secrets$2?pretty=false" -H "Content-Type: application/$3" --data-binary @request)
-  case $status in
-    2?? | 404) return ;;
-    403) echo "This pod's service account may not get, create and patch Secrets." | tee /dev/termination-log; exit 1 ;;
-  esac
-  echo "The API server answers $status to $1 $2."
+  case $status in 2?? | 404) return ;; esac
+  refusal="The API server answers $status: $(sed -n 's/.*"message": \{0,1\}"\(.*\)", *"reason".*/\1/p' answer | sed 's|[\]||g')"
+  echo "$refusal"
+  # To end is the only way to be heard. But that would lose a new certificate.
+  if [ "$status" = 403 ] && [ ! -e "lego/certificates/$host.key" ]; then echo "$refusal" >/dev/termination-log; exit 1; fi
   return 1
 }
 read_secret() { : >request; ask GET "/$1" json; }
@@ -89,7 +89,10 @@ order() {
   renewal=$((now + ($(expiry) - now) * 2 / 3))
   metadata="\"labels\": $DAVIT_LABELS, \"annotations\": {\"davit.dev/acme-server\": \"$server\", \"davit.dev/renew-at\": \"$renewal\"}"
   data="\"tls.crt\": $(encoded <"lego/certificates/$host.crt"), \"tls.key\": $(encoded <"lego/certificates/$host.key")"
-  until write_secret "$host-tls" kubernetes.io/tls "$metadata" "$data"; do sleep 10; done
+  until write_secret "$host-tls" kubernetes.io/tls "$metadata" "$data"; do
+    note_order $((attempts + 1)) "The new certificate cannot be stored yet. $refusal"
+    sleep 10
+  done
   write_account "\"order.$host\": null"
 }
 

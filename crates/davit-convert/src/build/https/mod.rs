@@ -20,6 +20,7 @@ pub(super) use self::redirect::NO_REDIRECT;
 #[cfg(test)]
 pub(crate) use self::settings::KEYS;
 use self::settings::{Acme, Client};
+use crate::labels::ServiceLabel as Label;
 use crate::naming::Identity;
 use crate::plan::Plan;
 
@@ -46,11 +47,15 @@ pub(super) fn objects(plan: &Plan, made: &[Object], disk: &Disk, report: &mut Re
     let mut objects = redirect::objects(plan, &ingresses);
     let Some(node) = acme(plan) else { return objects };
     let acme = Acme::read(plan, node, disk, report);
+    let is_named =
+        |secret: &str| plan.services.iter().any(|service| service.labels.text(Label::ExposeTls) == Some(secret));
     let mut hosts = ByClass::<BTreeSet<&str>>::new();
     for ingress in ingresses {
         for entry in ingress.spec().get("tls").items() {
             let ordered = entry.get("hosts").items().iter().map(Node::text);
-            let ordered = ordered.filter(|host| entry.get("secretName").text() == ordered_secret(host));
+            let ordered = ordered.filter(|host| {
+                entry.get("secretName").text() == ordered_secret(host) && !is_named(&ordered_secret(host))
+            });
             ordered.for_each(|host| _ = hosts.entry(class_of(ingress).into()).or_default().insert(host));
         }
     }

@@ -1,4 +1,4 @@
-# shellcheck shell=busybox
+# shellcheck shell=busybox disable=SC3045
 # Answers one request from the ingress controller, which has checked its form.
 IFS=$(printf ' \r')
 read -r -t 10 method target _ || exit 0

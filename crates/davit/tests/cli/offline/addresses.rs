@@ -69,6 +69,10 @@ fn hosts_paths_ports_and_schemes_come_along_and_a_label_of_davit_wins() {
         ),
         (&[RULE, secure, "davit.expose.tls=false"], &["http://shop.example.com/ app-ingress:3000"]),
         (&[RULE, "davit.expose=other.example"], &["https://other.example/ app-ingress:3000"]),
+        (
+            &[RULE, "davit.expose=other.example", "traefik.http.services.s.loadbalancer.server.port=81"],
+            &["https://other.example/ app-ingress:81"],
+        ),
     ] {
         assert_eq!(routes(&Project::new(&labelled(labels)).convert(""), "app"), right, "{labels:?}");
     }
@@ -82,6 +86,19 @@ services: {db: *v, web: {<<: *v, networks: [default, proxy]}}\nnetworks: {proxy:
     assert!(
         routes(&objects, "web") == ["http://a.example/ web-ingress:80"] && !objects.names().contains(&"Ingress/db")
     );
+}
+
+#[test]
+fn what_no_outside_proxy_has_served_is_not_published() {
+    for compose in [
+        labelled(&[RULE, "traefik.enable="]),
+        labelled(&[RULE]) + "    networks: [back]\nnetworks: {back: {internal: true}}",
+        "services: {app: {image: pihole/pihole, environment: {VIRTUAL_HOST: a.example}}}".into(),
+        "services: {app: {image: a, environment: {VIRTUAL_HOST: a.example}}, proxy: {image: traefik}}".into(),
+        labelled(&[RULE]) + "  proxy: {image: traefik, profiles: [other]}",
+    ] {
+        assert!(!Project::new(&compose).convert("").names().contains(&"Ingress/app"), "{compose}");
+    }
 }
 
 #[test]
@@ -114,7 +131,10 @@ fn a_route_with_a_restriction_is_refused_at_its_line() {
     assert!(Project::new(internal).refused("", "route-not-carried").to_string().contains("NETWORK_ACCESS"));
 
     let stated = [RULE, &router("middlewares=auth@file"), "davit.expose=shop.example.com"];
-    assert_eq!(Project::new(&labelled(&stated)).convert("").warnings(), ["route-not-carried"]);
+    let unrelated = [&stated[..], &["davit.Ingress.annotations.team=shop"]].concat();
+    assert_eq!(Project::new(&labelled(&unrelated)).convert("").warnings(), ["route-not-carried"]);
+    let tcp = ["traefik.tcp.routers.r.middlewares=lan@file", "davit.exposePlain.3000=true"];
+    assert_eq!(Project::new(&labelled(&tcp)).convert("").warnings(), ["route-not-carried"]);
     let annotation = "davit.Ingress.annotations.traefik.ingress.kubernetes.io/router.middlewares=auth@file";
     assert_eq!(Project::new(&labelled(&[&stated[..], &[annotation]].concat())).convert("").warnings(), [""; 0]);
 }
@@ -153,7 +173,7 @@ fn a_traefik_of_the_project_gets_its_routes_in_a_file_however_it_is_configured()
         let project = with_traefik(&keys, &labels).with("traefik.toml", "[ping]\r\n[providers.docker]\r\n");
         let objects =
             project.with("traefik.yml", "\u{feff}ping: {}\nproviders:\n  docker:\n").convert("--ref pr-1 --freeze off");
-        let http = &documents(&file_at(&objects, "Deployment/proxy-pr-1", "docker-labels.yaml"))[0]["http"];
+        let http = &documents(&file_at(&objects, "Deployment/proxy-pr-1", "docker-routes.yaml"))[0]["http"];
         assert_eq!(http["routers"]["r"]["middlewares"], json!(["gzip", "auth@file"]), "{keys}");
         let balancer = &http["services"][text(&http["routers"]["r"]["service"])]["loadBalancer"];
         assert_eq!(balancer["servers"], json!([{"url": "http://app-pr-1:3000"}]));
@@ -181,13 +201,20 @@ fn the_names_in_its_own_files_stay_apart_from_those_in_labels_and_passwords_stay
     );
     let labels = [RULE, "traefik.http.routers.r.middlewares=auth", "traefik.http.middlewares.auth.basicauth.users=a:b"];
     let objects = with_traefik(&keys, &labels)
-        .with("more.yml", "http: {routers: {x: {middlewares: [auth, auth@docker]}}}")
+        .with("more.yml", "http: {routers: {x: {middlewares: [auth, auth@docker]}}} # me@docker.example")
         .convert("--freeze off");
-    assert!(file_at(&objects, "Deployment/proxy", "0-more.yml").contains("[auth, auth-docker@file]"));
+    assert!(
+        file_at(&objects, "Deployment/proxy", "0-more.yml").contains("[auth, auth-docker@file]}}} # me@docker.example")
+    );
     assert!(!objects.get("Deployment/app").to_string().contains("a:b"));
-    let http = &documents(&objects.secret("proxy-davit-routes", "proxy-davit-routes"))[0]["http"];
-    assert_eq!(http["routers"]["r-docker"]["middlewares"], json!(["auth-docker"]));
-    assert_eq!(http["middlewares"]["auth-docker"]["basicauth"]["users"], json!(["a:b"]));
+    let [routes, middlewares] =
+        ["routes", "middlewares"].map(|name| file_at(&objects, "Deployment/proxy", &format!("docker-{name}.yaml")));
+    assert_eq!(documents(&routes)[0]["http"]["routers"]["r-docker"]["middlewares"], json!(["auth-docker"]));
+    assert_eq!(documents(&middlewares)[0]["http"]["middlewares"]["auth-docker"]["basicauth"]["users"], json!(["a:b"]));
+    assert!(
+        objects.names().contains(&"ConfigMap/proxy-davit-routes")
+            && objects.names().contains(&"Secret/proxy-davit-middlewares")
+    );
 }
 
 #[test]
@@ -204,6 +231,13 @@ fn a_traefik_of_the_project_is_not_opened_past_its_restrictions() {
             "{labels}"
         );
     }
+    let in_template = keys("davit.expose.80: a.example")
+        .replace("docker,", "docker --providers.file.filename=/a.yml, volumes: ['./a.yml:/a.yml:ro'],");
+    let project = with_traefik(&in_template, &[RULE])
+        .with("a.yml", "http: {middlewares: {lan: {ipAllowList: {{ env \"LAN\" }} }}}");
+    assert!(project.refused("", "route-not-carried").to_string().contains("the client's"));
+    let singleton = with_traefik(&keys("davit.singleton: 'true'"), &[RULE]);
+    assert!(singleton.refused("--ref pr-1", "route-not-carried").to_string().contains("main copy"));
     with_traefik(&keys("davit.exposePlain.80: 'true'"), &listed).convert("").get("Service/proxy-lb");
     assert_eq!(lines(&with_traefik(&keys(""), &["traefik.http.routers.r.rule=Host(a)"]).refused("", "bad-label")), [6]);
 }
@@ -241,6 +275,8 @@ fn each_host_gets_a_certificate_of_its_own_and_lego_may_read_only_those() {
             && !has("acme: {issuer: public}", "", "Deployment/davit")
     );
     assert!(!has("acme: {email: a@b.example}", "--untrusted -n preview", "Deployment/davit"));
+    let provided = exposed("acme: {issuer: public}", "davit.expose: a.example, davit.expose.tls: a.example-tls");
+    assert!(!provided.convert("").names().contains(&"Certificate/a.example-tls"));
     for (acme, code) in [
         ("{}", "missing-key"),
         ("{email: '../x@y'}", "bad-value"),
