@@ -130,7 +130,13 @@ fn mount_routes(
 }
 
 fn warn_of_socket_proxy(project: &Project, endpoint: &Node, report: &mut Report) {
-    let host = endpoint.text().trim_start_matches("tcp://").trim_start_matches("http://").split(':').next();
+    let host = endpoint
+        .text()
+        .trim_start_matches("tcp://")
+        .trim_start_matches("http://")
+        .split(':')
+        .next()
+        .filter(|host| !host.is_empty());
     let is_it = |own: &&Service| {
         [own.name.value.as_str(), own.keys.get(davit_compose::Key::ContainerName).text()].map(Some).contains(&host)
     };

@@ -177,6 +177,7 @@ fn a_traefik_of_the_project_gets_its_routes_in_a_file_however_it_is_configured()
         assert_eq!(http["routers"]["r"]["middlewares"], json!(["gzip", "auth@file"]), "{keys}");
         let balancer = &http["services"][text(&http["routers"]["r"]["service"])]["loadBalancer"];
         assert_eq!(balancer["servers"], json!([{"url": "http://app-pr-1:3000"}]));
+        assert_eq!(objects.warnings(), [""; 0]);
         let container = objects.container("Deployment/proxy-pr-1");
         let settings = match container["args"].as_array().map(Vec::len) {
             Some(1) => file_at(&objects, "Deployment/proxy-pr-1", "/davit-traefik/traefik.yaml"),
