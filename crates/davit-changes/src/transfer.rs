@@ -109,7 +109,10 @@ impl Transfer {
         };
         let script = script(arguments[0]);
         let command = Node::list(["sh", "-c", &script, "sh", phase].into_iter().chain(arguments));
-        let container = helper::container("copy", image, command).with("securityContext", security);
+        // `kubectl run` misses what is printed before it has attached, but shows the termination message.
+        let container = helper::container("copy", image, command)
+            .with("securityContext", security)
+            .with("terminationMessagePolicy", "FallbackToLogsOnError");
         helper::pod(container, &claims).with_all(self.placement.clone())
     }
 }

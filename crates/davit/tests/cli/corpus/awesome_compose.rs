@@ -47,7 +47,7 @@ fn with_binds_carried_every_project_is_accepted_or_names_a_choice() {
         }
     }
     // The others mount host paths, writable folders with content, or files that the corpus leaves out.
-    assert_eq!(accepted, 27);
+    assert_eq!(accepted, 28);
 }
 
 #[test]

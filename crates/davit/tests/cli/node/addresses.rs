@@ -228,7 +228,7 @@ fn a_traefik_of_the_project_keeps_its_middlewares_and_its_acme_and_a_release_dro
       --certificatesresolvers.le.acme.httpchallenge.entrypoint=web, '--certificatesresolvers.le.acme.caserver={SERVER}', --certificatesresolvers.le.acme.storage=/acme.json]
     environment: {{LEGO_CA_CERTIFICATES: /ca.crt}}
     volumes: ['/var/run/docker.sock:/var/run/docker.sock', './ca.crt:/ca.crt:ro', './acme.json:/acme.json']
-    expose: [80, 443]
+    ports: ['80', '443']
     labels: {{davit.expose: HOST, davit.expose.tls: 'false'}}
   my_web:
     <<: *echo

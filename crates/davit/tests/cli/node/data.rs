@@ -66,8 +66,7 @@ fn the_printed_steps_carry_the_data_along() {
         let last_step = message["steps"].as_array().unwrap().last().unwrap().as_str().unwrap();
         let again = namespace.try_sh(last_step, "");
         assert!(
-            again.status != Some(0)
-                && ["already", "not empty"].iter().any(|cause| (again.stdout.clone() + &again.stderr).contains(cause)),
+            again.status != Some(0) && ["already", "not empty"].iter().any(|cause| again.stderr.contains(cause)),
             "{again:?}"
         );
         namespace.deploy(&project, "--no-auto --accept-changes");
