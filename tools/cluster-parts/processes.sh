@@ -51,10 +51,17 @@ await() {
   done
 }
 
-# free_ports N: ports that can be bound now, all different.
+# free_ports N: ports that can be bound now. They lie below those that the kernel hands out, which any connection could take
+# before the server does. Each caller starts at a place of its own.
 free_ports() {
   python3 -c '
-import socket, sys
-held = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
-print(*(s.getsockname()[1] for s in held))' "$1"
+import contextlib, os, socket, sys
+count = int(sys.argv[1])
+ports = []
+for port in range(20000 + os.getpid() * count % 9000, 30000):
+    with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        ports.append(port)
+    if len(ports) == count:
+        break
+print(*ports)' "$1"
 }

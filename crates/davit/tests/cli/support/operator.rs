@@ -4,6 +4,7 @@ use std::fs::File;
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
@@ -73,6 +74,13 @@ impl Drop for Operator {
     }
 }
 
+/// Below those that the kernel hands out, which any connection could take before the operator does.
+fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(16_000);
+    let mut ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
 impl Operator {
     /// Installs it, and runs one replica with the rights that it was given.
     pub fn start(flags: &str) -> Self {
@@ -111,8 +119,7 @@ impl Operator {
     }
 
     pub fn add_replica(&mut self, flags: &str) {
-        let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [port, probe_port] = free.map(|listener| listener.local_addr().unwrap().port());
+        let [port, probe_port] = [(); 2].map(|()| free_port());
         let arguments = format!(
             "operator --listen 127.0.0.1:{port} --metrics-listen 127.0.0.1:{probe_port} {} {flags}",
             self.flags
