@@ -1,9 +1,9 @@
 //! Containers that have a service's image, variables, configs and secrets, and so its programs and passwords.
 
-use davit_document::{Map, Node, Text, text};
+use davit_document::{Map, Node, Text};
 use davit_object::Object;
 use davit_object::backup::{Dump, Program};
-use davit_object::helper::{TOOLS, script_container};
+use davit_object::helper::{TOOLS, script_container, with_lent_shell};
 
 use crate::pod::{PIPE, Pod, TOOLS_VOLUME, adding, empty_dir, pick, variable};
 
@@ -104,10 +104,7 @@ impl<'a> Service<'a> {
     /// A container that runs `command`, a function of the script `client.sh`. `host` is the variable that says where the server is.
     pub(crate) fn client(&self, pod: &mut Pod, purpose: &str, command: &str, host: Node, key: Option<Text>) -> Map {
         let text = [PIPE, CLIENT, script(self.dump.program), command, " \"$@\""].concat();
-        let mut fields = script_container(purpose, self.container.get("image").text(), &text, &[]);
-        fields.get_mut("command").into_iter().flat_map(|words| words.items_mut().first_mut()).for_each(|shell| {
-            *shell = text!("{TOOLS}/sh").into();
-        });
+        let fields = with_lent_shell(script_container(purpose, self.container.get("image").text(), &text, &[]));
         let words = ["command", "args"].iter().flat_map(|key| self.container.get(key).items()).cloned();
         let fields = fields.with_any("args", Node::list(words.filter(|_| self.dump.program.is_some())));
         let loads = variable("DAVIT_LOADS", if self.dump.is_loaded_before_start() { "" } else { "true" });

@@ -3,7 +3,7 @@
 use davit_compose::Key;
 use davit_document::{Map, Node, Report, Text};
 use davit_object::Object;
-use davit_object::helper::{INSTALL_TOOLS, TOOLS, resources_like, script_container, unprivileged};
+use davit_object::helper::{INSTALL_TOOLS, TOOLS, resources_like, script_container, unprivileged, with_lent_shell};
 
 use super::claims::whole_volume;
 use super::inputs::PodInputs;
@@ -57,15 +57,10 @@ pub(super) fn in_image(
     report: &mut Report,
 ) -> Map {
     let tools = lend_tools(plan, inputs);
-    let mut in_image =
-        script_container(purpose, &service.image.reference, &format!("PATH={TOOLS}\n{script}"), arguments)
-            .with("imagePullPolicy", pull_policy(service))
-            .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
-            .with_any("resources", resources::build(service, report));
-    if let Some(shell) = in_image.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
-        *shell = format!("{TOOLS}/sh").into();
-    }
-    in_image
+    with_lent_shell(script_container(purpose, &service.image.reference, &format!("PATH={TOOLS}\n{script}"), arguments))
+        .with("imagePullPolicy", pull_policy(service))
+        .with("volumeMounts", Node::list(whole_volume(volume).into_iter().chain([tools])))
+        .with_any("resources", resources::build(service, report))
 }
 
 /// The mount that gives a container the helper image's programs.

@@ -58,6 +58,14 @@ pub fn script_container(purpose: &str, image: &str, script: &str, arguments: &[T
         .with_any("args", Node::list(arguments.iter().map(|argument| kubelet_escaped(argument))))
 }
 
+/// For a `script_container` whose image may have no shell: it runs the one in `TOOLS`.
+pub fn with_lent_shell(mut container: Map) -> Map {
+    if let Some(shell) = container.get_mut("command").and_then(|command| command.items_mut().first_mut()) {
+        *shell = text!("{TOOLS}/sh").into();
+    }
+    container
+}
+
 /// The kubelet reads `$(NAME)` as a variable and `$$` as `$` in commands, arguments and `env` values.
 pub fn kubelet_escaped(word: &str) -> Text {
     let mut escaped = Text::with_capacity(word.len());

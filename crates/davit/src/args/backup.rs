@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 
-use super::deploy::{ListFormat, Target};
+use super::deploy::{List, Target};
 
 #[derive(Subcommand)]
 pub(crate) enum Backup {
@@ -19,15 +19,6 @@ pub(crate) enum Backup {
 
 #[derive(Args)]
 pub(crate) struct Create {
-    #[command(flatten)]
-    pub(crate) target: Target,
-}
-
-#[derive(Args)]
-pub(crate) struct List {
-    /// How the list is printed
-    #[arg(long, default_value = "table")]
-    pub(crate) format: ListFormat,
     #[command(flatten)]
     pub(crate) target: Target,
 }

@@ -142,6 +142,15 @@ pub(crate) struct History {
     pub(crate) target: Target,
 }
 
+#[derive(Args)]
+pub(crate) struct List {
+    /// How the list is printed
+    #[arg(long, default_value = "table")]
+    pub(crate) format: ListFormat,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum ListFormat {
     Table,

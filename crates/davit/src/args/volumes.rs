@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 
-use super::deploy::{ListFormat, Target};
+use super::deploy::{List, Target};
 
 #[derive(Subcommand)]
 pub(crate) enum Volumes {
@@ -15,15 +15,6 @@ pub(crate) enum Volumes {
     Export(Export),
     /// Put data into a volume; the services that mount it stop for a moment
     Import(Import),
-}
-
-#[derive(Args)]
-pub(crate) struct List {
-    /// How the list is printed
-    #[arg(long, default_value = "table")]
-    pub(crate) format: ListFormat,
-    #[command(flatten)]
-    pub(crate) target: Target,
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
 use davit_object::Object;
-use davit_object::helper::{INSTALL_TOOLS, Load, TOOLS, kubelet_escaped};
+use davit_object::helper::{INSTALL_TOOLS, Load, TOOLS, kubelet_escaped, with_lent_shell};
 use davit_object::kinds::{ROLE, ROLE_BINDING, SERVICE_ACCOUNT};
 use davit_object::marks::{ACME_ACCOUNT, ACME_SETTINGS, HTTPS};
 use davit_object::names::{label_value, short_hash, slug};
@@ -72,13 +72,11 @@ fn pod(site: &Site, acme: &Acme, account: &str, hosts: &[Text]) -> Map {
         ("DAVIT_LABELS", &labels),
     ]
     .map(|(name, value)| Map::of("name", name).with_any("value", kubelet_escaped(value)));
-    let mut container = site
-        .container("acme", &acme.curl_image, SCRIPT, hosts)
+    let container = with_lent_shell(site.container("acme", &acme.curl_image, SCRIPT, hosts))
         .with("env", Node::list(variables))
         .with("resources", Load::Copying.resources())
         .with("volumeMounts", vec![mount(&TOOLS[1..]), mount("davit-work")])
         .with("terminationMessagePolicy", "FallbackToLogsOnError");
-    container.get_mut("command").into_iter().for_each(|words| words.items_mut()[0] = text!("{TOOLS}/sh").into());
     let volume = |name: &str, medium: Option<&str>| Map::of("name", name).with("emptyDir", Map::of("medium", medium));
     Map::of("serviceAccountName", acme.service_account.as_ref().unwrap_or(&site.identity.name))
         .with("automountServiceAccountToken", true)
