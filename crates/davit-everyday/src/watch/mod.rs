@@ -59,7 +59,7 @@ impl Running<'_> {
         let mut services = own.map(|member| Watched::new(self, member)).collect::<Result<Vec<_>, _>>()?;
         services.retain(|service| !service.rules.is_empty());
         let (sender, mut changes) = mpsc::unbounded_channel();
-        let _watcher = watch_files(&services, sender)?;
+        let mut watcher = watch_files(&services, sender)?;
         let mut mirror = Mirror::new(&self.scope().api, self.scope().namespace(), [POD]);
         mirror.complete().await?;
         for service in &mut services {
@@ -80,7 +80,9 @@ impl Running<'_> {
                 biased;
                 Some(first) = changes.recv() => {
                     batch += 1;
-                    self.react(&mut services, &mirror, (&gather(first, &mut changes).await, batch), rebuild).await;
+                    let paths = gather(first, &mut changes).await;
+                    await_new_folders(&mut watcher);
+                    self.react(&mut services, &mirror, (&paths, batch), rebuild).await;
                 }
                 change = timeout(TICK, mirror.change()) => change.unwrap_or(Ok(()))?,
             }
@@ -184,4 +186,10 @@ async fn gather(first: Vec<PathBuf>, changes: &mut mpsc::UnboundedReceiver<Vec<P
         paths.extend(more);
     }
     paths.into_iter().collect()
+}
+
+/// The watcher's thread tells of a new folder before it watches that. A file that came between our look into the folder and
+/// that moment would be missed for good. The thread answers a request only once it has caught up.
+fn await_new_folders(watcher: &mut impl Watcher) {
+    drop(watcher.configure(notify::Config::default()));
 }
