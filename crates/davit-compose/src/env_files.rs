@@ -1,12 +1,22 @@
 //! A service's `env_file` and `label_file`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use davit_document::{FileId, Map, Node, ReadError, Text, Value};
+use davit_document::{Disk, FileId, Map, Node, ReadError, Report, Span, Text, Value};
 
 use crate::Key;
 use crate::load::{Loader, Scope};
+use crate::variables::Expander;
+
+/// Each name with its value, for a file that the command line names. As in Compose, it sees only those `given` there.
+pub fn read_env_file(path: &Path, given: &BTreeMap<Text, Text>, disk: &Disk, report: &mut Report) -> Vec<(Text, Text)> {
+    let mut values = Map::new();
+    if let Some(file) = disk.open(path, Span::NOWHERE, report) {
+        Expander::default().env_file(file, false, &|name| given.get(name).map(Text::as_str), &mut values, report);
+    }
+    values.iter().filter_map(|(name, value)| Some((name.into(), value.as_str()?.into()))).collect()
+}
 
 impl Loader<'_> {
     pub(crate) fn read_env_files(&mut self, root: &mut Node, scope: &Scope) -> Option<()> {

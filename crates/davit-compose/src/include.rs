@@ -71,6 +71,10 @@ impl Loader<'_> {
                 let mut project = self.layers(documents, &scope);
                 self.including.pop();
                 complete::from_scope(&mut project, &scope);
+                let files = [Key::Secrets, Key::Configs].into_iter().flat_map(|section| project.get(section).entries());
+                let names = files.filter_map(|(_, file)| file.get(Key::Environment).present());
+                let value = |name: &Node| Some((name.span, scope.variables.get(name.text())?.clone()));
+                self.included_values.extend(names.filter_map(value));
                 return project;
             }
         };

@@ -44,6 +44,7 @@ pub struct Model {
     unmounted: Vec<Located<Text>>,
     unmounted_secrets: Map,
     unset: Vec<crate::Unset>,
+    included_values: IncludedValues,
     inactive: Map,
     declared_volumes: Vec<Text>,
     name_span: Span,
@@ -61,7 +62,8 @@ impl Model {
         let unwritten = &mut Report::default();
         let inactive =
             self.inactive.into_iter().map(|(name, node)| typed::service(name, node, &report.sources, unwritten));
-        let secrets = self.unmounted_secrets.into_iter().map(|(name, node)| (name, typed::resource(node, &self.scope)));
+        let resource = |(name, node)| (name, typed::resource(node, &self.scope, &self.included_values));
+        let secrets = self.unmounted_secrets.into_iter().map(resource);
         Project {
             unmounted: self.unmounted,
             unmounted_secrets: secrets.collect(),
@@ -70,7 +72,7 @@ impl Model {
             declared_volumes: self.declared_volumes,
             name_span: self.name_span,
             is_named_by_files: self.is_named_by_files,
-            ..typed::project(self.root, self.scope, report)
+            ..typed::project(self.root, self.scope, &self.included_values, report)
         }
     }
 }
@@ -81,6 +83,9 @@ pub(crate) struct Scope {
     pub(crate) variables: Variables,
 }
 
+/// The values of the included projects' secrets and configs, by the place that names the variable. The innermost come first.
+pub(crate) type IncludedValues = Vec<(Span, Text)>;
+
 pub(crate) struct Loader<'a> {
     pub(crate) disk: &'a Disk,
     pub(crate) report: &'a mut Report,
@@ -89,6 +94,7 @@ pub(crate) struct Loader<'a> {
     pub(crate) suggester: Suggester,
     /// The first file of each `include` that is being loaded.
     pub(crate) including: Vec<PathBuf>,
+    pub(crate) included_values: IncludedValues,
     /// Whether a whole file is missing, so that checks across files would only mislead.
     pub(crate) incomplete: bool,
     /// None once the limit is passed.
@@ -105,6 +111,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
         refused: Refused::default(),
         suggester: Suggester::default(),
         including: Vec::new(),
+        included_values: Vec::new(),
         incomplete: false,
         room_for_copies: Some(limits::COPIED_BYTES),
         range_ports: 0,
@@ -139,7 +146,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
     let mut unmounted_secrets = root.get(Key::Secrets).clone().into_map();
     let unmounted = complete::drop_unused(&mut root);
     unmounted_secrets.retain(|name, _| root.get(Key::Secrets).get(name).is_null());
-    let unset = loader.expander.unset;
+    let (unset, included_values) = (loader.expander.unset, loader.included_values);
     disk.name_outside(&scope.folder, report);
     Some(Model {
         root,
@@ -147,6 +154,7 @@ pub fn load(options: &Options, disk: &Disk, report: &mut Report) -> Option<Model
         unmounted,
         unmounted_secrets,
         unset,
+        included_values,
         name_span,
         is_named_by_files,
         declared_volumes,

@@ -7,13 +7,13 @@ use std::time::Duration;
 use davit_document::{Code, Diagnostic, Located, Map, Node, Report, Sources, Span, Text, Value, clean_path, text};
 
 use crate::Key;
-use crate::load::Scope;
+use crate::load::{IncludedValues, Scope};
 use crate::project::*;
 use crate::syntax::mount::unexpanded_source;
 use crate::syntax::port::{self, PortError};
 use crate::syntax::size;
 
-pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Project {
+pub(crate) fn project(mut root: Node, scope: Scope, included: &IncludedValues, report: &mut Report) -> Project {
     let mut faults = Report::default();
     let typed = |(name, node)| service(name, node, &report.sources, &mut faults);
     let mut services = Vec::from_iter(take(&mut root, Key::Services).into_iter().map(typed));
@@ -22,11 +22,11 @@ pub(crate) fn project(mut root: Node, scope: Scope, report: &mut Report) -> Proj
     for Variable { name, value } in services.iter().flat_map(|service| &service.environment) {
         report.sources.secrets.note(&name.value, value.as_deref().unwrap_or_default());
     }
-    for name in root.get(Key::Secrets).entries().filter_map(|(_, secret)| secret.get(Key::Environment).as_str()) {
-        report.sources.secrets.mark(name, scope.variables.get(name).map_or("", |value| value));
+    for name in root.get(Key::Secrets).entries().filter_map(|(_, secret)| secret.get(Key::Environment).present()) {
+        report.sources.secrets.mark(name.text(), value_of(name, &scope, included).map_or("", |value| value));
     }
     let mut resources = |section: Key| -> BTreeMap<Text, Resource> {
-        take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope))).collect()
+        take(&mut root, section).into_iter().map(|(name, node)| (name, resource(node, &scope, included))).collect()
     };
     Project {
         services,
@@ -256,12 +256,19 @@ fn resources(deployed: &Node, cpus: &Node, memory: &Node) -> Resources {
     Resources { cpus, memory: bytes(deployed.get(Key::Memory)).or_else(|| bytes(memory)) }
 }
 
-pub(crate) fn resource(node: Node, scope: &Scope) -> Resource {
+/// `name` is the `environment` of a secret or config.
+fn value_of<'v>(name: &Node, scope: &'v Scope, included: &'v IncludedValues) -> Option<&'v Text> {
+    let own = included.iter().find(|(span, _)| *span == name.span).map(|(_, value)| value);
+    own.or_else(|| scope.variables.get(name.text()))
+}
+
+pub(crate) fn resource(node: Node, scope: &Scope, included: &IncludedValues) -> Resource {
     let content = |key: Key, content: &dyn Fn(&str) -> Content| {
         node.get(key).as_str().map(|text| Located { value: content(text), span: node.get(key).span })
     };
     let variable = |name: &str| {
-        scope.variables.get(name).map_or_else(|| Content::Unset(name.into()), |value| Content::Text(value.clone()))
+        let value = value_of(node.get(Key::Environment), scope, included);
+        value.map_or_else(|| Content::Unset(name.into()), |value| Content::Text(value.clone()))
     };
     let name = located(node.get(Key::Name)).map(|name| Located { span: name.span.or(node.key_span), ..name });
     Resource {

@@ -9,6 +9,7 @@ use crate::build::Connections;
 use crate::host_text::Certainty;
 use crate::images::{Image, is_caching_proxy};
 use crate::labels::ServiceLabel as Label;
+use crate::one_off::ends_by_itself;
 use crate::plan::{Address, Decisions, Plan, Service, WorkloadKind};
 use crate::ports::{PORTS_LISTED, is_headless};
 use crate::rollout::{Restart, asks_to_start_first, restart};
@@ -17,10 +18,11 @@ use crate::start_first;
 /// Compose files name a service so whose only purpose is its YAML anchor.
 const TEMPLATE_NAMES: [&str; 4] = ["base", "common", "defaults", "template"];
 
-fn may_end(service: &davit_compose::Service) -> bool {
+fn may_end(service: &davit_compose::Service, is_awaited: bool) -> bool {
     let is_template = service.name.value.rsplit(['-', '_']).next().is_some_and(|word| TEMPLATE_NAMES.contains(&word));
     match restart(service) {
-        Restart::Unstated => is_template && service.command.is_none() && service.entrypoint.is_none(),
+        Restart::Unstated if is_template && service.command.is_none() && service.entrypoint.is_none() => true,
+        Restart::Unstated | Restart::OnFailure(_) => is_awaited || ends_by_itself(service),
         other => matches!(other, Restart::Never),
     }
 }
@@ -87,7 +89,7 @@ fn runs_once(plan: &Plan, service: &Service) -> bool {
     let listens = service.command_line().next().is_none()
         && service.image.facts.as_ref().is_some_and(|facts| !facts.ports.is_empty());
     let is_server = service.looks_like_server() || (listens && matches!(restart(service.compose), Restart::Never));
-    may_end(service.compose)
+    may_end(service.compose, plan.options.ending.as_deref() == Some(service.name()))
         && plan.decisions.proxies.port_of(service.name()).is_none()
         && !is_server
         && !service.labels.has(Label::Kind)
@@ -107,8 +109,10 @@ impl Decisions {
 
     pub(crate) fn report(&self, plan: &Plan, report: &mut Report) {
         for service in self.one_offs.iter().filter_map(|name| plan.service(name)) {
-            let note = service
-                .note(Code::RunsOnce, "a service that is never restarted, and that nothing connects to, runs as a Job");
+            let note = service.note(
+                Code::RunsOnce,
+                "a service that is not restarted when it succeeds, and that nothing connects to, runs as a Job",
+            );
             report.add(
                 note.at(service.get(Key::Restart).span.or(service.identity.span), "")
                     .help("to keep it running, label it `davit.kind: deployment`"),

@@ -22,7 +22,9 @@ mod json_schema;
 mod key_support;
 mod labels;
 mod naming;
+mod network_mode;
 mod objects;
+mod one_off;
 mod options;
 mod pages;
 mod plan;
@@ -84,8 +86,8 @@ pub fn explain(
 }
 
 /// Whether starting `service` may start `other` too: as its dependency, or in its pod.
-pub fn goes_with(service: &davit_compose::Service, other: &davit_compose::Service) -> bool {
-    service.dependencies.iter().any(|dependency| dependency.service.value == other.name.value)
+pub fn goes_with(service: &davit_compose::Service, other: &davit_compose::Service, with_dependencies: bool) -> bool {
+    (with_dependencies && service.dependencies.iter().any(|dependency| dependency.service.value == other.name.value))
         || joins(service, other)
         || joins(other, service)
 }
@@ -110,6 +112,7 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
     options.scale(project);
     let style = style::choose(&settings);
     (style.prepare)(project, &settings, report);
+    network_mode::resolve_containers(project, report);
     value_from::check_placement(project, report);
     key_support::report_left_out(project, report);
     let images = images::resolve(project, options, &style);

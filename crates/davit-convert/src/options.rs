@@ -55,6 +55,8 @@ pub struct Options {
     pub logins: BTreeMap<Text, Text>,
     /// The number of replicas, by service.
     pub scales: BTreeMap<String, i64>,
+    /// The service whose exit code the user waits for.
+    pub ending: Option<String>,
     pub helper_image: Option<String>,
     pub waits: Waits,
     pub auto: Option<bool>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use davit_compose::Condition;
+use davit_compose::{Condition, Key, MountSource};
 use davit_document::{Text, text};
 use davit_object::names::is_data_key;
 use davit_object::{ObjectId, release};
@@ -36,6 +36,14 @@ pub(crate) fn service(
         restarts: edge.restart,
     };
     let variables = service.compose.environment.iter().map(|variable| &variable.name.value);
+    let source_code = |mount: &davit_compose::Mount| match &mount.source {
+        MountSource::Bind(path) if service.source_code.contains(&mount.target) => Some(release::SourceCode {
+            path: path.clone(),
+            target: mount.target.clone(),
+            is_read_only: mount.read_only,
+        }),
+        _ => None,
+    };
     release::Service {
         name: service.name().into(),
         host_name: service.identity.name.clone(),
@@ -48,6 +56,8 @@ pub(crate) fn service(
         unhealthy_after: unhealthy_after(service),
         odd_variables: variables.filter(|name| !is_data_key(name)).cloned().collect(),
         watch: crate::watch::rules(plan, service),
+        source_code: service.compose.mounts.iter().filter_map(source_code).collect(),
+        network_of: service.get(Key::NetworkMode).text().strip_prefix("service:").map(Text::from),
         span: service.identity.span,
     }
 }

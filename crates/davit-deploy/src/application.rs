@@ -139,7 +139,7 @@ impl<'a> Application<'a> {
         self.finish(&mut gate, &state, &plan, data).await.map(drop)
     }
 
-    async fn finish(
+    pub(crate) async fn finish(
         &self,
         gate: &mut Gate<'_>,
         state: &ClusterState,

@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! Release + ClusterState ─ Member: a service, with its workload and pods
-//!     ├ ps, logs, forward       only look
-//!     ├ exec, cp, watch         run programs in its containers; the last two through a Shell
-//!     └ run                     makes one more pod like its own
+//!     ├ ps, logs, wait, forward   only look
+//!     ├ exec, kill, cp, watch     run programs in its containers; the last two through a Shell
+//!     └ run                       makes one more pod like its own
 //! ```
 //!
 //! Where one of them changes an object, it hands a plan to the executor.
@@ -13,8 +13,10 @@
 
 mod attach;
 mod copy;
+mod ends;
 mod exec;
 mod forward;
+mod kill;
 mod logs;
 mod ps;
 mod reason;
@@ -25,21 +27,22 @@ mod watch;
 use std::io;
 
 use davit_cluster::{Collection, Input, Interactive, Mirror, Output, stop_signal, terminal_signal};
-use davit_deploy::{Application, Scope, Stop, cannot_start};
+use davit_deploy::{Application, Lifecycle, Scope, Stop, cannot_start};
 use davit_document::Text;
 use davit_object::{Object, Release, kinds};
-use davit_plan::state::Members;
+use davit_plan::objects::claims::volume_name;
+use davit_plan::state::{Member, Members};
 use davit_plan::{ClusterState, Operation, Plan, health};
 use futures::future::LocalBoxFuture;
 use futures::stream::LocalBoxStream;
 
-pub use self::attach::Attachment;
+pub use self::attach::{Abort, Attachment};
 pub use self::copy::CopyOptions;
 pub use self::exec::ExecOptions;
 pub use self::forward::ForwardOptions;
 pub use self::logs::LogOptions;
 pub use self::ps::ContainerRow;
-pub use self::run::{Lacking, RunOptions};
+pub use self::run::{ExtraMount, Lacking, LentFolders, MountSource, RunOptions};
 pub use self::watch::Rebuild;
 
 /// davit's own standard streams.
@@ -49,6 +52,9 @@ pub trait Streams {
 
     fn write(&self, output: Output) -> LocalBoxFuture<'_, io::Result<()>>;
 }
+
+/// Gives the `ENTRYPOINT` and the `CMD` of an image.
+pub type LookUp<'a> = dyn Fn(&str) -> Option<[Vec<Text>; 2]> + Sync + 'a;
 
 /// An application that runs. Each command is one blocking call.
 pub struct Running<'a> {
@@ -60,6 +66,25 @@ pub struct Running<'a> {
 }
 
 impl<'a> Running<'a> {
+    /// Stops, starts or restarts the `named` services, or else all. With `is_confirmed`, it asks nothing.
+    pub fn change(&self, named: &[String], change: Lifecycle, is_confirmed: bool) -> Result<(), Stop> {
+        self.block_on(self.application.lifecycle((&self.release, &self.helper_image), named, change, is_confirmed))
+    }
+
+    /// Of the `named` services, or else of all: those that `up` has deployed with a copy of a folder of this machine.
+    pub fn with_bound_folders(&self, named: &[String]) -> Result<Vec<String>, Stop> {
+        let volumes = self.release.volumes.iter().filter(|volume| volume.bind().is_some_and(|bind| bind.has_content));
+        let claims = Vec::from_iter(volumes.flat_map(|volume| &volume.claims));
+        let members = if claims.is_empty() { Vec::new() } else { self.block_on(self.members(named))?.list };
+        let has_one = |Member { workload, service, .. }: &&Member| {
+            service.is_some()
+                && workload.is_from_server()
+                && self.scope().identity.controls(workload)
+                && claims.iter().any(|claim| volume_name(workload, claim).is_some())
+        };
+        Ok(members.iter().filter(has_one).map(|member| member.name.to_string()).collect())
+    }
+
     fn scope(&self) -> &'a Scope<'a> {
         self.application.scope()
     }
@@ -85,6 +110,12 @@ impl<'a> Running<'a> {
     /// The service's container, and the pods in which it runs: that of `index`, or else all.
     async fn running_pods(&self, service: &str, index: Option<usize>) -> Result<(Text, Vec<Object>), Stop> {
         Ok(self.members(&[service]).await?.running_pods(index)?)
+    }
+
+    /// The workload of `member` as the release has it.
+    fn converted(&self, member: &Member) -> Option<&Object> {
+        let id = &member.service?.workload;
+        self.release.objects.iter().find(|object| object.name() == id.name && object.kind() == id.kind)
     }
 
     /// Returns the objects that they have written.

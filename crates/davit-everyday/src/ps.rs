@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use davit_deploy::Stop;
 use davit_document::{Node, Text, text};
-use davit_object::Object;
 use davit_object::kinds::{CRON_JOB, POD, SERVICE};
 use davit_object::release::Port;
+use davit_object::{Object, Role};
 use davit_plan::ClusterState;
 use davit_plan::health::addresses::Address;
 use davit_plan::health::{Progress, StateIndex, creation_problem, job_problem};
@@ -54,8 +54,7 @@ impl Running<'_> {
             let (addresses, findings) = survey.judge(Timestamp::now());
             let (view, secrets, mut rows) = (self.view(&mirror, &members.list).await, self.secrets(), Vec::new());
             for member in &members.list {
-                let container =
-                    member.workload.containers().find(|fields| fields.get("name").text() == member.container);
+                let container = member.container_in(&member.workload);
                 let common = ContainerRow {
                     service: member.name.clone(),
                     image: container.map_or("", |fields| fields.get("image").text()).into(),
@@ -65,7 +64,14 @@ impl Running<'_> {
                 };
                 let replicas = member.replicas(mirror.all(POD));
                 for (_, pod) in &replicas {
-                    rows.push(self.row(member, pod, common.clone(), &view, &secrets).await);
+                    let mut row = self.row(member, pod, common.clone(), &view, &secrets).await;
+                    let lists_unready = |service: &&Object| {
+                        service.role == Role::Address && service.spec().get("publishNotReadyAddresses").is_true()
+                    };
+                    if row.health == "unhealthy" && !services_of(member, &services).iter().any(lists_unready) {
+                        row.reason = row.reason.map(|reason| format!("gets no requests, since it {reason}"));
+                    }
+                    rows.push(row);
                 }
                 rows.extend(without_pod(member, replicas.is_empty(), common.clone(), &view, &secrets));
                 for pod in member.one_offs(mirror.all(POD)) {

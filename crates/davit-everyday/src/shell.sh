@@ -11,9 +11,14 @@ case $action in
 kind)
   [ ! -L "$path" ] || echo link
   if [ -d "$path" ]; then echo folder; elif [ -e "$path" ]; then echo file; fi ;;
-# The arguments of tar. The checksum is the last line on standard error.
+# The arguments of tar, or `--list` and a file with paths. The checksum is the last line on standard error.
 pack)
   cd "$path" || exit
+  if [ "$1" = --list ]; then
+    list=$2
+    set -- --no-recursion
+    while IFS= read -r path; do set -- "$@" "$path"; done <"$list"
+  fi
   { { tar -c -f - "$@" || echo davit-tar-failed >&2; } | tee /proc/self/fd/3 | md5sum >&2; } 3>&1 | cat ;;
 # A folder that still holds files stays.
 remove) for path; do if [ -d "$path" ] && [ ! -L "$path" ]; then rmdir -- "$path" 2>/dev/null || true; else rm -f -- "$path" || exit; fi; done ;;

@@ -73,10 +73,16 @@ pub const PAUSED: &str = "davit.dev/paused";
 pub const ONE_OFF: &str = "davit.dev/one-off";
 /// The annotation of such a pod, with the name of the workload whose pods it is like.
 pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
+/// The annotation of a Job, or of a workload that restarts with its dependencies, with a hash of the pods of those.
+pub const STARTED_AFTER: &str = "davit.dev/started-after";
 /// The annotation, `true`, of an object that is no Secret but has a secret value in it. No diff shows its values.
 pub const HOLDS_SECRET: &str = "davit.dev/holds-secret";
 /// The container beside the program of `davit run` that passes on its output.
 pub const RELAY_CONTAINER: &str = "davit-output";
+/// The container beside that program through which the files that it has written come back.
+pub const FILES_CONTAINER: &str = "davit-files";
+/// After `davit-`, the name of the init container that has a service's name lead to its own pod. The names are its arguments.
+pub const OWN_NAME: &str = "own-name";
 /// After `davit-`, the name of an init container that keeps a writable file up to date. It ends with a message if it could not.
 pub const FOLLOWS: &str = "follow-";
 /// With a number, the variable that gives a container a secret word of one of its commands.

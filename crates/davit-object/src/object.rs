@@ -13,6 +13,8 @@ pub struct Object {
     pub role: Role,
     /// Whether one copy serves every ref.
     pub is_singleton: bool,
+    /// Whether it holds files of this machine that Docker would mount, so that a restart sees their changes.
+    pub is_from_files: bool,
     /// Its name without the hash, if the name ends in one.
     pub(crate) base_name: Option<Text>,
 }
@@ -61,7 +63,7 @@ pub enum Role {
 
 impl Object {
     pub fn new(body: Node, owner: Owner, role: Role) -> Self {
-        Object { body, owner, role, is_singleton: false, base_name: None }
+        Object { body, owner, role, is_singleton: false, is_from_files: false, base_name: None }
     }
 
     pub fn id(&self) -> ObjectId {

@@ -78,8 +78,20 @@ pub struct Service {
     pub odd_variables: Vec<Text>,
     /// What `davit watch` does for it. A revision does not keep this.
     pub watch: Vec<WatchRule>,
+    /// The bind mounts that are left out, since the image has those files. Likewise.
+    pub source_code: Vec<SourceCode>,
+    /// The service whose network it has, by `network_mode`. Likewise.
+    pub network_of: Option<Text>,
     /// Where the Compose file defines it.
     pub span: Span,
+}
+
+#[derive(Clone)]
+pub struct SourceCode {
+    pub path: PathBuf,
+    /// The path in the container.
+    pub target: Text,
+    pub is_read_only: bool,
 }
 
 /// One of a service's `ports`.
@@ -96,7 +108,7 @@ pub struct Dependency {
     pub service: Text,
     pub condition: Condition,
     pub is_required: bool,
-    /// Whether `davit restart` of that service restarts this one too. A revision does not keep this.
+    /// Whether this service restarts when that one is restarted or gets new pods. A revision does not keep this.
     pub restarts: bool,
 }
 

@@ -31,6 +31,8 @@ pub struct Need {
     pub(crate) group: usize,
     pub(crate) condition: Condition,
     pub(crate) is_required: bool,
+    /// Whether new pods there restart this group.
+    pub(crate) restarts: bool,
 }
 
 pub(crate) struct Groups<'a> {
@@ -56,6 +58,10 @@ type Positions<'a> = HashMap<(&'a str, &'a str), usize>;
 impl<'a> Groups<'a> {
     /// For the `named` services and their dependencies, or else for all.
     pub(crate) fn new(release: &'a Release, named: &[String]) -> Result<Self, Refused> {
+        Groups::of(release, named, true)
+    }
+
+    pub(crate) fn of(release: &'a Release, named: &[String], with_dependencies: bool) -> Result<Self, Refused> {
         let objects = || release.objects.iter().enumerate();
         let positions: Positions =
             objects().map(|(position, object)| ((object.kind(), object.name()), position)).collect();
@@ -96,9 +102,10 @@ impl<'a> Groups<'a> {
             Vec::from_iter(edges.filter_map(|edge| Some((edge, *homes.get(edge.service.as_str())?))))
         };
         // A pod waits for the Job that fills its volume by itself, and only while the volume is new.
-        let order = dependencies_first(roots, |workload| {
+        let order = dependencies_first(roots.clone(), |workload| {
             let needed = groups.get(&workload).into_iter().flat_map(dependencies).map(|(_, (other, _))| other);
             needed
+                .filter(|other| with_dependencies || roots.contains(other))
                 .chain(named_claims(&release.objects[workload]).filter_map(|claim| fill_jobs.get(claim).copied()))
                 .collect()
         });
@@ -114,6 +121,7 @@ impl<'a> Groups<'a> {
                     group,
                     condition,
                     is_required: edge.is_required,
+                    restarts: edge.restarts,
                 }));
             }
             placed.insert(group.workload, list.len());

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use davit_compose::Service;
-use davit_document::{Code, Diagnostic, Disk, Report, Text};
+use davit_document::{Code, Diagnostic, Disk, Node, Report, Text};
 use davit_image::{Builds, Lock, Wanted};
-use davit_object::{Release, dependencies_first};
+use davit_object::dependencies_first;
 
 use crate::lock_file::Completion;
 use crate::{ImageOptions, LockFile, Lookups};
@@ -16,6 +16,8 @@ pub enum Purpose {
     UpWithoutBuild,
     /// As `Up`, for the pod of `run`. Only errors are shown.
     OneOff,
+    /// Likewise, but it builds only an image that has never run.
+    OneOffWithoutBuild,
     /// It builds nothing, and does not write the lock.
     Diff,
     /// Likewise, and only the names and claims of the result count.
@@ -30,11 +32,14 @@ pub enum Purpose {
 
 impl Purpose {
     fn runs_services(self) -> bool {
-        matches!(self, Purpose::Up | Purpose::UpWithoutBuild | Purpose::OneOff | Purpose::Diff)
+        matches!(
+            self,
+            Purpose::Up | Purpose::UpWithoutBuild | Purpose::OneOff | Purpose::OneOffWithoutBuild | Purpose::Diff
+        )
     }
 
     pub(crate) fn shows_only_errors(self) -> bool {
-        matches!(self, Purpose::OneOff | Purpose::ListBackups | Purpose::Restore)
+        matches!(self, Purpose::OneOff | Purpose::OneOffWithoutBuild | Purpose::ListBackups | Purpose::Restore)
     }
 }
 
@@ -48,11 +53,17 @@ pub struct Images<'a> {
 }
 
 impl<'a> Images<'a> {
-    pub fn new(file: LockFile<'a>, purpose: Purpose, named: &[String], running: Lock) -> Self {
+    pub fn new(
+        file: LockFile<'a>,
+        purpose: Purpose,
+        (named, with_dependencies): (&[String], bool),
+        running: Lock,
+    ) -> Self {
         let services = &file.project.services;
         let roots = (0..services.len())
             .filter(|own| named.is_empty() || named.iter().any(|name| services[*own].name.value == name));
-        let goes_with = |own: usize, other: usize| davit_convert::goes_with(&services[own], &services[other]);
+        let goes_with =
+            |own: usize, other: usize| davit_convert::goes_with(&services[own], &services[other], with_dependencies);
         let others = |own| {
             (0..if named.is_empty() { 0 } else { services.len() }).filter(|other| goes_with(own, *other)).collect()
         };
@@ -76,6 +87,10 @@ impl<'a> Images<'a> {
     pub fn builds(&self) -> Builds<'a> {
         match self.purpose {
             Purpose::Up | Purpose::OneOff => self.builds_of_up(),
+            Purpose::OneOffWithoutBuild => Builds::of(self.file.project, |service| {
+                let name = &service.name.value;
+                self.is_open(name) && self.chosen.contains(name.as_str()) && !self.running.built.contains_key(name)
+            }),
             Purpose::Restore => Builds::of(self.file.project, |service| {
                 let name = &service.name.value;
                 self.is_open(name) && !service.mounts.is_empty() && !self.running.built.contains_key(name)
@@ -152,24 +167,19 @@ impl<'a> Images<'a> {
     }
 }
 
-/// The `ENTRYPOINT` and `CMD` of an image that `release` runs.
+/// The `ENTRYPOINT` and `CMD` of an image that a release with this `lock` runs.
 pub fn entrypoint(
-    release: &Release,
+    lock: &Node,
     image: &str,
     options: &ImageOptions,
-    platform_of_nodes: &dyn Fn() -> Option<Text>,
+    platform_of_nodes: Option<Text>,
 ) -> Option<[Vec<Text>; 2]> {
     // A built image that has no digest was loaded into the cluster, and is in no registry.
-    if Lock::from_node(&release.lock).unwrap_or_default().built.values().any(|name| name == image) {
+    if Lock::from_node(lock).unwrap_or_default().built.values().any(|name| name == image) {
         return davit_image::entrypoint(image, false, None, None);
     }
     let look_up = || {
-        davit_image::entrypoint(
-            image,
-            true,
-            options.mirror.as_deref(),
-            options.platform.clone().or_else(platform_of_nodes),
-        )
+        davit_image::entrypoint(image, true, options.mirror.as_deref(), options.platform.clone().or(platform_of_nodes))
     };
     (!options.ignores_lock).then(look_up).flatten()
 }

@@ -37,6 +37,11 @@ impl Helper<'_> {
         self.ask("swap", &[], None).await.map(drop)
     }
 
+    /// The data stays in the claim, in a folder that no service mounts.
+    pub async fn set_aside(&self) -> Result<(), Error> {
+        self.ask("set-aside", &[], None).await.map(drop)
+    }
+
     pub async fn free_bytes(&self) -> Result<u64, Error> {
         self.number("free").await
     }

@@ -131,6 +131,7 @@ merge)
     mv -fT ".davit-import/$path" "./$folder/$path"
   done
   sync -f . 2>/dev/null || sync ;;
+set-aside) [ ! -e "$folder" ] || mv -T "$folder" ".davit-before-$(date -u +%Y%m%dT%H%M%SZ)" ;;
 swap)
   [ -d .davit-import ] || stop "The new data is gone."
   touch /dev/shm/busy

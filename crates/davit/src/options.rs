@@ -107,6 +107,7 @@ impl Conversion {
             git_ref: self.selection.git_ref(),
             namespace: namespace.clone(),
             scales: Default::default(),
+            ending: None,
             facts: Default::default(),
             built: Default::default(),
             logins: Default::default(),

@@ -6,7 +6,7 @@ use davit_document::{Code, Disk, Map, Node, Report, Text, is_secret_file, text};
 use davit_object::Role;
 use davit_object::marks::FOLLOWS;
 use davit_object::names::{LABEL_LENGTH, data_key, legal_name};
-use davit_pods::ConfigKind;
+use davit_pods::{ConfigKind, Freeze};
 
 use super::claims::whole_volume;
 use super::files::{self, data_fields, live_if, not_reloaded, volume_source};
@@ -27,6 +27,8 @@ pub(super) struct Bind<'p> {
     pub(super) is_copy: bool,
 }
 
+/// The top of a ConfigMap's volume has links and hidden folders. A folder in it has plain files.
+const PLAIN_FILES: &str = "files";
 const FOLLOW: &str = include_str!("follow.sh");
 
 /// Adds the init container that brings the project's version of a writable file into its volume.
@@ -53,7 +55,7 @@ pub(super) fn follow(
     Some(())
 }
 
-/// The name of the pod's volume, and the path of the file in it if the bind mount is one file.
+/// The name of the pod's volume, and the path in it that the container mounts.
 pub(super) fn volume(
     plan: &Plan,
     disk: &Disk,
@@ -66,7 +68,9 @@ pub(super) fn volume(
     let is_file = disk.is_file(source);
     let base = if is_file { source.parent()? } else { source };
     let refuse = |cause: String| report.add(ask(&mount.target, &cause, &["claim", "ignore"]).at(mount.span, ""));
-    let paths = files_in(disk, source, &plan.project.folder).map_err(refuse).ok()?;
+    // Only a label gets a source outside the project this far.
+    let limit = if disk.leads_out_of(source, &plan.project.folder) { source } else { &plan.project.folder };
+    let paths = files_in(disk, source, limit).map_err(refuse).ok()?;
     let mut read = Vec::new();
     for path in &paths {
         let inner = path.strip_prefix(base).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
@@ -83,6 +87,10 @@ pub(super) fn volume(
         let help = "only a folder is kept up to date, and only one that is neither copied nor has a mount inside";
         report.add(not_reloaded(service).at(service.labels.span(freeze), "").help(help));
     }
+    // A mount of that folder would be left empty by a change in place.
+    let never_changes = !is_live && plan.freeze() != Freeze::Off && !plan.options.has_external_secrets;
+    let folder =
+        (plan.settings.is_auto && never_changes && !is_file && !is_copy && !read.is_empty()).then_some(PLAIN_FILES);
     let (mut contents, mut items) = (Vec::new(), Vec::new());
     for (path, inner, (bytes, is_executable)) in read {
         let name = format!("`{}`", disk.name(path));
@@ -97,7 +105,7 @@ pub(super) fn volume(
         }
         items.push(
             Map::of("key", data_key(&inner))
-                .with("path", inner.as_str())
+                .with("path", folder.map_or(inner.clone(), |folder| format!("{folder}/{inner}")))
                 .with("mode", is_executable.then_some(0o755_i64)),
         );
         contents.push((data_key(&inner), bytes));
@@ -105,7 +113,9 @@ pub(super) fn volume(
     let file = items.first().filter(|_| is_file).and_then(|item| item.get("path")).map(|path| Text::from(path.text()));
     let object = text!("{}-{}", service.identity.name, legal_name(&mount.target, LABEL_LENGTH));
     let identity = live_if(&service.identity.at(mount.span), is_live);
-    inputs.objects.push(identity.object(kind.kind(), &object, Role::Other, data_fields(kind, contents)));
+    let mut config = identity.object(kind.kind(), &object, Role::Other, data_fields(kind, contents));
+    config.is_from_files = true;
+    inputs.objects.push(config);
     let volume = inputs.volumes.add(&text!("{}{}", service.name(), mount.target), volume_source(kind, &object, items));
     if is_copy {
         return Some((writable_copy(plan, service, &volume, kind, inputs), file));
@@ -123,7 +133,7 @@ pub(super) fn volume(
             .help("the label `davit.bind.TARGET: copy` lets it write, but each new pod starts with a fresh copy"),
         );
     }
-    Some((volume, file))
+    Some((volume, file.or(folder.map(Text::from))))
 }
 
 fn writable_copy(plan: &Plan, service: &Service, original: &str, kind: ConfigKind, inputs: &mut PodInputs) -> Text {

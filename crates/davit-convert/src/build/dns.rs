@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 
 use davit_compose::Key;
-use davit_document::{Map, Node, Report, Text};
+use davit_document::{Code, Map, Node, Report, Span, Text};
 use davit_object::names::{is_dns_label, is_dns_name};
 
 use crate::labels::ServiceLabel as Label;
@@ -15,10 +15,27 @@ const NOWHERE: &str = "192.0.2.1";
 
 /// The fields of the pod's `spec` that this service sets. `aliases` are the `hostAliases` of the services before it.
 pub(super) fn fields(plan: &Plan, service: &Service, aliases: Option<&Node>, report: &mut Report) -> Map {
+    note_unresolved_host_name(plan, service, report);
     network_mode(service, report)
         .with("hostname", hostname(plan, service, report))
         .with_any("hostAliases", host_aliases(service, aliases.map(Node::items).unwrap_or_default().to_vec(), report))
         .with_any("dnsConfig", resolver(service, report))
+}
+
+/// Where its command asks for the host name, which it may then tell to others.
+pub(super) fn host_name_use(service: &Service) -> Option<Span> {
+    let uses = ["$HOSTNAME", "${HOSTNAME", "$(hostname)", "`hostname`", "$(hostname -f)", "$(hostname -s)"];
+    service.command_line().find(|word| uses.iter().any(|text| word.value.contains(text))).map(|word| word.span)
+}
+
+fn note_unresolved_host_name(plan: &Plan, service: &Service, report: &mut Report) {
+    let is_named = plan.kind(service) == WorkloadKind::StatefulSet
+        || plan.parent(service.pod).get(Key::Hostname).present().is_some();
+    if let Some(span) = host_name_use(service).filter(|_| plan.settings.is_auto && !is_named) {
+        let note = service.note(Code::HostNameUnresolved, "other services cannot connect to this pod's host name");
+        let help = "if they have to, use `hostname -i`, or label the service `davit.kind: statefulset`";
+        report.add(note.at(span, "").help(help));
+    }
 }
 
 fn network_mode(service: &Service, report: &mut Report) -> Map {
@@ -27,7 +44,7 @@ fn network_mode(service: &Service, report: &mut Report) -> Map {
         Some("host") => {
             return Map::of("hostNetwork", Node::from(true).at(mode.span)).with("dnsPolicy", "ClusterFirstWithHostNet");
         }
-        Some("" | "bridge" | "default" | "service" | "none") => {}
+        Some("" | "bridge" | "default" | "service" | "container" | "none") => {}
         _ => report.add(service.not_carried(
             mode,
             "this `network_mode`",

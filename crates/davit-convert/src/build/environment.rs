@@ -37,7 +37,8 @@ pub(super) fn fields(
         }
         let Some(value) = &variable.value else {
             let note = service.note(Code::VariableLeftOut, "a variable without a value is left out, as in Compose");
-            report.add(note.at(span, "").help("set it in the shell or in `.env` when you convert"));
+            let of_image = "if the image sets it, Docker removes that value, and Kubernetes keeps it; write `\"\"` to make it empty";
+            report.add(note.at(span, "").help("set it in the shell or in `.env` when you convert").help(of_image));
             continue;
         };
         match value_from(value, span) {

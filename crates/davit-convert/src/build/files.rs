@@ -184,7 +184,9 @@ impl<'p> Files<'p> {
         let is_name_taken = is_config && kind == ConfigKind::Secret && plan.project.secrets.contains_key(source);
         let name = if is_name_taken { text!("{source}-config") } else { source.into() };
         let identity = live_if(&plan.naming.identity(owner, &name, reader.is_singleton, resource.span), is_live);
-        let object = identity.object(kind.kind(), &identity.name, Role::Other, fields);
+        let mut object = identity.object(kind.kind(), &identity.name, Role::Other, fields);
+        object.is_from_files =
+            matches!(resource.content.as_ref().map(|content| &content.value), Some(Content::File(_)));
         let connections = rewriter.connections;
         Some((
             File { kind, object: identity.name, key, is_executable, is_in_folder, digest, connections },

@@ -5,12 +5,14 @@
 //! that DNS cannot have, such as `my_db`.
 
 use davit_document::{Map, Node, Text};
+use davit_object::marks::OWN_NAME;
 
 use super::connections::Connections;
 use super::helper::helper;
 use super::inputs::PodVolumes;
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, WorkloadKind};
+use crate::ports::is_headless;
 
 const HOSTS: &str = "/etc/hosts";
 const SCRIPT: &str = r#"{ cat /etc/hosts; echo; echo "$POD_IP $*"; } >/davit/hosts && chmod 644 /davit/hosts"#;
@@ -32,14 +34,20 @@ pub(super) fn old_names(plan: &Plan, pod: usize) -> Vec<Text> {
     others.flat_map(|other| [other.identity.name.clone(), other.name().into()]).collect()
 }
 
-/// The names of a pod that its own settings use. None if they may mean its peers too.
+/// The names of a pod that its own settings use, and those that DNS leads to a lasting address. None if they may mean its peers too.
 pub(super) fn names(plan: &Plan, pod: usize, connections: &Connections) -> Vec<Text> {
     let parent = plan.parent(pod);
     let has_peers = parent.replicas() > 1
         || plan.kind(parent) == WorkloadKind::DaemonSet
         || parent.labels.is_on(Label::ResolveUnready);
     let own = connections.names().filter(|(service, _)| plan.services[*service].pod == pod);
-    own.filter(|_| plan.style.has_docker_defaults && !has_peers).map(|(_, name)| name.clone()).collect()
+    let mut names = Vec::from_iter(own.map(|(_, name)| name.clone()));
+    for service in plan.services_of(pod).filter(|service| plan.settings.is_auto && !is_headless(service.compose)) {
+        for name in [service.identity.name.clone(), service.name().into()] {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+    }
+    if plan.style.has_docker_defaults && !has_peers { names } else { Vec::new() }
 }
 
 /// Gives the init containers that write the file, and mounts that in `containers`.
@@ -58,7 +66,7 @@ pub(super) fn mount<'c>(
     }
     let address =
         Map::of("name", "POD_IP").with("valueFrom", Map::of("fieldRef", Map::of("fieldPath", "status.podIP")));
-    let own = helper(plan, "own-name", SCRIPT, names, None).with("env", vec![address]);
+    let own = helper(plan, OWN_NAME, SCRIPT, names, None).with("env", vec![address]);
     let old = (!old_names.is_empty()).then(|| helper(plan, "old-names", OLD_NAMES, old_names, None));
     let mount = vec![volume.with("mountPath", "/davit")];
     [own].into_iter().chain(old).map(|container| container.with("volumeMounts", mount.clone()).into()).collect()

@@ -7,6 +7,7 @@ use davit_document::{Code, Diagnostic, Map, Node, Report, Text, Value, limits, t
 use davit_object::{Object, Role};
 use davit_pods::ordinals::{self, POD_BLOCK, POD_NAME, Qualifier};
 
+use super::dns::host_name_use;
 use super::network::{peer_spec, service_object};
 use crate::labels::ServiceLabel as Label;
 use crate::plan::{Plan, Service, WorkloadKind};
@@ -79,7 +80,10 @@ fn rename_containers(plan: &Plan, service: &Service, block: &mut Node) {
 
 pub(super) fn services(plan: &Plan, parent: &Service, workload: &Object, report: &mut Report) -> Vec<Object> {
     let range = ordinals::range(workload);
-    let error = if !parent.labels.is_on(Label::ServicePerReplica) {
+    let is_needed = plan.settings.is_auto
+        && plan.kind(parent) == WorkloadKind::StatefulSet
+        && plan.services_of(parent.pod).any(|service| host_name_use(service).is_some());
+    let error = if !parent.labels.flag(Label::ServicePerReplica).unwrap_or(is_needed) {
         return Vec::new();
     } else if plan.kind(parent) != WorkloadKind::StatefulSet {
         Diagnostic::error(Code::LabelConflict, format!("the pods of a {} have no stable names", workload.kind()))

@@ -102,7 +102,7 @@ pub(crate) const SERVICE: &[Row] = &[
     ("mem_swappiness", Harmless, "the node decides on swap"),
     ("memswap_limit", Harmless, "the node decides on swap"),
     ("models", Lost, "a cluster has no Docker Model Runner; run the model as a service"),
-    ("network_mode", Carried, "`host` is `hostNetwork`; `service:X` joins the pod of X; `none` is a NetworkPolicy that allows only DNS"),
+    ("network_mode", Carried, "`host` is `hostNetwork`; `service:X` joins the pod of X, and `container:X` that of the service with this container; `none` is a NetworkPolicy that allows only DNS"),
     ("networks", Carried, "a NetworkPolicy for each network"),
     ("networks.*.aliases", Carried, "a further Service for each, unless it has a dot"),
     ("networks.*.driver_opts", Harmless, ENGINE_NETWORK),

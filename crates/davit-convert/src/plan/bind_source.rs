@@ -26,7 +26,7 @@ pub(super) enum Found {
     Nothing,
     /// A socket, device or system path.
     System,
-    /// Outside the project, where davit does not look.
+    /// Outside the project, where davit looks only if a label says so.
     Outside,
     /// A file there. That only makes the advice better, and never changes the output.
     OutsideFile,

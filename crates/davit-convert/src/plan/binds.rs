@@ -155,7 +155,7 @@ fn choose(plan: &Plan, bind: &Bind, is_written: bool, disk: &Disk, report: &mut 
     let service = bind.service;
     let decided = match labelled(service, &bind.mount.target) {
         Some("ignore") => return None,
-        Some(label) => by_label(label, bind),
+        Some(label) => by_label(plan, label, bind),
         None if CLOCK_FILES.iter().any(|file| bind.source == Path::new(file)) => {
             let note = service.note(Code::BindIgnored, "the host's time zone is not mounted");
             report.add(note.at(bind.mount.span, "").help("set the variable `TZ` if the container needs one"));
@@ -166,28 +166,37 @@ fn choose(plan: &Plan, bind: &Bind, is_written: bool, disk: &Disk, report: &mut 
             report.add(left_out(service, bind));
             return None;
         }
-        None => by_content(bind, is_written),
+        None => by_content(plan, bind, is_written),
     };
     let Err(question) = decided else { return decided.ok() };
-    let widen = "to carry it, pass `--project-directory` with a folder that holds it; as in Compose, relative paths then count from there";
-    let help = matches!(bind.found, Found::Outside | Found::OutsideFile).then(|| widen.to_owned());
     let auto = (labelled(service, &bind.mount.target).is_none() && as_docker(plan, bind, disk).is_ok())
         .then(|| "or pass `--auto`, which decides as Docker would".to_owned());
     let (cause, choices) = question;
-    report.add(ask(&bind.mount.target, cause, choices).at(bind.mount.span, "").maybe_help(help).maybe_help(auto));
+    report.add(ask(&bind.mount.target, cause, choices).at(bind.mount.span, "").maybe_help(auto));
     None
 }
 
 /// Why davit cannot choose, and which values the label may have.
 type Question = (&'static str, &'static [&'static str]);
 
-const OUTSIDE_FILE: Question =
-    ("this file is outside the project folder, where davit reads no files", &["host", "ignore"]);
+/// A label shows which mount is meant, but not where a link leads.
+fn outside(plan: &Plan, bind: &Bind) -> Question {
+    match bind.source.starts_with(&plan.project.folder) {
+        true => ("this is a link out of the project folder, which davit does not follow", &["host", "ignore"]),
+        false => (
+            "this is outside the project folder, so davit reads it only if a label for this mount says so",
+            &["config", "secret", "copy", "host", "ignore"],
+        ),
+    }
+}
 
-fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
+const NEEDS_HOST: Question =
+    ("this bind mount needs a socket, device or system folder of the host", &["host", "ignore"]);
+
+fn by_label(plan: &Plan, label: &str, bind: &Bind) -> Result<Choice, Question> {
     let store = match label {
         "host" => return Ok(Choice::Host),
-        "claim" if bind.found == Found::OutsideFile => return Err(OUTSIDE_FILE),
+        "claim" if bind.found == Found::OutsideFile => return Err(outside(plan, bind)),
         "claim" if bind.found == Found::File => {
             return Err((
                 "`claim` mounts a folder, but the source of this bind mount is a file",
@@ -205,18 +214,18 @@ fn by_label(label: &str, bind: &Bind) -> Result<Choice, Question> {
         "copy" => FileStore::Copy,
         _ => FileStore::Config,
     };
+    let is_named = bind.service.labels.has((Label::BindTarget, bind.mount.target.as_str()));
     match bind.found {
-        Found::OutsideFile => Err(OUTSIDE_FILE),
-        Found::System | Found::Outside => Err((
-            "the source of this bind mount is outside the project folder, where davit reads no files",
-            &["host", "ignore"],
-        )),
+        Found::System => Err(NEEDS_HOST),
+        Found::Outside | Found::OutsideFile if !is_named || bind.source.starts_with(&plan.project.folder) => {
+            Err(outside(plan, bind))
+        }
         Found::Nothing => Err(("the source of this bind mount does not exist", &["claim", "ignore"])),
         _ => Ok(Choice::Files(store)),
     }
 }
 
-fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
+fn by_content(plan: &Plan, bind: &Bind, is_written: bool) -> Result<Choice, Question> {
     match bind.found {
         Found::File => Ok(Choice::Files(FileStore::Config)),
         Found::Folder if bind.mount.read_only => Ok(Choice::Files(FileStore::Config)),
@@ -230,10 +239,8 @@ fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
         Found::Nothing | Found::EmptyFolder if is_written => Ok(Choice::Claim(Claim::Labelled)),
         Found::EmptyFolder => Ok(Choice::Files(FileStore::Config)),
         Found::Nothing => Err(("the source of this read-only bind mount does not exist", &["claim", "ignore"])),
-        Found::OutsideFile => Err(OUTSIDE_FILE),
-        Found::System => {
-            Err(("this bind mount needs a socket, device or system folder of the host", &["host", "ignore"]))
-        }
+        Found::OutsideFile => Err(outside(plan, bind)),
+        Found::System => Err(NEEDS_HOST),
         Found::Outside => {
             Err(("the source of this bind mount is outside the project folder", &["claim", "host", "ignore"]))
         }
@@ -244,10 +251,10 @@ fn by_content(bind: &Bind, is_written: bool) -> Result<Choice, Question> {
 fn as_docker(plan: &Plan, bind: &Bind, disk: &Disk) -> Result<Choice, Question> {
     let is_folder = || disk.metadata(bind.source).is_ok_and(|found| found.is_dir());
     match bind.found {
-        Found::Outside if is_top_folder(bind.source) => by_content(&Bind { found: Found::System, ..*bind }, true),
-        Found::Outside if looks_like_file(bind) && !is_folder() => Err(OUTSIDE_FILE),
-        Found::Nothing if looks_like_file(bind) => by_content(bind, true),
-        Found::System | Found::OutsideFile => by_content(bind, true),
+        Found::Outside if is_top_folder(bind.source) => by_content(plan, &Bind { found: Found::System, ..*bind }, true),
+        Found::Outside if looks_like_file(bind) && !is_folder() => Err(outside(plan, bind)),
+        Found::Nothing if looks_like_file(bind) => by_content(plan, bind, true),
+        Found::System | Found::OutsideFile => by_content(plan, bind, true),
         Found::Folder if source_code::is_built_in(plan, bind, disk) => Ok(Choice::SourceCode),
         Found::Outside => Ok(Choice::Claim(Claim::Automatic)),
         Found::Folder | Found::EmptyFolder | Found::Nothing if !bind.mount.read_only => {

@@ -216,7 +216,7 @@ fn kind(plan: &Plan, pod: usize, awaited_by: &[Option<usize>], report: &mut Repo
             (WorkloadKind::DaemonSet, "its `deploy.mode` is `global`".into())
         }
         _ if plan.decisions.one_offs.contains(parent.name()) => {
-            (WorkloadKind::Job, "it is never restarted, and nothing connects to it".into())
+            (WorkloadKind::Job, "it is not restarted when it succeeds, and nothing connects to it".into())
         }
         (_, _, Some(key)) => (WorkloadKind::StatefulSet, format!("it mounts the unshared volume `{key}`")),
         _ if plan.services_of(pod).any(|service| service.overrides("ordinals").is_some()) => {

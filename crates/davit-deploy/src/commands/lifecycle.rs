@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use davit_object::Release;
+use davit_plan::operation::Consent;
 use davit_plan::planner::lifecycle::Running;
 use davit_plan::state::{Members, not_running};
 
+use crate::execute::LocalData;
+use crate::gate::Gate;
 use crate::{Application, Stop};
 
 /// `grace` takes the place of each service's own time to stop, in seconds.
@@ -17,13 +20,13 @@ pub enum Lifecycle {
 }
 
 impl Application<'_> {
-    /// For the `named` services, or else all.
-    pub fn lifecycle(
+    /// For the `named` services, or else all. With `is_confirmed`, it asks nothing.
+    pub async fn lifecycle(
         &self,
-        release: &Release,
-        helper_image: &str,
+        (release, helper_image): (&Release, &str),
         named: &[String],
         change: Lifecycle,
+        is_confirmed: bool,
     ) -> Result<(), Stop> {
         let (scope, identity) = (self.scope(), &self.scope().identity);
         let work = async {
@@ -35,10 +38,9 @@ impl Application<'_> {
                 Lifecycle::Start { timeout } => running.start(named, timeout),
                 Lifecycle::Restart { with_dependents, grace } => running.restart(named, with_dependents, grace),
             };
-            self.carry_out(&members.state, &plan?).await.map(drop)
+            let mut gate = Gate::new(scope, Consent { to_questions: is_confirmed, ..Consent::default() });
+            Ok(self.finish(&mut gate, &members.state, &plan?, &LocalData::default()).await.map(drop)?)
         };
-        self.block_on(async {
-            if scope.has_namespace().await? { self.in_turn(work).await } else { Err(not_running(identity).into()) }
-        })
+        if scope.has_namespace().await? { self.in_turn(work).await } else { Err(not_running(identity).into()) }
     }
 }

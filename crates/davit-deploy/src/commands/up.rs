@@ -24,9 +24,13 @@ impl Application<'_> {
     }
 
     /// Creates the claims that the one service of `options` lacks, with their first content.
-    pub fn provide_storage(&self, mut release: Release, options: &UpOptions) -> Result<(), Stop> {
-        release.services.iter_mut().for_each(|service| service.dependencies.clear());
-        self.deploy(release, options, planner::provide_storage)
+    pub fn provide_storage(&self, release: Release, options: &UpOptions) -> Result<(), Stop> {
+        self.deploy(release, &UpOptions { skips_dependencies: true, ..options.clone() }, planner::provide_storage)
+    }
+
+    /// Copies the changes of the folders that the services of `options` have bound.
+    pub fn update_folders(&self, release: Release, options: &UpOptions) -> Result<(), Stop> {
+        self.deploy(release, &UpOptions { skips_dependencies: true, ..options.clone() }, planner::update_folders)
     }
 
     /// Without a number, to the last revision that succeeded before the current one.
@@ -64,7 +68,13 @@ impl Application<'_> {
                         let consent = Consent { to_questions: true, ..Consent::default() };
                         self.roll_back(
                             None,
-                            &UpOptions { services: Vec::new(), tags: Vec::new(), consent, ..options.clone() },
+                            &UpOptions {
+                                services: Vec::new(),
+                                recreation: Default::default(),
+                                tags: Vec::new(),
+                                consent,
+                                ..options.clone()
+                            },
                         )
                         .await?;
                         Err(Stop::Failed(Vec::new()))

@@ -198,11 +198,13 @@ impl Run<'_> {
     async fn operation(&self, operation: &Operation) -> Result<Option<Object>, Stop> {
         let executor = self.executor;
         match operation {
+            Operation::Apply(apply) if apply.restarts => return self.apply_and_restart(apply).await,
             Operation::Apply(apply) => return self.apply(apply).await.map(Some),
             Operation::Create(object) => return Ok(Some(self.collection(object).create_object(object).await?)),
             Operation::Start(workload) => return executor.start(workload, |_| true).await,
             Operation::Resume(workload) => return executor.resume(workload).await,
             Operation::Restart(workload) => return self.restart(workload).await,
+            Operation::Remount { workload, volumes } => return self.remount(workload, volumes).await,
 
             Operation::CreateNamespace => {
                 self.scope.step(format!("Creating the namespace {}", self.scope.namespace()));
@@ -241,6 +243,7 @@ impl Run<'_> {
             Operation::StartHelper(claim) => executor.start_helper(claim, &self.plan.helper_image).await?,
             Operation::InspectVolume { claim, record } => self.inspect_volume(claim, record).await?,
             Operation::RequireEmpty(claim) => self.require_empty(claim).await?,
+            Operation::SetAside(claim) => self.set_aside(claim).await?,
             Operation::Stage { claim, source, stamp_ignores } => {
                 self.stage(claim, source, stamp_ignores.as_deref()).await?
             }

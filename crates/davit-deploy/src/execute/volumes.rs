@@ -96,6 +96,11 @@ impl Run<'_> {
         Err(error.help("`--replace` deletes what it holds; you can save that first with `davit volumes export`").into())
     }
 
+    pub(super) async fn set_aside(&self, claim: &str) -> Result<(), Stop> {
+        let (helper, open) = self.executor.helper(claim)?;
+        helper.set_aside().await.map_err(|error| open.failure(error))
+    }
+
     pub(super) async fn stage(&self, claim: &str, source: &Source, stamp_ignores: Option<&[Text]>) -> Result<(), Stop> {
         let ((helper, open), total) = (self.executor.helper(claim)?, source.bytes());
         let volume = open.claim.volume.as_ref();

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use davit_document::{Map, Text};
+use davit_document::{Map, Node, Text};
 use davit_object::Object;
 use davit_object::kinds::POD;
 use davit_plan::objects::scale::{self, Cause};
 use davit_plan::objects::status::{has_ended, selects};
-use davit_plan::operation::ClaimUsers;
+use davit_plan::operation::{Apply, ClaimUsers};
 use davit_plan::{Event, State};
 use jiff::Timestamp;
 
@@ -91,6 +91,19 @@ impl Run<'_> {
     pub(super) async fn restart(&self, workload: &Object) -> Result<Option<Object>, Stop> {
         let metadata = Map::of("annotations", Map::of(RESTARTED_AT, Timestamp::now().to_string()));
         let changes = Map::of("spec", Map::of("template", Map::of("metadata", metadata)));
+        Ok(self.collection(workload).patch(workload.name(), changes).await?)
+    }
+
+    /// Only the API server knows whether the template has changed, since it adds defaults.
+    pub(super) async fn apply_and_restart(&self, apply: &Apply) -> Result<Option<Object>, Stop> {
+        let stored = self.apply(apply).await?;
+        let keeps_pods = |live: &Object| !scale::is_stopped(live) && live.pod_template() == stored.pod_template();
+        if apply.live.as_ref().is_some_and(keeps_pods) { self.restart(&stored).await } else { Ok(Some(stored)) }
+    }
+
+    pub(super) async fn remount(&self, workload: &Object, volumes: &[Node]) -> Result<Option<Object>, Stop> {
+        self.scope.step(format!("Bringing the changed files to {}", workload.name()));
+        let changes = Map::of("spec", Map::of("template", Map::of("spec", Map::of("volumes", volumes.to_vec()))));
         Ok(self.collection(workload).patch(workload.name(), changes).await?)
     }
 

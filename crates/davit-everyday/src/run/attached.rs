@@ -25,26 +25,25 @@ use davit_volume::EndMark;
 use davit_volume::start_failure;
 
 /// Its init containers may fill a volume first.
-const STARTING: Duration = Duration::from_secs(3600);
+pub(super) const STARTING: Duration = Duration::from_secs(3600);
 /// After the end of the output, the kubelet has this long to report the exit code.
-const REPORTING: Duration = Duration::from_secs(60);
+pub(super) const REPORTING: Duration = Duration::from_secs(60);
 /// Ctrl-D, which a terminal does not echo.
 const END_OF_INPUT: &[u8] = b"\x04";
 
 impl Running<'_> {
-    /// The pod once its container `is_far_enough`.
-    async fn await_container(
+    /// The pod once its container of this `name` `is_far_enough`.
+    pub(super) async fn await_container(
         &self,
-        member: &Member<'_>,
+        (member, name): (&Member<'_>, &str),
         pod: &Object,
         limit: Duration,
         is_far_enough: fn(status::Container) -> bool,
     ) -> Result<Object, Stop> {
         let seen = std::cell::RefCell::new(None);
         let is_there = |pod: &Object| {
-            *seen.borrow_mut() = status::container(pod, &member.container)
-                .filter(|container| is_far_enough(*container))
-                .map(|_| pod.clone());
+            *seen.borrow_mut() =
+                status::container(pod, name).filter(|container| is_far_enough(*container)).map(|_| pod.clone());
             seen.borrow().is_some()
         };
         let said = self.application.await_pod(pod, limit, is_there).await?;
@@ -68,7 +67,7 @@ impl Running<'_> {
         let (listeners, lines, errors) = self.listen(forwarded, &ports, Diagnostic::error).await;
         refuse(errors)?;
         let started = self
-            .await_container(member, pod, STARTING, |container| {
+            .await_container((member, &member.container), pod, STARTING, |container| {
                 container.is_running() || container.last_end().is_some()
             })
             .await?;
@@ -91,7 +90,7 @@ impl Running<'_> {
         }
         let lost = |_| Diagnostic::error(Code::ClusterFailed, "the connection has broken before the program ended");
         let ended = self
-            .await_container(member, pod, REPORTING, |container| container.last_end().is_some())
+            .await_container((member, &member.container), pod, REPORTING, |container| container.last_end().is_some())
             .await
             .map_err(lost)?;
         let end = status::container(&ended, &member.container)
@@ -163,7 +162,9 @@ impl Running<'_> {
             let end = async {
                 // The user's program runs for as long as it likes.
                 let ended = self
-                    .await_container(member, pod, Duration::MAX, |container| container.last_end().is_some())
+                    .await_container((member, &member.container), pod, Duration::MAX, |container| {
+                        container.last_end().is_some()
+                    })
                     .await?;
                 changes.send_replace(ended);
                 drop(changes);

@@ -1,21 +1,28 @@
 //! `run`: one more pod like those of a service.
 
 mod attached;
+mod changes;
+mod folders;
+mod mounts;
 mod pod;
 
 use davit_changes::Cascade;
-use davit_document::{Map, Text, text};
-use davit_object::Object;
-use davit_object::kinds::{NETWORK_POLICY, POD};
-use davit_object::marks::ONE_OFF;
+use davit_document::{Code, Diagnostic, Map, Node, Text, shell_word, text};
+use davit_object::kinds::{DAEMON_SET, NETWORK_POLICY, POD, SERVICE};
+use davit_object::marks::{FILES_CONTAINER, ONE_OFF};
 use davit_object::names::short_hash;
 use davit_object::release::{Command, Port};
+use davit_object::{Object, Owner, Role};
 use jiff::Timestamp;
 
-use self::pod::{OneOff, own_container};
-use crate::{Running, until_signal};
+pub use self::mounts::{ExtraMount, LentFolders, MountSource};
+pub(crate) use self::pod::escaped;
+use self::pod::{OneOff, header};
+use crate::{LookUp, Running, until_signal};
 use davit_deploy::Stop;
 use davit_plan::Operation;
+use davit_plan::objects::claims::{claims_of_replica, named_claims};
+use davit_plan::objects::identity::Ownership;
 use davit_plan::objects::status::has_failed;
 use davit_plan::planner::lifecycle;
 use davit_plan::planner::up::claims_of_one_off;
@@ -38,25 +45,52 @@ pub struct RunOptions {
     pub has_input: bool,
     pub is_detached: bool,
     pub removes: bool,
-    /// Whether the pod is made from the release although the service is deployed.
-    pub uses_release: bool,
+    pub mounts: Vec<ExtraMount>,
+    /// Whether the service's names lead to it too.
+    pub uses_aliases: bool,
+    /// Some if the pod is made from the release, and not like those that are deployed.
+    pub todays_files: Option<LentFolders>,
 }
 
 /// What is not deployed of a service and its dependencies.
 pub struct Lacking {
     pub service: bool,
+    /// Whether another tool has deployed the service, perhaps with other flags.
+    pub is_managed_elsewhere: bool,
     pub dependencies: Vec<String>,
 }
 
 impl Running<'_> {
     pub fn lacking(&self, service: &str) -> Result<Lacking, Stop> {
         let members = self.block_on(self.all_members())?;
+        let own = members.list.iter().find(|member| member.name == service);
+        if let Some(other) = own.and_then(|member| member.service?.network_of.as_ref()) {
+            let message =
+                format!("service `{service}` has the network of `{other}`, which a pod of its own cannot have");
+            let help = format!("start it with `davit up -d {0}`, and use `davit exec {0}`", shell_word(service));
+            return Err(Diagnostic::error(Code::SharesPod, message).help(help).into());
+        }
+        let is_from_up =
+            |workload| matches!(self.scope().identity.ownership(workload), Ownership::Own | Ownership::Singleton);
+        let is_managed_elsewhere = own.is_some_and(|member| member.is_deployed() && !is_from_up(&member.workload));
         let is_lacking =
             |member: &&Member| !member.is_deployed() || (member.name != service && has_failed(&member.workload));
         let lacking = members.with_dependencies(&[service]).into_iter().filter(is_lacking);
         let (own, dependencies): (Vec<_>, _) =
             lacking.map(|member| member.name.to_string()).partition(|name| name == service);
-        Ok(Lacking { service: !own.is_empty(), dependencies })
+        Ok(Lacking { service: !own.is_empty(), is_managed_elsewhere, dependencies })
+    }
+
+    /// If not, `run` has nothing to create but its pod, and need not wait for its turn.
+    pub fn needs_storage(&self, service: &str) -> Result<bool, Stop> {
+        let members = self.block_on(self.all_members())?;
+        let has_claim = |workload: &Object| {
+            named_claims(workload).next().is_some() || claims_of_replica(workload, 0).next().is_some()
+        };
+        let is_needy = |member: &Member| {
+            !member.is_deployed() || [&member.workload].into_iter().chain(self.converted(member)).any(has_claim)
+        };
+        Ok(members.list.iter().any(|member| member.name == service && is_needy(member)))
     }
 
     /// Starts those that are stopped, and waits for those that are not ready.
@@ -69,25 +103,20 @@ impl Running<'_> {
         }))
     }
 
-    /// Returns the program's exit code. `look_up` gives the `ENTRYPOINT` and `CMD` of an image.
-    pub fn run(
-        &self,
-        service: &str,
-        options: &RunOptions,
-        look_up: &dyn Fn(&str) -> Option<[Vec<Text>; 2]>,
-    ) -> Result<i32, Stop> {
+    /// Returns the program's exit code.
+    pub fn run(&self, service: &str, options: &RunOptions, look_up: &LookUp) -> Result<i32, Stop> {
         let members = self.block_on(self.all_members())?;
         let found = members.list.iter().find(|member| member.name == service);
         let mut member = found.cloned().ok_or_else(|| service_not_running(service))?;
-        let converted = self.release.objects.iter().find(|object| {
-            member
-                .service
-                .is_some_and(|service| service.workload.name == object.name() && service.workload.kind == object.kind())
-        });
-        if let Some(converted) = converted.filter(|_| options.uses_release) {
+        if let Some(converted) = self.converted(&member).filter(|_| options.todays_files.is_some()) {
             member.workload = converted.clone();
         }
-        let container = own_container(&member).ok_or_else(|| service_not_running(service))?;
+        if options.uses_aliases && member.workload.is(DAEMON_SET) {
+            let message =
+                "`--use-aliases` does not work for a service on every node, whose DaemonSet would delete the pod";
+            return Err(Diagnostic::error(Code::CannotStart, message).into());
+        }
+        let container = member.container_in(&member.workload).ok_or_else(|| service_not_running(service))?;
         let is_known = options.entrypoint.is_some() || !container.get("command").is_null();
         let of_image = (!is_known && !options.is_detached).then(|| look_up(container.get("image").text())).flatten();
         let name = options.name.clone().unwrap_or_else(|| {
@@ -96,27 +125,73 @@ impl Running<'_> {
         });
         let rules = self.block_on(self.scope().read_limits());
         let limits = rules.limits(&self.scope().identity);
-        let one_off = OneOff::new(self, &member, (&members.state, &limits), &name, options, of_image.as_ref());
+        let one_off = OneOff::new(self, &member, (&members.state, &limits), &name, options, of_image.as_ref())?;
         self.block_on(async {
-            let mut made = Vec::new();
+            let (mut made, mut filled) = (Vec::<Object>::new(), None);
             let work = async {
                 self.carry_out(claims_of_one_off(&self.scope().identity, &members.state, &member.workload)).await?;
                 made.extend(self.carry_out([Operation::Create(one_off.pod.clone())]).await?);
-                made.extend(self.carry_out(self.belongings(&member, &one_off, &made[0]).await).await?);
+                made.extend(self.carry_out(self.belongings(&member, &one_off, &made[0], options).await?).await?);
+                if !one_off.folders.is_empty() {
+                    filled = Some(self.fill(&member, &made[0], &one_off.folders).await?);
+                }
                 self.accompany(&member, &made[0], &one_off, options).await
             };
             let outcome = until_signal(options.has_terminal, work).await;
-            if options.removes {
-                self.carry_out(made.iter().map(|object| Operation::delete(object, Cascade::Foreground))).await?;
-            } else if outcome.is_err() {
+            let is_writable = one_off.folders.iter().any(|folder| folder.is_writable);
+            if options.is_detached && is_writable {
+                let message = "with `-d`, what the program writes to a folder of `--volume` does not come back";
+                let help = "fetch it with `davit cp` while the program runs";
+                self.scope().console.message(Diagnostic::warning(Code::FilesKept, message).help(help));
+            } else if let Some(filled) = filled.filter(|_| is_writable) {
+                let fetched = until_signal(false, self.fetch(&member, &made[0], &one_off.folders, &filled)).await;
+                if let (Err(stop), Ok(_)) = (fetched, &outcome) {
+                    let message =
+                        format!("the pod `{name}` stays, since it has the files that its program has written");
+                    let help =
+                        format!("they are in `/davit-files` of its container `{FILES_CONTAINER}`, for `kubectl cp`");
+                    self.scope().console.message(Diagnostic::note(Code::FilesKept, message).help(help));
+                    return Err(stop);
+                }
+            }
+            // A name must not stay taken by a program that has ended.
+            let goes = |object: &&Object| options.removes || (object.is(SERVICE) && !options.is_detached);
+            self.carry_out(made.iter().filter(goes).map(|object| Operation::delete(object, Cascade::Foreground)))
+                .await?;
+            if !options.removes && outcome.is_err() {
                 self.carry_out(made.first().cloned().map(Operation::EndPod)).await?;
             }
             outcome
         })
     }
 
+    /// The Services that lead to the pod called `name`, but for those whose names are taken.
+    async fn names(&self, member: &Member<'_>, name: &str, options: &RunOptions) -> Result<Vec<Object>, Stop> {
+        let is_alias = |object: &&Object| {
+            matches!(object.role, Role::Address | Role::Alias) && object.owner == Owner::Service(member.name.clone())
+        };
+        let aliases = self.release.objects.iter().filter(is_alias).filter(|_| options.uses_aliases).map(Object::name);
+        // The name of a Service starts with a letter.
+        let given = options.name.as_deref().filter(|name| name.starts_with(char::is_alphabetic));
+        let (services, mut free) = (self.scope().api.of(SERVICE, self.scope().namespace()), Vec::new());
+        for own in aliases.chain(given) {
+            if services.get(own).await?.is_none() {
+                let spec = Map::of("clusterIP", "None").with("publishNotReadyAddresses", true);
+                let spec = spec.with("selector", Map::of(ONE_OFF, name));
+                free.push(Object::from(Node::from(header(SERVICE.name, Map::of("name", own)).with("spec", spec))));
+            }
+        }
+        Ok(free)
+    }
+
     /// Creates what goes with the `pod`, and is deleted with it.
-    async fn belongings(&self, member: &Member<'_>, one_off: &OneOff, pod: &Object) -> Vec<Operation> {
+    async fn belongings(
+        &self,
+        member: &Member<'_>,
+        one_off: &OneOff,
+        pod: &Object,
+        options: &RunOptions,
+    ) -> Result<Vec<Operation>, Stop> {
         let (api, namespace, name) = (&self.scope().api, self.scope().namespace(), one_off.pod.name());
         // The service's own policy does not select this pod.
         let policy = api.of(NETWORK_POLICY, namespace).get(member.workload.base_name()).await.ok().flatten();
@@ -138,6 +213,7 @@ impl Running<'_> {
             object.body.branch("metadata").set("ownerReferences", vec![owner.clone().with("controller", true)]);
             Operation::Create(object)
         };
-        one_off.configs.iter().cloned().chain(policy).map(owned).collect()
+        let names = self.names(member, name, options).await?;
+        Ok(one_off.configs.iter().cloned().chain(policy).chain(names).map(owned).collect())
     }
 }

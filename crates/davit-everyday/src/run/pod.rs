@@ -1,9 +1,10 @@
 //! The pod of `davit run`, made from the template of the service's own.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use davit_deploy::Stop;
 use davit_document::{Map, Node, Text, text};
 use davit_object::helper::{self, Load, NOBODY, without_comments};
-use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER};
+use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, OWN_NAME, RELAY_CONTAINER};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, kinds};
 use davit_plan::objects::claims::{claims_of_replica, named_claims};
@@ -12,12 +13,14 @@ use davit_plan::state::{IDENTITY_LABELS, Member};
 use davit_plan::{ClusterState, Identity};
 use davit_pods::{ConfigKind, ConfigRef, config_refs, rename_config_refs};
 
-use super::RunOptions;
+use super::mounts::{Folder, Mounts};
+use super::{RunOptions, folders};
 use crate::Running;
 
 const GATE: &str = include_str!("../gate.sh");
 const RELAY: &str = include_str!("../relay.sh");
 const TOOLS: &str = "davit-run";
+pub(super) const BUSYBOX: &str = "/davit-run/busybox";
 /// `run` has seen to the dependencies itself.
 const WAITS: [&str; 2] = ["davit-wait-for-jobs", "davit-wait-for-services"];
 /// These serve a container that gets traffic.
@@ -29,16 +32,12 @@ pub(super) struct OneOff {
     pub(super) configs: Vec<Object>,
     /// Whether its program waits until davit is attached.
     pub(super) is_gated: bool,
+    pub(super) folders: Vec<Folder>,
 }
 
 /// The kubelet reads `$(NAME)` in a command as a variable.
-fn escaped(word: &Text) -> Node {
+pub(crate) fn escaped(word: &Text) -> Node {
     word.replace('$', "$$").into()
-}
-
-/// The container that is the service's own.
-pub(super) fn own_container<'m>(member: &'m Member) -> Option<&'m Node> {
-    member.workload.containers().find(|container| container.get("name").text() == member.container)
 }
 
 impl OneOff {
@@ -50,19 +49,38 @@ impl OneOff {
         name: &str,
         options: &RunOptions,
         of_image: Option<&[Vec<Text>; 2]>,
-    ) -> Self {
+    ) -> Result<Self, Stop> {
         let mut spec = member.workload.pod_template().get("spec").clone();
-        let mut container = own_container(member).cloned().unwrap_or_default();
+        let mut container = member.container_in(&member.workload).cloned().unwrap_or_default();
         SERVING.iter().for_each(|key| drop(container.remove(key)));
         let is_gated = set_command(&mut container, options, of_image);
         set_process(&mut container, options, name);
+        for (volume, claim) in claims_of_replica(&member.workload, 0) {
+            let volume = volume.dig(&["metadata", "name"]).text();
+            spec.push(
+                "volumes",
+                Map::of("name", volume).with("persistentVolumeClaim", Map::of("claimName", claim)).into(),
+            );
+        }
+        let mut mounts = Mounts { spec: &mut spec, container: &mut container, folders: Vec::new() };
+        for extra in &options.mounts {
+            mounts.add_extra(extra, (&running.scope().identity, &running.release, state))?;
+        }
+        if let Some(lent) = options.todays_files.as_ref().filter(|_| !options.is_detached) {
+            mounts.add_binds(&running.release, lent, state);
+            mounts.add_source_code(member);
+        }
+        let folders = mounts.finish();
         let is_helper = |init: &&Node| {
             let name = init.get("name").text();
             !WAITS.contains(&name) && init.get("restartPolicy").is_null() && name != member.container
         };
         let mut init_containers = Vec::from_iter(spec.get("initContainers").items().iter().filter(is_helper).cloned());
+        // The service's name must lead to the service.
+        let own_name = init_containers.iter_mut().filter(|init| init.get("name").text() == text!("davit-{OWN_NAME}"));
+        own_name.filter(|_| !options.uses_aliases).for_each(|init| init.set("args", vec![name]));
         let mut containers = Vec::new();
-        if is_gated {
+        if is_gated || !folders.is_empty() {
             let mount = Node::from(Map::of("name", TOOLS).with("mountPath", text!("/{TOOLS}")));
             let security = helper_security(&container, &spec);
             let with_script = |name: &str, script: &str, resources: Map| {
@@ -73,9 +91,18 @@ impl OneOff {
             };
             let copying = text!("cd /{TOOLS} && cp /bin/busybox . && rm -f output error && mkfifo -m 666 output error");
             init_containers.insert(0, with_script(TOOLS, &copying, helper::resources_like(&container)).into());
-            if !options.has_terminal {
+            if !folders.is_empty() {
+                let [mut fill, mut keep] = folders::containers(&folders, &container, &mount);
+                [&mut fill, &mut keep].into_iter().for_each(|container| limits.fit(container));
+                // After those that prepare a volume, and before the service's own hooks.
+                let is_own = |init: &Node| init.get("name").text().starts_with("davit-");
+                init_containers.insert(init_containers.iter().rposition(is_own).unwrap_or_default() + 1, fill);
+                containers
+                    .extend((folders.iter().any(|folder| folder.is_writable) && !options.is_detached).then_some(keep));
+            }
+            if is_gated && !options.has_terminal {
                 // Only another container outlasts the program, and so can mark the end of its output.
-                // As the first, it runs by the time that the program's container does.
+                // Since it comes earlier, it runs by the time that the program's container does.
                 let relay = with_script(RELAY_CONTAINER, &without_comments(RELAY), Load::Light.resources());
                 let mut relay = Node::from(relay.with("stdin", true).with("stdinOnce", true));
                 limits.fit(&mut relay);
@@ -83,13 +110,6 @@ impl OneOff {
             }
             container.push("volumeMounts", mount);
             spec.push("volumes", Map::of("name", TOOLS).with("emptyDir", Map::new()).into());
-        }
-        for (volume, claim) in claims_of_replica(&member.workload, 0) {
-            let volume = volume.dig(&["metadata", "name"]).text();
-            spec.push(
-                "volumes",
-                Map::of("name", volume).with("persistentVolumeClaim", Map::of("claimName", claim)).into(),
-            );
         }
         containers.push(container);
         spec.set("containers", containers);
@@ -115,22 +135,23 @@ impl OneOff {
             .map(|((_, value), key)| (text!("{key}"), BASE64_STANDARD.encode(value)));
         let secret = header(kinds::SECRET.name, Map::of("name", name)).with("data", Map::from_iter(values));
         configs.extend((!options.command.environment.is_empty()).then(|| Object::from(Node::from(secret))));
-        OneOff { pod, configs, is_gated }
+        Ok(OneOff { pod, configs, is_gated, folders })
     }
 }
 
-fn header(kind: &str, metadata: Map) -> Map {
+pub(super) fn header(kind: &str, metadata: Map) -> Map {
     Map::of("apiVersion", "v1").with("kind", kind).with("metadata", metadata)
 }
 
-/// It lacks a label that Services and the workload select, so it gets no traffic. It keeps that of the NetworkPolicies.
+/// Without `--use-aliases`, it lacks a label that Services select, so it gets no traffic. It keeps that of the NetworkPolicies.
 fn metadata(identity: &Identity, member: &Member, name: &str, options: &RunOptions) -> Map {
     let (template, selector) =
         (member.workload.pod_template().get("metadata"), member.workload.spec().dig(&["selector", "matchLabels"]));
     let mut labels = template.get("labels").clone().into_map();
     labels.retain(|key, _| {
         let is_of_job = key.ends_with("controller-uid") || key.ends_with("job-name");
-        key == INSTANCE || (!IDENTITY_LABELS.contains(&key) && selector.get(key).is_null() && !is_of_job)
+        let is_selected = IDENTITY_LABELS.contains(&key) || !selector.get(key).is_null();
+        key == INSTANCE || (!is_of_job && (options.uses_aliases || !is_selected))
     });
     let labels =
         labels.with_all(options.labels.iter().cloned().collect()).with_all(identity.labels(false)).with(ONE_OFF, name);
@@ -157,11 +178,7 @@ fn set_command(container: &mut Node, options: &RunOptions, of_image: Option<&[Ve
         Some(whole) if options.is_detached => (Some(whole), None, false),
         Some(whole) => {
             let script = Text::from(without_comments(GATE));
-            (
-                Some(words(&[text!("/{TOOLS}/busybox"), "sh".into(), "-c".into(), script, "sh".into()])),
-                Some(whole),
-                true,
-            )
+            (Some(words(&[BUSYBOX.into(), "sh".into(), "-c".into(), script, "sh".into()])), Some(whole), true)
         }
         None => (None, arguments, false),
     };

@@ -12,7 +12,8 @@ use davit_archive::TarWriter;
 use davit_cluster::{Error, Input, Output};
 use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::Object;
-use futures::stream::LocalBoxStream;
+use futures::StreamExt;
+use futures::stream::{self, LocalBoxStream};
 use md5::{Digest, Md5};
 
 use self::ephemeral::Busybox;
@@ -49,6 +50,25 @@ pub(crate) struct Found {
 impl<'a> Shell<'a> {
     pub(crate) fn new(running: &'a Running<'a>, pod: &Object, container: &str) -> Self {
         Shell { running, pod: pod.clone(), container: container.into(), busybox: None }
+    }
+
+    /// For a container that has the helper image's busybox at `path`.
+    pub(crate) fn with_busybox(self, path: &str) -> Self {
+        let busybox = Busybox { container: self.container.clone(), start: vec![path.into()], path: path.into() };
+        Shell { busybox: Some(busybox), ..self }
+    }
+
+    /// What another `script` prints. Like the usual one, it gets the path of busybox as its first argument.
+    pub(crate) async fn output(&self, script: &str, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Stop> {
+        let (input, mut printed) = (stream::iter([Input::Bytes(input.into()), Input::End]).boxed_local(), Vec::new());
+        let take = async |bytes| {
+            printed.extend(bytes);
+            Ok(())
+        };
+        match self.script(script, arguments, Some(input), take).await? {
+            Answer { code: 0, .. } => Ok(printed),
+            Answer { said, .. } => Err(self.failure(&said).into()),
+        }
     }
 
     /// The user and group of the container's program, as far as the pod tells.
@@ -111,7 +131,7 @@ impl<'a> Shell<'a> {
                 Ok(io::copy(&mut input, &mut io::sink()).map(|_| input.1)?)
             });
             let take = async |bytes| sender.send(bytes).await.map_err(|_| io::ErrorKind::BrokenPipe.into());
-            let answer = shell.script(&[&["pack", folder], arguments].concat(), None, take).await;
+            let answer = shell.script(SCRIPT, &[&["pack", folder], arguments].concat(), None, take).await;
             drop(sender);
             match (answer, sum.await) {
                 (Ok(answer), _) if answer.code != 0 => Ok((answer, ())),
@@ -177,12 +197,13 @@ impl<'a> Shell<'a> {
             printed.extend(bytes);
             Ok(())
         };
-        let answer = self.script(arguments, input, take).await?;
+        let answer = self.script(SCRIPT, arguments, input, take).await?;
         Ok((answer, String::from_utf8_lossy(&printed).into_owned()))
     }
 
     async fn script(
         &self,
+        text: &str,
         arguments: &[&str],
         input: Option<LocalBoxStream<'_, Input>>,
         mut take: impl AsyncFnMut(bytes::Bytes) -> io::Result<()>,
@@ -192,7 +213,7 @@ impl<'a> Shell<'a> {
             None => (&self.container, &[][..], ""),
         };
         let (start, words) = (Vec::from_iter(start.iter().map(Text::as_str)), [&[busybox], arguments].concat());
-        let script = Script { pod: self.pod.name(), container, start: &start, text: SCRIPT, arguments: &words };
+        let script = Script { pod: self.pod.name(), container, start: &start, text, arguments: &words };
         let mut said = Vec::new();
         let take = async |output| match output {
             Output::Standard(bytes) => take(bytes).await,
@@ -202,7 +223,7 @@ impl<'a> Shell<'a> {
             }
         };
         let code = match arguments[0] {
-            "pack" => script.run_held(&self.running.pods(), input, take).await?,
+            "pack" | "sums" => script.run_held(&self.running.pods(), input, take).await?,
             _ => script.run(&self.running.pods(), input, take).await?,
         };
         Ok(Answer { code: code.unwrap_or(LACKS_TOOLS), said: String::from_utf8_lossy(&said).into_owned() })

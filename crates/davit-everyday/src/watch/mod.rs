@@ -22,7 +22,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use self::service::{Need, Watched};
-use crate::Running;
+use crate::{LookUp, Running};
 use davit_changes::Cascade;
 use davit_deploy::Stop;
 use davit_plan::Operation;
@@ -53,10 +53,15 @@ impl Running<'_> {
     }
 
     /// It runs until it is dropped.
-    pub(crate) async fn watch(&self, members: &[Member<'_>], rebuild: &Rebuild) -> Result<(), Stop> {
+    pub(crate) async fn watch(
+        &self,
+        members: &[Member<'_>],
+        rebuild: &Rebuild,
+        look_up: &LookUp<'_>,
+    ) -> Result<(), Stop> {
         let own =
             members.iter().filter(|member| member.is_deployed() && !self.scope().identity.shares(&member.workload));
-        let mut services = own.map(|member| Watched::new(self, member)).collect::<Result<Vec<_>, _>>()?;
+        let mut services = own.map(|member| Watched::new(self, member, look_up)).collect::<Result<Vec<_>, _>>()?;
         services.retain(|service| !service.rules.is_empty());
         let (sender, mut changes) = mpsc::unbounded_channel();
         let mut watcher = watch_files(&services, sender)?;

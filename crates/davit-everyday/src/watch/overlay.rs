@@ -1,15 +1,18 @@
-//! `sync+restart`. A restarted container has only its image's files, so the changed ones are mounted over those from a Secret.
+//! `sync+restart`. A restarted container has only its image's files, so the changed ones come from a Secret.
+//!
+//! The container copies them to their places before its program starts. Where it may not, they are mounted there, read-only.
 
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_archive::Kind;
-use davit_document::{Map, Node, text};
+use davit_document::{Map, Node, Text, text};
 use davit_object::Object;
 use davit_object::kinds::SECRET;
 use davit_object::names::short_hash;
 
 use super::rule::Update;
+use crate::run::escaped;
 use davit_plan::operation::Apply;
 use davit_plan::state::Member;
 use davit_plan::{Identity, Operation};
@@ -17,6 +20,14 @@ use davit_plan::{Identity, Operation};
 /// What a Secret has room for, beside its keys.
 const BYTES: u64 = 1000 << 10;
 const FILES: usize = 500;
+const MOUNT_PATH: &str = "/davit-watch";
+/// Its arguments are the paths of files.
+pub(super) const CAN_COPY: &str = r#"command -v cp && command -v mkdir && command -v chmod || exit
+for path; do while path=${path%/*}; [ ! -e "$path/" ]; do :; done; [ -w "$path/" ] || exit; done"#;
+/// Its arguments are the source, the target and the mode of each file, and after `--` the command.
+const COPY: &str = r#"while [ "$1" != -- ]; do mkdir -p "${2%/*}/" && cp -f "$1" "$2" || exit; chmod "$3" "$2" 2>/dev/null; shift 3; done
+shift
+exec "$@""#;
 
 /// Each path in the container, with the file's mode and content.
 pub(super) struct Overlay(BTreeMap<String, (u32, Vec<u8>)>);
@@ -51,8 +62,18 @@ impl Overlay {
         self.0.is_empty()
     }
 
-    /// The workload then replaces its pods.
-    pub(super) fn mounting(&self, identity: &Identity, member: &Member<'_>) -> [Operation; 2] {
+    pub(super) fn paths(&self) -> Vec<&str> {
+        self.0.keys().map(String::as_str).collect()
+    }
+
+    /// The workload then replaces its pods. With a `command`, the files are copied. Without, the container keeps its `own`.
+    pub(super) fn mounting(
+        &self,
+        identity: &Identity,
+        member: &Member<'_>,
+        own: Option<&Node>,
+        command: Option<&[Node]>,
+    ) -> [Operation; 2] {
         let workload = &member.workload;
         let files = || self.0.iter().zip(0..).map(|((path, (mode, data)), key)| (text!("{key}"), path, *mode, data));
         let data = Node::from(Map::from_iter(files().map(|(key, _, _, data)| (key, BASE64_STANDARD.encode(data)))));
@@ -66,9 +87,22 @@ impl Overlay {
 
         let items =
             files().map(|(key, _, mode, _)| Map::of("key", &key).with("path", &key).with("mode", i64::from(mode)));
-        let mounts = files()
-            .map(|(key, path, _, _)| Map::of("name", &volume).with("mountPath", path.as_str()).with("subPath", key));
-        let container = Map::of("name", &member.container).with("volumeMounts", Node::list(mounts));
+        let mount = |path: &str| Map::of("name", &volume).with("mountPath", path);
+        let container = Map::of("name", &member.container).with_all(match command {
+            Some(command) => {
+                let copies = files().flat_map(|(key, path, mode, _)| {
+                    [text!("{MOUNT_PATH}/{key}"), path.into(), text!("{:o}", mode | 0o200)]
+                });
+                let start = ["sh", "-c", COPY, "sh"].map(Text::from).into_iter().chain(copies).chain(["--".into()]);
+                Map::of("command", Node::list(start.map(|word| escaped(&word))))
+                    .with("args", command.to_vec())
+                    .with("volumeMounts", vec![mount(MOUNT_PATH)])
+            }
+            // Leaving out a field that an earlier change has set would remove it.
+            None => Map::of("command", own.map(|own| own.get("command").clone()))
+                .with("args", own.map(|own| own.get("args").clone()))
+                .with("volumeMounts", Node::list(files().map(|(key, path, ..)| mount(path).with("subPath", key)))),
+        });
         let is_main = workload
             .pod_template()
             .dig(&["spec", "containers"])

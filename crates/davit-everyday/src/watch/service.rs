@@ -4,22 +4,24 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use davit_document::{Code, Diagnostic, Text};
+use davit_document::{Code, Diagnostic, Node, Text};
 use davit_object::Object;
 use davit_object::kinds::POD;
 use davit_object::release::WatchAction;
 use tokio::time::Instant;
 
-use super::overlay::Overlay;
+use super::overlay::{self, Overlay};
 use super::rule::Rule;
+use crate::run::escaped;
 use crate::shell::Shell;
-use crate::{ExecOptions, Running};
+use crate::{ExecOptions, LookUp, Running};
 use davit_changes::Cascade;
 use davit_deploy::Stop;
 use davit_plan::Operation;
 use davit_plan::objects::status;
 use davit_plan::planner::lifecycle::replacing_pods;
 use davit_plan::state::Member;
+use davit_volume::Script;
 
 /// After a failure it waits this long, and then ever longer.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -33,6 +35,9 @@ pub(super) struct Watched<'a> {
     containers: HashMap<Text, Synced<'a>>,
     /// The Secret that `sync+restart` has mounted.
     overlay: Option<Object>,
+    look_up: &'a LookUp<'a>,
+    /// The container's whole command, if it can copy those files to their places first.
+    copying_command: Option<Vec<Node>>,
 }
 
 struct Synced<'a> {
@@ -52,7 +57,7 @@ pub(super) enum Need {
 }
 
 impl<'a> Watched<'a> {
-    pub(super) fn new(running: &'a Running<'a>, member: &'a Member<'a>) -> Result<Self, Stop> {
+    pub(super) fn new(running: &'a Running<'a>, member: &'a Member<'a>, look_up: &'a LookUp<'a>) -> Result<Self, Stop> {
         let written = member.service.iter().flat_map(|service| &service.watch);
         if let Some(rule) = written.clone().find(|rule| rule.action == WatchAction::Rebuild && rule.build.is_none()) {
             return Err(Diagnostic::error(Code::MissingKey, "a rule that rebuilds needs the service's `build`")
@@ -60,7 +65,15 @@ impl<'a> Watched<'a> {
                 .into());
         }
         let rules = written.map(Rule::new).collect::<Result<_, _>>().map_err(|error| *error)?;
-        Ok(Watched { running, member, rules, containers: HashMap::new(), overlay: None })
+        Ok(Watched {
+            running,
+            member,
+            rules,
+            containers: HashMap::new(),
+            overlay: None,
+            look_up,
+            copying_command: None,
+        })
     }
 
     /// None if these paths are nothing to it.
@@ -105,15 +118,47 @@ impl<'a> Watched<'a> {
             return Ok(());
         }
         scope.step(format!("Restarting {name}"));
-        let mounting = (!overlay.is_empty()).then(|| overlay.mounting(&scope.identity, self.member));
+        let state = scope.read_kinds([POD]).await?;
+        // A container that has crashed cannot be asked, so the last answer holds.
+        if let Some(pod) = state.all(POD).find(|pod| self.member.owns(pod) && self.member.runs_in(pod)) {
+            self.copying_command = self.copying_command(pod, &overlay).await;
+        }
+        let (own, command) = (self.own_container(), self.copying_command.as_deref());
+        let mounting = (!overlay.is_empty()).then(|| overlay.mounting(&scope.identity, self.member, own, command));
         let secret = self.running.carry_out(mounting.into_iter().flatten()).await?.pop();
         let operations = if secret.as_ref().map(Object::name) == self.overlay.as_ref().map(Object::name) {
-            replacing_pods(&scope.read_kinds([POD]).await?, &self.member.workload)
+            replacing_pods(&state, &self.member.workload)
         } else {
             let earlier = std::mem::replace(&mut self.overlay, secret).filter(|_| self.overlay.is_some());
             Vec::from_iter(earlier.map(|secret| Operation::delete(&secret, Cascade::Background)))
         };
         self.running.carry_out(operations).await.map(drop)
+    }
+
+    /// As the release has it, without what an earlier `watch` has added.
+    fn own_container(&self) -> Option<&'a Node> {
+        let workload = self.running.converted(self.member).unwrap_or(&self.member.workload);
+        self.member.container_in(workload)
+    }
+
+    /// None unless the container has a shell and may write to the folders of these files, and its command is known.
+    async fn copying_command(&self, pod: &Object, overlay: &Overlay) -> Option<Vec<Node>> {
+        let (container, arguments) = (&self.member.container, overlay.paths());
+        let script = Script { pod: pod.name(), container, start: &[], text: overlay::CAN_COPY, arguments: &arguments };
+        let code = script.run(&self.running.pods(), None, async |_| Ok(())).await;
+        code.ok().filter(|code| *code == Some(0) && !overlay.is_empty())?;
+        let (image, look_up) = (status::container(pod, container)?.spec.get("image").text(), self.look_up);
+        let own = self.own_container()?;
+        // The lookup blocks, with a runtime of its own.
+        let look_up = || std::thread::scope(|scope| scope.spawn(|| look_up(image)).join().ok())?;
+        let words = |key: &str| own.get(key).present().map(|list| list.items().to_vec());
+        match words("command") {
+            Some(program) => Some([program, words("args").unwrap_or_default()].concat()),
+            None => {
+                let [entrypoint, command] = look_up()?.map(|words| Vec::from_iter(words.iter().map(escaped)));
+                Some([entrypoint, words("args").unwrap_or(command)].concat())
+            }
+        }
     }
 
     /// Brings each container that runs up to the `batch`. Returns the failures that are new.

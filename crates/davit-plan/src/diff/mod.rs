@@ -98,7 +98,7 @@ impl Diff<'_> {
                 return running.map(|workload| format!("~ {}: {how}\n", workload.id())).collect();
             }
             Operation::Start(workload) => format!("~ {}: starts", workload.id()),
-            Operation::Restart(workload) | Operation::MountFiles(workload) => {
+            Operation::Restart(workload) | Operation::Remount { workload, .. } | Operation::MountFiles(workload) => {
                 format!("~ {}: its pods restart", workload.id())
             }
             Operation::Transfer { transfer, .. } => format!("! brings {}", transfer.describe()),
@@ -153,7 +153,7 @@ impl Diff<'_> {
         let effects = [
             (self.plan.taken_over.contains(&id), "taken over"),
             (apply.is_recreated, "deleted and created again"),
-            (has_lasting_pods && (rolls || self.stopped.contains(&id)), "its pods restart"),
+            (has_lasting_pods && (rolls || apply.restarts || self.stopped.contains(&id)), "its pods restart"),
         ];
         let effects = Vec::from_iter(effects.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text)).join("; ");
         let data = if object.is(SECRET) || object.is(CONFIG_MAP) { data_diff(live, object) } else { String::new() };

@@ -148,6 +148,7 @@ impl Gate<'_> {
             | Operation::Grow { claim: object, .. }
             | Operation::Start(object)
             | Operation::Resume(object)
+            | Operation::Remount { workload: object, .. }
             | Operation::Restart(object) => self.of_others(object),
             Operation::Transfer { transfer, .. } if !self.consent.to_unsafe_changes => {
                 Some(unasked(&transfer.describe()))
@@ -186,6 +187,7 @@ impl Gate<'_> {
             | Operation::RequireUnused(_)
             | Operation::InspectVolume { .. }
             | Operation::RequireEmpty(_)
+            | Operation::SetAside(_)
             | Operation::Stage { .. }
             | Operation::Export { .. }
             | Operation::RunBackupJob(_)

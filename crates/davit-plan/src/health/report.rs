@@ -124,7 +124,8 @@ impl Report<'_> {
                 "give the service a `healthcheck`. If it is not meant to listen there, label it `davit.readiness.enabled: \"false\"`"
             }
             Code::Unhealthy => {
-                "correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
+                "unlike under Docker, a service gets no requests while its check fails.\n\
+                 Correct the `healthcheck`; if the program only needs more time, raise `start_period` or `retries`.\n\
                  If the check is the image's and does not fit this service, set `healthcheck: {disable: true}`"
             }
             Code::Unschedulable => advice(said),

@@ -3,8 +3,7 @@
 use davit_document::Node;
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
-use davit_object::marks::PORT_CHECKS;
-use davit_object::marks::READY_WHEN;
+use davit_object::marks::{ONE_OFF, PORT_CHECKS, READY_WHEN};
 
 pub fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
     object.status().get("conditions").items().iter().find(|condition| condition.get("type").text() == name)
@@ -120,7 +119,9 @@ pub fn is_stuck(pod: &Object) -> bool {
 pub fn selects(workload: &Object, pod: &Object) -> bool {
     let selector = workload.spec().dig(&["selector", "matchLabels"]).present();
     let labels: &Node = selector.unwrap_or(workload.pod_template().dig(&["metadata", "labels"]));
-    !labels.is_blank() && labels.entries().all(|(key, value)| pod.label(key) == value.as_str())
+    !labels.is_blank()
+        && pod.label(ONE_OFF).is_none()
+        && labels.entries().all(|(key, value)| pod.label(key) == value.as_str())
 }
 
 /// Whether a controller has taken up an Ingress or HTTPRoute.

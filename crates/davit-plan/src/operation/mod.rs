@@ -6,7 +6,7 @@ mod trial;
 mod volume_claim;
 
 use davit_changes::{Cascade, Phase, Transfer};
-use davit_document::{Map, Text};
+use davit_document::{Map, Node, Text};
 use davit_object::{Object, ObjectId};
 
 pub use self::backup_job::{BackupJob, JobResult, Work, last_words};
@@ -75,6 +75,11 @@ pub enum Operation {
     Resume(Object),
     /// Has a workload replace its pods.
     Restart(Object),
+    /// Gives a workload's pods these `volumes`, which hold newer files.
+    Remount {
+        workload: Object,
+        volumes: Vec<Node>,
+    },
     /// Applies the mounts with which `watch` brings files into a workload.
     MountFiles(Object),
     /// Has the kubelet stop a pod, which then stays with its log.
@@ -88,7 +93,7 @@ pub enum Operation {
     },
     /// Fails if one of these pods runs. It waits for those that are stopping.
     RequireUnused(ClaimUsers),
-    /// Starts the pod through which the next five reach the claim, and finishes or undoes a swap that was cut short.
+    /// Starts the pod through which the next six reach the claim, and finishes or undoes a swap that was cut short.
     StartHelper(Box<VolumeClaim>),
     /// Finds out whether a claim still has only what this record knows of, and if not, which files differ.
     InspectVolume {
@@ -96,6 +101,8 @@ pub enum Operation {
         record: UploadRecord,
     },
     RequireEmpty(Text),
+    /// Gives the folder with the claim's data another name, so that its next pod starts afresh.
+    SetAside(Text),
     /// Copies new data beside the claim's own. The claim grows if it has to.
     Stage {
         claim: Text,
@@ -138,6 +145,8 @@ pub struct Apply {
     pub is_recreated: bool,
     /// Whether an autoscaler sets its replicas.
     pub is_autoscaled: bool,
+    /// Whether it gets new pods even if their template stays the same.
+    pub restarts: bool,
 }
 
 #[derive(Clone)]
@@ -190,7 +199,13 @@ pub struct Tag {
 impl Apply {
     /// For an object that is not compared with any.
     pub fn of(object: Object) -> Operation {
-        Operation::Apply(Box::new(Apply { object, live: None, is_recreated: false, is_autoscaled: false }))
+        Operation::Apply(Box::new(Apply {
+            object,
+            live: None,
+            is_recreated: false,
+            is_autoscaled: false,
+            restarts: false,
+        }))
     }
 
     /// Leaving an autoscaler's count out would set it back to one, if davit was the last to set it.

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use davit_changes::{Cascade, Current, Step};
-use davit_document::{Code, Diagnostic, Text};
-use davit_object::kinds::{CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD, SECRET};
+use davit_document::{Code, Diagnostic, Text, quoted_list};
+use davit_object::kinds::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD, SECRET};
 use davit_object::marks::{ENVIRONMENT, HTTPS, REF, VOLUME_KEY_SUFFIX};
-use davit_object::{Object, ObjectId, Role};
+use davit_object::{Object, ObjectId, Release, Role};
 
 use super::expected_claims::{ExpectedClaims, Marking};
+use super::lifecycle::shares_pod;
 use super::pausing::after_killed_run;
 use super::up::deletion;
 use crate::objects::claims::{Claims, outlines};
@@ -19,7 +20,10 @@ use crate::order::{dependents_first, in_order};
 use crate::refused::name_list;
 use crate::{ClusterState, Event, Identity, Operation, Plan, Refused, State};
 
+#[derive(Default)]
 pub struct DownOptions {
+    /// Empty for all.
+    pub services: Vec<String>,
     pub removes_volumes: bool,
     /// The claims that the Compose file now calls external, whatever their labels say.
     pub external_claims: Vec<Text>,
@@ -28,13 +32,26 @@ pub struct DownOptions {
 
 pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) -> Result<Plan, Refused> {
     state.check_environment(identity)?;
-    let has_other_refs = state.has_other_refs(identity);
-    let is_own = |object: &&Object| match identity.ownership(object) {
+    let release = state.history.latest().and_then(|revision| state.history.open(revision).ok()).unwrap_or_default();
+    let (has_other_refs, is_whole) = (state.has_other_refs(identity), options.services.is_empty());
+    let (chosen, pod_mates) = with_pod_mates(&release, &options.services);
+    let is_removable = |object: &&Object| match identity.ownership(object) {
         Ownership::Own => true,
         Ownership::Singleton => !has_other_refs,
         _ => false,
     };
-    let own = Vec::from_iter(state.objects.values().filter(is_own));
+    // Several services may read one ConfigMap or Secret, and mount one claim.
+    let is_chosen = |object: &Object| {
+        let is_shared = object.is(CONFIG_MAP) || object.is(SECRET) || object.role == Role::Claim;
+        is_whole || (!is_shared && service_of(object).is_some_and(|name| chosen.contains(name)))
+    };
+    let is_own = |object: &&Object| is_removable(object) && is_chosen(object);
+    let mut own = Vec::from_iter(state.objects.values().filter(is_own));
+    if !is_whole {
+        let claims = state.claims();
+        let mounted = own.iter().flat_map(|object| claims.mounted_by(object)).filter(is_removable);
+        own.extend(BTreeMap::from_iter(mounted.map(|claim| (claim.id(), claim))).into_values());
+    }
     let leftovers = davit_changes::compare(&Current { objects: own.clone(), ..Current::default() }, &[]).leftovers;
     // A run that was killed while it made a StatefulSet again has left that one's pods without it.
     let gone = outlines(identity, &state.objects, &[]);
@@ -50,20 +67,21 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     }
 
     let (mut plan, mut claims) = (Plan::default(), ExpectedClaims::of(identity, state));
+    plan.questions.extend(shares_pod(pod_mates.into_iter(), "remove"));
     (plan.helper_image, plan.outlasts_lost_nodes) = (options.helper_image.clone(), true);
     plan.before.side_by_side(claims.end_used_rescues(state));
     plan.before.side_by_side(after_killed_run(identity, state).into_iter().filter(|_| !options.removes_volumes));
-    let workloads = Vec::from_iter(own.iter().copied().filter(|object| object.role == Role::Workload));
+    let workloads = Vec::from_iter(state.workloads().filter(is_own));
     let external = options.external_claims.iter().map(Text::as_str).collect();
     let marking = Marking {
-        workloads: workloads.clone(),
+        workloads: state.workloads().filter(is_removable).collect(),
         external,
         in_transfer: HashSet::new(),
         left_out: HashSet::new(),
         retires: &|_| false,
     };
     plan.before.side_by_side(claims.mark_all(&marking));
-    remove_in_order(state, &workloads, &leftovers.steps, &mut plan);
+    remove_in_order(state, &release, &workloads, &leftovers.steps, &mut plan);
     plan.before.side_by_side(orphans.into_iter().map(|pod| Operation::delete(pod, Cascade::Foreground)));
     // A key goes after its claim, which the storage driver may need it for.
     for is_key in [false, true].into_iter().filter(|_| options.removes_volumes) {
@@ -74,10 +92,13 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     let is_of_preview = |secret: &&Object| {
         secret.label(HTTPS) == Some(&identity.project) && secret.label(REF) == identity.slug.as_deref()
     };
-    let certificates =
-        state.all(SECRET).filter(|_| options.removes_volumes && identity.slug.is_some()).filter(is_of_preview);
+    let certificates = state
+        .all(SECRET)
+        .filter(|_| is_whole && options.removes_volumes && identity.slug.is_some())
+        .filter(is_of_preview);
     plan.before.side_by_side(certificates.map(|secret| Operation::delete(secret, Cascade::Background)));
-    plan.before.then(Vec::from_iter(state.history.outdated(None).cloned().map(Operation::DeleteRevision)));
+    let revisions = state.history.outdated(None).filter(|_| is_whole);
+    plan.before.then(Vec::from_iter(revisions.cloned().map(Operation::DeleteRevision)));
 
     let note = |objects: &[&Object], text: &str| {
         (!objects.is_empty()).then(|| {
@@ -92,10 +113,22 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     let notes = kept
         .into_iter()
         .chain(note(&held, "these stay, since something else uses them or may"))
-        .chain(other_refs(identity, state));
+        .chain(other_refs(identity, state).filter(|_| is_whole));
     plan.closing_notes.extend(notes);
-    plan.done = Some(Event::Done { summary: format!("Removed {identity}"), revision: None });
+    let removed = if is_whole { identity.to_string() } else { quoted_list(chosen) };
+    plan.done = Some(Event::Done { summary: format!("Removed {removed}"), revision: None });
     Ok(plan)
+}
+
+/// The `named` services and those that share a pod with one of them. Also gives the latter alone.
+fn with_pod_mates<'r>(release: &'r Release, named: &'r [String]) -> (BTreeSet<&'r str>, Vec<&'r str>) {
+    let mut chosen = BTreeSet::from_iter(named.iter().map(String::as_str));
+    let (own, others): (Vec<_>, Vec<_>) =
+        release.services.iter().partition(|service| chosen.contains(service.name.as_str()));
+    let mates = others.into_iter().filter(|other| own.iter().any(|service| service.workload == other.workload));
+    let mates = Vec::from_iter(mates.map(|service| service.name.as_str()));
+    chosen.extend(&mates);
+    (chosen, mates)
 }
 
 pub fn nothing_to_remove(identity: &Identity) -> Plan {
@@ -170,7 +203,7 @@ impl<'a> Data<'a> {
 }
 
 /// Stops each service before those that it depends on, as Compose does, and then deletes all else.
-fn remove_in_order(state: &ClusterState, workloads: &[&Object], steps: &[Step], plan: &mut Plan) {
+fn remove_in_order(state: &ClusterState, release: &Release, workloads: &[&Object], steps: &[Step], plan: &mut Plan) {
     let (mut of_workloads, mut others) = (HashMap::<ObjectId, Vec<Operation>>::new(), Vec::new());
     for steps in steps.chunk_by(|_, next| matches!(next, Step::DeletePods { .. })) {
         let mut operations = Vec::from_iter(steps.iter().filter_map(|step| deletion(step, state)));
@@ -182,8 +215,7 @@ fn remove_in_order(state: &ClusterState, workloads: &[&Object], steps: &[Step], 
             _ => others.push(operations),
         }
     }
-    let release = state.history.latest().and_then(|revision| state.history.open(revision).ok()).unwrap_or_default();
-    for wave in dependents_first(in_order(&release, workloads)) {
+    for wave in dependents_first(in_order(release, workloads)) {
         let mut by_service: BTreeMap<&str, Vec<Operation>> = BTreeMap::new();
         for workload in wave.iter().map(|own| own.workload) {
             let service = service_of(workload).unwrap_or(workload.base_name());

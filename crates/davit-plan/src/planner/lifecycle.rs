@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use davit_changes::Cascade;
-use davit_document::{Code, Diagnostic, Node};
+use davit_document::{Code, Diagnostic, Map, Node, quoted_list};
 use davit_object::kinds::{CRON_JOB, JOB, POD};
-use davit_object::marks::PAUSED;
+use davit_object::marks::{PAUSED, STOPPED};
 use davit_object::{Object, Release, dependencies_first};
 
+use super::bound_files::with_todays_files;
 use super::pausing::{after_killed_run, starting, stopping};
 use crate::objects::identity::Ownership;
 use crate::objects::scale::{self, Cause};
 use crate::objects::secrets::Secrets;
 use crate::objects::status::{has_ended, is_ready, is_ready_when_running, is_stuck, selects};
-use crate::operation::Apply;
+use crate::operation::{Apply, Question};
 use crate::state::{Member, Members, service_not_running};
 use crate::{ClusterState, Identity, Operation, Plan, Refused};
 
@@ -31,13 +32,20 @@ impl<'a> Running<'a> {
     /// `grace` takes the place of each service's own time to stop, in seconds.
     pub fn stop(&self, named: &[String], grace: Option<u32>) -> Result<Plan, Refused> {
         let chosen = self.members.list.iter().filter(|member| named.is_empty() || is_named(member, named));
-        let (mut plan, mut workloads) = self.begin(chosen, named)?;
-        workloads.retain(|workload| !has_ended(workload));
+        let chosen = Vec::from_iter(chosen);
+        let (mut plan, mut workloads) = self.begin(chosen.iter().copied(), named)?;
+        plan.questions.extend(self.pod_mates(&chosen, "stop"));
+        // So the next `start` or `up` runs them again, as under Docker.
+        let ended = Vec::from_iter(workloads.extract_if(.., |workload| has_ended(workload)));
+        plan.before.side_by_side(ended.into_iter().filter(|job| !scale::is_marked(job)).map(|job| Operation::Mark {
+            object: job.clone(),
+            metadata: Map::of("annotations", Map::of(STOPPED, "1")),
+        }));
         plan.before.then(stopping(self.release, &workloads, Cause::User, grace));
         Ok(Plan { outlasts_lost_nodes: true, ..plan })
     }
 
-    /// Also starts what they depend on. A Job that has ended runs again only if it is named.
+    /// Also starts what they depend on. A Job that has ended runs again only if it is named or was stopped.
     pub fn start(&self, named: &[String], timeout: Option<Duration>) -> Result<Plan, Refused> {
         let chosen =
             if named.is_empty() { self.members.list.iter().collect() } else { self.members.with_dependencies(named) };
@@ -50,14 +58,21 @@ impl<'a> Running<'a> {
 
     /// With `with_dependents`, also those whose `depends_on` has `restart: true`.
     pub fn restart(&self, named: &[String], with_dependents: bool, grace: Option<u32>) -> Result<Plan, Refused> {
-        let (mut plan, workloads) = self.begin(self.to_restart(named, with_dependents), named)?;
+        let chosen = self.to_restart(named, with_dependents);
+        let (mut plan, workloads) = self.begin(chosen.iter().copied(), named)?;
+        plan.questions.extend(self.pod_mates(&chosen, "restart"));
         let is_paused = |workload: &Object| grace.is_some() && !workload.is(JOB);
         let paused = Vec::from_iter(workloads.iter().copied().filter(|workload| is_paused(workload)));
         plan.before.then(stopping(self.release, &paused, Cause::Pause, grace));
-        plan.rollout = starting(self.release, &self.members.state, &workloads, |workload| match workload.is(JOB) {
-            _ if scale::is_marked(workload) || is_paused(workload) => vec![Operation::Start(workload.clone())],
-            true => running_again(workload),
-            false => replacing_pods(&self.members.state, workload),
+        plan.rollout = starting(self.release, &self.members.state, &workloads, |workload| {
+            let is_stopped = scale::is_marked(workload) || is_paused(workload);
+            let remounting = with_todays_files(self.identity, self.release, workload);
+            match workload.is(JOB) {
+                true if has_ended(workload) || !is_stopped => running_again(workload),
+                _ if is_stopped => [remounting, vec![Operation::Start(workload.clone())]].concat(),
+                _ if remounting.is_empty() => replacing_pods(&self.members.state, workload),
+                _ => [remounting, deleting_stuck_pods(&self.members.state, workload)].concat(),
+            }
         });
         Ok(plan)
     }
@@ -121,6 +136,17 @@ impl<'a> Running<'a> {
         Ok((plan, workloads.into_values().collect()))
     }
 
+    /// Kubernetes stops a pod only as a whole. Services that have no work left in it do not count.
+    fn pod_mates(&self, chosen: &[&Member], verb: &str) -> Option<Question> {
+        let is_mate = |other: &&Member| {
+            let runs = |pod: &Object| other.owns(pod) && other.runs_in(pod);
+            chosen.iter().all(|member| member.name != other.name)
+                && chosen.iter().any(|member| member.workload.name() == other.workload.name())
+                && self.members.state.all(POD).any(runs)
+        };
+        shares_pod(self.members.list.iter().filter(is_mate).map(|member| member.name.as_str()), verb)
+    }
+
     /// A Job that is to run to its end is restarted only if it is named.
     fn to_restart(&self, named: &[String], with_dependents: bool) -> Vec<&'a Member<'a>> {
         let list = &self.members.list;
@@ -144,10 +170,17 @@ fn is_named(member: &Member, named: &[String]) -> bool {
 
 fn start(workload: &Object) -> Vec<Operation> {
     match workload.is(JOB) && has_ended(workload) {
-        _ if scale::is_marked(workload) => vec![Operation::Start(workload.clone())],
         true => running_again(workload),
-        false => Vec::new(),
+        false => Vec::from_iter(scale::is_marked(workload).then(|| Operation::Start(workload.clone()))),
     }
+}
+
+/// None if there are no `others`.
+pub(super) fn shares_pod<'o>(others: impl Iterator<Item = &'o str>, verb: &str) -> Option<Question> {
+    let others = Some(quoted_list(others)).filter(|others| !others.is_empty())?;
+    let message = format!("this would {verb} {others} too, since services in one pod start and stop together");
+    let help = "nothing has been changed; name those services too, or pass `--yes`".into();
+    Some(Question { subject: Diagnostic::warning(Code::SharesPod, message), prompt: "Go on?", help })
 }
 
 /// As its update strategy says.
@@ -155,17 +188,21 @@ pub fn replacing_pods(state: &ClusterState, workload: &Object) -> Vec<Operation>
     if workload.is(CRON_JOB) {
         return Vec::new();
     }
-    // Kubernetes would not replace these by itself.
+    [vec![Operation::Restart(workload.clone())], deleting_stuck_pods(state, workload)].concat()
+}
+
+/// Kubernetes would not replace these by itself.
+fn deleting_stuck_pods(state: &ClusterState, workload: &Object) -> Vec<Operation> {
     let is_manual = workload.spec().dig(&["updateStrategy", "type"]).text() == "OnDelete";
     let pods = state.all(POD).filter(|pod| selects(workload, pod) && (is_manual || is_stuck(pod)));
-    let deletions = pods.map(|pod| Operation::delete(pod, Cascade::Background));
-    [Operation::Restart(workload.clone())].into_iter().chain(deletions).collect()
+    pods.map(|pod| Operation::delete(pod, Cascade::Background)).collect()
 }
 
 fn running_again(job: &Object) -> Vec<Operation> {
     let mut body = job.body.clone();
     body.remove("status");
     body.branch("spec").remove("selector");
+    body.branch("metadata").branch("annotations").remove(STOPPED);
     body.branch("metadata").as_map_mut().into_iter().for_each(|metadata| {
         metadata.retain(|key, _| ["name", "namespace", "labels", "annotations"].contains(&key));
     });

@@ -1,6 +1,7 @@
 //! One function for each command, from what is wanted and what is there to a [`Plan`](crate::Plan).
 
 pub mod backup;
+mod bound_files;
 mod down;
 mod expected_claims;
 pub mod lifecycle;

@@ -40,7 +40,7 @@ pub(super) fn starting(
     let waiting = Waiting { until_ready: true, timeout: None };
     let mut rollout = Rollout { outlasts_failures: true, ..Rollout::new(waiting, release, state) };
     for Ordered { workload, converted, services, needs } in in_order(release, workloads) {
-        let need = |group| Need { group, condition: Condition::Healthy, is_required: false };
+        let need = |group| Need { group, condition: Condition::Healthy, is_required: false, restarts: false };
         let task = rollout.add(begin(workload));
         rollout.groups.push(RolloutGroup {
             workload: converted.filter(|converted| converted.name() == workload.name()).unwrap_or(workload).clone(),

@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use davit_document::{Code, Diagnostic, Node, Text};
+use davit_document::{Code, Diagnostic, Node, Text, shell_word};
 use davit_object::kinds::{CRON_JOB, JOB, POD, STATEFUL_SET};
-use davit_object::marks::{FILLS, INSTANCE, K8IFY_REF, K8IFY_SERVICE, NAME, ONE_OFF_OF, RELAY_CONTAINER};
+use davit_object::marks::{
+    FILES_CONTAINER, FILLS, INSTANCE, K8IFY_REF, K8IFY_SERVICE, NAME, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER,
+};
+use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::release::Service;
 use davit_object::{Object, Release, Role, dependencies_first};
 
@@ -52,7 +55,21 @@ impl<'r> Members<'r> {
             Some(Member { name: name.clone(), service: Some(service), container: container.clone(), workload })
         });
         let mut list = Vec::from_iter(of_services);
-        for member in &list {
+        // A service of an inactive profile may run in the pod of one that is active.
+        for name in &release.inactive {
+            let container = legal_name(name, LABEL_LENGTH);
+            let part = |workload: &&Object| {
+                let member = Member {
+                    name: name.clone(),
+                    service: None,
+                    container: container.clone(),
+                    workload: (*workload).clone(),
+                };
+                (service_of(workload) != Some(name) && member.container_in(workload).is_some()).then_some(member)
+            };
+            list.extend(live.values().filter(|workload| workload.containers().nth(1).is_some()).find_map(part));
+        }
+        for member in list.iter().filter(|member| member.service.is_some()) {
             live.remove(member.workload.base_name());
         }
         let of_workload = |workload: &Object| Member {
@@ -82,7 +99,7 @@ impl<'r> Members<'r> {
         }
     }
 
-    /// The first one's container, and the pods in which it runs: that of `index`, or else all.
+    /// The first one's container, and the pods in which it runs: that of `index`, or else all, or else one from `run`.
     pub fn running_pods(&self, index: Option<usize>) -> Result<(Text, Vec<Object>), Refused> {
         let member = &self.list[0];
         let (name, mut replicas) = (&member.name, member.replicas(self.state.all(POD)));
@@ -95,7 +112,12 @@ impl<'r> Members<'r> {
         match Vec::from_iter(all.clone().filter(|pod| member.runs_in(pod)).cloned()) {
             pods if pods.is_empty() => {
                 refuse(LostNodes::of(all.clone()).errors(all))?;
-                Err(service_not_running(name).into())
+                let one_off = member.one_offs(self.state.all(POD)).find(|pod| index.is_none() && member.runs_in(pod));
+                match one_off {
+                    Some(pod) => Ok((member.container.clone(), vec![pod.clone()])),
+                    None if has_ended(&member.workload) => Err(job_has_ended(name).into()),
+                    None => Err(service_not_running(name).into()),
+                }
             }
             pods => Ok((member.container.clone(), pods)),
         }
@@ -118,6 +140,14 @@ pub fn service_not_running(name: &str) -> Diagnostic {
     )
 }
 
+fn job_has_ended(name: &str) -> Diagnostic {
+    let message = format!("service `{name}` has ended, and Kubernetes gives no access to a container that has ended");
+    Diagnostic::error(Code::NotRunning, message).help(format!(
+        "have it write to a bound folder, which `davit run --rm {}` brings back, or to a volume, which `davit volumes export` reads",
+        shell_word(name)
+    ))
+}
+
 pub fn no_such_replica(name: &str, index: usize) -> Diagnostic {
     Diagnostic::error(Code::NoSuchReplica, format!("service `{name}` has no replica {index}"))
         .help("replicas are counted from 1")
@@ -126,6 +156,11 @@ pub fn no_such_replica(name: &str, index: usize) -> Diagnostic {
 impl Member<'_> {
     pub fn is_deployed(&self) -> bool {
         self.workload.is_from_server()
+    }
+
+    /// Its own container in `workload`, which is the deployed or the converted one.
+    pub fn container_in<'w>(&self, workload: &'w Object) -> Option<&'w Node> {
+        workload.containers().find(|container| container.get("name").text() == self.container)
     }
 
     pub fn is_job(&self) -> bool {
@@ -144,7 +179,7 @@ impl Member<'_> {
             || self.service.is_none() && !self.is_job()
         {
             true => selects(&self.workload, pod),
-            false => self.has_labels(pod.body.dig(&["metadata", "labels"])),
+            false => pod.label(ONE_OFF).is_none() && self.has_labels(pod.body.dig(&["metadata", "labels"])),
         }
     }
 
@@ -175,7 +210,7 @@ impl Member<'_> {
         pods.into_iter().filter(|pod| {
             let mut names = pod.containers().map(|container| container.get("name").text());
             pod.annotation(ONE_OFF_OF) == Some(self.workload.base_name())
-                && names.find(|name| *name != RELAY_CONTAINER) == Some(&self.container)
+                && names.find(|name| ![RELAY_CONTAINER, FILES_CONTAINER].contains(name)) == Some(&self.container)
         })
     }
 }

@@ -101,6 +101,8 @@ fn read_service(fields: &Node) -> Option<Service> {
             .as_int()
             .map(|seconds| Duration::from_secs(seconds.unsigned_abs())),
         odd_variables: Vec::new(),
+        source_code: Vec::new(),
+        network_of: None,
         watch: Vec::new(),
         span: Span::NOWHERE,
     })

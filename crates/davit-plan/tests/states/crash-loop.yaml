@@ -2,3 +2,4 @@ services:
   app:
     command: [sh, -c, 'exit 7']
     image: busybox:local
+    restart: always

@@ -4,3 +4,4 @@ services:
     image: busybox:local
     command: ['false']
     volumes: [/data]
+    restart: always

@@ -2,3 +2,4 @@ services:
   app:
     command: ['true']
     image: busybox:local
+    restart: always

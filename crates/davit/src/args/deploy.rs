@@ -29,6 +29,15 @@ pub(crate) struct Services {
     /// The number of replicas for a service, in place of the Compose file's
     #[arg(long = "scale", value_name = "SERVICE=N", value_parser = scale)]
     pub(crate) scales: Vec<(String, i64)>,
+    /// Leave alone the services that these depend on
+    #[arg(long)]
+    pub(crate) no_deps: bool,
+}
+
+impl Services {
+    pub(crate) fn named(names: &[String]) -> Self {
+        Services { names: names.to_vec(), ..Services::default() }
+    }
 }
 
 #[derive(Args, Default)]
@@ -56,6 +65,15 @@ pub(crate) struct Up {
     pub(crate) detach: bool,
     #[command(flatten)]
     pub(crate) rollout: Rollout,
+    /// Give the services new pods, and run their Jobs again, even if nothing has changed
+    #[arg(long)]
+    pub(crate) force_recreate: bool,
+    /// Do that for the services that they depend on
+    #[arg(long)]
+    pub(crate) always_recreate_deps: bool,
+    /// Like --force-recreate, and start their anonymous volumes afresh; the old data stays in the PVC
+    #[arg(short = 'V', long)]
+    pub(crate) renew_anon_volumes: bool,
     /// Build nothing: use the images that run, or those that `image` names
     #[arg(long)]
     pub(crate) no_build: bool,
@@ -88,6 +106,15 @@ pub(crate) struct Attached {
     /// Also do what `davit watch` does
     #[arg(short, long, conflicts_with_all = ["detach", "no_wait", "no_build"])]
     pub(crate) watch: bool,
+    /// Stop all services when one ends, and exit with its code
+    #[arg(long, conflicts_with_all = ["detach", "no_wait", "watch"])]
+    pub(crate) abort_on_container_exit: bool,
+    /// Likewise, but only when one fails
+    #[arg(long, conflicts_with_all = ["detach", "no_wait", "watch", "abort_on_container_exit"])]
+    pub(crate) abort_on_container_failure: bool,
+    /// Like --abort-on-container-exit, but exit with the code of this service
+    #[arg(long, value_name = "SERVICE", add = services(), conflicts_with_all = ["detach", "no_wait", "watch"])]
+    pub(crate) exit_code_from: Option<String>,
     /// Show only this service's log
     #[arg(long, value_name = "SERVICE", add = services())]
     pub(crate) attach: Vec<String>,
@@ -105,6 +132,20 @@ pub(crate) struct Attached {
 }
 
 #[derive(Args)]
+pub(crate) struct Scale {
+    /// A service and its number of replicas
+    #[arg(value_name = "SERVICE=N", required = true, value_parser = scale)]
+    pub(crate) scales: Vec<(String, i64)>,
+    /// Leave alone the services that these depend on
+    #[arg(long)]
+    pub(crate) no_deps: bool,
+    #[command(flatten)]
+    pub(crate) rollout: Rollout,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
 pub(crate) struct Diff {
     #[command(flatten)]
     pub(crate) services: Services,
@@ -117,6 +158,9 @@ pub(crate) struct Diff {
 
 #[derive(Args)]
 pub(crate) struct Down {
+    /// Only these services
+    #[arg(value_name = "SERVICE", add = services())]
+    pub(crate) services: Vec<String>,
     /// Also delete the project's volumes, with their data
     #[arg(short, long)]
     pub(crate) volumes: bool,

@@ -1,8 +1,10 @@
 //! The commands that work on what runs.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use davit_everyday::ExtraMount;
 use davit_object::release::Port;
 use jiff::Timestamp;
 
@@ -97,7 +99,7 @@ pub(crate) struct Program {
     /// Start it in the background
     #[arg(short, long)]
     pub(crate) detach: bool,
-    /// Set a variable; without a value, to the one that it has here
+    /// Set a variable; without a value, to the one that it has here or in `.env`
     #[arg(short, long = "env", value_name = "NAME[=VALUE]")]
     pub(crate) environment_variables: Vec<String>,
     /// Its working folder
@@ -143,16 +145,28 @@ pub(crate) struct RunOnce {
     /// Do not start the services that it depends on
     #[arg(long)]
     pub(crate) no_deps: bool,
-    /// Build the image and use the Compose file as it is now, in place of what is deployed
+    /// Build the image first [default: if it has never been built, or the service binds its source code]
     #[arg(long)]
     pub(crate) build: bool,
+    /// Use the image and the settings that are deployed, and not the files as they are now
+    #[arg(long, conflicts_with = "build")]
+    pub(crate) as_deployed: bool,
+    /// Set the variables of this file
+    #[arg(long, value_name = "FILE")]
+    pub(crate) env_from_file: Vec<PathBuf>,
+    /// Mount a file or folder of this machine, or one of the project's volumes
+    #[arg(short, long = "volume", value_name = "SOURCE:PATH[:ro]", value_parser = values::mount)]
+    pub(crate) volumes: Vec<ExtraMount>,
+    /// Let the service's names lead to this pod too
+    #[arg(long)]
+    pub(crate) use_aliases: bool,
     /// In place of the image's entrypoint
     #[arg(long, value_name = "COMMAND", value_parser = values::command)]
     pub(crate) entrypoint: Option<values::Words>,
     /// The user and group, as numbers
     #[arg(short, long, value_name = "UID[:GID]", value_parser = values::user)]
     pub(crate) user: Option<(i64, Option<i64>)>,
-    /// The pod's name
+    /// The pod's name, by which other services can reach it
     #[arg(long, value_parser = values::pod_name)]
     pub(crate) name: Option<String>,
     /// Give the pod a label
@@ -216,6 +230,38 @@ pub(crate) struct Stop {
     /// How long a container has to stop, in place of its `stop_grace_period`
     #[arg(short, long, value_name = "SECONDS")]
     pub(crate) timeout: Option<u32>,
+    /// Answer yes to each question
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Kill {
+    #[command(flatten)]
+    pub(crate) named: Named,
+    /// SIGKILL and SIGTERM stop the services; any other signal is only sent
+    #[arg(short, long, default_value = "SIGKILL", value_parser = values::signal)]
+    pub(crate) signal: String,
+    /// Answer yes to each question
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+    /// As in Compose; it changes nothing here
+    #[arg(long, hide = true)]
+    pub(crate) remove_orphans: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct Wait {
+    /// The services to wait for
+    #[arg(value_name = "SERVICE", required = true, add = services())]
+    pub(crate) services: Vec<String>,
+    /// Then do what `davit down` does
+    #[arg(long)]
+    pub(crate) down_project: bool,
     #[command(flatten)]
     pub(crate) target: Target,
 }

@@ -45,7 +45,7 @@ pub(super) const EXEC: &str = "Examples:
 
 pub(super) const RUN: &str = "Examples:
   davit run --rm web python manage.py shell
-  davit run --rm --build migrate      # with the code as it is now";
+  davit run --rm -v ./out:/out web report   # what it writes comes back";
 
 pub(super) const CP: &str = "Examples:
   davit cp web:/var/log/app.log .
@@ -57,6 +57,16 @@ pub(super) const RESTART: &str = "Examples:
 
 pub(super) const STOP: &str = "Examples:
   davit stop worker";
+
+pub(super) const KILL: &str = "Examples:
+  davit kill worker
+  davit kill -s SIGHUP proxy";
+
+pub(super) const WAIT: &str = "Examples:
+  davit wait tests";
+
+pub(super) const SCALE: &str = "Examples:
+  davit scale worker=3";
 
 pub(super) const START: &str = "Examples:
   davit start worker";

@@ -4,8 +4,11 @@ use clap::Command;
 use clap::builder::StyledStr;
 
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Run a project", &["up", "diff", "down", "history", "rollback"]),
-    ("Work with what runs", &["ps", "logs", "exec", "run", "cp", "restart", "stop", "start", "forward", "watch"]),
+    ("Run a project", &["up", "diff", "scale", "down", "history", "rollback"]),
+    (
+        "Work with what runs",
+        &["ps", "logs", "exec", "run", "cp", "restart", "stop", "kill", "start", "wait", "forward", "watch"],
+    ),
     ("Data and images", &["volumes", "backup", "lock", "build"]),
     ("Write manifests, with no cluster", &["convert", "render", "explain", "config", "preview"]),
     ("The optional operator", &["install", "operator", "snapshots"]),

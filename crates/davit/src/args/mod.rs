@@ -67,6 +67,9 @@ pub(crate) enum Command {
     /// Show what `up` would change
     #[command(after_help = examples::DIFF)]
     Diff(deploy::Diff),
+    /// Bring services up with another number of replicas
+    #[command(after_help = examples::SCALE)]
+    Scale(deploy::Scale),
     /// Remove a project from a cluster, and keep its volumes
     #[command(after_help = examples::DOWN)]
     Down(deploy::Down),
@@ -97,6 +100,12 @@ pub(crate) enum Command {
     /// Stop services, and keep their objects and data
     #[command(after_help = examples::STOP)]
     Stop(everyday::Stop),
+    /// Stop services at once, or send them a signal
+    #[command(after_help = examples::KILL)]
+    Kill(everyday::Kill),
+    /// Wait until services have ended, and exit with their code
+    #[command(after_help = examples::WAIT)]
+    Wait(everyday::Wait),
     /// Start stopped services, with as many replicas as they had
     #[command(after_help = examples::START)]
     Start(everyday::Start),

@@ -2,8 +2,6 @@
 
 use clap::error::{ContextKind, ErrorKind};
 
-const USE_RUN: &str =
-    "Kubernetes restarts a service that ends; for a program's exit code, use `davit run --rm SERVICE`";
 const NO_IMAGES: &str = "davit deletes no images; use `docker image prune`";
 
 /// The command, or none for all, the flag's spellings, and the reason.
@@ -30,28 +28,13 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
         "Kubernetes runs it as the container's own user; `davit run --user` starts a pod as another",
     ),
     ("exec", &["--privileged"], "Kubernetes gives it only the container's own privileges"),
-    (
-        "run",
-        &["-v", "--volume"],
-        "a pod cannot mount this machine's files; list the volume in the Compose file, or use `davit cp`",
-    ),
-    ("run", &["--use-aliases"], "a one-off pod gets no traffic"),
-    ("run", &["--env-from-file"], "use `-e`, or the service's `env_file` with `--build`"),
     ("run", &["-q", "--quiet"], "redirect the output"),
-    ("up", &["--abort-on-container-exit", "--abort-on-container-failure", "--exit-code-from"], USE_RUN),
-    ("up", &["--force-recreate", "--always-recreate-deps"], "`davit restart` replaces the pods"),
-    (
-        "up",
-        &["--no-deps"],
-        "a service is always brought up with its dependencies; one that has not changed is left alone",
-    ),
     (
         "up",
         &["--no-recreate", "--no-start"],
         "`up` always brings a service up to date and starts it; `davit start` only starts",
     ),
     ("up", &["--pull"], "images run by digest; `davit lock --update` moves their tags"),
-    ("up", &["-V", "--renew-anon-volumes"], "`up` never deletes data; `davit down -v` does"),
     ("up", &["-t", "--timeout"], "set the service's `stop_grace_period`"),
     ("up", &["--menu"], "there is no menu; `--watch` watches files"),
     ("watch", &["--prune"], NO_IMAGES),
@@ -65,18 +48,15 @@ const COMMANDS: &[(&[&str], &str)] = &[
     (&["create"], "Kubernetes starts each container that it creates; use `davit up -d`"),
     (&["events"], "use `kubectl events`"),
     (&["images"], "`davit lock` lists them in the file `davit.lock`"),
-    (&["kill"], "use `davit stop -t 0`"),
     (&["ls"], "use `kubectl get pods -A`"),
     (&["port"], "`davit forward` opens the published ports on this machine"),
     (&["publish"], "that needs no cluster, so use `docker compose publish`"),
     (&["pull"], "the nodes pull the images; `davit lock --update` moves their tags"),
     (&["push"], "use `davit build --push`"),
-    (&["rm"], "remove the service from the Compose file, and run `davit up -d`"),
-    (&["scale"], "use `davit up -d --scale SERVICE=N`"),
+    (&["rm"], "use `davit down SERVICE`"),
     (&["stats"], "use `kubectl top pods`"),
     (&["top"], "use `davit exec SERVICE ps`"),
     (&["version"], "use `davit --version`"),
-    (&["wait"], USE_RUN),
 ];
 
 /// Gives the reason in place of clap's "unexpected argument" or "unrecognized subcommand", if there is one.

@@ -1,6 +1,7 @@
 //! The values of the everyday commands' flags.
 
 use davit_document::Text;
+use davit_everyday::{ExtraMount, MountSource};
 use davit_object::image::plain_id;
 use davit_object::release::Port;
 use jiff::civil::DateTime;
@@ -64,4 +65,31 @@ pub(super) fn port(text: &str) -> Result<Port, &'static str> {
         |part: &str| part.parse().map_err(|_| "write it as LOCAL:PORT, such as 8080:80; only TCP can be forwarded");
     let (published, target) = text.split_once(':').map_or((None, text), |(local, port)| (Some(local), port));
     Ok(Port { target: number(target)?, published: published.map(number).transpose()?, protocol: "TCP" })
+}
+
+/// Its name without `SIG`, or its number.
+pub(super) fn signal(text: &str) -> Result<String, &'static str> {
+    let name = text.to_ascii_uppercase();
+    let name = name.strip_prefix("SIG").unwrap_or(&name);
+    let is_legal = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
+    is_legal.then(|| name.into()).ok_or("write a name such as SIGHUP, or a number")
+}
+
+/// As in Compose, a source is a path if it starts like one, and else the name of a volume.
+pub(super) fn mount(text: &str) -> Result<ExtraMount, &'static str> {
+    let (rest, options) = text.rsplit_once(':').filter(|(_, last)| !last.starts_with('/')).unwrap_or((text, ""));
+    let (source, target) = rest.rsplit_once(':').unwrap_or(("", rest));
+    if !target.starts_with('/') {
+        return Err("write it as SOURCE:PATH, where the path in the container starts with `/`");
+    }
+    let source = match source {
+        "" => MountSource::Anonymous,
+        path if path.starts_with('.') || std::path::Path::new(path).is_absolute() => {
+            let path = std::path::absolute(path).map_err(|_| "cannot find the working folder")?;
+            MountSource::Path(davit_document::clean_path(&path))
+        }
+        name => MountSource::Volume(name.into()),
+    };
+    let target = Some(target.trim_end_matches('/')).filter(|path| !path.is_empty()).ok_or("cannot mount it at `/`")?;
+    Ok(ExtraMount { source, target: target.into(), is_read_only: options.split(',').any(|option| option == "ro") })
 }

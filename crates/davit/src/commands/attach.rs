@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use davit_deploy::{Application, Stop};
-use davit_everyday::{Attachment, LogOptions, Rebuild, Running};
+use davit_document::Text;
+use davit_everyday::{Abort, Attachment, LogOptions, LookUp, Rebuild, Running};
 use davit_object::Release;
 use davit_plan::planner::up::UpOptions;
 use davit_release::Purpose;
@@ -11,9 +12,10 @@ use futures::FutureExt;
 use futures::channel::oneshot;
 use jiff::Timestamp;
 
+use super::everyday::exit_with;
 use super::release::Prepared;
 use super::{Outcome, Run};
-use crate::args::deploy::{Rollout, Services, Target, Up};
+use crate::args::deploy::{Attached, Rollout, Services, Target, Up};
 use crate::args::everyday::Watch;
 use crate::console::Terminal;
 use crate::streams::StandardStreams;
@@ -28,20 +30,22 @@ impl Run {
                     running.application,
                     console,
                     target,
-                    &Services { names: named.clone(), scales: Vec::new() },
+                    &Services::named(named),
                     &Rollout { yes: args.yes, ..Rollout::default() },
                 )?;
             }
             let rebuild = rebuilder(console, target, Vec::new(), args.yes);
             running.attach(&Attachment {
                 services: named,
+                skips_dependencies: false,
                 logs: None,
                 is_shown: &|_| false,
                 forwards: !args.no_forward,
-                rebuild: Some(&*rebuild),
+                watch: Some((&*rebuild, &look_up(&running, target))),
+                abort: None,
             })
         };
-        self.on_deployed(target, named, watch, |_, ()| Ok(ExitCode::SUCCESS))
+        self.on_deployed(target, named, watch, exit_with)
     }
 }
 
@@ -51,7 +55,7 @@ pub(super) fn up_attached(
     release: Release,
     options: &UpOptions,
     args: &Up,
-) -> Result<(), Stop> {
+) -> Result<i32, Stop> {
     let (attached, start, streams) = (&args.attached, Timestamp::now(), StandardStreams::new());
     let running = Running {
         application,
@@ -64,10 +68,12 @@ pub(super) fn up_attached(
     }
     application.up(release, options)?;
     let has = |names: &[String], service: &str| names.iter().any(|name| name == service);
-    let rebuild =
-        attached.watch.then(|| rebuilder(console, &args.target, args.services.scales.clone(), args.rollout.yes));
+    let (scales, target) = (args.services.scales.clone(), &args.target);
+    let watch =
+        attached.watch.then(|| (rebuilder(console, target, scales, args.rollout.yes), look_up(&running, target)));
     running.attach(&Attachment {
         services: &options.services,
+        skips_dependencies: options.skips_dependencies,
         logs: Some(LogOptions {
             follows: true,
             since: Some(start),
@@ -78,8 +84,24 @@ pub(super) fn up_attached(
             (attached.attach.is_empty() || has(&attached.attach, service)) && !has(&attached.no_attach, service)
         },
         forwards: !attached.no_forward,
-        rebuild: rebuild.as_deref(),
+        watch: watch.as_ref().map(|(rebuild, look_up)| (&**rebuild, look_up as &LookUp)),
+        abort: attached.abort(),
     })
+}
+
+impl Attached {
+    pub(super) fn abort(&self) -> Option<Abort<'_>> {
+        let (is_only_for_failure, exit_code_from) = (self.abort_on_container_failure, self.exit_code_from.as_deref());
+        (self.abort_on_container_exit || is_only_for_failure || exit_code_from.is_some())
+            .then_some(Abort { is_only_for_failure, exit_code_from })
+    }
+}
+
+/// It may be called on any thread, and so cannot ask the cluster.
+pub(super) fn look_up(running: &Running, target: &Target) -> impl Fn(&str) -> Option<[Vec<Text>; 2]> + Sync + use<> {
+    let (lock, options, platform) =
+        (running.release.lock.clone(), target.image_options(), running.application.platform());
+    move |image| davit_release::entrypoint(&lock, image, &options, platform.clone())
 }
 
 /// `up -d`, from the files as they are now.
@@ -92,14 +114,14 @@ pub(super) fn up_services(
 ) -> Result<(), Stop> {
     let (source, _) = console.run().source(target, services)?;
     let Prepared { release, helper_image, tags } = source.prepare(Purpose::Up, application, console)?;
-    application.up(release, &UpOptions { services: services.names.clone(), tags, ..rollout.options(helper_image) })
+    application.up(release, &UpOptions { tags, ..services.options(rollout.options(helper_image)) })
 }
 
 /// Each rebuild is a run of its own on another thread, so that logs and ports go on meanwhile.
 fn rebuilder(console: &Terminal, target: &Target, scales: Vec<(String, i64)>, yes: bool) -> Box<Rebuild> {
     let (format, target) = (console.run().format, target.clone());
     Box::new(move |names| {
-        let services = Services { names, scales: scales.clone() };
+        let services = Services { names, scales: scales.clone(), no_deps: false };
         let (target, (done, outcome)) = (target.clone(), oneshot::channel());
         std::thread::spawn(move || {
             let mut run = Run::new(std::env::current_dir().unwrap_or_default(), format, false);

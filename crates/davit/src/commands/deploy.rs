@@ -11,14 +11,15 @@ use davit_everyday::Running;
 use davit_plan::Identity;
 use davit_plan::operation::{Consent, Waiting};
 use davit_plan::planner::DownOptions;
-use davit_plan::planner::up::UpOptions;
+use davit_plan::planner::up::{Recreation, UpOptions};
 use davit_plan::state::Summary;
 use davit_release::Purpose;
 use serde_json::json;
 
+use super::everyday::exit_with;
 use super::release::{Prepared, Source};
 use super::{Failed, Outcome, Run};
-use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Services, Target, Up};
+use crate::args::deploy::{Diff, Down, History, ListFormat, Rollback, Rollout, Scale, Services, Target, Up};
 use crate::console::Terminal;
 use crate::streams::StandardStreams;
 use crate::terminal;
@@ -38,28 +39,47 @@ pub(super) struct Address {
 
 impl Run {
     pub(super) fn up(&mut self, args: Up) -> Outcome {
-        let (source, address) = self.source(&args.target, &args.services)?;
-        self.check_services(&source.project, &[&args.attached.attach[..], &args.attached.no_attach].concat())?;
+        let ((mut source, address), attached) = (self.source(&args.target, &args.services)?, &args.attached);
+        let named = [&attached.attach[..], &attached.no_attach, attached.exit_code_from.as_slice()].concat();
+        self.check_services(&source.project, &named)?;
+        source.ending = attached.exit_code_from.clone();
         let home = address.destination.project_namespace.clone();
         let up = |application: &Application, console: &Terminal| {
             let purpose = if args.no_build { Purpose::UpWithoutBuild } else { Purpose::Up };
             let Prepared { release, helper_image, tags } = source.prepare(purpose, application, console)?;
             let mut options = UpOptions {
-                services: args.services.names.clone(),
+                recreation: Recreation {
+                    of_named: args.force_recreate || args.renew_anon_volumes,
+                    of_dependencies: args.always_recreate_deps,
+                    of_ended_jobs: attached.abort().is_some(),
+                    renews_anonymous_volumes: args.renew_anon_volumes,
+                },
                 skips_uploads: args.no_upload,
                 asks_dns: !args.target.conversion.selection.load.untrusted,
                 tags,
                 home,
                 rolls_back_on_failure: args.rollback_on_failure,
-                ..args.rollout.options(helper_image)
+                ..args.services.options(args.rollout.options(helper_image))
             };
+            // A service that ends is then the result, and no failure of the release.
+            options.waiting.until_ready &= attached.abort().is_none();
             options.consent.to_another_environment = args.change_environment;
             match args.detach || args.rollout.no_wait {
-                true => application.up(release, &options),
+                true => application.up(release, &options).map(|()| 0),
                 false => super::attach::up_attached(application, console, release, &options, &args),
             }
         };
-        self.in_cluster(address, up, |_, ()| Ok(ExitCode::SUCCESS))
+        self.in_cluster(address, up, exit_with)
+    }
+
+    pub(super) fn scale(&mut self, Scale { scales, no_deps, rollout, target }: Scale) -> Outcome {
+        let services = Services { names: scales.iter().map(|(name, _)| name.clone()).collect(), scales, no_deps };
+        let (source, address) = self.source(&target, &services)?;
+        self.change(address, false, |application, console| {
+            let Prepared { release, helper_image, .. } =
+                source.prepare(Purpose::UpWithoutBuild, application, console)?;
+            application.up(release, &services.options(rollout.options(helper_image)))
+        })
     }
 
     pub(super) fn diff(&mut self, args: Diff) -> Outcome {
@@ -67,23 +87,20 @@ impl Run {
         let home = address.destination.project_namespace.clone();
         let diff = |application: &Application, console: &Terminal| {
             let Prepared { release, helper_image, tags } = source.prepare(Purpose::Diff, application, console)?;
-            application.up(
-                release,
-                &UpOptions {
-                    services: args.services.names.clone(),
-                    tags,
-                    home,
-                    ..Rollout::default().options(helper_image)
-                },
-            )
+            let options = args.services.options(Rollout::default().options(helper_image));
+            application.up(release, &UpOptions { tags, home, ..options })
         };
         self.describe(address, diff, if args.exit_code { WOULD_CHANGE.into() } else { ExitCode::SUCCESS })
     }
 
     pub(super) fn down(&mut self, args: Down) -> Outcome {
-        let address = self.address_alone(&args.target)?;
+        let address = match &args.services[..] {
+            [] => self.address_alone(&args.target)?,
+            named => self.quiet_source(&args.target, &Services::named(named))?.1,
+        };
         let (external_claims, helper_image) = (address.external_claims.clone(), address.helper_image.clone());
-        let options = DownOptions { removes_volumes: args.volumes, external_claims, helper_image };
+        let options =
+            DownOptions { services: args.services, removes_volumes: args.volumes, external_claims, helper_image };
         self.change(address, args.dry_run, |application, _| application.down(&options, args.yes))
     }
 
@@ -140,7 +157,7 @@ impl Run {
         work: impl FnOnce(Running, &Terminal) -> Result<T, Stop>,
         finish: impl FnOnce(&mut Run, T) -> Outcome,
     ) -> Outcome {
-        let services = Services { names: named.to_vec(), scales: Vec::new() };
+        let services = Services::named(named);
         let (source, address) = self.quiet_source(target, &services)?;
         let work = |application: &Application, console: &Terminal| {
             let Prepared { release, helper_image, .. } = source.prepare(Purpose::Names, application, console)?;
@@ -191,7 +208,8 @@ impl Run {
         let (project, like_k8ify) = self.project(&target.conversion, Some(target), &services.names)?;
         self.check_services(&project, &services.names)?;
         let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
-        Ok((Source { project, like_k8ify, target, services }, address))
+        self.variables = project.variables.clone();
+        Ok((Source { project, like_k8ify, target, services, ending: None }, address))
     }
 
     /// For the commands that convert nothing. They work with a Compose file that has faults, and with a name alone.
@@ -247,6 +265,12 @@ impl Run {
             helper_image: davit_release::helper_image(project, target.conversion.helper_image.as_deref()),
             external_claims: project.map(davit_convert::external_claims).unwrap_or_default(),
         })
+    }
+}
+
+impl Services {
+    pub(super) fn options(&self, others: UpOptions) -> UpOptions {
+        UpOptions { services: self.names.clone(), skips_dependencies: self.no_deps, ..others }
     }
 }
 

@@ -1,6 +1,8 @@
-//! `logs`, `exec`, `cp`, `restart`, `stop`, `start` and `forward`.
+//! `logs`, `exec`, `cp`, `restart`, `stop`, `kill`, `start`, `wait` and `forward`.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -10,10 +12,13 @@ use davit_deploy::{Lifecycle, Stop};
 use davit_document::Text;
 use davit_everyday::{CopyOptions, ExecOptions, ForwardOptions, LogOptions, Running};
 use davit_object::release::Command;
+use davit_plan::planner::DownOptions;
+use davit_plan::planner::up::UpOptions;
 
 use super::{Outcome, Run};
-use crate::args::deploy::Target;
+use crate::args::deploy::{Rollout, Target};
 use crate::args::everyday::{self as args, LogStyle, Program};
+use crate::console::Terminal;
 
 impl Run {
     pub(super) fn logs(&mut self, args: &args::Logs) -> Outcome {
@@ -32,23 +37,21 @@ impl Run {
     }
 
     pub(super) fn exec(&mut self, args: &args::Exec) -> Outcome {
-        let (service, command) = args.program.command(&args.words);
-        if command.words.is_empty() {
+        if matches!(&args.words[1..], [only] if only == "--") {
             wrong_call("name the program to run after the service");
         }
-        let options = ExecOptions {
-            command,
-            index: args.index,
-            has_terminal: args.program.has_terminal(),
-            has_input: args.program.interactive && !args.program.detach,
-            is_detached: args.program.detach,
+        let exec = |running: Running, console: &Terminal| {
+            let (service, command) = args.program.command(&args.words, &[], &mut console.run())?;
+            let options = ExecOptions {
+                command,
+                index: args.index,
+                has_terminal: args.program.has_terminal(),
+                has_input: args.program.interactive && !args.program.detach,
+                is_detached: args.program.detach,
+            };
+            running.exec(service, &options)
         };
-        self.quietly().on_deployed(
-            &args.target,
-            &args.words[..1],
-            |running, _| running.exec(service, &options),
-            exit_with,
-        )
+        self.quietly().on_deployed(&args.target, &args.words[..1], exec, exit_with)
     }
 
     pub(super) fn cp(&mut self, args: &args::Cp) -> Outcome {
@@ -72,26 +75,48 @@ impl Run {
     }
 
     pub(super) fn restart(&mut self, args::Restart { no_deps, stop }: &args::Restart) -> Outcome {
-        self.lifecycle(
-            &stop.target,
-            &stop.named.services,
-            Lifecycle::Restart { with_dependents: !no_deps, grace: stop.timeout },
-        )
+        let (named, change) =
+            (&stop.named.services, Lifecycle::Restart { with_dependents: !no_deps, grace: stop.timeout });
+        self.on_running(&stop.target, named, |running| {
+            let services = running.with_bound_folders(named)?;
+            if !services.is_empty() {
+                let options = Rollout { yes: stop.yes, ..Rollout::default() }.options(running.helper_image.clone());
+                running.application.update_folders(running.release.clone(), &UpOptions { services, ..options })?;
+            }
+            running.change(named, change, stop.yes)
+        })
     }
 
     pub(super) fn stop(&mut self, args: &args::Stop) -> Outcome {
-        self.lifecycle(&args.target, &args.named.services, Lifecycle::Stop { grace: args.timeout })
+        let (named, change) = (&args.named.services, Lifecycle::Stop { grace: args.timeout });
+        self.on_running(&args.target, named, |running| running.change(named, change, args.yes))
+    }
+
+    pub(super) fn kill(&mut self, args: &args::Kill) -> Outcome {
+        let named = &args.named.services;
+        self.on_running(&args.target, named, |running| match args.signal.as_str() {
+            "KILL" | "9" => running.change(named, Lifecycle::Stop { grace: Some(0) }, args.yes),
+            "TERM" | "15" => running.change(named, Lifecycle::Stop { grace: None }, args.yes),
+            signal => running.signal(named, signal),
+        })
     }
 
     pub(super) fn start(&mut self, args: &args::Start) -> Outcome {
         let timeout = args.wait_timeout.filter(|seconds| *seconds > 0).map(Duration::from_secs);
-        self.lifecycle(&args.target, &args.named.services, Lifecycle::Start { timeout })
+        let named = &args.named.services;
+        self.on_running(&args.target, named, |running| running.change(named, Lifecycle::Start { timeout }, false))
     }
 
-    fn lifecycle(&mut self, target: &Target, named: &[String], change: Lifecycle) -> Outcome {
-        self.on_running(target, named, |running| {
-            running.application.lifecycle(&running.release, &running.helper_image, named, change)
-        })
+    pub(super) fn wait(&mut self, args: &args::Wait) -> Outcome {
+        let wait = |running: Running, _: &Terminal| {
+            let code = running.wait(&args.services)?;
+            if args.down_project {
+                let options = DownOptions { helper_image: running.helper_image, ..DownOptions::default() };
+                running.application.down(&options, false)?;
+            }
+            Ok(code)
+        };
+        self.quietly().on_deployed(&args.target, &args.services, wait, exit_with)
     }
 
     pub(super) fn forward(&mut self, args: &args::Forward) -> Outcome {
@@ -145,18 +170,30 @@ impl Program {
         !self.no_tty && !self.detach && self.interactive && io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
-    /// `words` start with the service.
-    pub(super) fn command<'w>(&self, words: &'w [String]) -> (&'w str, Command) {
+    /// `words` start with the service. `-e` wins over the `env_files`.
+    pub(super) fn command<'w>(
+        &self,
+        words: &'w [String],
+        env_files: &[PathBuf],
+        run: &mut Run,
+    ) -> Outcome<(&'w str, Command)> {
         let (service, words) = words.split_first().map_or(("", words), |(service, rest)| (service, rest));
-        let variable = |text: &String| match text.split_once('=') {
-            Some((name, value)) => Some((name.into(), value.into())),
-            None => Some((text.into(), std::env::var(text).ok()?.into())),
-        };
+        let inherited = |name: &str| run.variables.get(name).cloned().or(std::env::var(name).ok().map(Text::from));
+        let given =
+            BTreeMap::from_iter(self.environment_variables.iter().filter_map(|text| match text.split_once('=') {
+                Some((name, value)) => Some((name.into(), value.into())),
+                None => Some((text.into(), inherited(text)?)),
+            }));
+        let read =
+            |file: &PathBuf| davit_compose::read_env_file(&run.disk.absolute(file), &given, &run.disk, &mut run.report);
+        let mut environment = BTreeMap::from_iter(env_files.iter().flat_map(read));
+        environment.extend(given);
+        run.stop_on_errors()?;
         let command = Command {
             words: words.strip_prefix(&["--".to_owned()]).unwrap_or(words).iter().map(Text::from).collect(),
-            environment: self.environment_variables.iter().filter_map(variable).collect(),
+            environment: environment.into_iter().collect(),
             working_dir: self.workdir.as_deref().map(Text::from),
         };
-        (service, command)
+        Ok((service, command))
     }
 }

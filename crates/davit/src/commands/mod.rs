@@ -41,6 +41,7 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
     match command {
         Command::Up(up) => run.up(up),
         Command::Diff(diff) => run.diff(diff),
+        Command::Scale(scale) => run.scale(scale),
         Command::Down(down) => run.down(down),
         Command::History(history) => run.history(history),
         Command::Rollback(rollback) => run.rollback(rollback),
@@ -51,6 +52,8 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Cp(cp) => run.cp(&cp),
         Command::Restart(restart) => run.restart(&restart),
         Command::Stop(stop) => run.stop(&stop),
+        Command::Kill(kill) => run.kill(&kill),
+        Command::Wait(wait) => run.wait(&wait),
         Command::Start(start) => run.start(&start),
         Command::Forward(forward) => run.forward(&forward),
         Command::Watch(watch) => run.watch(&watch),

@@ -1,12 +1,11 @@
 //! `run`: brings up what is lacking, and then runs one pod.
 
 use davit_deploy::Stop;
-use davit_document::Text;
-use davit_everyday::{RunOptions, Running};
-use davit_plan::planner::up::UpOptions;
+use davit_document::{Code, Text};
+use davit_everyday::{LentFolders, RunOptions, Running};
 use davit_release::Purpose;
 
-use super::attach::up_services;
+use super::attach::{look_up, up_services};
 use super::everyday::exit_with;
 use super::release::Prepared;
 use super::{Outcome, Run};
@@ -26,32 +25,17 @@ impl Run {
 }
 
 fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, Stop> {
-    let ((service, command), target, application) =
-        (args.program.command(&args.words), &args.target, running.application);
+    let (target, application) = (&args.target, running.application);
+    let (service, command) = args.program.command(&args.words, &args.env_from_file, &mut console.run())?;
     let (lacking, rollout) = (running.lacking(service)?, Rollout { yes: args.yes, ..Rollout::default() });
     if !args.no_deps {
         if !lacking.dependencies.is_empty() {
-            up_services(
-                application,
-                console,
-                target,
-                &Services { names: lacking.dependencies, scales: Vec::new() },
-                &rollout,
-            )?;
+            up_services(application, console, target, &Services::named(&lacking.dependencies), &rollout)?;
         }
         running.await_dependencies(service)?;
     }
-    let uses_release = lacking.service || args.build;
-    if uses_release {
-        let services = Services { names: vec![service.into()], scales: Vec::new() };
-        let (source, _) = console.run().quiet_source(target, &services)?;
-        Prepared { release: running.release, helper_image: running.helper_image, .. } =
-            source.prepare(Purpose::OneOff, application, console)?;
-        application.provide_storage(
-            running.release.clone(),
-            &UpOptions { services: services.names, ..rollout.options(running.helper_image.clone()) },
-        )?;
-    }
+    let uses_todays_files = lacking.service || args.build || !(args.as_deployed || lacking.is_managed_elsewhere);
+    let todays_files = uses_todays_files.then(|| load_todays_files(&mut running, console, args)).transpose()?;
     console.leave_rows();
 
     let own = running.release.services.iter().filter(|own| own.name == service && args.service_ports);
@@ -76,10 +60,29 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
         has_input: args.program.interactive,
         is_detached: args.program.detach,
         removes: args.removes,
-        uses_release,
+        mounts: args.volumes.clone(),
+        uses_aliases: args.use_aliases,
+        todays_files,
     };
-    let look_up = |image: &str| {
-        davit_release::entrypoint(&running.release, image, &target.image_options(), &|| application.platform())
-    };
-    running.run(service, &options, &look_up)
+    running.run(service, &options, &look_up(&running, target))
+}
+
+/// Converts them for `running`, and provides what the pod mounts.
+fn load_todays_files(running: &mut Running, console: &Terminal, args: &RunOnce) -> Result<LentFolders, Stop> {
+    let (service, services) = (&args.words[0], Services { no_deps: true, ..Services::named(&args.words[..1]) });
+    let (source, _) = console.run().source(&args.target, &services)?;
+    console.run().report.retain_unprinted(|message| message.code == Code::VariableUnset);
+    console.run().print_messages();
+    // Under Docker, the container would see the source code of this machine.
+    let binds_source = running.release.services.iter().any(|own| own.name == service && !own.source_code.is_empty());
+    let purpose = if args.build || binds_source { Purpose::OneOff } else { Purpose::OneOffWithoutBuild };
+    Prepared { release: running.release, helper_image: running.helper_image, .. } =
+        source.prepare(purpose, running.application, console)?;
+    // Nothing would bring the files of a detached program back.
+    let lent = if args.program.detach { LentFolders::default() } else { running.lend_folders(service)? };
+    if running.needs_storage(service)? {
+        let options = Rollout { yes: args.yes, ..Rollout::default() }.options(running.helper_image.clone());
+        running.application.provide_storage(running.release.clone(), &services.options(options))?;
+    }
+    Ok(lent)
 }

@@ -60,6 +60,8 @@ impl Run {
             unhealthy_after: None,
             watch: Vec::new(),
             odd_variables: Vec::new(),
+            source_code: Vec::new(),
+            network_of: None,
             span: Span::NOWHERE,
         };
         let objects = installation.objects();

@@ -21,6 +21,8 @@ pub(super) struct Source<'a> {
     pub(super) like_k8ify: bool,
     pub(super) target: &'a Target,
     pub(super) services: &'a Services,
+    /// The service whose exit code the user waits for.
+    pub(super) ending: Option<String>,
 }
 
 pub(super) struct Prepared {
@@ -59,6 +61,7 @@ impl Source<'_> {
             cluster: needs_facts.then(|| application.facts()).transpose()?.unwrap_or_default(),
             salt: salt.as_deref().map(String::from).or(given.salt),
             scales: self.services.scales.iter().cloned().collect(),
+            ending: self.ending.take(),
             waits: conversion.waits_or(Waits::None),
             is_for_cluster: true,
             ..given
@@ -89,8 +92,10 @@ impl Source<'_> {
         console: &Terminal,
     ) -> Result<(Lock, Vec<Tag>), Stop> {
         let running = Lock::from_node(&history.running_lock()).unwrap_or_default();
-        let (images, delivery) =
-            (Images::new(file, purpose, &self.services.names, running.clone()), file.delivery(application.context()));
+        let (images, delivery) = (
+            Images::new(file, purpose, (&self.services.names, !self.services.no_deps), running.clone()),
+            file.delivery(application.context()),
+        );
         let (builds, format) = (images.builds(), console.run().format);
         davit_plan::refuse(builds.undeliverable(&delivery))?;
         let lookups = Lookups { platform_of_nodes: &|| application.platform(), progress: &progress(format) };

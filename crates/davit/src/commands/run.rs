@@ -1,6 +1,6 @@
 //! What every command has: the disk, the messages so far, and the way to show them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -24,6 +24,8 @@ pub(crate) struct Run {
     /// Whether standard error is kept free for a program's own, as far as possible.
     pub(crate) is_quiet: bool,
     pub(crate) known: KnownMessages,
+    /// Those of the project that was loaded last: the environment, and `.env`.
+    pub(crate) variables: BTreeMap<Text, Text>,
 }
 
 /// Those that the last release has had too.
@@ -46,6 +48,7 @@ impl Run {
             is_strict,
             is_quiet: false,
             known: KnownMessages::default(),
+            variables: BTreeMap::new(),
         }
     }
 

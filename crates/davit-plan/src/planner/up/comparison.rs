@@ -14,6 +14,7 @@ use super::request::Request;
 use super::takeover::Takeover;
 use super::unbound;
 use crate::objects::claims::named_claims;
+use crate::objects::scale::is_marked;
 use crate::objects::status::{has_ended, has_failed, is_ready_when_running, is_stuck, owner_of};
 use crate::order::Groups;
 use crate::state::Revision;
@@ -46,7 +47,8 @@ impl<'a> Comparison<'a> {
         state: &'a ClusterState,
         outlines: &'a [Object],
     ) -> Result<Self, Refused> {
-        let (objects, groups) = (&request.release.objects, Groups::new(request.release, &request.options.services)?);
+        let (objects, options) = (&request.release.objects, request.options);
+        let groups = Groups::of(request.release, &options.services, !options.skips_dependencies)?;
         let positions = groups.objects();
         let wanted = Vec::from_iter(positions.iter().map(|position| &objects[*position]));
         let takeover = Takeover::new(identity, request.release, &wanted, state)?;
@@ -253,10 +255,10 @@ impl<'a> Comparison<'a> {
                 entry.live.into_iter().for_each(|_| entry.recreate());
             } else if self.request.rollback_to.is_some() {
                 entry.action = Action::Skip;
-            } else if entry
-                .live
-                .is_some_and(|job| has_failed(job) || stuck.contains(job.metadata("uid")) || is_superseded(job))
-            {
+            } else if entry.live.is_some_and(|job| {
+                let is_due = has_ended(job) && (is_marked(job) || self.request.options.recreation.of_ended_jobs);
+                is_due || has_failed(job) || stuck.contains(job.metadata("uid")) || is_superseded(job)
+            }) {
                 entry.recreate();
             }
         }

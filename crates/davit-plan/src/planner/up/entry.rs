@@ -23,6 +23,8 @@ pub(super) struct Entry<'a> {
     pub(super) removals: Vec<Step>,
     /// Whether an autoscaler sets its replicas.
     pub(super) is_autoscaled: bool,
+    /// Whether it gets new pods even if their template stays the same.
+    pub(super) restarts: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,7 +70,7 @@ impl<'a> Entry<'a> {
         if is_autoscaled && live.is_none() {
             object.body.branch("spec").set("replicas", wanted.spec().get("replicas").clone());
         }
-        let mut entry = Entry { object, live, action, removals: Vec::new(), is_autoscaled };
+        let mut entry = Entry { object, live, action, removals: Vec::new(), is_autoscaled, restarts: false };
         if live.is_some_and(Object::is_deleted) {
             entry.recreate();
         }

@@ -15,6 +15,7 @@ mod hosts;
 mod namespace;
 mod placement;
 mod prune;
+mod recreation;
 mod request;
 mod rescue;
 mod revision;
@@ -42,9 +43,9 @@ use self::entry::{Action, Entry};
 pub use self::hosts::has_new_hosts;
 pub use self::namespace::create_namespace;
 use self::placement::Placement;
-pub use self::request::{Folder, Request, UpOptions};
+pub use self::request::{Folder, Recreation, Request, UpOptions};
 pub(super) use self::steps::deletion;
-pub use self::storage::{claims_of_one_off, provide_storage};
+pub use self::storage::{claims_of_one_off, provide_storage, update_folders};
 pub use self::uploads::{folder_is_data, folders_to_read, size_claims, unfollowed_files};
 use super::expected_claims::{ExpectedClaims, from_template};
 use super::pausing::after_killed_run;
@@ -97,6 +98,8 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     for upload in uploads.iter().filter(|upload| upload.is_certain && !request.options.skips_uploads) {
         comparison.run_jobs_again(&upload.claim.name);
     }
+    comparison.schedule_recreation();
+    let mut uploading = comparison.renew_anonymous_volumes(&mut plan);
     plan.before.side_by_side(taking_over(&comparison));
     transfers::prepare(&comparison, &mut claims, &mut plan.before);
     let (placement, filled) = (Placement::new(&comparison), uploads.iter().map(|upload| upload.claim.name.clone()));
@@ -107,7 +110,6 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     plan.before.side_by_side((identity.slug.is_some() && !creates_singleton).then_some(Operation::UnlockSingletons));
 
     keep_needed_sizes(&mut comparison, &claims);
-    let mut uploading = Vec::new();
     for upload in &uploads {
         uploading.push((upload.claim.name.clone(), upload.operations(&comparison, &mut claims, &mut plan)?));
     }

@@ -11,6 +11,9 @@ use crate::operation::{Consent, Tag, Waiting};
 pub struct UpOptions {
     /// Empty for all.
     pub services: Vec<String>,
+    /// Whether the services that they depend on are left alone.
+    pub skips_dependencies: bool,
+    pub recreation: Recreation,
     pub waiting: Waiting,
     pub consent: Consent,
     pub rolls_back_on_failure: bool,
@@ -24,6 +27,17 @@ pub struct UpOptions {
     pub tags: Vec<Tag>,
     /// The namespace that the Compose file names.
     pub home: Option<Text>,
+}
+
+/// What gets new pods although it has not changed.
+#[derive(Clone, Copy, Default)]
+pub struct Recreation {
+    /// The named services, or else all.
+    pub of_named: bool,
+    pub of_dependencies: bool,
+    pub of_ended_jobs: bool,
+    /// Whether the named services also get new anonymous volumes.
+    pub renews_anonymous_volumes: bool,
 }
 
 /// What a bound folder holds on this machine.

@@ -6,6 +6,7 @@ use davit_changes::{ChangeSet, Finding, Remedy, Transfer};
 use davit_document::{Code, Diagnostic};
 use davit_object::kinds::POD;
 use davit_object::marks::{COPY_OF, PROJECT, REF, TRANSFER};
+use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, ObjectId, Role};
 
 use super::comparison::{Comparison, deleted_by};
@@ -130,7 +131,25 @@ impl Comparison<'_> {
                 format!("this would remove every workload that the application has now: {}", name_list(workloads));
             Question::new(Diagnostic::warning(Code::PrunesEverything, message), "Remove them?")
         });
-        takeover.into_iter().chain(pruning).collect()
+        takeover.into_iter().chain(pruning).chain(self.lost_parts()).collect()
+    }
+
+    /// Compose leaves a service alone whose profile is not active. That cannot be if it runs in the pod of one that is.
+    fn lost_parts(&self) -> impl Iterator<Item = Question> {
+        let workloads = self.entries.values().filter(|entry| entry.object.role == Role::Workload && entry.is_applied());
+        workloads.filter_map(|Entry { object, live, .. }| {
+            let has = |workload: &Object, service: &str| {
+                workload.containers().any(|own| own.get("name").text() == legal_name(service, LABEL_LENGTH))
+            };
+            let mut inactive = self.request.release.inactive.iter().filter(|_| self.request.rollback_to.is_none());
+            let part = inactive.find(|name| live.is_some_and(|live| has(live, name)) && !has(object, name))?;
+            let message = format!(
+                "service `{part}` is in no active profile, but runs in the pod of {}; this would remove it, and restart that pod",
+                object.id()
+            );
+            let help = "nothing has been changed; pass its `--profile` to keep it, or `--yes` to remove it".into();
+            Some(Question { subject: Diagnostic::warning(Code::SharesPod, message), prompt: "Remove it?", help })
+        })
     }
 
     /// What the run leaves as it is, although the user may expect otherwise.

@@ -34,6 +34,7 @@ pub(super) fn applying(entry: &Entry, state: &ClusterState) -> Vec<Operation> {
             live,
             is_recreated: entry.action == Action::Recreate,
             is_autoscaled,
+            restarts: entry.restarts,
         }))
     });
     entry.removals.iter().filter_map(|step| deletion(step, state)).chain(apply).collect()

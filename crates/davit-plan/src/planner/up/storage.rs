@@ -1,7 +1,8 @@
-//! What the pod of `run` needs before it can start: its claims, with their first content.
+//! What `run` and `restart` need before a pod starts: its claims, with today's content of the bound folders.
 
 use std::collections::HashSet;
 
+use davit_document::{Code, Diagnostic};
 use davit_object::kinds::SERVICE_ACCOUNT;
 use davit_object::marks::FILLS;
 use davit_object::{Object, Role};
@@ -15,12 +16,17 @@ use crate::objects::claims::{claims_of_replica, named_claims, outlines, volume_n
 use crate::planner::expected_claims::{ExpectedClaims, from_template};
 use crate::{ClusterState, Identity, Operation, Plan, Refused};
 
-/// The request names one service, and its release has no dependencies. No object that is there is changed.
+/// The request names one service, without its dependencies. No object that is there is changed.
 pub fn provide_storage(identity: &Identity, request: Request, state: &ClusterState) -> Result<Plan, Refused> {
     state.check_environment(identity)?;
     let outlines = outlines(identity, &state.objects, &request.release.objects);
     let comparison = Comparison::new(identity, request, state, &outlines)?;
     let mut plan = Plan { helper_image: request.options.helper_image.clone(), ..Plan::default() };
+    plan.obstacles.extend(comparison.unsafe_change().map(|risk| {
+        Diagnostic::error(Code::UnsafeChange, "with today's files, this service would not see the data that it has now")
+            .output(risk.changes)
+            .help("run `davit up` first, or pass `--as-deployed`")
+    }));
     let mut claims = ExpectedClaims::of(identity, state);
     let mut uploads = uploads::decide(&comparison, &HashSet::new(), &mut claims, &mut plan);
     for group in &comparison.groups.list {
@@ -37,6 +43,22 @@ pub fn provide_storage(identity: &Identity, request: Request, state: &ClusterSta
             continue;
         }
         for upload in uploads.extract_if(.., |upload| volume_name(&workload.object, &upload.claim.name).is_some()) {
+            let operations = upload.operations(&comparison, &mut claims, &mut plan)?;
+            plan.before.then(operations);
+        }
+    }
+    Ok(plan)
+}
+
+/// Only brings the changes of bound folders into the claims that there are.
+pub fn update_folders(identity: &Identity, request: Request, state: &ClusterState) -> Result<Plan, Refused> {
+    let outlines = outlines(identity, &state.objects, &request.release.objects);
+    let comparison = Comparison::new(identity, request, state, &outlines)?;
+    let mut plan = Plan { helper_image: request.options.helper_image.clone(), ..Plan::default() };
+    let mut claims = ExpectedClaims::of(identity, state);
+    if comparison.unsafe_change().is_none() {
+        let uploads = uploads::decide(&comparison, &HashSet::new(), &mut claims, &mut plan);
+        for upload in uploads.iter().filter(|upload| state.claim(identity, &upload.claim.name).is_some()) {
             let operations = upload.operations(&comparison, &mut claims, &mut plan)?;
             plan.before.then(operations);
         }

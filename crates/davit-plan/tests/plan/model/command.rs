@@ -68,7 +68,7 @@ impl Command {
             Command::Down { removes_volumes } => down(
                 identity,
                 state,
-                &DownOptions { removes_volumes, external_claims: Vec::new(), helper_image: HELPER_IMAGE.into() },
+                &DownOptions { removes_volumes, helper_image: HELPER_IMAGE.into(), ..DownOptions::default() },
             ),
             Command::Import { replaces, volume } => {
                 let volumes = Volumes { identity, release, state, helper_image: HELPER_IMAGE };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use davit_document::Text;
 use davit_plan::operation::Consent;
-use davit_plan::planner::up::UpOptions;
+use davit_plan::planner::up::{Recreation, UpOptions};
 use davit_plan::planner::volumes::{Import, Volumes};
 use davit_plan::planner::{DownOptions, down};
 use davit_plan::state::PodData;
@@ -94,6 +94,7 @@ fn each_edit_has_its_plan() {
              + persistentvolumeclaim/renamed-db-0
              ! brings the data of the PVC data-db-0 to renamed-db-0
              ~ statefulset/db: deleted and created again; its pods restart
+             + job/migrate-#: runs again
              refused: unsafe-change",
         ),
         (
@@ -101,6 +102,7 @@ fn each_edit_has_its_plan() {
             "! unsafe
              ! brings the data of the PVC data-db-0 to its root
              ~ statefulset/db: deleted and created again; its pods restart
+             + job/migrate-#: runs again
              refused: unsafe-change",
         ),
         (
@@ -108,6 +110,7 @@ fn each_edit_has_its_plan() {
             "! unsafe
              - statefulset/db: replaced
              + deployment/db
+             + job/migrate-#: runs again
              - service/db-pods: pruned
              refused: unsafe-change",
         ),
@@ -115,6 +118,7 @@ fn each_edit_has_its_plan() {
             &[("{data: {}}", "{data: {labels: {davit.storageClass: other}}}")],
             "! unsafe
              ~ statefulset/db
+             + job/migrate-#: runs again
              refused: unsafe-change",
         ),
     ];
@@ -122,16 +126,40 @@ fn each_edit_has_its_plan() {
 }
 
 #[test]
+fn only_what_is_asked_for_and_what_follows_it_starts_again() {
+    let ready = Recorded::named("ready");
+    let (identity, state, (release, _)) = (&ready.identity, &ready.state(), &convert(&ready.compose, None).unwrap());
+    let up = |service: &str, skips_dependencies, recreation| {
+        let services = Vec::from_iter(service.split_whitespace().map(String::from));
+        let options = UpOptions { services, skips_dependencies, recreation, ..UpOptions::default() };
+        verdict(identity, state, plan_up(identity, state, release, &options, ""))
+    };
+    let down = |service: &str, removes_volumes| {
+        let options = DownOptions { services: vec![service.into()], removes_volumes, ..DownOptions::default() };
+        verdict(identity, state, down(identity, state, &options))
+    };
+    let named = Recreation { of_named: true, ..Recreation::default() };
+    assert_all([
+        (up("web", false, named), "~ deployment/web: its pods restart"),
+        (up("db migrate", true, Recreation::default()), ""),
+        (up("", false, Recreation { of_ended_jobs: true, ..Recreation::default() }), "+ job/migrate-#: runs again"),
+        (down("web", true), "- deployment/web\n- service/web"),
+        (
+            down("db", true),
+            "- statefulset/db
+             - service/db
+             - service/db-pods
+             ! persistentvolumeclaim/data-db-0: deleted with its data
+             Delete them?",
+        ),
+    ]);
+}
+
+#[test]
 fn down_and_import_show_what_they_destroy_and_need_consent_for_it() {
     let ready = Recorded::named("ready");
     let (identity, state, (release, _)) = (&ready.identity, &ready.state(), &convert(&ready.compose, None).unwrap());
-    let down = |removes_volumes| {
-        down(
-            identity,
-            state,
-            &DownOptions { removes_volumes, external_claims: Vec::new(), helper_image: Text::default() },
-        )
-    };
+    let down = |removes_volumes| down(identity, state, &DownOptions { removes_volumes, ..DownOptions::default() });
     let volumes = Volumes { identity, release, state, helper_image: HELPER_IMAGE };
     let import = |replaces| {
         let claims = volumes.claims("data", None)?;
@@ -217,6 +245,7 @@ fn what_the_release_987ca8a_has_deployed_stays_and_rolls_back() {
             released.after_edit(&[]),
             "~ statefulset/db: its pods restart
              + networkpolicy/db.default
+             + job/migrate-#: runs again
              ~ deployment/web: its pods restart
              ~ secret/web-env-#: takes the place of web-env-#",
         ),

@@ -42,19 +42,42 @@ fn a_label_tells_two_binds_with_the_same_name_apart() {
 }
 
 #[test]
-fn a_file_beside_the_compose_folder_is_carried_with_a_wider_project_folder() {
-    let with = |mount: &str, label: &str| {
-        let compose =
-            format!("services: {{app: {{image: a, volumes: ['{mount}:/etc/app.conf'], labels: {{{label}}}}}}}");
+fn a_file_beside_the_compose_folder_is_carried_as_the_help_says_but_not_for_a_stranger() {
+    let with = |label: &str| {
+        let mount = "../common/app.conf:/etc/app.conf:ro";
+        let compose = format!("services: {{app: {{image: a, volumes: ['{mount}'], labels: {{{label}}}}}}}");
         Project::empty().with("deploy/compose.yaml", compose).with("common/app.conf", "setting")
     };
-    for label in ["", "davit.bind: claim"] {
-        let refusal =
-            with("../common/app.conf", label).refused("-f deploy/compose.yaml --binds carry", "bind-ambiguous");
-        assert!(refusal["help"].to_string().contains("--project-directory"), "{refusal}");
-    }
-    let objects = with("./common/app.conf", "").convert("-f deploy/compose.yaml --project-directory . --binds carry");
-    assert!(objects.run.stdout.contains("app.conf: setting"), "{}", objects.run.stdout);
+    let help = with("").refused("-f deploy/compose.yaml", "bind-ambiguous")["help"].to_string();
+    assert!(help.contains("`davit.bind./etc/app.conf`") && help.contains("config  a read-only"), "{help}");
+    let labelled = with("davit.bind./etc/app.conf: config");
+    let run = labelled.convert("-f deploy/compose.yaml").run;
+    assert!(run.stdout.contains("app.conf: setting") && run.codes("note").contains(&"read-outside".into()), "{run:?}");
+    let run = labelled.davit_json("convert -o - -f deploy/compose.yaml --untrusted");
+    assert!(run.status == Some(1) && run.stderr.contains("`--untrusted`") && run.stdout.is_empty(), "{run:?}");
+}
+
+#[test]
+fn the_network_of_a_container_is_that_of_its_service_or_an_error() {
+    let with = |container: &str| {
+        Project::new(&format!(
+            "services: {{vpn: {{image: a}}, app: {{image: b, network_mode: 'container:{container}'}}}}"
+        ))
+    };
+    assert_eq!(
+        each(&with("shop-vpn-1").convert("").pod("Deployment/vpn")["containers"], "name"),
+        json!(["vpn", "app"])
+    );
+    with("gluetun").refused("", "undefined-service");
+}
+
+#[test]
+fn a_host_name_that_a_command_uses_gets_a_service_or_a_note() {
+    let command = "command: [sh, -c, 'serve --as $$HOSTNAME']";
+    app(command).convert("").run.message("host-name-unresolved");
+    let objects = app(&format!("{command}, labels: {{davit.kind: statefulset}}")).convert("");
+    assert_eq!(objects.get("Service/app-0")["spec"]["selector"]["statefulset.kubernetes.io/pod-name"], "app-0");
+    assert_eq!(objects.run.stderr, "");
 }
 
 #[test]

@@ -108,9 +108,10 @@ fn a_label_decides_for_one_mount_whatever_the_flag() {
 }
 
 #[test]
-fn no_bind_reads_from_outside_the_project() {
+fn no_bind_reads_from_outside_the_project_unless_its_own_label_says_so() {
     for bind in ["../private.txt:/t:ro", "./link:/t:ro", "./site:/t:ro", "./up/private.txt:/t:ro"] {
-        for labels in ["", "davit.bind./t: config", "davit.bind./t: secret"] {
+        let own = ["davit.bind./t: config", "davit.bind./t: secret"].into_iter().filter(|_| !bind.starts_with(".."));
+        for labels in ["", "davit.bind: config"].into_iter().chain(own) {
             let project =
                 with_files(&format!("volumes: ['{bind}'], labels: {{{labels}}}")).with("../private.txt", "private");
             for (target, link) in [("../private.txt", "link"), ("../../private.txt", "site/link"), ("..", "up")] {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::support::{repository_file, text};
 use crate::twins::marks::{PAGE, listed};
+use crate::twins::series::all_steps;
 use crate::twins::twin::{Twin, read_yaml, root};
 
 /// As paths from the top of a Compose file, such as `services.*.cap_add`.
@@ -44,7 +45,9 @@ fn each_carried_key_is_in_a_twin_or_cannot_be_observed() {
 #[test]
 fn the_page_lists_the_lasting_marks_and_no_others() {
     let marks = Twin::all().into_iter().flat_map(|twin| twin.marks);
-    let marked = BTreeSet::from_iter(marks.filter(|mark| mark.is_on_the_page()).map(|mark| mark.title));
+    let of_series = all_steps().into_iter().filter_map(|step| step.mark);
+    let marked =
+        BTreeSet::from_iter(marks.filter(|mark| mark.is_on_the_page()).map(|mark| mark.title).chain(of_series));
     let listed = BTreeSet::from_iter(listed().into_keys());
     assert_eq!(Vec::from_iter(marked.difference(&listed)), [""; 0], "add these to {PAGE}");
     assert_eq!(Vec::from_iter(listed.difference(&marked)), [""; 0], "no twin shows these rows of {PAGE}");

@@ -72,7 +72,7 @@ x-davit: {networkPolicies: true}",
 
 #[test]
 fn a_command_that_may_end_is_pointed_to_a_job() {
-    let warning = app("restart: on-failure, command: [echo, done]").convert("").run.message("always-restarted");
+    let warning = app("restart: on-failure, command: [report]").convert("").run.message("always-restarted");
     assert_eq!(warning["severity"], "warning");
     assert!(warning["help"].to_string().contains("davit.kind: job"), "{warning}");
 }

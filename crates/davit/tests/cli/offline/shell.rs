@@ -42,12 +42,12 @@ fn the_help_has_every_command_in_a_group_and_leads_with_up() {
 fn a_flag_or_command_of_compose_that_cannot_be_honoured_is_refused_with_the_reason() {
     for (call, reason) in [
         ("exec -u root web sh", "`-u`: Kubernetes runs it as the container's own user"),
-        ("-p shop run --volume=a:b web", "`--volume`: a pod cannot mount"),
-        ("up --exit-code-from tests", "davit run --rm"),
+        ("-p shop run --volume=a:b web", "starts with `/`"),
+        ("up --no-recreate", "`davit start` only starts"),
         ("up --dry-run", "davit diff"),
         ("down --rmi local", "`--rmi`: davit deletes no images"),
         ("build --build-arg A=1", "`build.args`"),
-        ("-p shop kill web", "`kill`: use `davit stop -t 0`"),
+        ("-p shop rm web", "`rm`: use `davit down SERVICE`"),
         ("run -u app web", "only as numbers"),
         ("cp a b", "SERVICE:PATH"),
     ] {

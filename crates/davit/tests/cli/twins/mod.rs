@@ -3,6 +3,7 @@
 
 pub mod marks;
 mod report;
+pub mod series;
 mod sides;
 pub mod twin;
 

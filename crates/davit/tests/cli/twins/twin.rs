@@ -32,7 +32,7 @@ pub fn read_yaml(path: &Path) -> Option<Value> {
     path.exists().then(|| documents(&std::fs::read_to_string(path).unwrap()).remove(0))
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::from_iter(std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
     paths.sort();
     paths

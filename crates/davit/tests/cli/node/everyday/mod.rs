@@ -4,7 +4,6 @@ mod files;
 mod looking;
 mod ports;
 mod programs;
-mod twin;
 mod watch;
 
 use super::up::{boxes, project};

@@ -106,21 +106,30 @@ volumes: {{data: }}"
     assert!(run.stderr.contains("output-from-log"));
     let names = namespace.names("deployments,statefulsets,pods,secrets");
     assert!(names.iter().all(|name| name.contains("/db") || name.starts_with("secret/davit.")), "{names:?}");
+    assert_eq!(namespace.names("pvc"), ["persistentvolumeclaim/data-task-0"]);
 
     namespace.up(&project, "");
     assert!(sh("$D exec task cat /d/row").succeeds().stdout.starts_with("db-"));
     project.write("compose.yaml", compose("new"));
     let run =
-        sh("set -e; $D stop db; $D run --rm --entrypoint 'sh -c' task 'wget -q --spider db/hostname && echo $WORD'
-        $D run --rm --build --no-deps task sh -c 'echo $WORD'; $D exec task sh -c 'echo $WORD'");
+        sh("set -e; $D stop db; $D run --rm --as-deployed --entrypoint 'sh -c' task 'wget -q --spider db/hostname && echo $WORD'
+        $D run --rm --no-deps task sh -c 'echo $WORD'; $D exec task sh -c 'echo $WORD'");
     assert_eq!(run.succeeds().stdout, "old\nnew\nold\n");
+    project.write("compose.yaml", compose("new").replace("data:", "renamed:"));
+    sh("$D --message-format json run --rm task true").refuses("unsafe-change");
+    project.write("compose.yaml", compose("new"));
 
     assert_eq!(
         sh("$D run -d --name aside -e TOKEN=swordfish db sh -c 'echo $TOKEN; sleep inf'").succeeds().stdout,
         "aside\n"
     );
     let address = namespace.field("pod/aside", ".status.podIP");
-    assert!(!namespace.get("endpointslices").to_string().contains(&format!("\"{address}\"")));
+    assert!(
+        !namespace
+            .get("endpointslices -l kubernetes.io/service-name=db")
+            .to_string()
+            .contains(&format!("\"{address}\""))
+    );
     assert!(!namespace.get("pod/aside").to_string().contains("swordfish"));
     namespace.up(&project, "");
     let run = sh("$D ps -q db | wc -l; $D ps -a -q db | wc -l; $D logs -a db").succeeds();

@@ -10,7 +10,7 @@ use crate::support::{Namespace, Project, text};
 fn provoke(namespace: &Namespace, keys: &[&str], code: &str) -> Failure {
     let keys: String = keys.iter().map(|key| format!("    {key}\n")).collect();
     let compose = boxes(&format!(
-        "services:\n  app:\n{keys}    <<: *box\n  web: {{image: 'busybox:local', command: ['false'], depends_on: [app]}}"
+        "services:\n  app:\n{keys}    <<: *box\n  web: {{image: 'busybox:local', command: ['false'], restart: always, depends_on: [app]}}"
     ));
     let error = namespace.davit(&Project::new(&compose), "up -d --wait-timeout 240").refuses(code);
     assert_eq!(error["service"], "app", "{error}");
@@ -32,7 +32,7 @@ impl Failure {
 #[test]
 #[ignore = "needs a node; run tools/test"]
 fn a_crash_loop() {
-    let keys = ["command: [sh, -c, 'echo no settings; exit 7']", "healthcheck: {disable: true}"];
+    let keys = ["command: [sh, -c, 'echo no settings; exit 7']", "healthcheck: {disable: true}", "restart: always"];
     provoke(&Namespace::create(), &keys, "crash-loop").shows(7, &["exit code 7", "no settings"]);
 }
 

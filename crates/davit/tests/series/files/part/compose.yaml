@@ -1,0 +1,2 @@
+secrets:
+  token: {environment: PART_TOKEN}

@@ -1,0 +1,21 @@
+# shellcheck shell=bash disable=SC2016
+# Only davit asks before it deletes a volume.
+[[ $C == docker* ]] || yes=--yes
+up; inside app 'echo kept | tee /var/spool/f /own/f'; inside db 'echo row >/d/f'
+
+step "a changed service keeps its anonymous volume"
+echo V=2 >.env; up; inside app 'echo $V; cat /var/spool/f /own/f'
+step "up -V starts the anonymous volume afresh, and keeps the named one"
+news db; up -V app; inside app 'ls /var/spool /own'; news db
+step "run --volume mounts a volume of the project"
+$C run --rm -T --no-deps -v own:/from:ro app cat /from/f
+step "up of a service in a profile starts it, and up without the profile leaves it"
+up worker; up; running
+step "scale changes the number of replicas"
+$C scale worker=2; $C ps -q worker | wc -l
+step "up --scale 0 leaves none"
+up --scale worker=0 worker; running
+step "down of a service keeps its volume"
+$C down db; running; up; inside db 'cat /d/f'
+step "down -v of a service deletes its volume, and no other"
+$C down -v ${yes:+"$yes"} db; up; inside db 'ls /d'; inside app 'ls /own'
