@@ -45,18 +45,9 @@ const PROGRAMS: [&str; 36] = [
     "true",
     "wget",
 ];
-/// As the first or second argument of any program: `npm run migrate`, `python manage.py collectstatic`.
-const SUBCOMMANDS: [&str; 9] = [
-    "collectstatic",
-    "createsuperuser",
-    "db:migrate",
-    "db:prepare",
-    "db:seed",
-    "db:setup",
-    "loaddata",
-    "migrate",
-    "seed",
-];
+/// Each takes one of the subcommands below as its next word.
+const RUNNERS: [&str; 7] = ["artisan", "django-admin", "manage.py", "rails", "rake", "run", "yarn"];
+const SUBCOMMANDS: [&str; 7] = ["collectstatic", "db:migrate", "db:prepare", "db:seed", "db:setup", "migrate", "seed"];
 
 pub(crate) fn ends_by_itself(service: &Service) -> bool {
     let words = [&service.entrypoint, &service.command].into_iter().flatten().flatten();
@@ -73,12 +64,18 @@ fn ends(words: &[&str]) -> bool {
         ("sleep", [seconds]) => seconds.parse::<f64>().is_ok_and(|seconds| seconds <= 60.0),
         ("cat", [file, ..]) => file.starts_with('/') && !file.starts_with("/dev/"),
         ("alembic", ["upgrade", ..]) => true,
-        (program, _) => {
-            PROGRAMS.contains(&program)
-                || (arguments.iter().take(2).any(|word| SUBCOMMANDS.contains(word))
-                    && !arguments[0].starts_with('-')
-                    && !arguments.iter().any(|word| word.contains("watch")))
+        (program, _) => PROGRAMS.contains(&program) || is_task(words),
+    }
+}
+
+/// As `npm run migrate` or `python manage.py collectstatic --noinput`. A further word could be a further task.
+fn is_task(words: &[&str]) -> bool {
+    let is_flag = |word: &&str| word.starts_with('-') && !word.contains("watch");
+    match words[..words.len() - words.iter().copied().rev().take_while(is_flag).count()] {
+        [runner, task] | [_, runner, task] => {
+            RUNNERS.contains(&runner.rsplit('/').next().unwrap_or_default()) && SUBCOMMANDS.contains(&task)
         }
+        _ => false,
     }
 }
 
@@ -114,6 +111,8 @@ mod tests {
             "cat",
             "worker --queue migrate",
             "npm run seed --watch",
+            "rake db:migrate jobs:work",
+            "rq worker seed",
             "sh -c 'python manage.py migrate && gunicorn app'",
             "sh -c 'celery worker; echo done'",
             "sh -c 'while true; do echo a; sleep 1; done'",

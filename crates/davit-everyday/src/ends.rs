@@ -36,9 +36,9 @@ impl Restarts {
         let workload = member.workload.known_kind().and_then(|kind| mirror.get(kind, member.workload.name()));
         let is_stopped = workload.is_none_or(|workload| workload.is_deleted() || scale::is_stopped(workload));
         let mut pods = Vec::from_iter(member.replicas(mirror.all(POD)).into_iter().map(|(_, pod)| pod));
-        // A pod that a release or a drain replaces is no end of the service.
         pods.retain(|pod| pod.label("job-name").is_none_or(|job| job == member.workload.name()));
-        pods.retain(|pod| is_stopped || !pod.is_deleted());
+        // A pod that a release or a drain replaces is no end of the service.
+        pods.retain(|pod| is_stopped || !(pod.is_deleted() || status::condition(pod, "DisruptionTarget").is_some()));
         let code = |pod: &&Object| {
             let container = status::container(pod, &member.container)?;
             let count = container.status.get("restartCount").as_int().unwrap_or_default();
@@ -46,7 +46,13 @@ impl Restarts {
             let end = container.last_end().filter(|_| !container.is_running() || count > before)?;
             status::exit_code(end).try_into().ok()
         };
-        pods.iter().find_map(code).or((is_stopped && pods.is_empty()).then_some(KILLED))
+        let newest = pods.iter().rev().find_map(code);
+        // The pods of a Job that has ended may be gone.
+        match workload.filter(|job| status::has_ended(job)) {
+            Some(job) if status::has_failed(job) => newest.filter(|code| *code != 0).or(Some(1)),
+            Some(_) => Some(0),
+            None => newest.or((is_stopped && pods.is_empty()).then_some(KILLED)),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use davit_convert::{Compat, Converters, Options};
 use davit_document::{Code, Diagnostic, Disk, Report, Severity, Span, Text};
 use davit_image::{Lock, Login};
 use davit_object::Release;
-use davit_object::release::UnsetVariable;
+use davit_object::release::{Origin, UnsetVariable};
 
 use crate::{ImageOptions, Purpose};
 
@@ -31,7 +31,11 @@ pub fn convert(
         // What runs may have been converted with other flags, so that a fault here is none there.
         options.converters = Converters::Skip;
         report.retain_unprinted(|message| message.code == Code::ImageUnknown);
-        davit_convert::convert(project, &options, disk, &mut checks)
+        let mut converted = davit_convert::convert(project, &options, disk, &mut checks);
+        if purpose == Purpose::Names && checks.has_errors() {
+            forget_files(&mut converted.release);
+        }
+        converted
     } else {
         let converted = davit_convert::convert(project, &options, disk, report);
         // Its warnings are about kubectl, but an object that is too large is so for anyone.
@@ -44,6 +48,16 @@ pub fn convert(
     };
     let missing_images = images.missing.clone();
     (Release { lock: images.to_node(), unset, missing_images, ..converted.release }, converted.helper_image)
+}
+
+/// `restart` must not bring files to the cluster that `up` would refuse, as it does a link to `.git` with `--untrusted`.
+fn forget_files(release: &mut Release) {
+    release.objects.iter_mut().for_each(|object| object.is_from_files = false);
+    for volume in &mut release.volumes {
+        if let Origin::Bind(bind) = &mut volume.origin {
+            bind.has_content = false;
+        }
+    }
 }
 
 /// For `convert`, which has no cluster to keep a salt in. With `--compat k8ify`, no name has a hash.

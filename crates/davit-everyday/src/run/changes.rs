@@ -22,10 +22,9 @@ pub(super) struct Changes {
     pub(super) removed: Vec<String>,
 }
 
-/// Reads what the action `sums` prints. A pod must not be able to name a path outside the folder, or Git's own files.
+/// Reads what the action `sums` prints. A pod must not be able to name a path outside the folder.
 pub(super) fn read_sums(printed: &[u8]) -> Sums {
-    let is_plain =
-        |path: &str| Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
+    let is_plain = |path: &str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
     // A changed file with a name that this garbles is not found later, which is an error and no silent loss.
     let printed = String::from_utf8_lossy(printed);
     let lines = printed.split('\n').filter_map(|line| line.split_once("  ./"));
@@ -71,6 +70,14 @@ impl Changes {
         changes
     }
 
+    /// For changes that are not known to be whole: nothing of this machine is replaced or removed.
+    pub(super) fn only_adding(mut self, local: impl Fn(&str) -> Option<Text>) -> Self {
+        for list in [&mut self.files, &mut self.folders] {
+            self.conflicts.extend(list.extract_if(.., |path| local(path).is_some()));
+        }
+        Changes { removed: Vec::new(), ..self }
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &String> {
         self.files.iter().chain(&self.conflicts).chain(&self.removed)
     }
@@ -113,7 +120,11 @@ mod tests {
             conflicts: words("both taken"),
             removed: words("turned old/a old gone"),
         };
-        assert_eq!(Changes::between(&before, &after, |path| here.get(path).cloned()), expected);
+        let local = |path: &str| here.get(path).cloned();
+        assert_eq!(Changes::between(&before, &after, local), expected);
+        let conflicts = words("both taken edited turned");
+        let added = Changes { folders: words("dir"), files: words("new"), conflicts, removed: Vec::new() };
+        assert_eq!(expected.only_adding(local), added);
     }
 
     #[test]
@@ -129,7 +140,7 @@ mod tests {
 
     #[test]
     fn a_pod_cannot_name_a_path_outside_the_folder() {
-        let printed = b"folder  .\n1  ./a  b\n2  ./../x\n3  .//etc/x\n4  ./.git/hooks/x\nfolder  ./d\n";
+        let printed = b"folder  .\n1  ./a  b\n2  ./../x\n3  .//etc/x\nfolder  ./d\n";
         assert_eq!(Vec::from_iter(read_sums(printed).into_keys()), ["a  b", "d"]);
     }
 }

@@ -58,13 +58,15 @@ impl Folder {
     fn has(&self, path: &str) -> bool {
         // Python writes these at each start, and this machine has its own.
         let is_cache = matches!(self.start, Start::Image(_)) && path.split('/').any(|part| part == "__pycache__");
-        !is_cache && !self.mount_points.iter().any(|point| Path::new(path).starts_with(point))
+        !is_cache && !self.left_out.iter().any(|point| Path::new(path).starts_with(point))
     }
 
-    async fn sums(&self, shell: &Shell<'_>, place: &str) -> Result<Sums, Stop> {
-        let mut sums = read_sums(&shell.output(SCRIPT, &["sums", place], Vec::new()).await?);
+    /// Also says whether all could be read.
+    async fn sums(&self, shell: &Shell<'_>, place: &str) -> Result<(Sums, bool), Stop> {
+        let printed = shell.output(SCRIPT, &["sums", place], Vec::new()).await?;
+        let mut sums = read_sums(&printed);
         sums.retain(|path, _| self.has(path));
-        Ok(sums)
+        Ok((sums, printed.ends_with(b"\nwhole\n")))
     }
 
     /// As the user would type it.
@@ -91,7 +93,7 @@ impl Running<'_> {
                     shell.put(&place, &inside, &[]).await?;
                 }
                 Start::Image(target) => {
-                    let hidden = folder.mount_points.iter().map(Text::as_str);
+                    let hidden = folder.left_out.iter().map(Text::as_str);
                     let arguments = Vec::from_iter(["take", &place, target].into_iter().chain(hidden));
                     shell.output(SCRIPT, &arguments, Vec::new()).await?;
                 }
@@ -104,7 +106,7 @@ impl Running<'_> {
                         .is_ok_and(|size: u64| size << 10 <= LARGE_FOLDER_BYTES);
                 }
             }
-            before.push(if comes_back { Some(folder.sums(&shell, &place).await?) } else { None });
+            before.push(if comes_back { Some(folder.sums(&shell, &place).await?.0) } else { None });
         }
         // The container may end before the script has.
         let marked = shell.output(SCRIPT, &["mark", "/", "filled"], Vec::new()).await;
@@ -116,13 +118,14 @@ impl Running<'_> {
         Ok(Filled(before))
     }
 
-    /// It also ends the container that has kept the files.
+    /// Unless the program `has_ended`, it may be in the middle of a file. This also ends the container that has kept the files.
     pub(super) async fn fetch(
         &self,
         member: &Member<'_>,
         pod: &Object,
         folders: &[Folder],
         Filled(before): &Filled,
+        has_ended: bool,
     ) -> Result<(), Stop> {
         let mut shell = self.shell_in(member, pod, FILES_CONTAINER).await?;
         for (position, (folder, before)) in
@@ -137,7 +140,16 @@ impl Running<'_> {
                 );
                 continue;
             };
-            let changes = Changes::between(before, &folder.sums(&shell, &place).await?, local);
+            let (after, is_whole) = folder.sums(&shell, &place).await?;
+            let mut changes = Changes::between(before, &after, local);
+            if !is_whole {
+                let message =
+                    format!("the service's user cannot read all of `{}`, so only the rest comes back", folder.name());
+                self.scope().console.message(Diagnostic::warning(Code::FilesKept, message));
+            }
+            if !is_whole || !has_ended {
+                changes = changes.only_adding(local);
+            }
             if matches!(folder.start, Start::Claim { .. }) && !changes.fit(before, local) {
                 self.note_left(folder, changes.paths().map(String::as_str));
             } else {
@@ -208,7 +220,7 @@ impl Running<'_> {
         removed.iter().for_each(remove);
         if !conflicts.is_empty() {
             let message = format!(
-                "the program has written files that `{}` has in another version, so both are kept",
+                "davit has kept your version of these files of `{}`, and put the program's beside them",
                 folder.name()
             );
             let warning = Diagnostic::warning(Code::FolderConflict, message);

@@ -17,12 +17,15 @@ take)
     said=$(cp -a "$path" . 2>&1) || ! echo "$said" | grep -v -e denied -e 'not permitted' >&2 || exit
   done ;;
 kibibytes) du -sk . 2>/dev/null | cut -f 1 ;;
+# The last line says if some could not be read.
 sums)
-  find . -type d -exec "$busybox" printf 'folder  %s\n' {} + 2>/dev/null
-  find . -type f -exec "$busybox" md5sum {} + 2>/dev/null
+  last=whole
+  find . -type d -exec "$busybox" printf 'folder  %s\n' {} + 2>/dev/null || last=partial
+  find . -type f -exec "$busybox" md5sum {} + 2>/dev/null || last=partial
   find . -type l 2>/dev/null | while IFS= read -r path; do
     printf 'link%.32s  %s\n' "$(readlink "$path" | md5sum)" "$path"
-  done ;;
+  done
+  echo $last ;;
 newer) find . -type f -newer /davit-run/filled 2>/dev/null | head -n 10 ;;
 list) cat >/davit-run/list ;;
 # The name of what a container waits for. It counts as a second old, since `find` compares whole seconds.

@@ -48,6 +48,8 @@ pub struct RunOptions {
     pub mounts: Vec<ExtraMount>,
     /// Whether the service's names lead to it too.
     pub uses_aliases: bool,
+    /// Whether the project is a stranger's, whose program must not write to this machine.
+    pub is_untrusted: bool,
     /// Some if the pod is made from the release, and not like those that are deployed.
     pub todays_files: Option<LentFolders>,
 }
@@ -144,7 +146,9 @@ impl Running<'_> {
                 let help = "fetch it with `davit cp` while the program runs";
                 self.scope().console.message(Diagnostic::warning(Code::FilesKept, message).help(help));
             } else if let Some(filled) = filled.filter(|_| is_writable) {
-                let fetched = until_signal(false, self.fetch(&member, &made[0], &one_off.folders, &filled)).await;
+                let fetched =
+                    until_signal(false, self.fetch(&member, &made[0], &one_off.folders, &filled, outcome.is_ok()))
+                        .await;
                 if let (Err(stop), Ok(_)) = (fetched, &outcome) {
                     let message =
                         format!("the pod `{name}` stays, since it has the files that its program has written");

@@ -19,6 +19,8 @@ use davit_volume::Content;
 
 use crate::Running;
 
+const GIT: &str = ".git";
+
 /// One `--volume`.
 #[derive(Clone)]
 pub struct ExtraMount {
@@ -45,8 +47,8 @@ pub(super) struct Folder {
     pub(super) start: Start,
     /// Whether the program may write to it.
     pub(super) is_writable: bool,
-    /// Where something else is mounted inside it, from its top.
-    pub(super) mount_points: Vec<Text>,
+    /// The paths in it that the pod has from elsewhere or not at all, from its top.
+    pub(super) left_out: Vec<Text>,
 }
 
 /// Where the files come from that the program finds.
@@ -139,7 +141,8 @@ impl Mounts<'_> {
                 volume: (volume.base_name.clone(), volume.data_folder.unwrap_or_default()),
                 start,
                 is_writable,
-                mount_points: [&bind.mount_points[..], &bind.nested].concat(),
+                left_out: [&bind.mount_points[..], &bind.nested, &Vec::from_iter(bind.is_project.then(|| GIT.into()))]
+                    .concat(),
             });
         }
     }
@@ -216,7 +219,8 @@ impl Mounts<'_> {
     fn lend(&mut self, local: &Path, start: Start, mount: Map) {
         let is_writable = !mount.contains("readOnly");
         let volume = (self.mount(Map::of("emptyDir", Map::new()), mount), "");
-        self.folders.push(Folder { local: local.into(), volume, start, is_writable, mount_points: Vec::new() });
+        let left_out = Vec::from_iter(matches!(start, Start::Image(_)).then(|| GIT.into()));
+        self.folders.push(Folder { local: local.into(), volume, start, is_writable, left_out });
     }
 
     /// The runtime makes an empty file or folder wherever one mount lies inside another.
@@ -231,7 +235,7 @@ impl Mounts<'_> {
                     Some(Text::from(path.to_str()?))
                         .filter(|path| !path.is_empty() && mount.get("name") != top.get("name"))
                 };
-                folder.mount_points.extend(mounts.iter().filter_map(inside));
+                folder.left_out.extend(mounts.iter().filter_map(inside));
             }
         }
         self.folders

@@ -70,7 +70,8 @@ impl OneOff {
             mounts.add_binds(&running.release, lent, state);
             mounts.add_source_code(member);
         }
-        let folders = mounts.finish();
+        let mut folders = mounts.finish();
+        folders.iter_mut().for_each(|folder| folder.is_writable &= !options.is_untrusted);
         let is_helper = |init: &&Node| {
             let name = init.get("name").text();
             !WAITS.contains(&name) && init.get("restartPolicy").is_null() && name != member.container

@@ -31,10 +31,10 @@ pub struct Running<'a> {
 impl<'a> Running<'a> {
     /// `grace` takes the place of each service's own time to stop, in seconds.
     pub fn stop(&self, named: &[String], grace: Option<u32>) -> Result<Plan, Refused> {
-        let chosen = self.members.list.iter().filter(|member| named.is_empty() || is_named(member, named));
+        let chosen = self.members.list.iter().filter(|member| self.is_meant(member, named));
         let chosen = Vec::from_iter(chosen);
         let (mut plan, mut workloads) = self.begin(chosen.iter().copied(), named)?;
-        plan.questions.extend(self.pod_mates(&chosen, "stop"));
+        plan.questions.extend(self.pod_mates(&chosen, named, "stop"));
         // So the next `start` or `up` runs them again, as under Docker.
         let ended = Vec::from_iter(workloads.extract_if(.., |workload| has_ended(workload)));
         plan.before.side_by_side(ended.into_iter().filter(|job| !scale::is_marked(job)).map(|job| Operation::Mark {
@@ -47,8 +47,11 @@ impl<'a> Running<'a> {
 
     /// Also starts what they depend on. A Job that has ended runs again only if it is named or was stopped.
     pub fn start(&self, named: &[String], timeout: Option<Duration>) -> Result<Plan, Refused> {
-        let chosen =
-            if named.is_empty() { self.members.list.iter().collect() } else { self.members.with_dependencies(named) };
+        let is_chosen = |member: &&Member| self.is_meant(member, named) || member.workload.annotation(PAUSED).is_some();
+        let chosen = match named {
+            [] => self.members.list.iter().filter(is_chosen).collect(),
+            _ => self.members.with_dependencies(named),
+        };
         let due = chosen.into_iter().filter(|member| scale::is_marked(&member.workload) || is_named(member, named));
         let (mut plan, workloads) = self.begin(due, named)?;
         plan.rollout = starting(self.release, &self.members.state, &workloads, start);
@@ -60,7 +63,7 @@ impl<'a> Running<'a> {
     pub fn restart(&self, named: &[String], with_dependents: bool, grace: Option<u32>) -> Result<Plan, Refused> {
         let chosen = self.to_restart(named, with_dependents);
         let (mut plan, workloads) = self.begin(chosen.iter().copied(), named)?;
-        plan.questions.extend(self.pod_mates(&chosen, "restart"));
+        plan.questions.extend(self.pod_mates(&chosen, named, "restart"));
         let is_paused = |workload: &Object| grace.is_some() && !workload.is(JOB);
         let paused = Vec::from_iter(workloads.iter().copied().filter(|workload| is_paused(workload)));
         plan.before.then(stopping(self.release, &paused, Cause::Pause, grace));
@@ -136,8 +139,14 @@ impl<'a> Running<'a> {
         Ok((plan, workloads.into_values().collect()))
     }
 
+    /// Without names, as in Compose, all but those of inactive profiles.
+    fn is_meant(&self, member: &Member, named: &[String]) -> bool {
+        if named.is_empty() { !self.release.inactive.contains(&member.name) } else { is_named(member, named) }
+    }
+
     /// Kubernetes stops a pod only as a whole. Services that have no work left in it do not count.
-    fn pod_mates(&self, chosen: &[&Member], verb: &str) -> Option<Question> {
+    fn pod_mates(&self, chosen: &[&Member], named: &[String], verb: &str) -> Option<Question> {
+        named.first()?;
         let is_mate = |other: &&Member| {
             let runs = |pod: &Object| other.owns(pod) && other.runs_in(pod);
             chosen.iter().all(|member| member.name != other.name)
@@ -157,7 +166,7 @@ impl<'a> Running<'a> {
             let mut edges = member.service.iter().flat_map(|service| &service.dependencies);
             with_dependents && lasts(member) && edges.any(|edge| edge.restarts && edge.service == other.name)
         };
-        let is_root = |member: &Member| if named.is_empty() { lasts(member) } else { is_named(member, named) };
+        let is_root = |member: &Member| self.is_meant(member, named) && (!named.is_empty() || lasts(member));
         let roots = (0..list.len()).filter(|own| is_root(&list[*own]));
         let dependents = |other: usize| (0..list.len()).filter(|own| follows(&list[*own], &list[other])).collect();
         dependencies_first(roots, dependents).into_iter().map(|position| &list[position]).collect()

@@ -30,7 +30,13 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
     let (lacking, rollout) = (running.lacking(service)?, Rollout { yes: args.yes, ..Rollout::default() });
     if !args.no_deps {
         if !lacking.dependencies.is_empty() {
-            up_services(application, console, target, &Services::named(&lacking.dependencies), &rollout)?;
+            up_services(
+                application,
+                console,
+                target,
+                &Services { no_deps: true, ..Services::named(&lacking.dependencies) },
+                &rollout,
+            )?;
         }
         running.await_dependencies(service)?;
     }
@@ -62,6 +68,7 @@ fn run(mut running: Running, console: &Terminal, args: &RunOnce) -> Result<i32, 
         removes: args.removes,
         mounts: args.volumes.clone(),
         uses_aliases: args.use_aliases,
+        is_untrusted: target.conversion.selection.load.untrusted,
         todays_files,
     };
     running.run(service, &options, &look_up(&running, target))

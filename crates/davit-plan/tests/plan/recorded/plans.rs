@@ -150,7 +150,7 @@ fn only_what_is_asked_for_and_what_follows_it_starts_again() {
              - service/db
              - service/db-pods
              ! persistentvolumeclaim/data-db-0: deleted with its data
-             Delete them?",
+             refused: unsafe-change",
         ),
     ]);
 }

@@ -107,4 +107,4 @@ macro_rules! series {
     };
 }
 
-series!(calls, dependencies, endings, files, networks, source_code, volumes);
+series!(calls, dependencies, endings, files, networks, profiles, source_code, volumes);

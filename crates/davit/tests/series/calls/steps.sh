@@ -3,7 +3,7 @@ states() {
   $C ps "$@" --format json | python3 -c 'import json, sys
 for row in map(json.loads, sys.stdin): print(*(row[key] for key in ("Service", "State", "Health", "ExitCode")))' | sort
 }
-is_healthy() { ! states | grep starting; }
+is_healthy() { [[ $(states | grep -c ' healthy') == 3 ]]; }
 mkdir -p in/sub && echo file >in/f && chmod 750 in/f && ln -s f in/link
 up && soon is_healthy
 

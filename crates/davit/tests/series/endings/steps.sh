@@ -3,7 +3,9 @@ step "a service without restart that prints a line runs once"
 up greeter; echo $?; soon has_ended greeter; $C logs --no-log-prefix greeter
 step "so does a script"
 # differs: A script that succeeds is started again
-up script; echo $?
+[[ $C == docker* ]] || no_wait=--no-wait
+end() { $C ps -a --format json script | grep -oE '"(exited|restarting)"'; }
+up ${no_wait:+"$no_wait"} script; soon end
 $C stop script
 step "kill sends a signal"
 up server; soon inside server 'ls /tmp/ready'; $C kill -s SIGHUP server; soon inside server 'ls /tmp/reloaded'

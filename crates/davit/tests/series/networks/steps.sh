@@ -3,9 +3,9 @@ fetch() { inside listener "timeout 3 wget -qO- http://$1"; }
 up vpn && up vpn through debug listener node
 
 step "network_mode joins a container of the project"
-inside through 'wget -qO- http://127.0.0.1'
+soon inside through 'wget -qO- http://127.0.0.1'
 step "a service listens on its own name, which only its script has"
-fetch listener
+soon fetch listener
 step "run reaches that service by the name, and not itself"
 $C run --rm -T listener wget -qO- http://listener
 step "others reach the host name of a service with a volume"

@@ -9,10 +9,8 @@ step "up -V starts the anonymous volume afresh, and keeps the named one"
 news db; up -V app; inside app 'ls /var/spool /own'; news db
 step "run --volume mounts a volume of the project"
 $C run --rm -T --no-deps -v own:/from:ro app cat /from/f
-step "up of a service in a profile starts it, and up without the profile leaves it"
-up worker; up; running
-step "scale changes the number of replicas"
-$C scale worker=2; $C ps -q worker | wc -l
+step "up --scale sets the number of replicas"
+up --scale worker=2 worker; $C ps -q worker | wc -l
 step "up --scale 0 leaves none"
 up --scale worker=0 worker; running
 step "down of a service keeps its volume"

@@ -63,7 +63,8 @@ services:
       - |
         if [ "$$RELEASE" ]; then
           see "release of web" patiently fetch web/second
-          can "find the same proxy" test "$$(patiently fetch $$URL)" = "$$(cat /log/proxy)"
+          # A try that times out may have printed the answer too.
+          can "find the same proxy" test "$$(patiently fetch $$URL | tail -n 1)" = "$$(tail -n 1 /log/proxy)"
         else
           patiently fetch $$URL >/log/proxy
         fi
