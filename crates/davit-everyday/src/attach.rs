@@ -115,6 +115,8 @@ impl Running<'_> {
         let ends = self.await_ends(&own, |ends| ends.len() == own.len() || ends.iter().any(|end| aborts(&end))).await?;
         let Some(first) = ends.iter().find(aborts) else { return Ok(0) };
         self.scope().step(format!("Stopping, since {} has exited with code {}", first.service, first.code));
+        let ended = own.iter().filter(|member| ends.iter().any(|end| end.service == member.name));
+        self.await_jobs(&Vec::from_iter(ended)).await?;
         let names = Vec::from_iter(own.iter().map(|member| member.name.to_string()));
         let stop = Lifecycle::Stop { grace: None };
         self.application.lifecycle((&self.release, &self.helper_image), &names, stop, true).await?;

@@ -7,7 +7,7 @@ use davit_cluster::{Error, Mirror, Output};
 use davit_deploy::Stop;
 use davit_document::Text;
 use davit_object::Object;
-use davit_object::kinds::{CRON_JOB, POD};
+use davit_object::kinds::{CRON_JOB, JOB, POD};
 use davit_plan::health::{Progress, Report, StateIndex, Suspicions, creation_problem, pod_problem};
 use davit_plan::objects::{scale, status};
 use davit_plan::state::{Member, service_not_running};
@@ -18,6 +18,8 @@ use crate::{Running, until_signal};
 
 /// Problems become certain with time alone.
 const TICK: Duration = Duration::from_secs(1);
+/// A Job that tries again does not end.
+const SETTLING: Duration = Duration::from_secs(15);
 /// As a shell reports SIGKILL. It stands for a container that was stopped, and whose own code is gone with its pod.
 pub(crate) const KILLED: i32 = 137;
 
@@ -71,6 +73,23 @@ impl Running<'_> {
             }
             Ok(ends.last().map_or(0, |end| end.code))
         }))
+    }
+
+    /// Gives Kubernetes time to see that these have ended. Stopping a Job before then would delete its pod, and so its log.
+    pub(crate) async fn await_jobs(&self, members: &[&Member<'_>]) -> Result<(), Stop> {
+        let mut mirror = Mirror::new(&self.scope().api, self.scope().namespace(), [JOB]);
+        mirror.complete().await?;
+        let settled = async {
+            let runs = |member: &Member, mirror: &Mirror| {
+                member.workload.is(JOB)
+                    && mirror.get(JOB, member.workload.name()).is_some_and(|job| !status::has_ended(job))
+            };
+            while members.iter().any(|member| runs(member, &mirror)) {
+                mirror.change().await?;
+            }
+            Ok(())
+        };
+        timeout(SETTLING, settled).await.unwrap_or(Ok(()))
     }
 
     /// The first end of each member, in their order, once those `are_enough`. It fails for a pod that cannot start.
