@@ -53,7 +53,7 @@ impl Running<'_> {
             let members = self.members(&[""; 0]).await?;
             let chosen = match attachment.services {
                 [] => members.list.clone(),
-                named if attachment.skips_dependencies => self.members(named).await?.list,
+                named if attachment.skips_dependencies => members.named(&self.scope().identity, named)?.list,
                 named => members.with_dependencies(named).into_iter().cloned().collect(),
             };
             let forwarded = if attachment.forwards { &chosen[..] } else { &[] };

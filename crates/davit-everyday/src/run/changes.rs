@@ -23,10 +23,9 @@ pub(super) struct Changes {
 }
 
 /// Reads what the action `sums` prints. A pod must not be able to name a path outside the folder.
-pub(super) fn read_sums(printed: &[u8]) -> Sums {
+pub(super) fn read_sums(printed: &str) -> Sums {
     let is_plain = |path: &str| Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
-    // A changed file with a name that this garbles is not found later, which is an error and no silent loss.
-    let printed = String::from_utf8_lossy(printed);
+    // A changed file whose name is no plain text is not found later, which is an error and no silent loss.
     let lines = printed.split('\n').filter_map(|line| line.split_once("  ./"));
     lines.filter(|(_, path)| !path.is_empty() && is_plain(path)).map(|(sum, path)| (path.into(), sum.into())).collect()
 }
@@ -140,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_pod_cannot_name_a_path_outside_the_folder() {
-        let printed = b"folder  .\n1  ./a  b\n2  ./../x\n3  .//etc/x\nfolder  ./d\n";
+        let printed = "folder  .\n1  ./a  b\n2  ./../x\n3  .//etc/x\nfolder  ./d\n";
         assert_eq!(Vec::from_iter(read_sums(printed).into_keys()), ["a  b", "d"]);
     }
 }

@@ -66,7 +66,7 @@ impl Folder {
         let printed = shell.output(SCRIPT, &["sums", place], Vec::new()).await?;
         let mut sums = read_sums(&printed);
         sums.retain(|path, _| self.has(path));
-        Ok((sums, printed.ends_with(b"\nwhole\n")))
+        Ok((sums, printed.ends_with("\nwhole\n")))
     }
 
     /// As the user would type it.
@@ -100,10 +100,7 @@ impl Running<'_> {
                 Start::Claim { has_other_writer: true } => comes_back = false,
                 Start::Claim { .. } => {
                     let size = shell.output(SCRIPT, &["kibibytes", &place], Vec::new()).await?;
-                    comes_back = String::from_utf8_lossy(&size)
-                        .trim()
-                        .parse()
-                        .is_ok_and(|size: u64| size << 10 <= LARGE_FOLDER_BYTES);
+                    comes_back = size.trim().parse().is_ok_and(|size: u64| size << 10 <= LARGE_FOLDER_BYTES);
                 }
             }
             before.push(if comes_back { Some(folder.sums(&shell, &place).await?.0) } else { None });
@@ -134,10 +131,7 @@ impl Running<'_> {
             let (place, local) = (place(position), |path: &str| local_sum(&folder.local, path));
             let Some(before) = before else {
                 let newer = shell.output(SCRIPT, &["newer", &place], Vec::new()).await?;
-                self.note_left(
-                    folder,
-                    String::from_utf8_lossy(&newer).lines().map(|line| line.trim_start_matches("./")),
-                );
+                self.note_left(folder, newer.lines().map(|line| line.trim_start_matches("./")));
                 continue;
             };
             let (after, is_whole) = folder.sums(&shell, &place).await?;

@@ -65,6 +65,9 @@ pub(super) enum Start {
 impl Running<'_> {
     /// Has the converted pod of `service` mount an emptyDir for each small bound folder that has no PVC.
     pub fn lend_folders(&mut self, service: &str) -> Result<LentFolders, Stop> {
+        if self.release.volumes.iter().all(|volume| volume.bind().is_none()) {
+            return Ok(LentFolders::default());
+        }
         let (state, identity) = (self.block_on(self.scope().read_running())?, &self.scope().identity);
         let application = self.application;
         let Release { objects, services, volumes, .. } = &mut self.release;

@@ -59,15 +59,11 @@ impl<'a> Shell<'a> {
     }
 
     /// What another `script` prints. Like the usual one, it gets the path of busybox as its first argument.
-    pub(crate) async fn output(&self, script: &str, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, Stop> {
-        let (input, mut printed) = (stream::iter([Input::Bytes(input.into()), Input::End]).boxed_local(), Vec::new());
-        let take = async |bytes| {
-            printed.extend(bytes);
-            Ok(())
-        };
-        match self.script(script, arguments, Some(input), take).await? {
-            Answer { code: 0, .. } => Ok(printed),
-            Answer { said, .. } => Err(self.failure(&said).into()),
+    pub(crate) async fn output(&self, script: &str, arguments: &[&str], input: Vec<u8>) -> Result<String, Stop> {
+        let input = stream::iter([Input::Bytes(input.into()), Input::End]).boxed_local();
+        match self.ask(script, arguments, Some(input)).await? {
+            (Answer { code: 0, .. }, printed) => Ok(printed),
+            (Answer { said, .. }, _) => Err(self.failure(&said).into()),
         }
     }
 
@@ -82,7 +78,7 @@ impl<'a> Shell<'a> {
     }
 
     pub(crate) async fn look(&mut self, path: &str) -> Result<Found, Stop> {
-        let printed = self.with_retry(true, async |shell| shell.ask(&["kind", path], None).await).await?;
+        let printed = self.with_retry(true, async |shell| shell.ask(SCRIPT, &["kind", path], None).await).await?;
         let has = |word| printed.contains(word);
         Ok(Found { exists: !printed.trim().is_empty(), is_folder: has("folder"), is_link: has("link") })
     }
@@ -90,7 +86,7 @@ impl<'a> Shell<'a> {
     pub(crate) async fn remove(&mut self, paths: &[String]) -> Result<(), Stop> {
         for paths in paths.chunks(PATHS_AT_ONCE) {
             let arguments = Vec::from_iter(["remove", ""].into_iter().chain(paths.iter().map(String::as_str)));
-            self.with_retry(true, async |shell| shell.ask(&arguments, None).await).await?;
+            self.with_retry(true, async |shell| shell.ask(SCRIPT, &arguments, None).await).await?;
         }
         Ok(())
     }
@@ -104,7 +100,7 @@ impl<'a> Shell<'a> {
                 read(&mut |entry, content| tar.add(&entry, content))?;
                 Ok(tar.finish()?.1)
             });
-            let answer = shell.ask(&[&["unpack", folder], options].concat(), Some(as_input(&mut chunks))).await;
+            let answer = shell.ask(SCRIPT, &[&["unpack", folder], options].concat(), Some(as_input(&mut chunks))).await;
             drop(chunks);
             match (answer?, sum.await) {
                 (_, Err(error)) if !is_broken_pipe(&error) => Err(error.into()),
@@ -189,6 +185,7 @@ impl<'a> Shell<'a> {
     /// Also gives what the script prints.
     async fn ask(
         &self,
+        script: &str,
         arguments: &[&str],
         input: Option<LocalBoxStream<'_, Input>>,
     ) -> Result<(Answer, String), Stop> {
@@ -197,7 +194,7 @@ impl<'a> Shell<'a> {
             printed.extend(bytes);
             Ok(())
         };
-        let answer = self.script(SCRIPT, arguments, input, take).await?;
+        let answer = self.script(script, arguments, input, take).await?;
         Ok((answer, String::from_utf8_lossy(&printed).into_owned()))
     }
 
