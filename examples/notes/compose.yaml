@@ -21,7 +21,7 @@ services:
     healthcheck:
       test: [CMD, curl, -fs, "http://localhost:8000/"]
       interval: 5s
-      retries: 10
+      start_period: 3m
     depends_on: &after-migration
       migrate: {condition: service_completed_successfully}
       cache: {condition: service_started}
@@ -49,7 +49,7 @@ services:
     healthcheck:
       test: pg_isready -h 127.0.0.1
       interval: 5s
-      retries: 10
+      start_period: 3m
 
   cache:
     image: redis:7.0

@@ -13,7 +13,7 @@ fn arguments_and_variables_arrive_byte_for_byte() {
     entrypoint: [sh, -c, 'sleep inf; :', name]
     command: ['$$A', '$$(A)', '$$$$', '$$$$(A)', '$$$$$$', '${GIVEN}', '', "two\nlines", 'yes', '0755', 'é $$']
     environment: {A: '$$(B) $$$$ $$B', B: "x\ny", C: '', D: 'on'}
-    healthcheck: {test: [CMD, sh, -c, 'printf %s "$$0" > /tmp/probe', '$$(A)$$$$'], interval: 1s}
+    healthcheck: {test: [CMD, sh, -c, 'printf %s "$$0" > /tmp/new && mv /tmp/new /tmp/probe', '$$(A)$$$$'], interval: 1s}
     post_start:
       - {command: [sh, -c, 'printf %s "$$0" > /tmp/hook', '$$(A)$$$$']}
       - {command: [sh, -c, 'printf %s "$$PWD $$E" >> hook'], working_dir: /tmp, environment: {E: "it's $$(A)"}}
