@@ -32,6 +32,8 @@ pub struct Saved {
     pub namespace: Text,
     pub revision: Option<u32>,
     pub parts: Vec<Part>,
+    /// Whether it has values that davit has generated for the project.
+    pub has_generated: bool,
     /// That of a second snapshot for the same backup.
     further_ids: Vec<Text>,
 }
@@ -128,6 +130,7 @@ impl Saved {
             namespace: tag(index, "namespace")?,
             revision: tag(index, "revision")?.parse().ok(),
             parts,
+            has_generated: tag(index, "generated").is_some(),
             further_ids: Vec::new(),
         })
     }

@@ -3,7 +3,8 @@
 //! ```text
 //! Backup ┬ cron_jobs:   one for each part, which is the files of a claim or the dump of a database
 //!        ├ list_job ─ its output ─ Catalog ─ Saved: one complete backup, with its parts
-//!        └ restore_job: parts into the folders beside the volumes' data, or into scratch volumes
+//!        ├ restore_job: parts into the folders beside the volumes' data, or into scratch volumes
+//!        └ copy:        the same parts through davit itself, for a preview
 //! ```
 //!
 //! A dump is restored by starting the service's own container on that new folder, and loading the dump into it.
@@ -11,6 +12,7 @@
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 mod catalog;
+pub mod copy;
 mod output;
 mod pod;
 mod restore;

@@ -7,7 +7,7 @@ use davit_object::kinds::Kind;
 use davit_object::marks::{BACKUP, INSTANCE, MANAGED_BY, NAME};
 use davit_object::{Object, Owner, Role};
 
-const RESTIC: &str = include_str!("scripts/restic.sh");
+pub(crate) const RESTIC: &str = include_str!("scripts/restic.sh");
 pub(crate) const PIPE: &str = include_str!("scripts/pipe.sh");
 pub(crate) const TOOLS_VOLUME: &str = "davit-tools";
 const PIPE_VOLUME: &str = "davit-pipe";
@@ -39,6 +39,10 @@ pub(crate) fn own_field(name: &str, path: &str) -> Node {
 
 pub(crate) fn pick(node: &Node, keys: &[&str]) -> Map {
     keys.iter().fold(Map::new(), |map, key| map.with(key, node.get(key).clone()))
+}
+
+pub(crate) fn claim(name: &str) -> Map {
+    Map::of("persistentVolumeClaim", Map::of("claimName", name))
 }
 
 pub(crate) fn empty_dir() -> Map {

@@ -7,7 +7,7 @@ use davit_object::kinds::JOB;
 use davit_object::marks::{CLAIM_ROOT, STAGED_FOLDER, TRANSFER};
 
 use crate::catalog::{Content, Part};
-use crate::pod::{PIPE, Pod, adding, empty_dir, labels, object, own_field, pick};
+use crate::pod::{PIPE, Pod, adding, claim, empty_dir, labels, object, own_field, pick};
 use crate::service::Service;
 
 const LIST: &str = include_str!("scripts/list.sh");
@@ -40,7 +40,7 @@ pub fn list_job(backup: &Backup, objects: &[Object], name: &str) -> Object {
     let container = pod.restic("restic", LIST, &[], pod.nobody());
     let container = pod.with_identity(container);
     pod.containers.push(container);
-    job(name, pod)
+    job(name, pod, None)
 }
 
 /// It restores the files, and then loads the dump. None if the workload is not among `objects`.
@@ -57,23 +57,27 @@ pub fn restore_job(
         restore_files(&mut pod, filling, number);
     }
     if let Some((dump, part)) = dump {
-        load_dump(&mut pod, (dump, workload), part, fillings)?;
+        let arguments = [part.snapshot.clone(), part.path.clone()];
+        let reader = pod.restic("restic", &[PIPE, SEND].concat(), &arguments, pod.nobody());
+        load_dump(&mut pod, (dump, workload), reader, &Vec::from_iter(fillings.iter().map(|filling| filling.disk)))?;
     }
-    Some(job(name, pod))
+    Some(job(name, pod, None))
 }
 
-fn job(name: &str, pod: Pod) -> Object {
+/// With the labels of `networks`, its pod may connect to their services.
+pub(crate) fn job(name: &str, pod: Pod, networks: Option<&Map>) -> Object {
     let backup = pod.backup;
+    let labels = labels(backup, name).with(TRANSFER, "true").with_all(networks.cloned().unwrap_or_default());
     let spec = Map::of("backoffLimit", 0_i64)
         .with("activeDeadlineSeconds", LONGEST_RUN_SECONDS)
         .with("ttlSecondsAfterFinished", KEPT_SECONDS)
-        .with("template", pod.into_template(labels(backup, name).with(TRANSFER, "true")));
+        .with("template", pod.into_template(labels));
     object(backup, JOB, name, spec)
 }
 
 fn restore_files(pod: &mut Pod, Filling { disk, place, files }: &Filling, number: usize) {
     let source = match place {
-        Place::Claim(name) => Map::of("persistentVolumeClaim", Map::of("claimName", name)),
+        Place::Claim(name) => claim(name),
         Place::Scratch(size) => {
             let spec = Map::of("accessModes", vec!["ReadWriteOnce"])
                 .with("resources", Map::of("requests", Map::of("storage", size)))
@@ -96,13 +100,14 @@ fn restore_files(pod: &mut Pod, Filling { disk, place, files }: &Filling, number
     pod.containers.push(adding(container, "volumeMounts", [mount.into()]));
 }
 
-fn load_dump(pod: &mut Pod, (dump, workload): (&Dump, &Object), part: &Part, fillings: &[Filling]) -> Option<()> {
+/// `reader` writes the dump into the pipe. The pod has a volume for each of the `disks`.
+pub(crate) fn load_dump(pod: &mut Pod, (dump, workload): (&Dump, &Object), reader: Map, disks: &[&Disk]) -> Option<()> {
     pod.prepare_pipe();
     let mut service = Service::copy(pod, dump, workload, |pod, mount, _| {
         let (name, mut mount) = (mount.get("name").text(), mount.clone());
         let sub_path = mount.remove("subPath").unwrap_or_default();
-        match fillings.iter().find(|filling| filling.disk.pod_volume == name) {
-            Some(Filling { disk, .. }) => {
+        match disks.iter().find(|disk| disk.pod_volume == name) {
+            Some(disk) => {
                 let inside =
                     sub_path.text().strip_prefix(disk.folder).unwrap_or(sub_path.text()).trim_start_matches('/');
                 mount.set("subPath", text!("{STAGED_FOLDER}/{inside}").trim_end_matches('/'));
@@ -119,8 +124,6 @@ fn load_dump(pod: &mut Pod, (dump, workload): (&Dump, &Object), part: &Part, fil
     let own = Map::of("ip", "127.0.0.1").with("hostnames", Node::list(&dump.host_names));
     pod.spec = adding(std::mem::take(&mut pod.spec), "hostAliases", [own.into()]);
     pod.spec.set("terminationGracePeriodSeconds", 60_i64);
-    let reader =
-        pod.restic("restic", &[PIPE, SEND].concat(), &[part.snapshot.clone(), part.path.clone()], pod.nobody());
     let reader = pod.with_pipe(reader);
     pod.add_sidecar(reader);
 

@@ -3,16 +3,17 @@
 use davit_document::{Map, Node, Text, text};
 use davit_object::Object;
 use davit_object::affinity::{HOSTNAME, REQUIRED};
-use davit_object::backup::{Backup, Disk, Dump, REVISION_KEY, find_workload};
+use davit_object::backup::{Backup, Disk, Dump, GENERATED_KEY, REVISION_KEY, find_workload};
 use davit_object::helper::DATABASES;
 use davit_object::kinds::CRON_JOB;
 use davit_object::marks::{BACKUP, INSTANCE};
 use davit_object::names::{NAME_LENGTH, legal_name};
 
-use crate::pod::{Pod, adding, labels, object, own_field, variable, variable_from};
+use crate::pod::{Pod, adding, claim, labels, object, own_field, variable, variable_from};
 use crate::service::Service;
 
 const SAVE: &str = include_str!("scripts/save.sh");
+pub(crate) const DUMPED: &str = include_str!("scripts/dumped.sh");
 const CREATES: &str = "DAVIT_CREATES";
 const REVISION: &str = "DAVIT_REVISION";
 const POD_INDEX: &str = "apps.kubernetes.io/pod-index";
@@ -60,46 +61,53 @@ fn own_variable<'o>(job: &'o Object, name: &str) -> Option<&'o Node> {
     variables.find(|variable| variable.get("name").text() == name)
 }
 
-fn claim(disk: &Disk) -> Map {
-    Map::of("persistentVolumeClaim", Map::of("claimName", &disk.claim))
+/// For `dumped.sh`: what dumps the databases on a disk, and the key of the label's command.
+pub(crate) fn dumped_by(backup: &Backup, disk: &Disk) -> (&'static str, Option<Text>) {
+    let dump = backup.dumps_of(disk).next();
+    let dumped = match dump {
+        Some(Dump { program: Some(program), .. }) => program.name(),
+        Some(dump) if dump.starts_service => "any",
+        Some(_) => "named",
+        None => "",
+    };
+    (dumped, dump.filter(|dump| dump.is_labelled).map(Dump::dump_key))
+}
+
+/// A pod whose sidecar writes the dump into the pipe. It reads the Secret of this name.
+pub(crate) fn dumping<'a>(backup: &'a Backup, secret: &'a str, dump: &Dump, workload: &Object) -> Option<Pod<'a>> {
+    let mut pod = Pod::like(backup, secret, Some(workload));
+    pod.prepare_pipe();
+    let service = Service::copy(&mut pod, dump, workload, |pod, mount, of_node| {
+        let name = mount.get("name").text();
+        let disk = backup.mounted_by(dump).find(|disk| disk.pod_volume == name);
+        // A database's own client needs at most a file with settings.
+        if !dump.is_labelled && disk.is_some_and(|disk| dump.fills.contains(&disk.name)) {
+            return None;
+        }
+        pod.volumes.set(name, disk.map(|disk| claim(&disk.claim)).or_else(|| Some(of_node?.clone().into_map()))?);
+        Some(mount.clone().into_map().with("readOnly", (!dump.is_labelled).then_some(true)).into())
+    })?;
+    let host = variable("DAVIT_HOST", &dump.host);
+    let client = service.client(&mut pod, "dump", "send run_dump", host, Some(dump.dump_key()));
+    pod.add_sidecar(client);
+    Some(pod)
 }
 
 impl Saving<'_> {
     fn files(&self, disk: &Disk, is_first: bool) -> Object {
         let mut pod = Pod::like(self.backup, self.backup.secret.name(), find_workload(self.objects, &disk.workload));
-        let dump = self.backup.dumps_of(disk).next();
-        let dumped = match dump {
-            Some(Dump { program: Some(program), .. }) => program.name(),
-            Some(dump) if dump.starts_service => "any",
-            Some(_) => "named",
-            None => "",
-        };
+        let (dumped, command) = dumped_by(self.backup, disk);
         let arguments = ["files", &disk.name, disk.folder, dumped].map(Text::from);
         let container = self.restic(&mut pod, &arguments, disk.security.clone(), is_first);
-        let command = dump.filter(|dump| dump.is_labelled).map(|dump| pod.setting("DAVIT_COMMAND", &dump.dump_key()));
-        let mount = pod.mount("volume", claim(disk), &text!("/volumes/{}", disk.name)).with("readOnly", true);
+        let command = command.map(|key| pod.setting("DAVIT_COMMAND", &key));
+        let mount = pod.mount("volume", claim(&disk.claim), &text!("/volumes/{}", disk.name)).with("readOnly", true);
         pod.containers.push(adding(adding(container, "env", command), "volumeMounts", [mount.into()]));
         self.cron_job((&text!("davit-backup-{}", disk.claim), &disk.volume), pod, disk, Map::new())
     }
 
     fn dump(&self, dump: &Dump, is_first: bool) -> Option<Object> {
         let workload = find_workload(self.objects, &dump.workload)?;
-        let mut pod = Pod::like(self.backup, self.backup.secret.name(), Some(workload));
-        pod.prepare_pipe();
-        let service = Service::copy(&mut pod, dump, workload, |pod, mount, of_node| {
-            let name = mount.get("name").text();
-            let disk = self.backup.mounted_by(dump).find(|disk| disk.pod_volume == name);
-            // A database's own client needs at most a file with settings.
-            if !dump.is_labelled && disk.is_some_and(|disk| dump.fills.contains(&disk.name)) {
-                return None;
-            }
-            pod.volumes.set(name, disk.map(claim).or_else(|| Some(of_node?.clone().into_map()))?);
-            Some(mount.clone().into_map().with("readOnly", (!dump.is_labelled).then_some(true)).into())
-        })?;
-        let host = variable("DAVIT_HOST", &dump.host);
-        let client = service.client(&mut pod, "dump", "send run_dump", host, Some(dump.dump_key()));
-        pod.add_sidecar(client);
-
+        let mut pod = dumping(self.backup, self.backup.secret.name(), dump, workload)?;
         let program = dump.program.filter(|_| !dump.is_labelled);
         let file = text!("{}.{}", dump.name, program.map_or("dump", |program| program.file_ending()));
         let volumes = dump.fills.iter().map(|name| format!(",fills={name}"));
@@ -132,8 +140,10 @@ impl Saving<'_> {
             variable("DAVIT_KEEP", Vec::from_iter(periods.chain(recent)).join("\n")),
             variable("DAVIT_LAST", keep.last.unwrap_or(1).max(1).to_string()),
         ];
-        let container = pod.restic("restic", &[DATABASES, SAVE].concat(), arguments, security);
-        adding(pod.with_identity(container), "env", variables)
+        let container = pod.restic("restic", &[DATABASES, DUMPED, SAVE].concat(), arguments, security);
+        let generated =
+            self.backup.keys().find(|key| *key == GENERATED_KEY).map(|key| pod.setting("DAVIT_GENERATED", key));
+        adding(pod.with_identity(container), "env", variables.into_iter().chain(generated))
     }
 
     /// Its pod runs on the node that has the disk. It matches its own rule, so where no pod has the disk, any node will do.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use davit_document::{Code, Diagnostic, Span, Text, quoted_list};
+use davit_document::{Code, Diagnostic, Disk, Span, Text, quoted_list};
 
 use crate::load::{Loader, Options, Scope};
 use crate::variables::Variables;
@@ -17,6 +17,10 @@ impl Loader<'_> {
         let mut variables =
             Variables(options.variables.iter().map(|(name, value)| (name.into(), value.into())).collect());
         variables.0.iter().for_each(|(name, value)| self.report.sources.secrets.note(name, value));
+        for (name, value) in &options.supplied {
+            self.report.sources.secrets.mark(name, value);
+            variables.0.insert(name.clone(), value.clone());
+        }
         for file in &options.shell_env_files {
             self.add_variables(&[(self.disk.absolute(file), Span::NOWHERE)], Path::new(""), &mut variables);
         }
@@ -185,6 +189,13 @@ impl Loader<'_> {
         }
         all
     }
+}
+
+/// Those that have a file in this folder.
+pub fn environments(folder: &Path, disk: &Disk) -> Vec<String> {
+    let files = disk.list(folder).unwrap_or_default();
+    let names = files.iter().filter_map(|path| environment_of(path, &STANDARD_STEMS));
+    names.filter(|name| *name != "override").map(String::from).collect()
 }
 
 fn folder_of(files: &[PathBuf]) -> Option<&Path> {

@@ -32,6 +32,7 @@ mod syntax;
 mod typed;
 mod variables;
 
+pub use discover::environments;
 pub use env_files::read_env_file;
 pub use key::Key;
 pub use load::{Model, Options, load};

@@ -27,6 +27,8 @@ pub struct Options {
     pub variables: Vec<(String, String)>,
     /// Env files that add to it. The earliest wins.
     pub shell_env_files: Vec<PathBuf>,
+    /// Secret values that beat all others of their names.
+    pub supplied: Vec<(Text, Text)>,
     /// Variables that the caller defines, and that nothing else may.
     pub reserved: &'static [(&'static str, &'static str)],
     /// What these variables stand for where they are not set, whatever default the file gives.

@@ -56,6 +56,21 @@ properties:
           schedule: {description: "A cron schedule; 0 3 * * * by default.", type: string}
           serviceAccountName: {description: A service account that a cloud lets into the repository., type: string}
           timeZone: {description: The time zone of the schedule; UTC by default., type: string}
+      variables:
+        description: Variables whose values davit generates once, or takes from a command.
+        type: [object, "null"]
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            command: {description: A program that prints the value., type: [array, string], items: {type: [string, number]}}
+            generate: {description: "Generate the value once, and keep it in the cluster.", type: [boolean, string]}
+            length: {description: The number of characters of a generated value; 32 by default., type: [integer, string]}
+      networks:
+        description: For each network that projects share, the other namespaces on it, each with the names of its services.
+        type: [object, "null"]
+        additionalProperties: {type: [object, "null"], additionalProperties: {type: [array, "null"], items: {type: string}}}
+      clusterDomain: {description: The end of the full names of Services; cluster.local by default., type: string}
       volumeSize: {description: The size of each volume that has no label for it., type: string}
       storageClass: {description: The StorageClass of each volume that has no label for it., type: string}
       binds:

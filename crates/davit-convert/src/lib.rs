@@ -37,6 +37,7 @@ mod start_first;
 mod style;
 mod untrusted;
 mod value_from;
+mod variables;
 mod watch;
 
 use std::ops::Range;
@@ -52,6 +53,7 @@ pub use proxy::may_have_routes;
 pub use style::k8ify_slug;
 pub use untrusted::{Trust, Trusted};
 pub use value_from::RESERVED_VARIABLES;
+pub use variables::{Variable, VariableSource, variables};
 
 use crate::options::Settings;
 use crate::plan::{Decisions, Plan};
@@ -133,7 +135,8 @@ fn plan<'a>(project: &'a mut Project, options: &'a Options, disk: &Disk, report:
 
 /// Also gives the positions of the objects that each pod was the first to need.
 fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<Range<usize>>) {
-    let build::Built { objects, workloads, positions, connections, freezer, backup } = build::all(plan, disk, report);
+    let build::Built { objects, workloads, positions, connections, freezer, backup, copied } =
+        build::all(plan, disk, report);
     objects.check_against_base(&plan.naming, report);
     objects.check_unwritten_files(plan.project, report);
     let mut objects = objects.into_list();
@@ -157,8 +160,8 @@ fn from_plan(plan: &Plan, disk: &Disk, report: &mut Report) -> (Conversion, Vec<
     let services = plan.services.iter().map(service).collect();
     let Settings { compat, helper_image, .. } = &plan.settings;
     let inactive = plan.project.inactive.iter().map(|service| service.name.value.clone()).collect();
-    let release =
-        Release { objects, services, volumes: release::volumes(plan), backup, inactive, ..Release::default() };
+    let (volumes, generated) = (release::volumes(plan), plan.options.generated.clone());
+    let release = Release { objects, services, volumes, backup, copied, generated, inactive, ..Release::default() };
     if let Some(trust) = &plan.options.trust {
         trust.check_release(plan, &release, disk, report);
     }

@@ -7,7 +7,7 @@ use davit_compose::{Key, Project};
 use davit_document::{Code, Diagnostic, Located, Node, Report, Span, Text, Value, did_you_mean, key_hint, quoted_list};
 use davit_object::image::ImageFacts;
 use davit_object::names::{is_dns_label, is_dns_name, is_image, qualified_image};
-use davit_object::release::ClusterFacts;
+use davit_object::release::{ClusterFacts, Generated};
 use davit_pods::Freeze;
 
 use crate::labels::Setting;
@@ -21,12 +21,14 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "binds",
     "blocks",
     "carry",
+    "clusterDomain",
     "compat",
     "context",
     "freeze",
     "helperImage",
     "namespace",
     "networkPolicies",
+    "networks",
     "objects",
     "openshift",
     "qualifyImages",
@@ -34,6 +36,7 @@ pub(crate) const PROJECT_KEYS: &[&str] = &[
     "rewriteHosts",
     "stash",
     "storageClass",
+    "variables",
     "volumeSize",
 ];
 const TARGET_KEYS: &[&str] =
@@ -53,6 +56,9 @@ pub struct Options {
     pub facts: BTreeMap<Text, ImageFacts>,
     /// By service: the `.dockerconfigjson` with which its image is pulled, unless a label gives one.
     pub logins: BTreeMap<Text, Text>,
+    pub generated: Vec<Generated>,
+    /// Whether the release has to say how its data is copied.
+    pub copies_data: bool,
     /// The number of replicas, by service.
     pub scales: BTreeMap<String, i64>,
     /// The service whose exit code the user waits for.
@@ -341,7 +347,7 @@ impl<'a> Section<'a> {
         value
     }
 
-    fn flag(&mut self, key: &str) -> Option<bool> {
+    pub(crate) fn flag(&mut self, key: &str) -> Option<bool> {
         self.read(key, "`true` or `false`", |node| match node.value {
             Value::Bool(flag) => Some(flag),
             _ => crate::labels::parse_flag(node.text()),

@@ -13,15 +13,11 @@ use davit_plan::ClusterState;
 use davit_plan::health::addresses::{Survey, gateway_of};
 use davit_plan::objects::status::is_accepted;
 
+use crate::read::if_allowed;
 use crate::{Scope, Stop, all};
 
 const LOOKUP: Duration = Duration::from_secs(5);
 const DEFAULT_CLASS: &str = "ingressclass.kubernetes.io/is-default-class";
-
-/// None if the user may not.
-fn if_allowed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
-    outcome.map(Some).or_else(|error| if error.has_status(403) { Ok(None) } else { Err(error) })
-}
 
 impl Scope<'_> {
     async fn list_if_allowed(&self, kind: Kind, labels: &str) -> Result<Option<Vec<Object>>, Error> {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use davit_cluster::{Access, Collection, Interactive, stop_signal};
@@ -9,7 +10,7 @@ use davit_document::{Code, Diagnostic, Text};
 use davit_object::release::ClusterFacts;
 use davit_object::{Object, ObjectId};
 use davit_plan::objects::identity::{Ownership, is_singleton};
-use davit_plan::operation::{Apply, Consent, JobResult};
+use davit_plan::operation::{Apply, Consent};
 use davit_plan::state::{Catalog, History, Summary};
 use davit_plan::{ClusterState, Event, Identity, Plan, Refused, diff, gate};
 use tokio::runtime::Runtime;
@@ -19,12 +20,15 @@ use crate::gate::Gate;
 use crate::{Console, Scope, Stop, all, cannot_start};
 
 /// Where the user wants an application.
+#[derive(Clone)]
 pub struct Destination {
     pub access: Access,
     /// From the command line.
     pub namespace: Option<Text>,
     /// From the Compose file.
     pub project_namespace: Option<Text>,
+    /// The project's folder, unless it is a stranger's, whose settings could have git run a program.
+    pub checkout: Option<PathBuf>,
 }
 
 /// Each command is one blocking call.
@@ -41,6 +45,7 @@ impl<'a> Application<'a> {
     pub fn connect(destination: Destination, identity: Identity, console: &'a dyn Console) -> Result<Self, Stop> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         let mut executor = runtime.block_on(Executor::connect(&destination.access, identity, console))?;
+        executor.checkout = destination.checkout;
         let Scope { api, identity, .. } = &mut executor.scope;
         let is_namespace_given = destination.namespace.is_some();
         let named =
@@ -150,10 +155,10 @@ impl<'a> Application<'a> {
     }
 
     /// For a plan whose Jobs change no volume. It needs no turn, and is carried out in a dry run too.
-    pub(crate) async fn run_jobs(&self, state: &ClusterState, plan: &Plan) -> Result<Vec<JobResult>, Stop> {
+    pub(crate) async fn run_jobs(&self, state: &ClusterState, plan: &Plan) -> Result<LocalData, Stop> {
         let (mut gate, data) = (Gate::new(self.scope(), Consent::default()), LocalData::default());
         self.cleaning_up(async { Ok(self.finish(&mut gate, state, plan, &data).await.map(drop)?) }).await?;
-        Ok(data.job_results.take())
+        Ok(data)
     }
 
     pub(crate) fn is_dry_run(&self) -> bool {

@@ -16,6 +16,7 @@ mod console;
 mod execute;
 mod fullness;
 mod gate;
+mod networks;
 mod nodes;
 mod read;
 mod scope;

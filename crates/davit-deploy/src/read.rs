@@ -5,13 +5,19 @@ use std::collections::{BTreeSet, HashSet};
 use davit_cluster::Error;
 use davit_document::{Text, text};
 use davit_object::kinds::{self, DEPLOYMENT, Listing, NAMESPACE, PERSISTENT_VOLUME_CLAIM, POD, SECRET, STATEFUL_SET};
-use davit_object::marks::{PROJECT, REVISION};
+use davit_object::marks::{PROJECT, REVISION, SHARED_NETWORK};
+use davit_object::shared_network::LINK;
 use davit_object::{Kind, Object, Resource, Role, Served};
 use davit_plan::ClusterState;
 use davit_plan::objects::managed_fields::without_controllers_fields;
 use davit_plan::state::{Catalog, History, Place};
 
 use crate::{Scope, Stop, all};
+
+/// None if the user may not.
+pub(crate) fn if_allowed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    outcome.map(Some).or_else(|error| if error.has_status(403) { Ok(None) } else { Err(error) })
+}
 
 impl Scope<'_> {
     /// A user who may not ask has been given one that exists.
@@ -62,8 +68,8 @@ impl Scope<'_> {
         let needed: HashSet<Place> = needed.chain(wanted.iter().map(|object| catalog.place(object))).collect();
         let places = &needed | &kinds::usual().map(usual).collect();
         let mut state = ClusterState { catalog, ..ClusterState::default() };
-        // Helm keeps its releases in large Secrets.
-        let labels = text!("!{REVISION},owner!=helm");
+        // Helm keeps its releases in large Secrets. A link gives way to an object of the release.
+        let labels = text!("!{REVISION},owner!=helm,{SHARED_NETWORK}!={LINK}");
         let (listed, history) = tokio::join!(self.list(&mut state, &places, &labels, &needed), self.read_history());
         listed?;
         state.history = history?;

@@ -2,9 +2,9 @@
 //!
 //! ```text
 //! Release + ClusterState ─ Member: a service, with its workload and pods
-//!     ├ ps, logs, wait, forward   only look
-//!     ├ exec, kill, cp, watch     run programs in its containers; the last two through a Shell
-//!     └ run                       makes one more pod like its own
+//!     ├ ps, logs, events, images, wait, forward   only look
+//!     ├ stats, top, exec, kill, cp, watch         run programs in its containers; the last two through a Shell
+//!     └ run                                       makes one more pod like its own
 //! ```
 //!
 //! Where one of them changes an object, it hands a plan to the executor.
@@ -14,14 +14,20 @@
 mod attach;
 mod copy;
 mod ends;
+mod events;
 mod exec;
 mod forward;
+mod images;
+mod inside;
 mod kill;
+mod last_exit;
 mod logs;
 mod ps;
 mod reason;
 mod run;
 mod shell;
+mod stats;
+mod top;
 mod watch;
 
 use std::io;
@@ -38,11 +44,16 @@ use futures::stream::LocalBoxStream;
 
 pub use self::attach::{Abort, Attachment};
 pub use self::copy::CopyOptions;
+pub use self::events::Happening;
 pub use self::exec::ExecOptions;
 pub use self::forward::ForwardOptions;
+pub use self::images::ImageRow;
+pub use self::last_exit::Exit;
 pub use self::logs::LogOptions;
 pub use self::ps::ContainerRow;
 pub use self::run::{ExtraMount, Lacking, LentFolders, MountSource, RunOptions};
+pub use self::stats::{StatsRow, Usage};
+pub use self::top::ProcessRow;
 pub use self::watch::Rebuild;
 
 /// davit's own standard streams.
@@ -61,6 +72,8 @@ pub struct Running<'a> {
     pub application: &'a Application<'a>,
     /// It gives the names of the services. What runs may have been converted with other flags.
     pub release: Release,
+    /// The objects of the revision that runs, whose passwords may be others than those of this checkout.
+    pub recorded: Vec<Object>,
     pub helper_image: Text,
     pub streams: &'a dyn Streams,
 }

@@ -16,7 +16,7 @@ use davit_plan::objects::status::{self, Container, condition, has_ended};
 use davit_plan::state::Member;
 use jiff::Timestamp;
 
-use crate::{Running, reason};
+use crate::{Exit, Running, reason};
 
 /// A container, or a service that has none.
 #[derive(Clone, Default)]
@@ -31,6 +31,8 @@ pub struct ContainerRow {
     pub health: &'static str,
     pub exit_code: Option<i64>,
     pub restarts: i64,
+    /// Also of a container that runs again.
+    pub last_exit: Option<Exit>,
     pub created: Option<Timestamp>,
     pub ports: Vec<Port>,
     /// Where it is reached from outside the cluster.
@@ -65,6 +67,7 @@ impl Running<'_> {
                 let replicas = member.replicas(mirror.all(POD));
                 for (_, pod) in &replicas {
                     let mut row = self.row(member, pod, common.clone(), &view, &secrets).await;
+                    row.last_exit = Exit::last(&member.container, pod, mirror.all(POD).filter(|pod| member.owns(pod)));
                     let lists_unready = |service: &&Object| {
                         service.role == Role::Address && service.spec().get("publishNotReadyAddresses").is_true()
                     };
@@ -117,6 +120,7 @@ impl Running<'_> {
             state,
             health: container.filter(|_| state == "running").map_or("", |container| health(member, pod, container)),
             exit_code: last_end.and_then(|end| end.get("exitCode").as_int()),
+            last_exit: last_end.map(Exit::of),
             restarts: container.and_then(|container| container.status.get("restartCount").as_int()).unwrap_or_default(),
             created: pod.metadata("creationTimestamp").parse().ok(),
             reason: self.why_not_ready(pod, &member.container, view, secrets).await,

@@ -22,7 +22,7 @@ pub(crate) fn describe(problem: &Problem, secrets: &Secrets) -> String {
 
 impl Running<'_> {
     pub(crate) fn secrets(&self) -> Secrets {
-        Secrets::of(self.release.objects.iter())
+        Secrets::of(self.release.objects.iter().chain(&self.recorded))
     }
 
     /// Also asks the nodes, and warns of each that is lost and has a pod of these `members`.

@@ -20,6 +20,7 @@ pub mod fuzzing;
 mod inspect;
 mod lock;
 mod login;
+pub mod outdated;
 mod registry;
 mod resolve;
 mod wanted;

@@ -5,7 +5,7 @@
 use std::io::{self, Read};
 use std::time::{Duration, Instant};
 
-use davit_document::Text;
+use davit_document::{Node, Text};
 use futures::StreamExt;
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol, SizedStream};
 use oci_client::errors::OciDistributionError;
@@ -23,6 +23,7 @@ const DOCUMENT_BYTES: usize = 4 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const LAYER_TIMEOUT: Duration = Duration::from_secs(900);
+const TAG_PAGES: usize = 200;
 const ATTEMPTS: u32 = 4;
 /// A registry that asks for a longer pause has cut the user off for now.
 const LONGEST_PAUSE: u64 = 15;
@@ -107,6 +108,23 @@ impl Repository<'_> {
         }
     }
 
+    pub(crate) fn tags(&self) -> Result<Vec<Text>, Error> {
+        let (mut tags, mut query) = (Vec::new(), "n=1000".to_owned());
+        for _ in 0..TAG_PAGES {
+            let answer = self.ask(Method::GET, &format!("tags/list?{query}"))?;
+            // Only the query of the link is taken, so that the login goes to no other address.
+            let link = answer.headers().get(header::LINK).and_then(|link| link.to_str().ok());
+            let next = link.and_then(|link| Some(link.split_once('?')?.1.split_once('>')?.0.to_owned()));
+            let page: Node = serde_json::from_slice(&self.read(answer)?).map_err(|_| Error::Reply("is not JSON"))?;
+            tags.extend(page.get("tags").items().iter().map(|tag| tag.text().into()));
+            match next {
+                Some(next) => query = next,
+                None => return Ok(tags),
+            }
+        }
+        Err(Error::Reply("has too many tags"))
+    }
+
     pub(crate) fn manifest(&self, digest: &str) -> Result<Vec<u8>, Error> {
         cached(digest, || self.read(self.ask_for_manifest(Method::GET, digest)?))
     }
@@ -139,12 +157,12 @@ impl Repository<'_> {
     }
 
     fn ask_for_manifest(&self, method: Method, name: &str) -> Result<Response, Error> {
+        self.ask(method, &format!("manifests/{name}"))
+    }
+
+    fn ask(&self, method: Method, path: &str) -> Result<Response, Error> {
         let Registry { runtime, http, scheme, login, .. } = self.registry;
-        let url = format!(
-            "{scheme}://{}/v2/{}/manifests/{name}",
-            self.reference.resolve_registry(),
-            self.reference.repository()
-        );
+        let url = format!("{scheme}://{}/v2/{}/{path}", self.reference.resolve_registry(), self.reference.repository());
         for attempt in 1.. {
             let request = http.request(method.clone(), &url).header(header::ACCEPT, MANIFEST_TYPES.join(", "));
             let request = match (&self.token, login) {

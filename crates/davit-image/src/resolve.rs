@@ -7,7 +7,6 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::image::ImageFacts;
 use oci_client::Reference;
-use tokio::runtime::Handle;
 
 use crate::inspect::{Platform, fits, inspect};
 use crate::login::DOCKER_HUB;
@@ -81,30 +80,45 @@ impl Resolver<'_> {
     }
 
     fn look_up_all(&self, lookups: &[Lookup]) -> Vec<Result<ImageFacts, Error>> {
-        let runtime = (!lookups.is_empty())
-            .then(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
-        let Some(Ok(runtime)) = runtime else {
-            return lookups.iter().map(|_| Err(Error::Connection("no thread can be started".into()))).collect();
-        };
-        let references = Vec::from_iter(lookups.iter().map(|lookup| reference(&lookup.image.name, self.mirror)));
-        let registries: Registries =
-            references.iter().flatten().map(|(reference, _)| (reference.registry(), OnceLock::new())).collect();
-        let (next, outcomes, progress) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()), self.progress);
-        let work = || {
-            while let Some((position, lookup)) =
-                Some(next.fetch_add(1, Ordering::Relaxed)).and_then(|at| Some((at, lookups.get(at)?)))
-            {
-                progress(&format!("looking up {} ({} of {})", lookup.image.name, position + 1, lookups.len()));
-                let outcome = references[position]
-                    .as_ref()
-                    .ok_or(Error::Name)
-                    .and_then(|place| look_up(runtime.handle(), &registries, place, lookup));
-                outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(position, outcome);
-            }
-        };
-        std::thread::scope(|scope| (0..lookups.len().min(LOOKUPS_AT_ONCE)).for_each(|_| drop(scope.spawn(work))));
-        outcomes.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
+        let names = Vec::from_iter(lookups.iter().map(|lookup| lookup.image.name.as_str()));
+        ask_each(&names, self.mirror, self.progress, |position, repository, reference| {
+            look_up(repository, reference, &lookups[position])
+        })
     }
+}
+
+/// Asks the registries about several images at once. `ask` gets the position of each among the `names`.
+pub(crate) fn ask_each<T: Send>(
+    names: &[&str],
+    mirror: Option<&str>,
+    progress: &(dyn Fn(&str) + Sync),
+    ask: impl Fn(usize, &Repository, &Reference) -> Result<T, Error> + Sync,
+) -> Vec<Result<T, Error>> {
+    let runtime =
+        (!names.is_empty()).then(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    let Some(Ok(runtime)) = runtime else {
+        return names.iter().map(|_| Err(Error::Connection("no thread can be started".into()))).collect();
+    };
+    let references = Vec::from_iter(names.iter().map(|name| reference(name, mirror)));
+    let registries: Registries =
+        references.iter().flatten().map(|(reference, _)| (reference.registry(), OnceLock::new())).collect();
+    let ask_one = |position: usize| {
+        let (reference, is_plain) = references[position].as_ref().ok_or(Error::Name)?;
+        let connect =
+            || Registry::new(runtime.handle(), reference.registry(), *is_plain).map_err(|error| error.to_string());
+        let registry = registries[reference.registry()].get_or_init(connect).as_ref();
+        ask(position, &registry.map_err(|cause| Error::Connection(cause.clone()))?.open(reference.clone())?, reference)
+    };
+    let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(BTreeMap::new()));
+    let work = || {
+        while let Some(position) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|at| *at < names.len()) {
+            progress(&format!("looking up {} ({} of {})", names[position], position + 1, names.len()));
+            let outcome = ask_one(position);
+            outcomes.lock().unwrap_or_else(PoisonError::into_inner).insert(position, outcome);
+        }
+    };
+    std::thread::scope(|scope| (0..names.len().min(LOOKUPS_AT_ONCE)).for_each(|_| drop(scope.spawn(work))));
+    outcomes.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().collect()
 }
 
 /// Where an image is asked for, and whether that is without TLS, if a mirror's URL says so.
@@ -140,24 +154,13 @@ pub(crate) fn with_digest<T>(
     Some(then(&repository, digest))
 }
 
-fn look_up(
-    runtime: &Handle,
-    registries: &Registries,
-    (reference, is_plain): &(Reference, Option<bool>),
-    lookup: &Lookup,
-) -> Result<ImageFacts, Error> {
-    let connect = || Registry::new(runtime, reference.registry(), *is_plain).map_err(|error| error.to_string());
-    let registry = registries[reference.registry()]
-        .get_or_init(connect)
-        .as_ref()
-        .map_err(|cause| Error::Connection(cause.clone()))?;
-    let repository = registry.open(reference.clone())?;
+fn look_up(repository: &Repository, reference: &Reference, lookup: &Lookup) -> Result<ImageFacts, Error> {
     let locked = lookup.known.and_then(|known| known.digest.as_deref()).filter(|_| !lookup.moves_tag);
     let digest = match reference.digest().or(locked) {
         Some(digest) => digest.into(),
         None => repository.digest(reference.tag().unwrap_or("latest"))?,
     };
-    inspect(&repository, &digest, &lookup.platform, &lookup.image.names)
+    inspect(repository, &digest, &lookup.platform, &lookup.image.names)
 }
 
 /// Another environment may have asked for further users and groups of the same image.
@@ -172,7 +175,15 @@ fn with_earlier_names(mut found: ImageFacts, known: Option<&ImageFacts>) -> Imag
 fn failure(lookup: &Lookup, error: &Error) -> Diagnostic {
     let warning =
         Diagnostic::warning(Code::ImageUnknown, format!("cannot look up the image `{}`: {error}", lookup.image.name));
-    let fix = match error {
+    let effect = match lookup.known {
+        Some(_) => "the digest that was known before stays",
+        None => "it runs by its tag, and davit does not know its user, volumes or health check",
+    };
+    warning.at(lookup.image.span, "").maybe_help(fix(error).map(String::from)).help(effect)
+}
+
+pub(crate) fn fix(error: &Error) -> Option<&'static str> {
+    match error {
         Error::Denied => Some("check the name, or log in with `docker login`"),
         Error::RateLimited => Some("log in with `docker login`, or pass `--registry-mirror`"),
         Error::Platform(_) => Some("choose another with `--platform`, or the service's key `platform`"),
@@ -180,10 +191,5 @@ fn failure(lookup: &Lookup, error: &Error) -> Diagnostic {
             Some("put the registry's certificate authority into `~/.docker/certs.d/HOST/ca.crt`")
         }
         _ => None,
-    };
-    let effect = match lookup.known {
-        Some(_) => "the digest that was known before stays",
-        None => "it runs by its tag, and davit does not know its user, volumes or health check",
-    };
-    warning.at(lookup.image.span, "").maybe_help(fix.map(String::from)).help(effect)
+    }
 }

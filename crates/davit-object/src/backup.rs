@@ -8,6 +8,8 @@ use crate::{Object, Role};
 pub const VARIABLE_KEY: &str = "variable.";
 pub const FILE_KEY: &str = "file.";
 pub const OPTIONS_KEY: &str = "options";
+/// It has the values that davit has generated for the project, as JSON.
+pub const GENERATED_KEY: &str = "generated";
 /// The key of the ConfigMap in which `up` notes the revision that runs. That has the Secret's name.
 pub const REVISION_KEY: &str = "revision";
 

@@ -108,6 +108,9 @@ table! {
 // These are not in the table, so one from a user's block still counts as data that davit does not know.
 pub const CERTIFICATE: Kind = kind("cert-manager.io/v1", "Certificate", "certificates");
 pub const ISSUER: Kind = kind("cert-manager.io/v1", "Issuer", "issuers");
+pub const POD_METRICS: Kind = kind("metrics.k8s.io/v1beta1", "PodMetrics", "pods");
+pub const SELF_SUBJECT_REVIEW: Kind =
+    kind("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews").cluster_wide();
 pub const GATEWAY: Kind = kind("gateway.networking.k8s.io/v1", "Gateway", "gateways");
 
 /// The kinds that a service can become.

@@ -30,6 +30,7 @@ mod recognize;
 pub mod release;
 pub mod schedule;
 pub mod schema;
+pub mod shared_network;
 
 pub use graph::dependencies_first;
 pub use id::ObjectId;

@@ -53,6 +53,17 @@ pub const MOUNTED_BY: &str = "davit.dev/mounted-by";
 pub const TRANSFER: &str = "davit.dev/transfer";
 /// The label with the number of the revision that a Secret holds.
 pub const REVISION: &str = "davit.dev/revision";
+/// The annotations of a revision: who has run the command, as whom the cluster knows them, and the project's commit.
+pub const AUTHOR: &str = "davit.dev/author";
+pub const LOGIN: &str = "davit.dev/login";
+pub const COMMIT: &str = "davit.dev/commit";
+/// The label, with the project's name, of the Secret with the values that davit has generated for one copy.
+pub const VARIABLES: &str = "davit.dev/variables";
+/// The label, with the project's name, of the ConfigMap that says when a preview ends, and where its data is from.
+pub const PREVIEW: &str = "davit.dev/preview";
+/// The label of a Service on a network that projects share, `member`, or of an object that connects two of them, `link`.
+/// As the annotation of a member, it says on which networks that is, as JSON.
+pub const SHARED_NETWORK: &str = "davit.dev/shared-network";
 /// The label of the pods that keep to one node, since they share ReadWriteOnce PersistentVolumeClaims. It names the first.
 pub const SAME_NODE: &str = "davit.dev/same-node";
 /// The annotation of the Job that gives the PersistentVolumeClaim of this name its first content.

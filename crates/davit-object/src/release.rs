@@ -21,6 +21,10 @@ pub struct Release {
     pub volumes: Vec<Volume>,
     /// None without `x-davit.backup`. A revision does not keep this.
     pub backup: Option<Backup>,
+    /// Likewise its volumes and databases, but with no repository. It is there only for `--data-from`.
+    pub copied: Option<Backup>,
+    /// A revision does not keep these.
+    pub generated: Vec<Generated>,
     /// The names of the services that are in no active profile.
     pub inactive: Vec<Text>,
     /// What was known of its images, in the form of a lock file. Null if nothing was.
@@ -33,6 +37,25 @@ pub struct Release {
     pub salt: Option<Text>,
     /// A hash of each warning and note that converting it has given.
     pub messages: Vec<Text>,
+}
+
+/// A variable whose value `x-davit.variables` has davit generate, once.
+#[derive(Clone)]
+pub struct Generated {
+    pub name: Text,
+    pub value: Text,
+    pub span: Span,
+    /// Whether a singleton reads it, so that a ref has the main copy's value.
+    pub is_shared: bool,
+    pub origin: ValueOrigin,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ValueOrigin {
+    Stored,
+    /// It has come with the data: from a backup, another copy, or the variable that the services have had so far.
+    WithData,
+    New,
 }
 
 /// What `up` has found out about the cluster, for a project with routes. `convert` knows none of it.

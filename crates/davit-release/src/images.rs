@@ -38,6 +38,11 @@ impl Purpose {
         )
     }
 
+    /// Whether pods get the values of `x-davit.variables`.
+    pub fn needs_values(self) -> bool {
+        !matches!(self, Purpose::Import | Purpose::Names)
+    }
+
     pub(crate) fn shows_only_errors(self) -> bool {
         matches!(self, Purpose::OneOff | Purpose::OneOffWithoutBuild | Purpose::ListBackups | Purpose::Restore)
     }

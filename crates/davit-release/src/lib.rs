@@ -11,9 +11,13 @@ mod docker_volumes;
 mod home;
 mod images;
 mod lock_file;
+mod pinned;
+mod variables;
 
 pub use conversion::{convert, with_lock};
 pub use docker_volumes::docker_volumes;
 pub use home::{context, helper_image};
 pub use images::{Images, Purpose, entrypoint};
 pub use lock_file::{ImageOptions, LockFile, Lookups, Update, new_salt};
+pub use pinned::{pinned_by_project, pinned_by_revision};
+pub use variables::{KnownValues, Variables};

@@ -16,6 +16,7 @@ mod merging;
 pub mod pipe;
 mod pod_folder;
 mod script;
+mod spool;
 mod staging;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub use end_mark::{EndMark, remove_mark};
 pub use helper::{Helper, Stamp};
 pub use pod_folder::save_folder;
 pub use script::{Script, start_failure};
+pub use spool::Spool;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

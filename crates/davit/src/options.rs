@@ -62,6 +62,7 @@ impl Load {
                 .collect(),
             shell_env_files: self.shell_env_files.clone(),
             project_directory: self.project_directory.clone(),
+            supplied: Vec::new(),
             reserved: &[],
             fallbacks: Vec::new(),
             like_k8ify,
@@ -111,6 +112,8 @@ impl Conversion {
             facts: Default::default(),
             built: Default::default(),
             logins: Default::default(),
+            generated: Vec::new(),
+            copies_data: false,
             waits: self.waits_or(Waits::Pods),
             images: self.images.iter().cloned().collect(),
             helper_image: self.helper_image.clone(),
@@ -148,17 +151,19 @@ impl Conversion {
 }
 
 impl Programs {
-    pub(crate) fn options(&self, conversion: &Conversion, like_k8ify: bool) -> davit_convert::Options {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let load = &conversion.selection.load;
-        // Only the command line can allow this, never the file that names the program.
-        let converters = match self.allow_exec || (load.asks_for_k8ify() && !load.untrusted) {
+    /// Only the command line can allow programs, never the file that names them.
+    pub(crate) fn consent(&self, load: &Load) -> Converters {
+        match self.allow_exec || (load.asks_for_k8ify() && !load.untrusted) {
             true => Converters::Run { limit: Duration::from_secs(self.exec_timeout) },
             false => Converters::Refuse,
-        };
+        }
+    }
+
+    pub(crate) fn options(&self, conversion: &Conversion, like_k8ify: bool) -> davit_convert::Options {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         davit_convert::Options {
             modified_images: (self.modified_images.clone(), now),
-            converters,
+            converters: self.consent(&conversion.selection.load),
             ..conversion.options(like_k8ify)
         }
     }

@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use davit_document::{Code, Diagnostic, Report};
+use jiff::Timestamp;
 
 use crate::args::MessageFormat;
+use crate::args::deploy::ListFormat;
 
 static SHOWS_PROGRESS: AtomicBool = AtomicBool::new(false);
 
@@ -55,12 +57,46 @@ pub(crate) fn print_to_stderr(text: &str) {
 
 /// Rows in columns that are as wide as their widest cell.
 pub(crate) fn table(rows: &[impl AsRef<[String]>]) -> String {
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.as_ref().get(column)).map(String::len).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.as_ref().get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+    };
     let widths = Vec::from_iter((0..rows.first().map_or(0, |row| row.as_ref().len())).map(width));
     let line = |row: &[String]| {
         let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}   ")).collect();
         format!("{}\n", cells.trim_end())
     };
     rows.iter().map(|row| line(row.as_ref())).collect()
+}
+
+/// As a table, or as one JSON object a line.
+pub(crate) fn list<Row, const COLUMNS: usize>(
+    rows: &[Row],
+    format: ListFormat,
+    heading: [&str; COLUMNS],
+    cells: impl Fn(&Row) -> [String; COLUMNS],
+    fields: impl Fn(&Row) -> serde_json::Value,
+) -> String {
+    match format {
+        ListFormat::Table => {
+            table(&Vec::from_iter([heading.map(String::from)].into_iter().chain(rows.iter().map(cells))))
+        }
+        ListFormat::Json => rows.iter().map(|row| format!("{}\n", fields(row))).collect(),
+    }
+}
+
+/// How far a time is from now, such as `5m`.
+pub(crate) fn distance(time: Timestamp) -> String {
+    match Timestamp::now().duration_since(time).as_secs().abs() {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+/// For a command that goes on printing. False once nobody reads it. With `clears`, it takes the place of all on a terminal.
+pub(crate) fn print_more(text: &str, clears: bool) -> bool {
+    let mut out = io::stdout().lock();
+    let start = if clears && out.is_terminal() { "\x1b[H\x1b[2J" } else { "" };
+    write!(out, "{start}{text}").and_then(|()| out.flush()).is_ok()
 }

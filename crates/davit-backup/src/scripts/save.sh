@@ -1,5 +1,5 @@
 # shellcheck shell=busybox disable=SC2016,SC2086,SC2154,SC2164
-# Saves one part of a backup: `files` NAME FOLDER DUMPED, or `dump` NAME FILE TAGS. It follows restic.sh and databases.sh.
+# Saves one part of a backup: `files` NAME FOLDER DUMPED, or `dump` NAME FILE TAGS. It follows restic.sh, databases.sh and dumped.sh.
 # restic also keeps a snapshot that is partial, so only those count that a snapshot with the tag `complete` names.
 # Each part leaves a receipt. The part that finds all receipts writes that snapshot, and prunes.
 kind=$1 name=$2
@@ -37,14 +37,8 @@ store() {
   [ $code != 11 ] || { attempt unlock; attempt "$@"; }
 }
 
-# Stores a note of which the tags matter.
-store_note() { store --stdin-filename "$1" --tag "$2" --stdin-from-command -- echo "$2" >.note; }
-
-# Whether the dump of the volume's service holds this database.
-is_dumped() {
-  case $dumped:$1 in "$1:$1" | any:* | named:postgres | named:mysql | named:mongodb) return ;; named:*) ;; *) return 1 ;; esac
-  [ "$2" != . ] && printf '%s\n' "$DAVIT_COMMAND" | grep -qF -e "$(basename "$2")"
-}
+# Stores a note of which the tags matter. Its second line has the values that davit has generated for the project.
+store_note() { store --stdin-filename "$1" --tag "$2" --stdin-from-command -- sh -c 'echo "$0"; printenv DAVIT_GENERATED || :' "$2" >.note; }
 
 save_files() {
   root=/volumes/$name folder=$1 dumped=$2
@@ -114,6 +108,7 @@ complete_backup() {
   [ "$(wc -l <.parts)" -ge "$DAVIT_PARTS" ] || exit 0
   revision=$(set +u; echo "$DAVIT_REVISION")
   tags=complete,project=$DAVIT_PROJECT,environment=$DAVIT_ENVIRONMENT,namespace=$DAVIT_NAMESPACE,revision=$revision
+  if printenv DAVIT_GENERATED >/dev/null; then tags=$tags,generated=true; fi
   store_note complete "$tags,$(tr '\n' , <.parts | sed 's/,$//')"
   # Another part may have found all receipts too, and be pruning by now.
   if [ $code != 0 ]; then

@@ -47,6 +47,7 @@ mod resources;
 mod routes;
 mod secret_words;
 mod security;
+mod shared_networks;
 mod uploads;
 mod workload;
 
@@ -85,6 +86,7 @@ pub(crate) struct Built {
     pub(crate) connections: Vec<Connections>,
     pub(crate) freezer: Freezer,
     pub(crate) backup: Option<Backup>,
+    pub(crate) copied: Option<Backup>,
 }
 
 pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
@@ -98,6 +100,7 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let declared = overrides::declared_objects(plan, &mut library, disk, report);
 
     let backup = backup::describe(plan, &drafts, report);
+    let copied = plan.options.copies_data.then(|| backup::describe_copy(plan, &drafts, report));
     let so_far = drafts
         .iter()
         .flat_map(|draft| &draft.objects)
@@ -117,6 +120,7 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
         }
         let (mut own, workload) = workload::build(plan, draft, &mut library, &freezer, report);
         overrides::override_network(plan, pod, &mut own, &mut library, report);
+        shared_networks::mark(plan, pod, &mut own);
         let id = workload.id();
         fill_jobs.note_mounter(plan, pod, &workload);
         finished.insert(pod, Dependency::new(&workload, waits, lists_unready));
@@ -130,11 +134,15 @@ pub(crate) fn all(plan: &Plan, disk: &Disk, report: &mut Report) -> Built {
     let content = uploads::content_objects(plan, disk, report);
     let saving = backup.iter().flat_map(|backup| backup::objects(plan, backup, objects.as_slice())).collect();
     let https = https::objects(plan, objects.as_slice(), disk, report);
-    [content, policies, saving, https, others].into_iter().flatten().for_each(|object| objects.add(object, report));
+    let links = shared_networks::links(plan, report);
+    [content, policies, links, saving, https, others]
+        .into_iter()
+        .flatten()
+        .for_each(|object| objects.add(object, report));
 
     made.sort_by_key(|(pod, ..)| *pod);
     let (workloads, positions) = made.into_iter().map(|(_, id, positions)| (id, positions)).unzip();
-    Built { objects, workloads, positions, connections, freezer, backup }
+    Built { objects, workloads, positions, connections, freezer, backup, copied }
 }
 
 /// What each pod connects to.

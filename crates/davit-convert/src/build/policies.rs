@@ -9,16 +9,15 @@ use davit_document::{Code, Map, Node, Report, Text, text};
 use davit_object::kinds::NETWORK_POLICY;
 use davit_object::marks::{INSTANCE, MANAGED_BY, NAME, ONE_OFF, REF};
 use davit_object::names::{LABEL_LENGTH, legal_name};
+use davit_object::shared_network::{JOINED, label};
 use davit_object::{Object, Owner, Role};
 
 use super::published_port::OpenPorts;
+use super::shared_networks;
 use crate::labels::parse_flag;
 use crate::options::Waits;
 use crate::plan::{Plan, Service};
 use crate::ports::{declared_ports, protocol_name};
-
-/// The value of the label of a network that other projects may be on.
-const EXTERNAL: &str = "external";
 
 /// The services on one network whose pods have their names: those of this copy, and the singletons.
 #[derive(Default)]
@@ -31,27 +30,30 @@ struct Networks<'p> {
     others: Vec<Map>,
 }
 
-fn networks_of(service: &davit_compose::Service) -> impl Iterator<Item = &str> {
+pub(super) fn networks_of(service: &davit_compose::Service) -> impl Iterator<Item = &str> {
     let is_bridged = matches!(service.keys.get(Key::NetworkMode).text(), "bridge" | "default");
     service.keys.get(Key::Networks).entries().map(|(name, _)| name).chain(is_bridged.then_some("bridge"))
 }
 
-/// The label with which any other pod of the namespace can join a network.
-fn label(plan: &Plan, network: &str) -> (Text, Text) {
-    let external = plan.project.networks.get(network).and_then(|network| network.external.as_ref());
-    let key = text!("network.davit.dev/{}", legal_name(external.map_or(network, |name| &name.value), LABEL_LENGTH));
-    (key, external.map_or(plan.naming.group(false), |_| EXTERNAL).into())
+/// The labels with which any other pod of the namespace can join a network.
+fn labels(plan: &Plan, network: &str) -> Vec<(Text, Text)> {
+    let is_external = plan.project.networks.get(network).is_some_and(|network| network.external.is_some());
+    let own = (!is_external).then(|| (label(&legal_name(network, LABEL_LENGTH)), plan.naming.group(false).into()));
+    own.into_iter().chain(shared_networks::name(plan, network).map(|name| (label(&name), JOINED.into()))).collect()
 }
 
 /// The labels with which another pod gets on the networks of this one.
 pub(super) fn joining_labels(plan: &Plan, pod: usize) -> Map {
-    plan.services_of(pod).flat_map(|service| networks_of(service.compose)).map(|network| label(plan, network)).collect()
+    plan.services_of(pod)
+        .flat_map(|service| networks_of(service.compose))
+        .flat_map(|network| labels(plan, network))
+        .collect()
 }
 
 /// The labels by which other projects know a pod on their networks.
 pub(super) fn external_labels(plan: &Plan, pod: usize) -> Map {
-    let is_wanted = plan.settings.network_policies && plan.options.trust.is_none();
-    joining_labels(plan, pod).into_iter().filter(|(_, value)| is_wanted && value.text() == EXTERNAL).collect()
+    let is_wanted = (plan.settings.network_policies || plan.style.has_safe_defaults) && plan.options.trust.is_none();
+    joining_labels(plan, pod).into_iter().filter(|(_, value)| is_wanted && value.text() == JOINED).collect()
 }
 
 /// `open_ports` are by pod. `others` are the objects of blocks and converters.
@@ -136,7 +138,9 @@ impl<'p> Networks<'p> {
         for network in networks {
             let Members([own, singletons]) = &self.members[network];
             selectors.extend([self.selector(own, false), self.selector(singletons, true)].into_iter().flatten());
-            selectors.push(Map::of("matchLabels", Map::from_iter([label(self.plan, network)])));
+            selectors.extend(
+                labels(self.plan, network).into_iter().map(|own| Map::of("matchLabels", Map::from_iter([own]))),
+            );
         }
         let further = self.others.iter().cloned().chain(self.one_offs()).filter(|_| !selectors.is_empty());
         Node::list(selectors.iter().cloned().chain(further).map(|selector| Map::of("podSelector", selector)))

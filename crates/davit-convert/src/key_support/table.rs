@@ -172,11 +172,15 @@ const NETWORK: &[Row] = &[
     ("driver_opts", Harmless, ENGINE_NETWORK),
     ("enable_ipv4", Harmless, ENGINE_NETWORK),
     ("enable_ipv6", Harmless, ENGINE_NETWORK),
-    ("external", Lost, "services of other projects answer by name only in the same namespace"),
+    (
+        "external",
+        Approximated,
+        "`up` connects the services of the projects on it; `convert` only those that `x-davit.networks` names",
+    ),
     ("internal", Approximated, "a pod on internal networks alone reaches only those and DNS"),
     ("ipam", Harmless, "the cluster assigns addresses"),
     ("labels", Harmless, ENGINE_NETWORK),
-    ("name", Approximated, "a network is known by its key"),
+    ("name", Approximated, "other projects can join it under that name"),
 ];
 
 const SECRET: &[Row] = &[

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use davit_backup::{Catalog, Saved, Wanted};
-use davit_document::{Code, Diagnostic};
+use davit_document::{Code, Diagnostic, Map, Text, parse_single};
 use davit_object::Release;
-use davit_object::kinds::{CONFIG_MAP, PERSISTENT_VOLUME_CLAIM, POD, SECRET, WORKLOADS};
 use davit_plan::health::backups::warnings;
 use davit_plan::objects::secrets::Secrets;
 use davit_plan::operation::{Consent, JobResult};
@@ -22,7 +21,7 @@ impl Application<'_> {
     pub fn create_backup(&self, release: &Release) -> Result<(), Stop> {
         self.block_on(async {
             let state = self.scope().read_running().await?;
-            let results = self.run_jobs(&state, &self.backups(release, &state, "").create()?).await?;
+            let results = self.run_jobs(&state, &self.backups(release, &state, "").create()?).await?.job_results.take();
             if !results.iter().any(|result| result.outcome.is_complete) {
                 let error = Diagnostic::error(
                     Code::BackupFailed,
@@ -47,7 +46,26 @@ impl Application<'_> {
         self.block_on(async {
             let catalog = self.read_backups(release).await?;
             let (saved, state) = (self.choose(release, &catalog, snapshot)?, self.scope().read_running().await?);
-            Ok((saved.clone(), self.run_jobs(&state, &self.backups(release, &state, "").verify(saved)?).await?))
+            Ok((
+                saved.clone(),
+                self.run_jobs(&state, &self.backups(release, &state, "").verify(saved)?).await?.job_results.take(),
+            ))
+        })
+    }
+
+    /// The snapshot that a restore would take, and the values that davit had generated for its project.
+    pub fn generated_in_backup(&self, release: &Release, snapshot: Option<&str>) -> Result<(Text, Map), Stop> {
+        self.block_on(async {
+            let catalog = self.read_backups(release).await?;
+            let (saved, state) = (self.choose(release, &catalog, snapshot)?, self.scope().read_running().await?);
+            if !saved.has_generated {
+                return Ok((saved.snapshot.clone(), Map::new()));
+            }
+            let read = self.run_jobs(&state, &self.backups(release, &state, "").generated(saved)?).await?.spools.take();
+            let values =
+                read.first().and_then(|spool| parse_single(&spool.text().ok()?)).filter(|own| own.as_map().is_some());
+            let error = || Diagnostic::error(Code::RestoreFailed, "the generated values in the backup cannot be read");
+            Ok((saved.snapshot.clone(), values.ok_or_else(error)?.into_map()))
         })
     }
 
@@ -69,8 +87,7 @@ impl Application<'_> {
             let request = Restore { catalog: &catalog, saved, volumes, fingerprints: &fingerprints };
             let consent = Consent { to_replacing_data: true, to_questions: is_confirmed, ..Consent::default() };
             self.in_turn(async {
-                let kinds = WORKLOADS.into_iter().chain([POD, PERSISTENT_VOLUME_CLAIM, SECRET, CONFIG_MAP]);
-                let state = self.read_in_turn(&release.objects, async || scope.read_kinds(kinds.clone()).await).await?;
+                let state = self.read_in_turn(&release.objects, async || self.read_for_copy().await).await?;
                 let state = scope.with_lost_nodes(state).await;
                 let plan = |state: &ClusterState| self.backups(release, state, helper_image).restore(&request);
                 Ok(self.plan_and_run(state, consent, &data, plan).await?)
@@ -87,7 +104,12 @@ impl Application<'_> {
             .for_each(|warning| scope.console.message(warning));
     }
 
-    fn backups<'a>(&'a self, release: &'a Release, state: &'a ClusterState, helper_image: &'a str) -> Backups<'a> {
+    pub(super) fn backups<'a>(
+        &'a self,
+        release: &'a Release,
+        state: &'a ClusterState,
+        helper_image: &'a str,
+    ) -> Backups<'a> {
         Backups { identity: &self.scope().identity, release, state, helper_image, now: Timestamp::now() }
     }
 
@@ -101,7 +123,7 @@ impl Application<'_> {
         self.provide_namespace(release).await?;
         let state = scope.read_running().await?;
         self.warn_of_backups(release, &state);
-        let results = self.run_jobs(&state, &self.backups(release, &state, "").list()?).await?;
+        let results = self.run_jobs(&state, &self.backups(release, &state, "").list()?).await?.job_results.take();
         let error = || {
             Diagnostic::error(Code::BackupFailed, "the list of the backups is cut short")
                 .help("run the same command again")

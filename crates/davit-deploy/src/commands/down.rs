@@ -1,5 +1,6 @@
 //! `down`.
 
+use davit_object::Release;
 use davit_plan::ClusterState;
 use davit_plan::operation::Consent;
 use davit_plan::planner::{DownOptions, down, nothing_to_remove};
@@ -17,6 +18,7 @@ impl Application<'_> {
         let work = async {
             let mut state = self.read_state_in_turn(&[], Catalog::default()).await?;
             scope.search_all_kinds(&mut state).await?;
+            let state = scope.with_networks(&Release::default(), state).await?;
             Ok(self.plan_and_run(state, consent, &data, |state| down(&scope.identity, state, options)).await?)
         };
         self.block_on(async {

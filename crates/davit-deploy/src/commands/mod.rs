@@ -2,7 +2,9 @@
 
 mod backup;
 mod down;
+mod installations;
 mod lifecycle;
+mod preview;
 mod up;
 mod volumes;
 

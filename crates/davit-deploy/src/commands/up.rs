@@ -72,6 +72,7 @@ impl Application<'_> {
                                 services: Vec::new(),
                                 recreation: Default::default(),
                                 tags: Vec::new(),
+                                expiry: Default::default(),
                                 consent,
                                 ..options.clone()
                             },
@@ -102,7 +103,7 @@ impl Application<'_> {
         if planner::has_new_hosts(&self.scope().identity, release, &state) {
             state.routes_elsewhere = self.scope().read_routes_elsewhere(options.home.as_deref()).await?;
         }
-        Ok(state)
+        self.scope().with_networks(release, state).await
     }
 
     async fn deploy_in_turn(

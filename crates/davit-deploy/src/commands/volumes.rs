@@ -30,7 +30,7 @@ impl Application<'_> {
         let (identity, state) = (&self.scope().identity, self.block_on(self.scope().read_running())?);
         let mut rows = list_volumes(identity, release, &state)?;
         let used = self.block_on(self.check_fullness(state.own_pods(identity, release)));
-        rows.iter_mut().for_each(|row| row.percent_used = used.get(&row.claim).copied());
+        rows.iter_mut().for_each(|row| row.percent_used = used.get(&row.claim).map(|disk| disk.percent));
         Ok(rows)
     }
 

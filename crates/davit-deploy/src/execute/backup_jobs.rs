@@ -10,7 +10,7 @@ use davit_document::{Code, Diagnostic, Map, Span, text};
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD, SECRET};
 use davit_plan::health::backups::not_pruned;
-use davit_plan::objects::status::{has_ended, has_failed};
+use davit_plan::objects::status::{container, has_ended, has_failed};
 use davit_plan::operation::{BackupJob, JobResult, Work, last_words};
 use davit_plan::{Event, State};
 use futures::AsyncReadExt;
@@ -38,9 +38,11 @@ impl Run<'_> {
         let result = self.follow_job(wanted, &job).await;
         match wanted.work {
             Work::Save => self.settle(&job, result.is_ok()).await?,
-            Work::List => self.executor.remove_job(job.name(), Cascade::Background).await?,
+            Work::List | Work::Read => self.executor.remove_job(job.name(), Cascade::Background).await?,
             // A database must have stopped before its files are used.
-            Work::Restore | Work::Verify => self.executor.remove_job(job.name(), Cascade::Foreground).await?,
+            Work::Restore | Work::Verify | Work::Copy => {
+                self.executor.remove_job(job.name(), Cascade::Foreground).await?
+            }
         }
         let result = result.inspect_err(|_| show(State::Failed, ""))?;
         show(State::Completed, "");
@@ -101,8 +103,26 @@ impl Run<'_> {
             Ok(found.map_or_else(|| Continue(late()), Break))
         })
         .await?;
+        // It ends only once a Job that davit reads from has done its work.
+        let exchanging = async {
+            if let Some(exchange) = &wanted.exchange {
+                let runs = |pod: &Object| container(pod, &exchange.container).is_some_and(|own| own.is_running());
+                if self.executor.await_problem(&created, LONGEST, &[], runs).await?.is_none() {
+                    self.exchange(wanted, exchange, &created).await?;
+                    if wanted.work == Work::Read {
+                        return Ok(JobResult {
+                            subject: wanted.subject.clone(),
+                            outcome: Outcome::default(),
+                            log: String::new(),
+                        });
+                    }
+                }
+            }
+            std::future::pending().await
+        };
         let problem = tokio::select! {
             problem = self.executor.await_problem(&created, LONGEST, &[], BackupJob::is_over) => problem?,
+            result = exchanging => return result,
             never = self.show_progress(wanted, created.name()) => match never {},
         };
         let pod = pods.get(created.name()).await?.unwrap_or(created);

@@ -4,18 +4,21 @@ mod apply;
 mod backup_jobs;
 mod checks;
 mod delete;
+mod exchange;
 mod helper_pods;
 mod lock;
 mod pods;
 mod progress;
 pub(crate) mod registry;
 mod rollout;
+mod signature;
 mod transfer;
 mod volumes;
 mod workloads;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use davit_changes::Cascade;
 use davit_cluster::{Access, Api, Collection, Interactive, ReadWrite, Writer};
@@ -26,7 +29,7 @@ use davit_plan::objects::managed_fields::MANAGER;
 use davit_plan::operation::{JobResult, Stages, Task};
 use davit_plan::state::{Catalog, Inspected, PodFolder};
 use davit_plan::{Identity, Operation, Plan, refuse};
-use davit_volume::{Content, Export};
+use davit_volume::{Content, Export, Spool};
 
 use self::helper_pods::OpenClaim;
 use self::lock::Lease;
@@ -38,6 +41,8 @@ pub(crate) struct Executor<'a> {
     api: Writer,
     interactive: Api<Interactive>,
     holder: Text,
+    /// The folder in which git is asked for the commit.
+    pub(crate) checkout: Option<PathBuf>,
     leases: RefCell<Vec<Lease>>,
     /// By name, the claims that have a helper pod. These and the `paused` workloads outlast a plan that is cut short.
     open_claims: RefCell<HashMap<Text, OpenClaim>>,
@@ -55,6 +60,8 @@ pub(crate) struct LocalData {
     pub(crate) inspected: RefCell<Inspected>,
     pod_folders: RefCell<HashMap<PodFolder, Content>>,
     pub(crate) job_results: RefCell<Vec<JobResult>>,
+    /// What davit has read from Jobs.
+    pub(crate) spools: RefCell<Vec<Spool>>,
 }
 
 pub(crate) enum Failure {
@@ -106,6 +113,7 @@ impl<'a> Executor<'a> {
             interactive: api.interactive(),
             api,
             holder: lock::holder(),
+            checkout: None,
             leases: RefCell::default(),
             open_claims: RefCell::default(),
             paused: RefCell::default(),
@@ -253,11 +261,7 @@ impl Run<'_> {
             Operation::StopHelper(claim) => executor.stop_helper(claim).await?,
             Operation::InspectPod(folder) => self.inspect_pod(folder).await?,
 
-            Operation::RecordRevision(secrets) => {
-                for secret in secrets {
-                    self.collection(secret).apply(secret).await?;
-                }
-            }
+            Operation::Record(objects) => self.record(objects).await?,
             Operation::DeleteRevision(secret) => {
                 executor.delete(&self.collection(secret), secret, Cascade::Background).await?
             }

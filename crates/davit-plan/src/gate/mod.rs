@@ -193,7 +193,7 @@ impl Gate<'_> {
             | Operation::RunBackupJob(_)
             | Operation::StopHelper(_)
             | Operation::InspectPod(_)
-            | Operation::RecordRevision(_)
+            | Operation::Record(_)
             | Operation::DeleteRevision(_)
             | Operation::UnlockSingletons => None,
         }

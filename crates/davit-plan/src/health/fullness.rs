@@ -11,6 +11,14 @@ use crate::objects::status::containers;
 const NEARLY_FULL: u64 = 90;
 pub const MORE_ROOM: &str = "raise the volume's label `davit.size`, and run `davit up -d`";
 
+/// In bytes. Where several claims are folders of one disk, it is that of the whole disk.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DiskUse {
+    pub size: u64,
+    pub used: u64,
+    pub percent: u64,
+}
+
 /// Where a running container mounts a claim.
 pub struct Viewpoint<'a> {
     pub pod: &'a str,
@@ -39,9 +47,16 @@ pub fn viewpoints<'a>(pods: impl IntoIterator<Item = &'a Object>) -> BTreeMap<Te
     found
 }
 
-/// From what `df -P` has printed. The name of a device may have spaces, and so may a path.
-pub fn percent_used(printed: &str) -> Option<u64> {
-    printed.lines().nth(1)?.split_whitespace().find_map(|word| word.strip_suffix('%')?.parse().ok())
+impl DiskUse {
+    /// From what `df -Pk` has printed. The name of a device may have spaces, and so may a path.
+    pub fn read(printed: &str) -> Option<Self> {
+        let words = Vec::from_iter(printed.lines().nth(1)?.split_whitespace());
+        words.windows(4).find_map(|words| {
+            let bytes = |word: &str| word.parse::<u64>().ok()?.checked_mul(1024);
+            let percent = words[3].strip_suffix('%')?.parse().ok()?;
+            Some(DiskUse { size: bytes(words[0])?, used: bytes(words[1])?, percent })
+        })
+    }
 }
 
 pub fn warning(claim: &str, percent: u64) -> Option<Diagnostic> {
@@ -64,11 +79,12 @@ mod tests {
     fn the_share_is_read_from_either_df() {
         let heading = "Filesystem 1024-blocks Used Available Capacity Mounted on\n";
         for (line, right) in [
-            ("/dev/loop3 983040 963380 19660 98% /var/lib/data", Some(98)),
-            ("my server:/share 10 1 9 10% /a 50% b", Some(10)),
+            ("/dev/loop3 983040 963380 19660 98% /var/lib/data", Some((983_040, 963_380, 98))),
+            ("my server:/share 10 1 9 10% /a 50% b", Some((10, 1, 10))),
             ("none 0 0 0 - /d", None),
         ] {
-            assert_eq!(percent_used(&format!("{heading}{line}")), right);
+            let found = DiskUse::read(&format!("{heading}{line}"));
+            assert_eq!(found.map(|disk| (disk.size >> 10, disk.used >> 10, disk.percent)), right);
         }
     }
 }

@@ -13,6 +13,7 @@ use davit_pods::marks::SNAPSHOT_OF;
 use super::status::owner_of;
 
 /// One project under one ref in one namespace.
+#[derive(Clone)]
 pub struct Identity {
     pub namespace: Text,
     /// As a label's value.
@@ -66,6 +67,18 @@ impl Identity {
     pub fn record_name(&self) -> Text {
         let suffix = self.slug.as_ref().map(|slug| text!(".{slug}")).unwrap_or_default();
         text!("{}{suffix}", self.main_record_name())
+    }
+
+    /// Those that name it on the command line.
+    pub fn flags(&self) -> String {
+        let flags = [("-p", &self.project), ("-n", &self.namespace), ("-E", &self.environment)].into_iter();
+        let flags = flags.chain(self.slug.iter().map(|slug| ("--ref", slug))).filter(|(_, value)| !value.is_empty());
+        Vec::from_iter(flags.map(|(flag, value)| format!("{flag} {}", shell_word(value)))).join(" ")
+    }
+
+    /// That of the copy without a ref in the same namespace.
+    pub fn main_copy(&self) -> Identity {
+        Identity { slug: None, ..self.clone() }
     }
 
     pub fn labels(&self, is_singleton: bool) -> Map {

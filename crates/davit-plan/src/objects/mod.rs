@@ -7,6 +7,7 @@ pub mod managed_fields;
 pub mod merge;
 pub mod nodes;
 pub mod placement;
+pub mod records;
 pub mod resources;
 pub mod scale;
 pub mod secrets;

@@ -1,6 +1,7 @@
 //! A Job that saves, lists or restores backups.
 
 use davit_backup::Outcome;
+use davit_backup::copy::Exchange;
 use davit_document::{Code, Diagnostic, Text};
 use davit_object::Object;
 
@@ -23,6 +24,7 @@ pub struct BackupJob {
     pub secret: Option<Object>,
     /// It runs on the node of the helper pods of these claims.
     pub beside: Vec<Text>,
+    pub exchange: Option<Exchange>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +33,10 @@ pub enum Work {
     List,
     Restore,
     Verify,
+    /// It only runs for as long as davit reads from it.
+    Read,
+    /// As `Restore`, but davit gives it the data.
+    Copy,
 }
 
 /// What a Job that has succeeded says.
@@ -67,6 +73,11 @@ impl BackupJob {
             .any(|container| container.name() == main && container.last_end().is_some() && !container.has_crashed())
     }
 
+    /// Whether a script has failed only since files changed while it read them.
+    pub fn may_pass(said: &str) -> bool {
+        said.contains("would not be sound") || said.contains("short read")
+    }
+
     /// The container of restic that has started last.
     pub fn working_container(pod: &Object) -> Option<&str> {
         containers(pod)
@@ -99,12 +110,18 @@ impl BackupJob {
                 format!("the backup of `{subject}` does not restore"),
                 "only scratch volumes were used",
             ),
+            Work::Read => (Code::DataNotCopied, format!("davit cannot read `{subject}`"), "no data has been changed"),
+            Work::Copy => (
+                Code::DataNotCopied,
+                format!("the copy of `{subject}` cannot be loaded"),
+                "the same command starts the copy afresh",
+            ),
         };
         let of_pod =
             problem.map(|problem| format!("Its pod {}.\n{}\n", problem.summary, problem.said)).unwrap_or_default();
         let further = match self.work {
-            Work::Save => said.contains("would not be sound").then_some(DUMP_IT),
-            Work::Restore => said.to_lowercase().contains("no space left").then_some(GROW_IT),
+            Work::Save | Work::Read => said.contains("would not be sound").then_some(DUMP_IT),
+            Work::Restore | Work::Copy => said.to_lowercase().contains("no space left").then_some(GROW_IT),
             Work::List | Work::Verify => None,
         };
         Diagnostic::error(code, message)

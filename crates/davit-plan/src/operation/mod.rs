@@ -127,8 +127,8 @@ pub enum Operation {
 
     /// Fails unless it succeeds. One that restores writes only beside the data of claims that a `Stage` has prepared.
     RunBackupJob(Box<BackupJob>),
-    /// Applies these in their order.
-    RecordRevision(Vec<Object>),
+    /// Applies what davit keeps for itself, such as the Secrets of a revision, in this order.
+    Record(Vec<Object>),
     DeleteRevision(Object),
     /// A ref lets other runs get at the singletons again.
     UnlockSingletons,

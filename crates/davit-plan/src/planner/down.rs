@@ -7,13 +7,16 @@ use davit_document::{Code, Diagnostic, Text, quoted_list};
 use davit_object::kinds::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD, SECRET};
 use davit_object::marks::{ENVIRONMENT, HTTPS, REF, VOLUME_KEY_SUFFIX};
 use davit_object::{Object, ObjectId, Release, Role};
+use jiff::Timestamp;
 
 use super::expected_claims::{ExpectedClaims, Marking};
 use super::lifecycle::shares_pod;
+use super::networks;
 use super::pausing::after_killed_run;
 use super::up::deletion;
 use crate::objects::claims::{Claims, outlines};
 use crate::objects::identity::{Ownership, is_singleton, service_of};
+use crate::objects::records::{PreviewMark, variables_id};
 use crate::objects::status::{owner_of, selects};
 use crate::operation::Task;
 use crate::order::{dependents_first, in_order};
@@ -28,9 +31,16 @@ pub struct DownOptions {
     /// The claims that the Compose file now calls external, whatever their labels say.
     pub external_claims: Vec<Text>,
     pub helper_image: Text,
+    /// With this, only a preview is removed that has ended by then.
+    pub if_expired_by: Option<Timestamp>,
 }
 
 pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) -> Result<Plan, Refused> {
+    // Another run may have given it more time since it was listed.
+    let end = PreviewMark::read(state.objects.get(&PreviewMark::id(identity))).expires;
+    if options.if_expired_by.is_some_and(|now| end.is_none_or(|end| end > now)) {
+        return Ok(Plan::default());
+    }
     state.check_environment(identity)?;
     let release = state.history.latest().and_then(|revision| state.history.open(revision).ok()).unwrap_or_default();
     let (has_other_refs, is_whole) = (state.has_other_refs(identity), options.services.is_empty());
@@ -60,9 +70,13 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     let orphans = Vec::from_iter(state.all(POD).filter(is_orphan));
     let Data { removable, held } =
         Data::find(identity, state, &[&own[..], &orphans].concat(), &leftovers.with_data, options);
+    let records = records_to_remove(identity, state, options, &held);
     // `volumes import` makes claims also for an application that `up` has never run.
     let is_held = |object: &&Object| held.iter().any(|other| other.id() == object.id());
-    if own.iter().all(|object| is_held(object) || object.is_deleted()) && state.history.latest().is_none() {
+    if own.iter().all(|object| is_held(object) || object.is_deleted())
+        && state.history.latest().is_none()
+        && records.is_empty()
+    {
         return Ok(nothing_to_remove(identity));
     }
 
@@ -99,6 +113,11 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     plan.before.side_by_side(certificates.map(|secret| Operation::delete(secret, Cascade::Background)));
     let revisions = state.history.outdated(None).filter(|_| is_whole);
     plan.before.then(Vec::from_iter(revisions.cloned().map(Operation::DeleteRevision)));
+    if is_whole {
+        networks::link(identity, &Release::default(), state, &mut plan);
+    }
+    // Until a preview's mark is gone, `down --expired` finds it again.
+    plan.before.then(Vec::from_iter(records.into_iter().map(|record| Operation::delete(record, Cascade::Background))));
 
     let note = |objects: &[&Object], text: &str| {
         (!objects.is_empty()).then(|| {
@@ -118,6 +137,24 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     let removed = if is_whole { identity.to_string() } else { quoted_list(chosen) };
     plan.done = Some(Event::Done { summary: format!("Removed {removed}"), revision: None });
     Ok(plan)
+}
+
+/// The generated values stay for as long as any data that may need them, and so do those that a ref's singletons read.
+fn records_to_remove<'s>(
+    identity: &Identity,
+    state: &'s ClusterState,
+    options: &DownOptions,
+    held: &[&Object],
+) -> Vec<&'s Object> {
+    let is_shared = identity.slug.is_none() && state.has_other_refs(identity);
+    let is_own = |object: &&Object| identity.ownership(object) == Ownership::Own || identity.slug.is_none();
+    let keeps_data =
+        held.iter().copied().filter(is_own).any(|own| own.role == Role::Claim) || !options.external_claims.is_empty();
+    let variables = Some(variables_id(identity)).filter(|_| !is_shared && !keeps_data);
+    let ids = variables.into_iter().chain([PreviewMark::id(identity)]);
+    ids.filter(|_| options.removes_volumes && options.services.is_empty())
+        .filter_map(|id| state.objects.get(&id))
+        .collect()
 }
 
 /// The `named` services and those that share a pod with one of them. Also gives the latter alone.

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use davit_document::{Code, Diagnostic, Map, Node, Text, text};
-use davit_object::marks::{ENVIRONMENT, HOME_NAMESPACE, REF, REVISION};
+use davit_document::{Code, Diagnostic, Map, Text, text};
+use davit_object::marks::{AUTHOR, COMMIT, ENVIRONMENT, HOME_NAMESPACE, LOGIN, REF, REVISION};
 use davit_object::{Object, Release, Resource};
 
 use super::catalog::Place;
@@ -48,6 +48,10 @@ pub struct Summary {
     pub created: Text,
     pub status: Status,
     pub description: Text,
+    /// Each is empty if it is not known.
+    pub author: Text,
+    pub login: Text,
+    pub commit: Text,
 }
 
 pub struct Revision {
@@ -197,11 +201,11 @@ impl History {
         if environment != identity.environment {
             return Err(identity.wrong_environment(environment).into());
         }
-        let summary = |revision: &Revision| Summary {
-            number: revision.number,
-            created: revision.created().into(),
-            status: revision.status(),
-            description: revision.secret.annotation(DESCRIPTION).unwrap_or_default().into(),
+        let summary = |revision: &Revision| {
+            let [description, author, login, commit] = [DESCRIPTION, AUTHOR, LOGIN, COMMIT]
+                .map(|key| revision.secret.annotation(key).unwrap_or_default().into());
+            let (number, created, status) = (revision.number, revision.created().into(), revision.status());
+            Summary { number, created, status, description, author, login, commit }
         };
         Ok(self.revisions.iter().map(summary).collect())
     }
@@ -254,10 +258,9 @@ impl History {
         secrets.filter(move |secret| !kept.contains(secret.label(REVISION).unwrap_or_default()))
     }
 
-    /// What the revision that runs knew of its images. A damaged one must not stand in the way of the next.
-    pub fn running_lock(&self) -> Node {
-        let release = self.last(Revision::has_run).or(self.latest()).and_then(|revision| self.open(revision).ok());
-        release.unwrap_or_default().lock
+    /// That of the revision that runs. A damaged one must not stand in the way of the next, and so is empty.
+    pub fn running(&self) -> Release {
+        self.last(Revision::has_run).or(self.latest()).and_then(|revision| self.open(revision).ok()).unwrap_or_default()
     }
 
     /// The Jobs and snapshots that a rollback could need after the content of this `hash`, as `KIND/NAME`.

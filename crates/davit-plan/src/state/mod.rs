@@ -4,12 +4,13 @@ mod catalog;
 mod draft;
 mod history;
 mod inspected;
+mod installations;
 mod members;
 pub(crate) mod revision_format;
 
 use std::collections::{BTreeMap, HashSet};
 
-use davit_document::{Code, Diagnostic, Map};
+use davit_document::{Code, Diagnostic, Map, Text};
 use davit_object::kinds::{PERSISTENT_VOLUME_CLAIM, POD};
 use davit_object::marks::{ENVIRONMENT, K8IFY_SERVICE, NAME};
 use davit_object::{Kind, Object, ObjectId, Release, Role};
@@ -18,6 +19,7 @@ pub use self::catalog::{Catalog, Place};
 pub(crate) use self::draft::Draft;
 pub use self::history::{History, Revision, Status, Summary};
 pub use self::inspected::{Inspected, PodData, PodFolder};
+pub use self::installations::{Installation, Installations, runs_elsewhere};
 pub use self::members::{IDENTITY_LABELS, Member, Members, no_such_replica, service_not_running};
 use crate::objects::claims::{Claims, is_unbound, named_claims, volume_name};
 use crate::objects::identity::{Identity, Ownership};
@@ -40,6 +42,17 @@ pub struct ClusterState {
     pub lost_nodes: LostNodes,
     /// The Ingresses and HTTPRoutes of other namespaces. None if they are of no interest, or the user may list none.
     pub routes_elsewhere: Option<Vec<Object>>,
+    /// None unless the application is on a network that projects share.
+    pub networks: Option<NetworkSurvey>,
+}
+
+pub struct NetworkSurvey {
+    /// The members and links of all such networks, and all other Services of this namespace and the `peers`.
+    pub objects: Vec<Object>,
+    /// The other namespaces that matter and have been read, each with whether the user may change it.
+    pub peers: BTreeMap<Text, bool>,
+    /// Whether the user may look into all namespaces.
+    pub is_complete: bool,
 }
 
 impl ClusterState {
@@ -63,6 +76,11 @@ impl ClusterState {
     /// In the application's namespace.
     pub fn claim(&self, identity: &Identity, name: &str) -> Option<&Object> {
         self.objects.get(&ObjectId::new(PERSISTENT_VOLUME_CLAIM, Some(&identity.namespace), name))
+    }
+
+    /// Whether the application has any, whatever has made them.
+    pub fn has_claims(&self, identity: &Identity) -> bool {
+        self.claims().all().any(|claim| identity.has_claim(claim))
     }
 
     /// The pods of its own workloads.

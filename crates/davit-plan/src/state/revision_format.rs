@@ -42,12 +42,6 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
     let json = io::BufReader::new(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES));
     let mut stored: Node = serde_json::from_reader(json).ok()?;
     Some(Release {
-        volumes: Vec::new(),
-        backup: None,
-        unset: Vec::new(),
-        missing_images: Vec::new(),
-        salt: None,
-        messages: Vec::new(),
         lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,
         inactive: stored.get("inactive").items().iter().map(|name| name.text().into()).collect(),
@@ -57,6 +51,7 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
             .iter_mut()
             .map(|body| Object::from(std::mem::take(body)))
             .collect(),
+        ..Release::default()
     })
 }
 

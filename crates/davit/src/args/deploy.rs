@@ -95,10 +95,25 @@ pub(crate) struct Up {
     /// As in Compose; davit always removes the services that are no longer in the file
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
+    #[command(flatten, next_help_heading = "Previews")]
+    pub(crate) preview: PreviewFlags,
     #[command(flatten, next_help_heading = "Without -d")]
     pub(crate) attached: Attached,
     #[command(flatten)]
     pub(crate) target: Target,
+}
+
+#[derive(Args)]
+pub(crate) struct PreviewFlags {
+    /// Start a new preview with a copy of the data of the main copy, or of another preview
+    #[arg(long, value_name = "main|REF")]
+    pub(crate) data_from: Option<String>,
+    /// The namespace of that copy [default: the one in which davit finds it]
+    #[arg(long, value_name = "NAMESPACE", requires = "data_from", value_parser = super::namespace)]
+    pub(crate) data_namespace: Option<String>,
+    /// Let `down --expired` remove the preview and its data after this time, such as 3d or 12h
+    #[arg(long, value_name = "DURATION", value_parser = super::values::end)]
+    pub(crate) expires: Option<jiff::Timestamp>,
 }
 
 #[derive(Args)]
@@ -164,6 +179,9 @@ pub(crate) struct Down {
     /// Also delete the project's volumes, with their data
     #[arg(short, long)]
     pub(crate) volumes: bool,
+    /// Remove the previews whose `--expires` has passed, with their data, and nothing else
+    #[arg(long, conflicts_with = "services")]
+    pub(crate) expired: bool,
     /// Answer yes to each question
     #[arg(short, long)]
     pub(crate) yes: bool,

@@ -13,6 +13,7 @@ pub(super) const UP: &str = "Examples:
   davit up -d                         # returns once all is ready
   davit up -d -E prod --context prod  # with compose.prod.yaml
   davit up -d --ref pr-12             # a second copy, whose names end in -pr-12
+  davit up -d -n pr-12 --data-from main --expires 3d
   davit up -d web --scale web=3";
 
 pub(super) const DIFF: &str = "Examples:
@@ -21,7 +22,8 @@ pub(super) const DIFF: &str = "Examples:
 
 pub(super) const DOWN: &str = "Examples:
   davit down                          # keeps the volumes
-  davit down --ref pr-12 -v --yes     # removes a preview with its data";
+  davit down --ref pr-12 -v --yes     # removes a preview with its data
+  davit down --expired                # likewise each whose time is over";
 
 pub(super) const HISTORY: &str = "Examples:
   davit history
@@ -38,6 +40,28 @@ pub(super) const PS: &str = "Examples:
 pub(super) const LOGS: &str = "Examples:
   davit logs migrate
   davit logs -f --tail 20 web worker";
+
+pub(super) const STATS: &str = "Examples:
+  davit stats
+  davit stats --no-stream db";
+
+pub(super) const TOP: &str = "Examples:
+  davit top worker";
+
+pub(super) const EVENTS: &str = "Examples:
+  davit events --no-stream worker     # what has happened lately
+  davit events --since 10m --json     # and all that follows";
+
+pub(super) const IMAGES: &str = "Examples:
+  davit images";
+
+pub(super) const LS: &str = "Examples:
+  davit ls
+  davit ls -a -n shop                 # one namespace, with the copies that are down";
+
+pub(super) const OUTDATED: &str = "Examples:
+  davit outdated
+  davit outdated --exit-code          # exits with 3 if a tag has moved";
 
 pub(super) const EXEC: &str = "Examples:
   davit exec db psql -U postgres

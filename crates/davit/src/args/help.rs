@@ -3,13 +3,11 @@
 use clap::Command;
 use clap::builder::StyledStr;
 
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 7] = [
     ("Run a project", &["up", "diff", "scale", "down", "history", "rollback"]),
-    (
-        "Work with what runs",
-        &["ps", "logs", "exec", "run", "cp", "restart", "stop", "kill", "start", "wait", "forward", "watch"],
-    ),
-    ("Data and images", &["volumes", "backup", "lock", "build"]),
+    ("See what runs", &["ls", "ps", "logs", "events", "stats", "top", "images"]),
+    ("Work with it", &["exec", "run", "cp", "restart", "stop", "kill", "start", "wait", "forward", "watch"]),
+    ("Data and images", &["volumes", "backup", "lock", "outdated", "build"]),
     ("Write manifests, with no cluster", &["convert", "render", "explain", "config", "preview"]),
     ("The optional operator", &["install", "operator", "snapshots"]),
     ("For shells and editors", &["completions", "man", "schema"]),

@@ -33,7 +33,7 @@ pub(super) fn move_behind_command(mut words: Vec<OsString>) -> (Vec<OsString>, S
         moved.push(long);
     }
     let command = word(&words, position);
-    let behind = words.len().min(position + 1 + usize::from(command == "volumes"));
+    let behind = words.len().min(position + 1 + usize::from(["volumes", "backup"].contains(&command.as_str())));
     words.splice(behind..behind, moved);
     (words, command)
 }

@@ -9,6 +9,7 @@ mod examples;
 mod help;
 pub(crate) mod images;
 mod leading;
+pub(crate) mod on_call;
 pub(crate) mod output;
 pub(crate) mod project;
 mod unhonoured;
@@ -85,6 +86,24 @@ pub(crate) enum Command {
     /// Print what the containers have printed
     #[command(after_help = examples::LOGS)]
     Logs(everyday::Logs),
+    /// Show the use of CPU, memory and volumes
+    #[command(after_help = examples::STATS)]
+    Stats(on_call::Stats),
+    /// List the processes in the containers
+    #[command(after_help = examples::TOP)]
+    Top(on_call::Rows),
+    /// Show what happens to the services
+    #[command(after_help = examples::EVENTS)]
+    Events(on_call::Events),
+    /// List the images that the containers run
+    #[command(after_help = examples::IMAGES)]
+    Images(on_call::Images),
+    /// List the projects, environments and previews that you may see
+    #[command(after_help = examples::LS)]
+    Ls(on_call::Ls),
+    /// Show which tags have moved, and which newer versions there are
+    #[command(after_help = examples::OUTDATED)]
+    Outdated(on_call::Outdated),
     /// Run a program in a service's container
     #[command(after_help = examples::EXEC)]
     Exec(everyday::Exec),

@@ -43,7 +43,7 @@ pub(crate) struct Programs {
     /// Restart the pods that run this image, which has changed under its old name
     #[arg(long = "modified-image", value_name = "IMAGE")]
     pub(crate) modified_images: Vec<String>,
-    /// Run the programs that `converter` labels name; `--compat k8ify` does too
+    /// Run the programs that `x-davit.variables` and `converter` labels name
     #[arg(long, conflicts_with = "untrusted")]
     pub(crate) allow_exec: bool,
     /// How long such a program may run

@@ -29,6 +29,7 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
     ),
     ("exec", &["--privileged"], "Kubernetes gives it only the container's own privileges"),
     ("run", &["-q", "--quiet"], "redirect the output"),
+    ("stats", &["-a", "--all"], "only a container that runs uses anything; `davit ps -a` lists the others"),
     (
         "up",
         &["--no-recreate", "--no-start"],
@@ -46,16 +47,11 @@ const COMMANDS: &[(&[&str], &str)] = &[
     (&["bridge"], "`davit convert` writes manifests"),
     (&["commit", "export", "pause", "unpause"], "Kubernetes cannot do that with a container"),
     (&["create"], "Kubernetes starts each container that it creates; use `davit up -d`"),
-    (&["events"], "use `kubectl events`"),
-    (&["images"], "`davit lock` lists them in the file `davit.lock`"),
-    (&["ls"], "use `kubectl get pods -A`"),
     (&["port"], "`davit forward` opens the published ports on this machine"),
     (&["publish"], "that needs no cluster, so use `docker compose publish`"),
     (&["pull"], "the nodes pull the images; `davit lock --update` moves their tags"),
     (&["push"], "use `davit build --push`"),
     (&["rm"], "use `davit down SERVICE`"),
-    (&["stats"], "use `kubectl top pods`"),
-    (&["top"], "use `davit exec SERVICE ps`"),
     (&["version"], "use `davit --version`"),
 ];
 

@@ -25,6 +25,10 @@ pub(super) fn filter(text: &str) -> Result<String, String> {
     state(text.strip_prefix("status=").ok_or("the only filter is status=STATE")?)
 }
 
+pub(super) fn name_filter(text: &str) -> Result<String, &'static str> {
+    text.strip_prefix("name=").map(String::from).ok_or("the only filter is name=TEXT")
+}
+
 /// To Docker, a negative number means all too.
 pub(super) fn tail(text: &str) -> Result<Tail, &'static str> {
     match text.parse::<i64>() {
@@ -40,6 +44,13 @@ pub(super) fn time(text: &str) -> Result<Timestamp, &'static str> {
     let local = || Some(text.parse::<DateTime>().ok()?.to_zoned(TimeZone::system()).ok()?.timestamp());
     let time = text.parse().ok().or_else(of_number).or_else(ago).or_else(local);
     time.ok_or("write a duration such as 42m, or a time such as 2026-01-02T13:23:37Z")
+}
+
+/// The time at which a duration from now is over.
+pub(super) fn end(text: &str) -> Result<Timestamp, &'static str> {
+    let span = text.parse::<jiff::Span>().ok().filter(|span| !span.is_negative());
+    let end = span.and_then(|span| Timestamp::now().to_zoned(TimeZone::UTC).checked_add(span).ok());
+    end.map(|end| end.timestamp()).ok_or("write a duration such as 3d, 12h or 30m")
 }
 
 pub(super) fn command(text: &str) -> Result<Words, &'static str> {

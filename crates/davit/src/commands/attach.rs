@@ -60,6 +60,7 @@ pub(super) fn up_attached(
     let running = Running {
         application,
         release: release.clone(),
+        recorded: Vec::new(),
         helper_image: options.helper_image.clone(),
         streams: &streams,
     };
@@ -113,7 +114,7 @@ pub(super) fn up_services(
     rollout: &Rollout,
 ) -> Result<(), Stop> {
     let (source, _) = console.run().source(target, services)?;
-    let Prepared { release, helper_image, tags } = source.prepare(Purpose::Up, application, console)?;
+    let Prepared { release, helper_image, tags, .. } = source.prepare(Purpose::Up, application, console)?;
     application.up(release, &UpOptions { tags, ..services.options(rollout.options(helper_image)) })
 }
 

@@ -61,8 +61,15 @@ impl Run {
         let (source, address) = self.source(&args.target, &services)?;
         let purpose = if args.dry_run { Purpose::ListBackups } else { Purpose::Restore };
         self.change(address, args.dry_run, |application, console| {
-            let Prepared { release, helper_image, .. } = source.prepare(purpose, application, console)?;
-            application.restore_backup(&release, (args.snapshot.as_deref(), &args.volumes), args.yes, &helper_image)
+            let Prepared { mut release, helper_image, .. } = source.prepare(purpose, application, console)?;
+            let mut snapshot = args.snapshot.as_deref().map(Text::from);
+            if !release.generated.is_empty() {
+                let (chosen, with_data) = application.generated_in_backup(&release, snapshot.as_deref())?;
+                let (mut source, _) = console.run().quiet_source(&args.target, &services)?;
+                (source.values.with_data, source.values.replaces_data) = (with_data, args.volumes.is_empty());
+                (release, snapshot) = (source.prepare(purpose, application, console)?.release, Some(chosen));
+            }
+            application.restore_backup(&release, (snapshot.as_deref(), &args.volumes), args.yes, &helper_image)
         })
     }
 }
@@ -91,21 +98,20 @@ fn list(catalog: &Catalog, release: &Release, format: ListFormat) -> String {
             origin,
         ]
     };
-    let line = |saved: &Saved| {
-        let fields = json!({
+    let fields = |saved: &Saved| {
+        json!({
             "snapshot": saved.snapshot, "time": saved.time.to_string(), "bytes": saved.bytes(), "revision": saved.revision,
             "volumes": volumes(saved), "project": saved.project, "environment": saved.environment, "namespace": saved.namespace,
             "installation": saved.source, "own": saved.source == catalog.own_source,
-        });
-        format!("{fields}\n")
+        })
     };
-    let heading = ["SNAPSHOT", "TIME", "SIZE", "REVISION", "VOLUMES", "MADE BY"].map(String::from);
-    match format {
-        ListFormat::Table => {
-            terminal::table(&Vec::from_iter([heading].into_iter().chain(catalog.backups.iter().map(row))))
-        }
-        ListFormat::Json => catalog.backups.iter().map(line).collect(),
-    }
+    terminal::list(
+        &catalog.backups,
+        format,
+        ["SNAPSHOT", "TIME", "SIZE", "REVISION", "VOLUMES", "MADE BY"],
+        row,
+        fields,
+    )
 }
 
 fn report(saved: &Saved, results: &[JobResult], release: &Release) -> String {

@@ -1,17 +1,14 @@
 //! `convert`, `render`, `explain` and `config`: the commands that only read and write files.
 
 use davit_blocks::Library;
-use davit_compose::Project;
-use davit_convert::{Compat, ExplainFormat, RESERVED_VARIABLES, Trusted};
-use davit_document::{Code, Diagnostic, Disk, Report};
+use davit_convert::{Compat, ExplainFormat};
+use davit_document::{Code, Diagnostic, Disk};
 use davit_object::names::{NAME_LENGTH, legal_name, slug};
 use davit_object::provenance;
 use davit_output::{Application, Destination, Origin};
 use davit_pods::Freezer;
 
 use super::{Failed, Outcome, Run};
-use crate::args::deploy::Target;
-use crate::args::project::{Conversion, Selection};
 use crate::args::{self, Config, Convert, Explain, Render};
 
 impl Run {
@@ -19,7 +16,11 @@ impl Run {
         args.output.settle("convert", true);
         args.positional.settle(&mut args.conversion.selection);
         let (mut project, like_k8ify) = self.project(&args.conversion, None, &[])?;
-        let options = davit_release::with_lock(args.options(like_k8ify), self.read_lock(&project, &args.conversion)?);
+        let (is_needed, selection) = (!args.output.has_external_secrets(), &args.conversion.selection);
+        let generated =
+            self.give_values(&mut project, (selection, &args.programs), (&[], like_k8ify), |_, _| is_needed)?;
+        let options = davit_convert::Options { generated, ..args.options(like_k8ify) };
+        let options = davit_release::with_lock(options, self.read_lock(&project, &args.conversion)?);
         let conversion = davit_convert::convert(&mut project, &options, &self.disk, &mut self.report);
         let destination = Destination {
             application: Application {
@@ -99,52 +100,5 @@ impl Run {
         load.confine(&[], &mut self.disk);
         let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, &mut self.report);
         self.print([model.ok_or(Failed)?.to_json().as_str()])
-    }
-
-    /// The project, and whether it is loaded as k8ify would. The profiles of `services` are active.
-    /// `target` is None for a command that chooses neither a cluster nor a registry.
-    pub(super) fn project(
-        &mut self,
-        conversion: &Conversion,
-        target: Option<&Target>,
-        services: &[String],
-    ) -> Outcome<(Project, bool)> {
-        let (args, load) = (&conversion.selection, &conversion.selection.load);
-        load.confine(&conversion.blocks.value_files, &mut self.disk);
-        let (mut project, mut like_k8ify) = (self.load(args, services, load.asks_for_k8ify())?, load.asks_for_k8ify());
-        if load.compat.is_none() && davit_convert::asks_for_k8ify(&project) {
-            // That may well mean other files.
-            self.report = Report::default();
-            (project, like_k8ify) = (self.load(args, services, true)?, true);
-        }
-        if let Some(trust) = load.trust() {
-            let is_given = |kind| match kind {
-                Trusted::Namespace => {
-                    args.namespace.is_some()
-                        || (target.is_none() && project.extensions.dig(&["x-davit", "namespace"]).is_null())
-                }
-                Trusted::Context => target.is_none_or(|target| target.access.context.is_some()),
-                _ => target
-                    .is_none_or(|target| target.registries.registry.as_ref().is_some_and(|prefix| !prefix.is_empty())),
-            };
-            trust.check_project(&project, is_given, &self.disk, &mut self.report);
-            if self.report.diagnostics.iter().any(|message| message.code == Code::Untrusted) {
-                return Err(Failed);
-            }
-        }
-        Ok((project, like_k8ify))
-    }
-
-    fn load(&mut self, args: &Selection, services: &[String], like_k8ify: bool) -> Outcome<Project> {
-        let git_ref = args.git_ref().filter(|_| !like_k8ify);
-        let fallbacks = Vec::from_iter(git_ref.map(|git_ref| ("REF", slug(&git_ref))));
-        let options = davit_compose::Options {
-            reserved: &RESERVED_VARIABLES,
-            fallbacks,
-            services: services.to_vec(),
-            ..args.load.options(like_k8ify)
-        };
-        let model = davit_compose::load(&options, &self.disk, &mut self.report).ok_or(Failed)?;
-        Ok(model.into_project(&mut self.report))
     }
 }

@@ -32,8 +32,8 @@ impl Run {
             has_timestamps: args.timestamps,
             ..args.style.options()
         };
-        self.quietly()
-            .on_running(&args.target, &args.named.services, |running| running.logs(&args.named.services, &options))
+        let named = &args.named.services;
+        self.look_at(&args.target, named, |running, _| running.logs(named, &options), |_, ()| Ok(ExitCode::SUCCESS))
     }
 
     pub(super) fn exec(&mut self, args: &args::Exec) -> Outcome {
@@ -51,7 +51,7 @@ impl Run {
             };
             running.exec(service, &options)
         };
-        self.quietly().on_deployed(&args.target, &args.words[..1], exec, exit_with)
+        self.look_at(&args.target, &args.words[..1], exec, exit_with)
     }
 
     pub(super) fn cp(&mut self, args: &args::Cp) -> Outcome {

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use davit_cluster::Api;
 use davit_compose::Project;
+use davit_convert::Variable;
 use davit_document::{Code, Diagnostic, Severity, Text, did_you_mean};
 use davit_image::{BuildOptions, Builds, LOCK_FILE, Lock};
 use davit_release::{ImageOptions, LockFile, Lookups, Update};
 
-use super::deploy::Address;
+use super::address::Address;
 use super::{Failed, Outcome, Run};
 use crate::args::deploy::Target;
 use crate::args::project::Conversion;
@@ -78,8 +79,10 @@ impl Run {
 
     pub(super) fn build(&mut self, args: args::Build) -> Outcome {
         let (target, named) = (&args.target, &args.services);
-        let (project, like_k8ify) = self.project(&target.conversion, Some(target), named)?;
+        let (mut project, like_k8ify) = self.project(&target.conversion, Some(target), named)?;
         self.check_services(&project, named)?;
+        let flags = (&target.conversion.selection, &target.programs);
+        self.give_values(&mut project, flags, (named, like_k8ify), Variable::is_read_by_build)?;
         let Address { identity, destination, .. } = self.address(target, &project.name, Some(&project), like_k8ify)?;
         let builds =
             Builds::of(&project, |service| named.is_empty() || named.iter().any(|name| service.name.value == name));

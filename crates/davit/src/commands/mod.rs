@@ -1,14 +1,20 @@
 //! Each command, as a chain of the other crates' stages.
 
+mod address;
 mod attach;
 mod backup;
 mod convert;
+mod copies;
 mod deploy;
 mod everyday;
 mod images;
+mod ls;
+mod on_call;
 mod one_off;
 mod operator;
+mod outdated;
 mod preview;
+mod project;
 mod ps;
 mod release;
 mod run;
@@ -47,6 +53,12 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Rollback(rollback) => run.rollback(rollback),
         Command::Ps(ps) => run.ps(&ps),
         Command::Logs(logs) => run.logs(&logs),
+        Command::Stats(stats) => run.stats(&stats),
+        Command::Top(rows) => run.top(&rows),
+        Command::Events(events) => run.events(&events),
+        Command::Images(images) => run.images(&images),
+        Command::Ls(ls) => run.ls(&ls),
+        Command::Outdated(outdated) => run.outdated(&outdated),
         Command::Exec(exec) => run.exec(&exec),
         Command::Run(once) => run.run_once(&once),
         Command::Cp(cp) => run.cp(&cp),

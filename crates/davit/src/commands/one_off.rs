@@ -3,6 +3,7 @@
 use davit_deploy::Stop;
 use davit_document::{Code, Text};
 use davit_everyday::{LentFolders, RunOptions, Running};
+use davit_object::release::ValueOrigin;
 use davit_release::Purpose;
 
 use super::attach::{look_up, up_services};
@@ -87,7 +88,9 @@ fn load_todays_files(running: &mut Running, console: &Terminal, args: &RunOnce) 
         source.prepare(purpose, running.application, console)?;
     // Nothing would bring the files of a detached program back.
     let lent = if args.program.detach { LentFolders::default() } else { running.lend_folders(service)? };
-    if running.needs_storage(service)? {
+    if running.release.generated.iter().any(|own| own.origin != ValueOrigin::Stored)
+        || running.needs_storage(service)?
+    {
         let options = Rollout { yes: args.yes, ..Rollout::default() }.options(running.helper_image.clone());
         running.application.provide_storage(running.release.clone(), &services.options(options))?;
     }

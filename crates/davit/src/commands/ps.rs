@@ -1,8 +1,7 @@
 //! `ps`.
 
-use davit_everyday::ContainerRow;
+use davit_everyday::{ContainerRow, Exit};
 use davit_object::release::Port;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{Outcome, Run};
@@ -10,19 +9,15 @@ use crate::args::deploy::ListFormat;
 use crate::args::everyday::Ps;
 use crate::terminal;
 
-const HEADING: [&str; 9] = ["NAME", "SERVICE", "STATE", "HEALTH", "RESTARTS", "AGE", "PORTS", "URLS", "NOT READY"];
+const HEADING: [&str; 10] =
+    ["NAME", "SERVICE", "STATE", "HEALTH", "RESTARTS", "AGE", "PORTS", "URLS", "LAST EXIT", "NOT READY"];
 /// From this column on, one that is empty is left out.
 const OPTIONAL: usize = 7;
 
 impl Run {
     pub(super) fn ps(&mut self, args: &Ps) -> Outcome {
         let named = &args.named.services;
-        self.quietly().on_deployed(
-            &args.target,
-            named,
-            |running, _| running.ps(named),
-            |run, rows| run.list(rows, args),
-        )
+        self.look_at(&args.target, named, |running, _| running.ps(named), |run, rows| run.list(rows, args))
     }
 
     fn list(&mut self, rows: Vec<ContainerRow>, args: &Ps) -> Outcome {
@@ -61,12 +56,13 @@ fn table(rows: &[ContainerRow]) -> String {
             state,
             row.health.into(),
             row.restarts.to_string(),
-            age(row),
+            row.created.map(terminal::distance).unwrap_or_default(),
             ports(row),
             Vec::from_iter(
                 row.urls.iter().map(|(url, flaw)| flaw.map_or(url.to_string(), |flaw| format!("{url} ({flaw})"))),
             )
             .join(", "),
+            row.last_exit.as_ref().map(describe).unwrap_or_default(),
             reason,
         ]
     };
@@ -79,13 +75,11 @@ fn table(rows: &[ContainerRow]) -> String {
     terminal::table(&lines)
 }
 
-fn age(row: &ContainerRow) -> String {
-    match row.created.map_or(0, |created| Timestamp::now().duration_since(created).as_secs().max(0)) {
-        seconds @ ..120 => format!("{seconds}s"),
-        seconds @ ..7200 => format!("{}m", seconds / 60),
-        seconds @ ..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
-    }
+/// `code 137, killed for lack of memory, 5m ago`
+fn describe(Exit { code, reason, time }: &Exit) -> String {
+    let parts =
+        [Some(format!("code {code}")), Some(reason.clone()), time.map(|time| terminal::distance(time) + " ago")];
+    Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join(", ")
 }
 
 fn ports(row: &ContainerRow) -> String {
@@ -96,14 +90,17 @@ fn ports(row: &ContainerRow) -> String {
     Vec::from_iter(row.ports.iter().map(port)).join(", ")
 }
 
-/// With Compose's keys, and three more.
+/// With Compose's keys, and four more.
 fn to_json(row: &ContainerRow) -> Value {
     let publisher = |port: &Port| json!({"TargetPort": port.target, "PublishedPort": port.published.unwrap_or_default(), "Protocol": port.protocol.to_lowercase()});
     let urls = Vec::from_iter(row.urls.iter().filter(|(_, flaw)| flaw.is_none()).map(|(url, _)| url));
+    let exit =
+        |exit: &Exit| json!({"Code": exit.code, "Reason": exit.reason, "Time": exit.time.map(|time| time.to_string())});
     json!({
         "Name": row.name, "Service": row.service, "Image": row.image, "State": row.state, "Health": row.health,
         "ExitCode": row.exit_code.unwrap_or_default(), "CreatedAt": row.created.map(|time| time.to_string()),
         "Ports": ports(row), "Publishers": Vec::from_iter(row.ports.iter().map(publisher)),
         "Restarts": row.restarts, "URLs": urls, "Reason": row.reason.as_deref().unwrap_or_default(),
+        "LastExit": row.last_exit.as_ref().map(exit),
     })
 }

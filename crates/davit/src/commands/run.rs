@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use davit_convert::Variable;
 use davit_document::{Code, Diagnostic, Disk, Report, Severity, Text};
 use davit_object::names::short_hash;
 
@@ -26,6 +27,10 @@ pub(crate) struct Run {
     pub(crate) known: KnownMessages,
     /// Those of the project that was loaded last: the environment, and `.env`.
     pub(crate) variables: BTreeMap<Text, Text>,
+    /// Those of its `x-davit.variables`.
+    pub(crate) declared: Vec<Variable>,
+    /// What their commands have printed. None until those have run.
+    pub(crate) printed: Option<Vec<(Text, Text)>>,
 }
 
 /// Those that the last release has had too.
@@ -49,6 +54,8 @@ impl Run {
             is_quiet: false,
             known: KnownMessages::default(),
             variables: BTreeMap::new(),
+            declared: Vec::new(),
+            printed: None,
         }
     }
 

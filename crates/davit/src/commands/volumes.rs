@@ -25,7 +25,7 @@ use crate::terminal;
 impl Run {
     pub(super) fn volumes(&mut self, command: Volumes) -> Outcome {
         match command {
-            Volumes::List(args) => self.on_deployed(
+            Volumes::List(args) => self.look_at(
                 &args.target,
                 &[],
                 |running, _| running.application.list_volumes(&running.release),
@@ -122,15 +122,6 @@ fn list(rows: &[VolumeRow], format: ListFormat) -> String {
         let used = percent_used.map_or("-".into(), |percent| format!("{percent}%"));
         [volume.as_deref().unwrap_or("-").into(), claim.to_string(), size.as_deref().unwrap_or("-").into(), used, users]
     };
-    let line = |VolumeRow { volume, claim, size, percent_used, users }: &VolumeRow| {
-        format!(
-            "{}\n",
-            json!({"volume": volume, "claim": claim, "size": size, "percentUsed": percent_used, "mountedBy": users})
-        )
-    };
-    let heading = ["VOLUME", "CLAIM", "SIZE", "USED", "MOUNTED BY"].map(String::from);
-    match format {
-        ListFormat::Table => terminal::table(&Vec::from_iter([heading].into_iter().chain(rows.iter().map(row)))),
-        ListFormat::Json => rows.iter().map(line).collect(),
-    }
+    let fields = |VolumeRow { volume, claim, size, percent_used, users }: &VolumeRow| json!({"volume": volume, "claim": claim, "size": size, "percentUsed": percent_used, "mountedBy": users});
+    terminal::list(rows, format, ["VOLUME", "CLAIM", "SIZE", "USED", "MOUNTED BY"], row, fields)
 }

@@ -122,8 +122,10 @@ impl<'a> Terminal<'a> {
 
 impl Console for Terminal<'_> {
     fn message(&self, message: Diagnostic) {
-        if !matches!(message.code, Code::ServerWarning | Code::OwnersNotKept | Code::FolderIsData)
-            || self.warnings.borrow_mut().insert(message.to_line())
+        if !matches!(
+            message.code,
+            Code::ServerWarning | Code::OwnersNotKept | Code::FolderIsData | Code::VolumeFull | Code::NotMeasured
+        ) || self.warnings.borrow_mut().insert(message.to_line())
         {
             self.run().report.add(message);
             self.print_messages();

@@ -6,8 +6,8 @@ mod settings;
 use std::collections::BTreeSet;
 
 use davit_compose::MountSource;
-use davit_document::{Code, Diagnostic, Map, Node, Report, Text, text};
-use davit_object::backup::{Backup, Disk, Dump};
+use davit_document::{Code, Diagnostic, Map, Node, Report, Span, Text, text};
+use davit_object::backup::{Backup, Disk, Dump, GENERATED_KEY};
 use davit_object::kinds::SECRET;
 use davit_object::names::{LABEL_LENGTH, label_value, legal_name, qualified_image};
 use davit_object::{Object, Owner, Role};
@@ -37,18 +37,33 @@ pub(super) fn describe(plan: &Plan, drafts: &[PodDraft], report: &mut Report) ->
     // A preview makes no backups, so whoever deploys one needs no password.
     let mut of_preview = Report::default();
     let report = if plan.options.git_ref.is_some() { &mut of_preview } else { report };
-    let Settings { schedule, time_zone, keep, image, memory_limit, service_account, mut values, sourced } =
-        Settings::read(node, plan.options.has_external_secrets, report);
+    let mut settings = Settings::read(node, plan.options.has_external_secrets, report);
+    let generated = Map::from_iter(plan.options.generated.iter().map(|own| (own.name.clone(), &own.value)));
+    settings.values.set(GENERATED_KEY, (!generated.is_empty()).then(|| Node::from(generated).to_json()));
+    let backup = with_settings(plan, drafts, settings, node.key_span, report);
+    check_coverage(plan, node, (&backup.disks, &backup.dumps), report);
+    Some(backup).filter(|_| !of_preview.has_errors())
+}
+
+/// For `--data-from`, which needs no repository.
+pub(super) fn describe_copy(plan: &Plan, drafts: &[PodDraft], report: &mut Report) -> Backup {
+    let own = plan.project.extensions.dig(&["x-davit", "backup"]);
+    let limit = Node::from(Map::of("memoryLimit", own.get("memoryLimit").clone()));
+    let settings = Settings::read(&limit, true, &mut Report::default());
+    with_settings(plan, drafts, settings, Span::NOWHERE, report)
+}
+
+fn with_settings(plan: &Plan, drafts: &[PodDraft], settings: Settings, span: Span, report: &mut Report) -> Backup {
+    let Settings { schedule, time_zone, keep, image, memory_limit, service_account, mut values, sourced } = settings;
     let rootless = BTreeSet::from_iter(drafts.iter().filter(|draft| draft.is_rootless).map(|draft| draft.pod));
     let mut disks = Vec::from_iter(plan.volumes.iter().flat_map(|(key, volume)| disks(plan, key, volume, &rootless)));
     let dumps =
         Vec::from_iter(plan.services.iter().flat_map(|service| dumps(plan, service, &mut disks, &mut values, report)));
-    check_coverage(plan, node, (&disks, &dumps), report);
 
     let project = label_value(&plan.project.name);
-    let identity = plan.naming.identity(Owner::Backup, "backup", false, node.key_span);
+    let identity = plan.naming.identity(Owner::Backup, "backup", false, span);
     let name = text!("backup.{}", legal_name(&project, LABEL_LENGTH));
-    let backup = Backup {
+    Backup {
         project,
         environment: label_value(plan.options.environment.as_deref().unwrap_or_default()),
         schedule,
@@ -63,8 +78,7 @@ pub(super) fn describe(plan: &Plan, drafts: &[PodDraft], report: &mut Report) ->
         sourced,
         disks,
         dumps,
-    };
-    Some(backup).filter(|_| !of_preview.has_errors())
+    }
 }
 
 /// The Secret and the CronJobs. A preview has neither.

@@ -5,21 +5,26 @@
 //! verify:   a Job for each database and each other volume, on scratch volumes
 //! restore:  stage an empty folder beside the data ─ the same Jobs fill it ─ pause ─ swap ─ start again
 //! ```
+//!
+//! `up --data-from` reads the same parts from another copy, and restores them.
 
+mod copy;
 mod restore;
 mod units;
 
 use std::collections::BTreeSet;
 
+use davit_backup::copy::{Exchange, read_generated};
 use davit_backup::{Place, Saved};
 use davit_document::{Code, Diagnostic, Map, Node, Text, text};
-use davit_object::backup::{Backup, Disk};
+use davit_object::backup::{Backup, Disk, find_workload};
 use davit_object::kinds::{CONFIG_MAP, JOB, MUTABLE_MAP, SECRET, SERVICE_ACCOUNT};
 use davit_object::marks::TRANSFER;
 use davit_object::{Object, Release};
 use davit_pods::config_refs;
 use jiff::Timestamp;
 
+pub use self::copy::{Copied, Piece};
 pub use self::restore::Restore;
 use self::units::Units;
 use crate::health::backups::cron_jobs;
@@ -90,6 +95,7 @@ impl Backups<'_> {
             job,
             secret: None,
             beside: Vec::new(),
+            exchange: None,
         }
     }
 
@@ -97,7 +103,17 @@ impl Backups<'_> {
         let backup = settings(self.release)?;
         let job = davit_backup::list_job(backup, &self.release.objects, &self.job_name("list", 0));
         let mut plan = self.plan(backup);
-        plan.before.then(self.running(backup, "backups", Work::List, job, Vec::new()));
+        plan.before.then(self.running(backup, "backups", Work::List, (job, None), Vec::new()));
+        Ok(plan)
+    }
+
+    /// Reads the values that davit had generated for the project of this backup.
+    pub fn generated(&self, saved: &Saved) -> Result<Plan, Refused> {
+        let backup = settings(self.release)?;
+        let workload = backup.disks.first().and_then(|disk| find_workload(&self.release.objects, &disk.workload));
+        let (job, exchange) = read_generated(backup, &self.job_name("values", 0), &saved.snapshot, workload);
+        let mut plan = self.plan(backup);
+        plan.before.then(self.running(backup, "x-davit.variables", Work::Read, (job, Some(exchange)), Vec::new()));
         Ok(plan)
     }
 
@@ -114,7 +130,7 @@ impl Backups<'_> {
                 Place::Scratch(size::text(least.max(size::needed(units.bytes(disk), least))))
             };
             let job = unit.job(backup, self.release, &self.job_name("verify", number), scratch, |_| true)?;
-            plan.before.then(self.running(backup, &unit.subject, Work::Verify, job, Vec::new()));
+            plan.before.then(self.running(backup, &unit.subject, Work::Verify, (job, None), Vec::new()));
         }
         plan.done = Some(Event::Done { summary: format!("The backup {} restores", saved.snapshot), revision: None });
         Ok(plan)
@@ -134,7 +150,7 @@ impl Backups<'_> {
         backup: &Backup,
         subject: &str,
         work: Work,
-        mut job: Object,
+        (mut job, exchange): (Object, Option<Exchange>),
         beside: Vec<Text>,
     ) -> Vec<Operation> {
         let spec = job.pod_template().get("spec");
@@ -159,11 +175,11 @@ impl Backups<'_> {
         let mut secret = backup.secret.clone();
         secret.body.branch("metadata").set("name", job.name());
         // Only a restore has a turn, and so only its Job may be removed by the next run.
-        if work == Work::Restore {
+        if matches!(work, Work::Restore | Work::Copy) {
             job = marked(job);
             job.body.branch("metadata").branch("labels").set(TRANSFER, "true");
         }
-        let job = BackupJob { subject: subject.into(), work, job, secret: Some(marked(secret)), beside };
+        let job = BackupJob { subject: subject.into(), work, job, secret: Some(marked(secret)), beside, exchange };
         operations.push(Operation::RunBackupJob(Box::new(job)));
         operations
     }

@@ -10,6 +10,7 @@ use super::units::Units;
 use super::{Backups, settings};
 use crate::objects::size;
 use crate::operation::{Question, Source, Task, VolumeClaim, Work};
+use crate::planner::generated;
 use crate::planner::volumes::{Import, Volumes};
 use crate::{Plan, Refused};
 
@@ -52,7 +53,7 @@ impl Backups<'_> {
             let job = unit.job(backup, release, &self.job_name("restore", number), place, need_files)?;
             let claims = Vec::from_iter(unit.disks.iter().filter_map(|disk| claim_of(disk)));
             filled.extend(claims.iter().cloned());
-            filling.extend(self.running(backup, &unit.subject, Work::Restore, job, claims));
+            filling.extend(self.running(backup, &unit.subject, Work::Restore, (job, None), claims));
         }
         let source = |position: usize| {
             let disk = units.chosen[position];
@@ -68,6 +69,7 @@ impl Backups<'_> {
         question.subject = question.subject.output(units.differences());
         plan.questions.push(question);
         plan.advice = units.warnings();
+        generated::keep(identity, release, state, true, &mut plan);
         if state.own_workloads(identity, release).is_empty() {
             plan.closing_notes.push(Diagnostic::note(
                 Code::NotRunning,

@@ -32,6 +32,10 @@ pub(super) struct Units<'a> {
     is_whole: bool,
 }
 
+pub(super) fn room_for_dump(bytes: u64) -> u64 {
+    2 * bytes + EMPTY_DATABASE_BYTES
+}
+
 fn differs(message: String) -> Diagnostic {
     Diagnostic::error(Code::BackupDiffers, message)
 }
@@ -91,7 +95,7 @@ impl<'a> Units<'a> {
     pub(super) fn bytes(&self, disk: &Disk) -> u64 {
         let bytes = |part: &Part| match part.content {
             Content::Files { .. } => part.bytes + part.files * BLOCK_BYTES,
-            Content::Dump { .. } => 2 * part.bytes + EMPTY_DATABASE_BYTES,
+            Content::Dump { .. } => room_for_dump(part.bytes),
         };
         self.saved.parts.iter().filter(|part| part.disks().contains(&disk.name)).map(bytes).sum()
     }

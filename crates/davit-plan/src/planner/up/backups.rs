@@ -32,7 +32,7 @@ pub(super) fn schedule(comparison: &Comparison, number: u32, plan: &mut Plan) {
     let mut map = Object::from(Node::from(body.with("data", Map::of(REVISION_KEY, text!("{number}")))));
     identity.mark(&mut map, true);
     if state.objects.get(&map.id()).is_none_or(|live| live.body.get("data") != map.body.get("data")) {
-        plan.on_success.then(Operation::RecordRevision(vec![map]));
+        plan.on_success.then(Operation::Record(vec![map]));
     }
 }
 

@@ -49,6 +49,7 @@ pub use self::storage::{claims_of_one_off, provide_storage, update_folders};
 pub use self::uploads::{folder_is_data, folders_to_read, size_claims, unfollowed_files};
 use super::expected_claims::{ExpectedClaims, from_template};
 use super::pausing::after_killed_run;
+use super::{generated, networks, preview};
 use crate::objects::claims::{claims_of_replica, outlines};
 use crate::objects::identity::is_singleton;
 use crate::objects::secrets::Secrets;
@@ -87,6 +88,7 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     let (mut plan, mut claims) = (with_concerns(&comparison), ExpectedClaims::of(identity, state));
     plan.before.side_by_side(claims.end_used_rescues(state));
     plan.before.side_by_side(after_killed_run(identity, state));
+    networks::link(identity, request.release, state, &mut plan);
     let trials = Placement::new(&comparison).trials();
     placement::try_first(&mut comparison, trials, &mut plan.before);
     for step in &comparison.preparation[..comparison.discards] {
@@ -123,6 +125,8 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     plan.on_success.then(Vec::from_iter(tags.cloned().map(Operation::MoveTag)));
     let checks = checks::at_the_end(&comparison, &plan);
     plan.on_success.side_by_side(checks);
+    generated::keep(identity, request.release, state, false, &mut plan);
+    preview::note_end(identity, request.options.expiry, state, &mut plan)?;
     Ok(plan)
 }
 

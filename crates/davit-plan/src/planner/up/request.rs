@@ -6,6 +6,7 @@ use davit_document::Text;
 use davit_object::Release;
 
 use crate::operation::{Consent, Tag, Waiting};
+use crate::planner::preview::Expiry;
 
 #[derive(Clone, Default)]
 pub struct UpOptions {
@@ -27,6 +28,7 @@ pub struct UpOptions {
     pub tags: Vec<Tag>,
     /// The namespace that the Compose file names.
     pub home: Option<Text>,
+    pub expiry: Expiry,
 }
 
 /// What gets new pods although it has not changed.

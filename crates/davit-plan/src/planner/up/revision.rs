@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use davit_document::{Node, shell_word};
+use davit_document::Node;
 use davit_object::kinds::{JOB, POD};
+use davit_object::marks::COMMIT;
 use davit_object::{Object, ObjectId, Release, Role};
 
 use super::comparison::{Comparison, deleted_by};
@@ -31,9 +32,14 @@ pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Ref
             plan.before
                 .side_by_side(latest.filter(has_become_ready).map(|latest| set(&latest.secret, Status::Succeeded)));
             let number = latest.map_or(1, |latest| latest.number + 1);
-            let secrets = draft.secrets(comparison.identity, number, &describe(comparison), request.rollback_to)?;
-            let first = secrets[secrets.len() - 1].clone();
-            plan.before.then(Operation::RecordRevision(secrets));
+            let mut secrets = draft.secrets(comparison.identity, number, &describe(comparison), request.rollback_to)?;
+            let last = secrets.len() - 1;
+            if let Some(earlier) = history.last(|revision| Some(revision.number) == request.rollback_to) {
+                let commit = earlier.secret.annotation(COMMIT).unwrap_or_default();
+                secrets[last].body.branch("metadata").branch("annotations").set(COMMIT, commit);
+            }
+            let first = secrets[last].clone();
+            plan.before.then(Operation::Record(secrets));
             (number, first, Status::Pending)
         }
     };
@@ -56,11 +62,7 @@ pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Ref
 }
 
 fn rollback_command(identity: &Identity, number: u32) -> String {
-    let flags = [("-p", &identity.project), ("-n", &identity.namespace), ("-E", &identity.environment)].into_iter();
-    let flags = flags.chain(identity.slug.iter().map(|slug| ("--ref", slug))).filter(|(_, value)| !value.is_empty());
-    flags.fold(format!("davit rollback {number}"), |command, (flag, value)| {
-        format!("{command} {flag} {}", shell_word(value))
-    })
+    format!("davit rollback {number} {}", identity.flags())
 }
 
 fn draft(comparison: &Comparison) -> Draft {

@@ -14,6 +14,7 @@ use super::steps::applying;
 use super::uploads;
 use crate::objects::claims::{claims_of_replica, named_claims, outlines, volume_name};
 use crate::planner::expected_claims::{ExpectedClaims, from_template};
+use crate::planner::generated;
 use crate::{ClusterState, Identity, Operation, Plan, Refused};
 
 /// The request names one service, without its dependencies. No object that is there is changed.
@@ -47,6 +48,7 @@ pub fn provide_storage(identity: &Identity, request: Request, state: &ClusterSta
             plan.before.then(operations);
         }
     }
+    generated::keep(identity, request.release, state, false, &mut plan);
     Ok(plan)
 }
 

@@ -118,7 +118,7 @@ impl<'a> Executor<'a> {
                 cluster.reconcile(&apply.object.id());
                 self.scale(&apply.object.id(), |live| scale::is_marked(live).then(|| scale::starting(live, false)));
             }
-            Operation::RecordRevision(secrets) => secrets.iter().for_each(|secret| cluster.apply(secret)),
+            Operation::Record(secrets) => secrets.iter().for_each(|secret| cluster.apply(secret)),
             Operation::Create(object) | Operation::CreateMissing(object) => cluster.create(object.body.clone()),
             Operation::Mark { object, metadata } => {
                 cluster.patch(&object.id(), &Map::of("metadata", metadata.clone()).into())

@@ -53,6 +53,7 @@ const MARIADB: &str = "mariadb -N -h maria -u shop -p$MARIADB_PASSWORD shop -e";
 
 fn shop(settings: &str, password: &str) -> Project {
     let [postgres, mariadb, redis] = ["postgres", "mariadb", "redis"].map(real_image);
+    let settings = settings.replace("x-davit: {", "x-davit: {variables: {SIGNING_KEY: {generate: true}}, ");
     let compose = format!(
         "{settings}x-hard: &hard {{user: '999:999', cap_drop: [ALL], security_opt: [no-new-privileges]}}
 services:
@@ -71,7 +72,7 @@ services:
     healthcheck:
       {{test: 'mariadb --defaults-extra-file=/var/lib/mysql/.my-healthcheck.cnf -h 127.0.0.1 -e \"\"', interval: 30s, start_period: 2m, start_interval: 1s}}
   cache: {{<<: *hard, image: {redis}, command: 'redis-server --appendonly yes --requirepass ${{DB_PASSWORD}}', volumes: ['cache:/data']}}
-  web: {{<<: [*hard, *box], volumes: ['uploads:/uploads']}}
+  web: {{<<: [*hard, *box], volumes: ['uploads:/uploads'], environment: [SIGNING_KEY]}}
 secrets: {{root: {{environment: DB_PASSWORD}}}}
 volumes: {{pg: , maria: , cache: , uploads: }}"
     );
@@ -118,6 +119,7 @@ fn a_shop_that_is_written_to_comes_back_whole_in_an_empty_namespace() {
     assert_eq!(pods(), before);
     let plain = "kubectl get cronjobs,jobs,pods,configmaps,events -o yaml; kubectl logs -l davit.dev/backup --all-containers --tail 999";
     assert!(!(production.sh(plain) + &created.stderr).contains("zq7marker"));
+    let key = within(&production, "web-0", "printf %s $SIGNING_KEY");
     drop(production);
 
     // The databases' passwords are lost too.
@@ -130,6 +132,7 @@ fn a_shop_that_is_written_to_comes_back_whole_in_an_empty_namespace() {
         let (sum, count) = found.trim().split_once(['|', '\t']).unwrap();
         assert!(sum == "0" && count.parse::<u32>().unwrap() > 1, "{pod}: {found}");
     }
+    assert_eq!((key.len(), within(&copy, "web-0", "printf %s $SIGNING_KEY")), (32, key));
     assert_eq!(within(&copy, "cache-0", "redis-cli -a zq7marker-second get visits"), "42\n");
     assert_eq!(within(&copy, "web-0", "cd /uploads; cat link; stat -c '%u %a' photos/a"), "cat\n999 640\n");
 }

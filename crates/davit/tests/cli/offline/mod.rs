@@ -34,4 +34,5 @@ mod secrets;
 mod shell;
 mod storage;
 mod untrusted;
+mod variables;
 mod workloads;

@@ -19,8 +19,10 @@ fn pages() -> impl Iterator<Item = std::path::PathBuf> {
 fn check_flags(line: &str) {
     let (arguments, _) = line.split_once(['>', '#']).unwrap_or((line, ""));
     let run = Project::empty().davit(arguments);
-    let is_accepted =
-        ["error[no-compose-file]", "error[file-unreadable]"].iter().any(|code| run.stderr.starts_with(code));
+    // Some need no file, and then find no kubeconfig.
+    let is_accepted = ["error[no-compose-file]", "error[file-unreadable]", "error[cluster-failed]"]
+        .iter()
+        .any(|code| run.stderr.starts_with(code));
     assert!(is_accepted, "{line}: {run:?}");
 }
 
@@ -41,8 +43,11 @@ fn run_page(path: &std::path::Path, namespace: &Namespace) -> usize {
     };
     let mut printed = None;
     for (at, (language, code)) in blocks.iter().enumerate() {
-        let first_comment =
-            code.trim_start_matches("#!/bin/sh\n").lines().next().and_then(|line| line.strip_prefix("# "));
+        let first_comment = code
+            .trim_start_matches("#!/bin/sh\n")
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# ").or(line.strip_prefix("-- ")));
         let file = first_comment.filter(|name| name.contains('.') && !name.contains(' '));
         match (*language, file, printed.take()) {
             (_, Some(name), _) => {

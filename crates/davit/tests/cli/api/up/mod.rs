@@ -4,13 +4,16 @@ mod connecting;
 mod copies;
 mod diff;
 mod drift;
+mod expiry;
 mod gate;
+mod generated;
 mod logins;
 mod ownership;
 mod pruning;
 mod revisions;
 mod secrets;
 mod variables;
+mod whereabouts;
 
 use crate::support::{Namespace, Project, Run};
 

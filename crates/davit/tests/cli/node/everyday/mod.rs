@@ -2,6 +2,7 @@
 
 mod files;
 mod looking;
+mod on_call;
 mod ports;
 mod programs;
 mod watch;

@@ -25,7 +25,19 @@ fn a_tag_moves_only_when_asked() {
         format!("{image}@{}", text(&read_lock(&project)["images"][&image]["digest"]))
     );
 
+    let outdated = |project: &Project, flags: &str| {
+        let run = namespace.locking(project, &format!("outdated --exit-code --format json {flags}"));
+        let row: serde_json::Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"));
+        (run.status, json!([row["services"], row["moved"], row["newerTags"]]))
+    };
+    assert_eq!(outdated(&project, ""), (Some(0), json!([["web"], false, []])));
     release(2);
+    push(&namespace, &format!("{}/{image}0", registry()), "ENV RELEASE=10");
+    let (locked, name) = (read_lock(&project), namespace.field("deploy/web", r".metadata.labels.davit\.dev/project"));
+    for (folder, flags) in [(&project, "--kubeconfig absent".into()), (&Project::empty(), format!("-p {name}"))] {
+        assert_eq!(outdated(folder, &flags), (Some(3), json!([["web"], true, ["10"]])));
+    }
+    assert_eq!(read_lock(&project), locked);
     let fresh = checkout("");
     assert_eq!(namespace.locking(&fresh, "diff").succeeds().stdout, "");
     assert!(!fresh.folder.join("davit.lock").exists());
