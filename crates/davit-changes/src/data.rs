@@ -65,7 +65,10 @@ pub(crate) fn compare(sides: &Sides) -> (Vec<Found>, Vec<ObjectId>) {
         pairing.unclear.iter().filter(|(candidates, _)| candidates.iter().any(|before| has_data(before)))
     {
         let claims = quoted_list(BTreeSet::from_iter(candidates.iter().map(|before| &before.claim.name)));
-        let change = format!("the PVC `{}` may take the place of any of {claims}", after.claim.name);
+        let change = format!(
+            "davit cannot tell which data belongs in the new PVC `{}`: it could be that of {claims}",
+            after.claim.name
+        );
         let advice = "rename one service or volume at a time, so that davit can tell which data to copy";
         found.push((Finding::new(after.span, Remedy::Accept, change).advise(advice), Vec::new()));
     }
@@ -122,7 +125,10 @@ impl<'a> Data<'a> {
     }
 
     fn copy(&self, pair @ (before, after): &Pair) -> Found {
-        let change = format!("this was the PVC `{}`, and is now `{}`", before.claim.name, after.claim.name);
+        let change = format!(
+            "the data is in the PVC `{}`, but this mount would now use `{}`",
+            before.claim.name, after.claim.name
+        );
         let (mut finding, needs) = (Finding::new(after.span, Remedy::Migrate, change), self.stop_users(&before.claim));
         if matches!(after.source, Source::External) {
             let advice = format!(
@@ -188,7 +194,7 @@ impl<'a> Data<'a> {
             let (from, to) = (before.claim_of(source), after.claim_of(ordinal));
             if self.holds_other_data(&to, &from) {
                 let change = format!(
-                    "this was the PVC `{}`, and is now `{}`, which exists already and may hold older data",
+                    "the data is in the PVC `{}`, but this mount would now use `{}`, which exists already and may hold older data",
                     from.name, to.name
                 );
                 let advice = "give the volume a name that it has not had before; davit then copies the current data, and both PVCs stay";
@@ -210,7 +216,7 @@ impl<'a> Data<'a> {
         }
         if copied.len() < sources.len() {
             finding = finding.advise(format!(
-                "fewer replicas now have volume `{}`, so the PVCs of the others are not copied; they keep their data",
+                "the service now has fewer replicas, so only their part of volume `{}` is copied. The data of the removed replicas stays in its old PVCs",
                 before.volume
             ));
         }

@@ -59,6 +59,28 @@ impl Model {
         json::print(&self.root)
     }
 
+    /// Those of the services, volumes or networks that are in use.
+    pub fn names(&self, section: Key) -> Vec<Text> {
+        self.root.get(section).entries().map(|(name, _)| name.into()).collect()
+    }
+
+    /// Also the inactive ones.
+    pub fn profiles(&self) -> Vec<Text> {
+        let inactive = Node::from(self.inactive.clone());
+        let services = self.root.get(Key::Services).children().chain(inactive.children());
+        let profiles = services.flat_map(|service| service.get(Key::Profiles).items()).map(Node::text);
+        std::collections::BTreeSet::from_iter(profiles).into_iter().map(Text::from).collect()
+    }
+
+    /// One for each service, as Compose names it.
+    pub fn images(&self) -> Vec<Text> {
+        let image = |(name, service): (&str, &Node)| match service.get(Key::Image).text() {
+            "" => davit_document::text!("{}-{name}", self.root.get(Key::Name).text()),
+            image => image.into(),
+        };
+        self.root.get(Key::Services).entries().map(image).collect()
+    }
+
     pub fn into_project(self, report: &mut Report) -> Project {
         // The faults of a service count only once it is active.
         let unwritten = &mut Report::default();

@@ -74,7 +74,7 @@ pub(crate) fn explain(error: &Error, message: String, span: Span) -> Diagnostic 
         }
         Error::Request { status: Some(403), cause, .. } => explain_forbidden(cause),
         Error::Request { status: Some(400 | 413 | 422), .. } => {
-            (Code::ObjectRefused, "change what the API server names")
+            (Code::ObjectRefused, "change the setting that the API server's answer names")
         }
         Error::Output(_) => (Code::OutputUnwritable, "check that there is room where it goes"),
         Error::Request { .. } => (Code::ClusterFailed, "run the same command again; it goes on where it stopped"),

@@ -26,7 +26,7 @@ impl Running<'_> {
                             .into())
                     };
                     if self.scope().identity.shares(&member.workload) {
-                        return failure("it is a singleton, which a ref never changes");
+                        return failure("it is a singleton, which a command with `--ref` never changes");
                     } else if ["shareProcessNamespace", "hostPID"].iter().any(|key| pod.spec().get(key).is_true()) {
                         return failure("its program is not the first process that it sees");
                     }

@@ -46,6 +46,6 @@ pub fn explain_forbidden(cause: &str) -> (Code, &'static str) {
                     except for Roles, custom resources and cluster-wide objects";
         (Code::Forbidden, help)
     } else {
-        (Code::ObjectRefused, "change what the API server names")
+        (Code::ObjectRefused, "change the setting that the API server's answer names")
     }
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=busybox
+# shellcheck shell=busybox disable=SC2016
 # Prints the files of a volume that is in use: those in FOLDER, but for the databases that DUMPED holds. It follows databases.sh and dumped.sh.
 set -eu -o pipefail
 folder=/davit-volume/$1 dumped=$2 work=/dev/shm
@@ -20,10 +20,15 @@ done
 stamps <$work/watched >$work/before
 # Some disks keep times only to the second.
 [ ! -s $work/before ] || sleep 1
+set --
+while IFS= read -r pattern; do set -- "$@" -path "$pattern" -prune -o; done <$work/excluded
+# Not every busybox has tar's options for leaving files out. So this joins several archives, each without its end mark.
+pack='set -o pipefail; tar c --numeric-owner --no-recursion "$@" | head -c -1024'
 # A file that is removed meanwhile is left out.
-if ! tar c --numeric-owner -X $work/excluded . 2>$work/said; then
+if ! find . "$@" -exec sh -c "$pack" sh {} + 2>$work/said; then
   if grep -v -e 'No such file' -e 'delayed from' -e 'socket ignored' $work/said >&2; then exit 1; fi
   grep -q 'No such file' $work/said
 fi
+head -c 1024 /dev/zero
 changed=$(stamps <$work/watched | changed_since $work/before)
 [ -z "$changed" ] || { printf '%s\n' "These files are a database that changed while they were read, so a copy of them would not be sound:" "$changed" >&2; exit 1; }

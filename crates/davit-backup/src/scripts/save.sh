@@ -38,7 +38,7 @@ store() {
 }
 
 # Stores a note of which the tags matter. Its second line has the values that davit has generated for the project.
-store_note() { store --stdin-filename "$1" --tag "$2" --stdin-from-command -- sh -c 'echo "$0"; printenv DAVIT_GENERATED || :' "$2" >.note; }
+store_note() { store --stdin-filename "$1" --tag "$2" --stdin-from-command -- sh -c 'printf "%s\n" "$0" "$DAVIT_GENERATED"' "$2" >.note; }
 
 save_files() {
   root=/volumes/$name folder=$1 dumped=$2
@@ -108,7 +108,7 @@ complete_backup() {
   [ "$(wc -l <.parts)" -ge "$DAVIT_PARTS" ] || exit 0
   revision=$(set +u; echo "$DAVIT_REVISION")
   tags=complete,project=$DAVIT_PROJECT,environment=$DAVIT_ENVIRONMENT,namespace=$DAVIT_NAMESPACE,revision=$revision
-  if printenv DAVIT_GENERATED >/dev/null; then tags=$tags,generated=true; fi
+  [ -z "$(set +u; echo "$DAVIT_GENERATED")" ] || tags=$tags,generated=true
   store_note complete "$tags,$(tr '\n' , <.parts | sed 's/,$//')"
   # Another part may have found all receipts too, and be pruning by now.
   if [ $code != 0 ]; then

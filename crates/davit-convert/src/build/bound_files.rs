@@ -84,7 +84,8 @@ pub(super) fn volume(
     let freeze = (Label::BindFreeze, mount.target.as_str());
     let is_live = service.labels.is_off(freeze);
     if is_live && (is_file || is_copy) {
-        let help = "only a folder is kept up to date, and only one that is neither copied nor has a mount inside";
+        let help =
+            "Kubernetes updates only a mounted folder, and only if it is read-only and has no other mount inside";
         report.add(not_reloaded(service).at(service.labels.span(freeze), "").help(help));
     }
     // A mount of that folder would be left empty by a change in place.

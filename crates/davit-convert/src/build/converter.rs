@@ -18,7 +18,10 @@ const LINES_SHOWN: usize = 20;
 
 pub(super) fn objects(plan: &Plan, service: &Service, report: &mut Report) -> Vec<Object> {
     if let Some(overrides) = service.get(Key::XDavit).present() {
-        let error = Diagnostic::error(Code::OverrideMisses, "a service with a converter has nothing to override");
+        let error = Diagnostic::error(
+            Code::OverrideMisses,
+            "`x-davit` has no effect on a service with a converter, which writes all of its objects",
+        );
         report.add(error.at(overrides.key_span, ""));
     }
     let bodies = run(plan, service, report).unwrap_or_else(|error| {

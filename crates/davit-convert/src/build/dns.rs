@@ -63,7 +63,10 @@ fn hostname(plan: &Plan, service: &Service, report: &mut Report) -> Option<Node>
             format!("its first pod is always called `{}-0`", parent.identity.name),
         )
     } else if service.id != parent.id {
-        ("the `hostname` of a part", "a pod has one host name; set it on the parent".into())
+        (
+            "the `hostname` of a part",
+            "services in one pod have one host name; set it on the service that the others join".into(),
+        )
     } else if !is_dns_label(written.text()) {
         ("this `hostname`", "a pod's host name has only lower-case letters, digits and `-`".into())
     } else {

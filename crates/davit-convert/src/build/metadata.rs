@@ -72,8 +72,10 @@ fn warn_of_ignored_labels(plan: &Plan, service: &Service, report: &mut Report) {
                 service.warning(Code::LabelIgnored, format!("davit does not annotate objects of the kind `{kind}`"));
             report.add(warning.at(setting.span, "").maybe_help(did_you_mean(kind, known_kinds)));
         } else if is_of_pod && plan.parent(service.pod).labels.text((label, argument)) != Some(&setting.value) {
-            let warning =
-                service.warning(Code::LabelIgnored, "this label has no effect on a part; set it on the parent");
+            let warning = service.warning(
+                Code::LabelIgnored,
+                "this service runs in another service's pod, so set this label on that service",
+            );
             report.add(warning.at(setting.span, ""));
         }
     }

@@ -51,7 +51,14 @@ pub(super) fn build(plan: &Plan, parent: &Service, ports: &mut [PublishedPort], 
 fn scraped_port(plan: &Plan, service: &Service, ports: &[PublishedPort], report: &mut Report) -> Option<usize> {
     let place = service.labels.span(Label::Monitor);
     if !plan.parent(service.pod).labels.is_on(Label::Monitor) {
-        report.add(service.warning(Code::LabelIgnored, "a part is monitored only if its parent is").at(place, ""));
+        report.add(
+            service
+                .warning(
+                    Code::LabelIgnored,
+                    "this service runs in another service's pod, so that service needs this label too",
+                )
+                .at(place, ""),
+        );
         return None;
     }
     let reach = || ports.iter().enumerate().filter(|(_, port)| port.is_in_reach_of(plan, service));

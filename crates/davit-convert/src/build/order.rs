@@ -104,7 +104,7 @@ pub(super) fn waits(plan: &Plan, pod: usize, finished: &HashMap<usize, Dependenc
                 Some(built) if !built.runs => continue,
                 Some(_) if plan.kind(other) == WorkloadKind::CronJob => "it runs on a schedule",
                 Some(_) if service.is_singleton() && !other.is_singleton() => {
-                    "a singleton cannot tell which ref's copy to wait for"
+                    "a singleton serves all previews, so it cannot wait for a service of one preview"
                 }
                 Some(built) => {
                     waits.add(plan, other, edge.condition, built);

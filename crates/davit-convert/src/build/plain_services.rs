@@ -139,7 +139,7 @@ fn settings(plan: &Plan, parent: &Service, labels: &Labels<Label>, report: &mut 
             let message = match keeps_node_ports(plan, parent) {
                 true => parent.warning(
                     Code::PortSharedByRefs,
-                    "every ref asks for this node port, so applying the second one fails",
+                    "each preview would ask for this same node port, so only the first can start",
                 ),
                 false => (parent.note(
                     Code::PortSharedByRefs,

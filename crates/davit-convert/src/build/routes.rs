@@ -145,7 +145,8 @@ fn check_shared_host(plan: &Plan, parent: &Service, route: &Route, report: &mut 
         report.sources.written(route.span).contains("REF") && address.concat().contains(&words(slug).concat());
     if !is_from_ref && ![git_ref, slug].iter().any(has) {
         let is_refused = plan.style.has_safe_defaults && !plan.allows(parent, Code::HostSharedByRefs);
-        let message = "every ref would use this host name, so a preview would get the requests of another copy";
+        let message =
+            "each preview would have this same host name, and get the requests that are meant for another copy";
         report.add(
             (parent.warning(Code::HostSharedByRefs, message))
                 .with_severity(if is_refused { Severity::Error } else { Severity::Warning })

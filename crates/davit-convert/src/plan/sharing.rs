@@ -122,7 +122,7 @@ pub(super) fn note_one_node(plan: &Plan, report: &mut Report) {
     if !shared.is_empty() {
         report.add(
             note.help(
-                "if your cluster has ReadWriteMany storage, label the volumes `davit.shared: \"true\"` to lift that",
+                "if your cluster has ReadWriteMany storage, label the volumes `davit.shared: \"true\"`, and the pods may run on any node",
             )
             .maybe_help(
                 shared

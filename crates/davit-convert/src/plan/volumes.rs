@@ -294,7 +294,7 @@ fn check_external(plan: &Plan, volume: &Volume, uses: &[Use], report: &mut Repor
             // `--untrusted` has its own rule for it.
             let is_allowed =
                 mount.read_only || plan.options.trust.is_some() || plan.allows(service, Code::ClaimSharedByRefs);
-            let message = "every ref mounts the same external PersistentVolumeClaim, so all refs share its data";
+            let message = "each preview mounts this same external PersistentVolumeClaim, and so shares its data with the main copy";
             report.add(
                 (service.warning(Code::ClaimSharedByRefs, message))
                     .with_severity(if is_allowed || !plan.style.has_safe_defaults { Severity::Warning } else { Severity::Error })

@@ -25,7 +25,7 @@ impl Application<'_> {
             if !results.iter().any(|result| result.outcome.is_complete) {
                 let error = Diagnostic::error(
                     Code::BackupFailed,
-                    "each part is saved, but the parts do not make a whole backup",
+                    "the backup is not complete, because some volumes or dumps are missing from it",
                 );
                 return Err(error
                     .help("some of the CronJobs are missing, or are from another release; run `davit up`")

@@ -46,7 +46,8 @@ impl Run<'_> {
         let pod = match executor.try_pod(&metadata, &trial.pod_spec()).await {
             // The real pod has passed the gate, so the namespace only has no room for a further one, or wants more of it.
             Err(error) if [400, 403, 422].into_iter().any(|status| error.has_status(status)) => {
-                self.scope.step(format!("Going on without that, since the namespace allows no pod for it: {error}"));
+                self.scope
+                    .step(format!("Skipping this check, since the namespace does not allow its trial pod: {error}"));
                 return Ok(());
             }
             created => created?,
@@ -89,7 +90,7 @@ impl Run<'_> {
                     return Err(error.help("the release runs. Give the volume a new name as well; davit then copies the data to a new disk").into());
                 }
                 Growth::AwaitsNode => {
-                    warning.help("its file system grows when a pod next mounts it; `davit restart` brings that about")
+                    warning.help("its file system grows when a pod next mounts it, so run `davit restart`")
                 }
                 Growth::Pending => warning
                     .output(self.last_warning(&claim).await)

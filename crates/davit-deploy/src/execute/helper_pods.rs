@@ -63,7 +63,7 @@ impl Executor<'_> {
         let (metadata, specs) = claim.helper_pod(identity, &now, image);
         let (pod, is_first_choice) = self.create_pod(metadata, specs).await?;
         if !is_first_choice {
-            let message = "the namespace does not allow root, so davit works on volumes as the service's user, who gets all files that are copied in";
+            let message = "the namespace does not allow root, so davit works on volumes as the service's user, who will own all files that are copied in";
             self.scope.console.message(Diagnostic::note(Code::OwnersNotKept, message));
         }
         if let Some(said) = self.await_pod(&pod, START_LIMIT, is_running).await? {

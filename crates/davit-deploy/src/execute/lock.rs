@@ -58,7 +58,10 @@ impl Executor<'_> {
         // Clocks differ, so only the time that has passed here counts.
         let (leases, mut unchanged) = (self.usual(CONFIG_MAP), None::<(Text, Instant)>);
         let taken = |holder: &str| {
-            let error = Diagnostic::error(Code::WaitTimeout, format!("another run of davit does not end: {holder}"));
+            let error = Diagnostic::error(
+                Code::WaitTimeout,
+                format!("another run of davit is still changing this project: {holder}"),
+            );
             Ok(Continue(error.help("nothing has been changed; end that run, or wait for it")))
         };
         let lease = poll(PATIENCE, async || {
@@ -140,7 +143,7 @@ impl Executor<'_> {
                     Ok(Ok(None)) => {
                         let error = Diagnostic::error(Code::LockLost, "another run of davit has taken over");
                         return error
-                            .help("this run was out of touch for too long; run it again if it is still wanted")
+                            .help("this run had no connection to the cluster for too long; run it again if you still want it")
                             .into();
                     }
                     Ok(Err(error)) if error.has_status(401) => return error.into(),

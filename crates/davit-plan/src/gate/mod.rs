@@ -234,7 +234,7 @@ impl Gate<'_> {
         };
         if let Some(user) = users.find(of_main_copy).filter(|_| self.identity.slug.is_some()) {
             let message = format!(
-                "{} also mounts the PVC `{}`, and a ref never works on another copy's data",
+                "{} also mounts the PVC `{}`, and a command with `--ref` never changes another copy's data",
                 user.id(),
                 wanted.name
             );
@@ -250,8 +250,11 @@ impl Gate<'_> {
 }
 
 fn singleton(object: &Object) -> Diagnostic {
-    Diagnostic::error(Code::ObjectInTheWay, format!("{} is a singleton, which a ref never changes", object.id()))
-        .help("all refs and the main copy share it; run the command without `--ref`")
+    Diagnostic::error(
+        Code::ObjectInTheWay,
+        format!("{} is a singleton, which a command with `--ref` never changes", object.id()),
+    )
+    .help("all refs and the main copy share it; run the command without `--ref`")
 }
 
 /// No plan should get this far.

@@ -153,7 +153,9 @@ impl Report<'_> {
                 "the image lacks a program that the command runs, or it is not executable"
             }
             Code::CrashLoop => "its output may say why. If it starts before something that it needs, add `depends_on`",
-            Code::JobFailed => "what waits for it has not been changed; mend the cause, and `davit up` runs it again",
+            Code::JobFailed => {
+                "the services that depend on it have not been changed; fix the cause, and `davit up` runs it again"
+            }
             Code::WaitTimeout => {
                 "it goes on in the cluster; `davit up` waits for it again, and `--wait-timeout` sets for how long"
             }

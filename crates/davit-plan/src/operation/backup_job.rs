@@ -107,7 +107,7 @@ impl BackupJob {
             ),
             Work::Verify => (
                 Code::RestoreFailed,
-                format!("the backup of `{subject}` does not restore"),
+                format!("the trial restore of `{subject}` has failed"),
                 "only scratch volumes were used",
             ),
             Work::Read => (Code::DataNotCopied, format!("davit cannot read `{subject}`"), "no data has been changed"),

@@ -118,7 +118,8 @@ impl<'a> Running<'a> {
             match (member.is_deployed(), self.identity.shares(workload)) {
                 (true, false) => drop(workloads.insert(workload.name(), workload)),
                 (true, true) if is_named(member, named) => {
-                    let message = format!("service `{name}` is a singleton, which a ref never changes");
+                    let message =
+                        format!("service `{name}` is a singleton, which a command with `--ref` never changes");
                     return Err(Diagnostic::error(Code::ObjectInTheWay, message)
                         .help("run the command without `--ref`")
                         .into());

@@ -24,7 +24,7 @@ pub fn require(identity: &Identity, is_namespace_given: bool, homes: &[Text], fl
     if identity.slug.is_some() || (is_namespace_given && !homes.contains(&identity.namespace)) {
         return Ok(());
     }
-    Err(not_a_preview(identity, flag, "that is where the project itself belongs").into())
+    Err(not_a_preview(identity, flag, "that is the project's own namespace").into())
 }
 
 fn not_a_preview(identity: &Identity, flag: &str, cause: &str) -> Diagnostic {

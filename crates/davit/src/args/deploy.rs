@@ -5,6 +5,7 @@ use clap::{Args, ValueEnum};
 use super::cluster::Access;
 use super::complete::services;
 use super::everyday::LogStyle;
+use super::help::{DATA, IMAGES, PREVIEWS, PROJECT};
 use super::images::Registries;
 use super::project::{Conversion, Programs};
 
@@ -13,11 +14,11 @@ use super::project::{Conversion, Programs};
 pub(crate) struct Target {
     #[command(flatten, next_help_heading = "Cluster")]
     pub(crate) access: Access,
-    #[command(flatten, next_help_heading = "Project")]
+    #[command(flatten, next_help_heading = PROJECT)]
     pub(crate) conversion: Conversion,
     #[command(flatten)]
     pub(crate) programs: Programs,
-    #[command(flatten, next_help_heading = "Images")]
+    #[command(flatten, next_help_heading = IMAGES)]
     pub(crate) registries: Registries,
 }
 
@@ -49,7 +50,7 @@ pub(crate) struct Rollout {
     #[arg(long, value_name = "SECONDS")]
     pub(crate) wait_timeout: Option<u64>,
     /// Go on although data has to be copied or moved, or a container will see other data
-    #[arg(long)]
+    #[arg(long, help_heading = DATA)]
     pub(crate) accept_changes: bool,
     /// Answer yes to each question
     #[arg(short, long)]
@@ -66,28 +67,28 @@ pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) rollout: Rollout,
     /// Give the services new pods, and run their Jobs again, even if nothing has changed
-    #[arg(long)]
+    #[arg(long, help_heading = "Restarts")]
     pub(crate) force_recreate: bool,
     /// Do that for the services that they depend on
-    #[arg(long)]
+    #[arg(long, help_heading = "Restarts")]
     pub(crate) always_recreate_deps: bool,
     /// Like --force-recreate, and start their anonymous volumes afresh; the old data stays in the PVC
-    #[arg(short = 'V', long)]
+    #[arg(short = 'V', long, help_heading = DATA)]
     pub(crate) renew_anon_volumes: bool,
     /// Build nothing: use the images that run, or those that `image` names
-    #[arg(long)]
+    #[arg(long, help_heading = IMAGES)]
     pub(crate) no_build: bool,
     /// As in Compose; davit always builds, and an unchanged build restarts nothing
     #[arg(long, hide = true, conflicts_with = "no_build")]
     pub(crate) build: bool,
     /// Copy no bound folder's content into its volume
-    #[arg(long)]
+    #[arg(long, help_heading = DATA)]
     pub(crate) no_upload: bool,
     /// After a failure, bring back the last revision that succeeded
     #[arg(long)]
     pub(crate) rollback_on_failure: bool,
     /// Go on although the project runs with another environment, and give it this one
-    #[arg(long)]
+    #[arg(long, help_heading = PROJECT)]
     pub(crate) change_environment: bool,
     /// As in Compose; they change nothing here
     #[arg(long, hide = true, aliases = ["quiet-build", "attach-dependencies"], overrides_with = "quiet_pull")]
@@ -95,7 +96,7 @@ pub(crate) struct Up {
     /// As in Compose; davit always removes the services that are no longer in the file
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
-    #[command(flatten, next_help_heading = "Previews")]
+    #[command(flatten, next_help_heading = PREVIEWS)]
     pub(crate) preview: PreviewFlags,
     #[command(flatten, next_help_heading = "Without -d")]
     pub(crate) attached: Attached,

@@ -141,7 +141,8 @@ pub(super) const EXPLAIN: &str = "Examples:
   davit explain --object deployment/web";
 
 pub(super) const CONFIG: &str = "Examples:
-  davit config prod --profile debug";
+  davit config prod --profile debug
+  davit config --services";
 
 pub(super) const PREVIEW: &str = "Examples:
   davit preview manifests/db-statefulset.yaml

@@ -1,7 +1,15 @@
-//! `davit --help`, with the commands in groups.
+//! `davit --help`, with the commands and flags in groups.
 
 use clap::Command;
 use clap::builder::StyledStr;
+
+// The groups of flags. The everyday flags are in none, and so come first.
+pub(super) const PROJECT: &str = "Project";
+pub(super) const PREVIEWS: &str = "Previews";
+pub(super) const IMAGES: &str = "Images";
+pub(super) const DATA: &str = "Volumes";
+pub(super) const OBJECTS: &str = "Kubernetes objects";
+pub(super) const K8IFY: &str = "k8ify's rules";
 
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Run a project", &["up", "diff", "scale", "down", "history", "rollback"]),

@@ -1,5 +1,6 @@
 //! As in Compose, the flags for the project and the cluster may stand before the command.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 
 use clap::{Arg, Args, Command};
@@ -12,16 +13,15 @@ pub(super) fn move_behind_command(mut words: Vec<OsString>) -> (Vec<OsString>, S
     let word = |words: &[OsString], position| {
         words.get(position).map(|word: &OsString| word.to_string_lossy().into_owned()).unwrap_or_default()
     };
-    if !words.get(1).is_some_and(|first| first.as_encoded_bytes().starts_with(b"-")) {
-        let command = word(&words, 1);
-        return (words, command);
-    }
-    let mut flags = Target::augment_args(Command::new("davit"));
-    flags.build();
+    let flags = LazyCell::new(|| {
+        let mut flags = Target::augment_args(Command::new("davit"));
+        flags.build();
+        flags
+    });
     let (mut moved, mut position) = (Vec::new(), 1);
     while let Some(word) = words.get(position).and_then(|word| word.to_str()).filter(|word| word.starts_with('-')) {
         let Some((flag, attached)) = find(&flags, word) else {
-            position += if word == "--message-format" { 2 } else { 1 };
+            position += if ["--message-format", "--ansi", "--progress"].contains(&word) { 2 } else { 1 };
             continue;
         };
         let mut long = OsString::from(format!("--{}", flag.get_long().unwrap_or_default()));
@@ -32,7 +32,12 @@ pub(super) fn move_behind_command(mut words: Vec<OsString>) -> (Vec<OsString>, S
         words.remove(position);
         moved.push(long);
     }
-    let command = word(&words, position);
+    let (command, next) = (word(&words, position), word(&words, position + 1));
+    // Compose's `volumes` only lists.
+    if command == "volumes" && (next.is_empty() || next.starts_with('-')) && !["-h", "--help"].contains(&next.as_str())
+    {
+        words.insert(position + 1, "list".into());
+    }
     let behind = words.len().min(position + 1 + usize::from(["volumes", "backup"].contains(&command.as_str())));
     words.splice(behind..behind, moved);
     (words, command)

@@ -35,6 +35,12 @@ pub(crate) struct Cli {
     /// Fail on warnings
     #[arg(long, global = true, display_order = 101)]
     pub(crate) strict: bool,
+    /// As in Compose: whether to use colours
+    #[arg(long, global = true, hide = true, value_name = "WHEN", default_value = "auto")]
+    pub(crate) ansi: clap::ColorChoice,
+    /// As in Compose; outside a terminal, davit always prints plain lines
+    #[arg(long, global = true, hide = true, value_parser = ["auto", "tty", "plain"])]
+    pub(crate) progress: Option<String>,
 }
 
 /// A shell's completion script sets this variable, and runs davit.
@@ -207,11 +213,11 @@ pub(crate) struct Convert {
     #[command(flatten)]
     pub(crate) positional: Positional,
     #[command(flatten)]
-    pub(crate) conversion: Conversion,
-    #[command(flatten)]
     pub(crate) output: Output,
+    #[command(flatten)]
+    pub(crate) conversion: Conversion,
     /// Let the volumes of bound folders start empty, and keep their content out of the manifests
-    #[arg(long)]
+    #[arg(long, help_heading = help::DATA)]
     pub(crate) no_upload: bool,
     #[command(flatten)]
     pub(crate) programs: Programs,
@@ -222,7 +228,35 @@ pub(crate) struct Config {
     #[command(flatten)]
     pub(crate) environment: EnvironmentArgument,
     #[command(flatten)]
+    pub(crate) only: ConfigList,
+    /// As in Compose; davit prints only JSON
+    #[arg(long, hide = true, value_parser = ["json"])]
+    pub(crate) format: Option<String>,
+    #[command(flatten)]
     pub(crate) load: Load,
+}
+
+#[derive(Args)]
+#[group(multiple = false)]
+pub(crate) struct ConfigList {
+    /// Only check the project
+    #[arg(short, long)]
+    pub(crate) quiet: bool,
+    /// Print only the names of the services
+    #[arg(long)]
+    pub(crate) services: bool,
+    /// Print only the names of the volumes
+    #[arg(long)]
+    pub(crate) volumes: bool,
+    /// Print only the names of the networks
+    #[arg(long)]
+    pub(crate) networks: bool,
+    /// Print only the names of the profiles
+    #[arg(id = "list_profiles", long = "profiles")]
+    pub(crate) profiles: bool,
+    /// Print only each service's image
+    #[arg(long)]
+    pub(crate) images: bool,
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 use clap::error::{ContextKind, ErrorKind};
 
 const NO_IMAGES: &str = "davit deletes no images; use `docker image prune`";
+const NEEDS_NO_CLUSTER: &str = "that needs no cluster, so use `docker compose` for it";
 
 /// The command, or none for all, the flag's spellings, and the reason.
 const FLAGS: &[(&str, &[&str], &str)] = &[
@@ -11,14 +12,25 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
         &["--dry-run"],
         "`davit diff` shows what `up` would change; `down`, `rollback` and `volumes import` take this flag after their name",
     ),
+    ("", &["--all-resources"], "davit leaves out the volumes and networks that no service uses"),
+    ("", &["--compatibility"], "davit always reads `deploy`, and Kubernetes allows no `_` in names"),
+    ("", &["--parallel"], "all services whose dependencies are ready start together"),
     ("build", &["--build-arg"], "`up` would build without it; put it under the service's `build.args`"),
     ("build", &["--ssh"], "`up` would build without it; put it under the service's `build.ssh`"),
     ("build", &["--provenance", "--sbom"], "an attestation gives each build a new digest, which restarts the pods"),
     ("build", &["--builder"], "set the variable `BUILDX_BUILDER`"),
-    ("build", &["--check", "--print"], "that needs no cluster, so use `docker compose build`"),
+    ("build", &["--check", "--print"], NEEDS_NO_CLUSTER),
     ("build", &["-m", "--memory"], "BuildKit has no such limit"),
     ("build", &["-q", "--quiet"], "redirect the output"),
     ("build", &["--with-dependencies"], "name those services too, or name none"),
+    (
+        "config",
+        &["--hash", "--models", "--variables", "--no-consistency", "--no-env-resolution", "--no-interpolate"],
+        NEEDS_NO_CLUSTER,
+    ),
+    ("config", &["--no-normalize", "--no-path-resolution"], NEEDS_NO_CLUSTER),
+    ("config", &["--lock-image-digests", "--resolve-image-digests"], "`davit lock` records the digests"),
+    ("config", &["-o", "--output"], "redirect the output"),
     ("cp", &["--all"], "it copies only to and from a service's own pods"),
     ("down", &["--rmi"], NO_IMAGES),
     ("down", &["-t", "--timeout"], "run `davit stop -t SECONDS` first"),
@@ -38,6 +50,7 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
     ("up", &["--pull"], "images run by digest; `davit lock --update` moves their tags"),
     ("up", &["-t", "--timeout"], "set the service's `stop_grace_period`"),
     ("up", &["--menu"], "there is no menu; `--watch` watches files"),
+    ("volumes", &["-q", "--quiet"], "use `--format json`"),
     ("watch", &["--prune"], NO_IMAGES),
     ("watch", &["--quiet"], "redirect the output"),
 ];
@@ -48,7 +61,7 @@ const COMMANDS: &[(&[&str], &str)] = &[
     (&["commit", "export", "pause", "unpause"], "Kubernetes cannot do that with a container"),
     (&["create"], "Kubernetes starts each container that it creates; use `davit up -d`"),
     (&["port"], "`davit forward` opens the published ports on this machine"),
-    (&["publish"], "that needs no cluster, so use `docker compose publish`"),
+    (&["publish"], NEEDS_NO_CLUSTER),
     (&["pull"], "the nodes pull the images; `davit lock --update` moves their tags"),
     (&["push"], "use `davit build --push`"),
     (&["rm"], "use `davit down SERVICE`"),

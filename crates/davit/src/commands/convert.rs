@@ -1,6 +1,7 @@
 //! `convert`, `render`, `explain` and `config`: the commands that only read and write files.
 
 use davit_blocks::Library;
+use davit_compose::Key;
 use davit_convert::{Compat, ExplainFormat};
 use davit_document::{Code, Diagnostic, Disk};
 use davit_object::names::{NAME_LENGTH, legal_name, slug};
@@ -9,7 +10,7 @@ use davit_output::{Application, Destination, Origin};
 use davit_pods::Freezer;
 
 use super::{Failed, Outcome, Run};
-use crate::args::{self, Config, Convert, Explain, Render};
+use crate::args::{self, Config, ConfigList, Convert, Explain, Render};
 
 impl Run {
     pub(super) fn convert(&mut self, mut args: Convert) -> Outcome {
@@ -95,10 +96,20 @@ impl Run {
         self.print_masked(&text)
     }
 
-    pub(super) fn config(&mut self, Config { environment, mut load }: Config) -> Outcome {
+    pub(super) fn config(&mut self, Config { environment, mut load, only, .. }: Config) -> Outcome {
         environment.settle(&mut load);
         load.confine(&[], &mut self.disk);
         let model = davit_compose::load(&load.options(load.asks_for_k8ify()), &self.disk, &mut self.report);
-        self.print([model.ok_or(Failed)?.to_json().as_str()])
+        let model = model.ok_or(Failed)?;
+        let names = match only {
+            ConfigList { quiet: true, .. } => Vec::new(),
+            ConfigList { services: true, .. } => model.names(Key::Services),
+            ConfigList { volumes: true, .. } => model.names(Key::Volumes),
+            ConfigList { networks: true, .. } => model.names(Key::Networks),
+            ConfigList { profiles: true, .. } => model.profiles(),
+            ConfigList { images: true, .. } => model.images(),
+            _ => return self.print([model.to_json().as_str()]),
+        };
+        self.print(names.iter().flat_map(|name| [name.as_str(), "\n"]))
     }
 }

@@ -31,6 +31,11 @@ use self::run::{Failed, Outcome};
 use crate::args::{Cli, Command};
 
 pub(crate) fn run(cli: Cli) -> ExitCode {
+    match cli.ansi {
+        clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
+        clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
+        clap::ColorChoice::Auto => {}
+    }
     let folder = std::env::current_dir();
     let mut run = Run::new(folder.as_ref().cloned().unwrap_or_default(), cli.message_format, cli.strict);
     let outcome = match folder {

@@ -156,7 +156,7 @@ impl Backups<'_> {
             let error = || {
                 Diagnostic::error(
                     Code::DataNotCopied,
-                    format!("an override has taken the container of `{}` away", dump.service),
+                    format!("an `x-davit` override has removed the container of `{}`", dump.service),
                 )
             };
             let (job, exchange) = job.ok_or_else(error)?;

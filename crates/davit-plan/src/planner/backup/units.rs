@@ -154,6 +154,8 @@ impl Unit<'_> {
         let fillings =
             Vec::from_iter(self.disks.iter().map(|disk| Filling { disk, place: place(disk), files: files(disk) }));
         let job = restore_job(backup, &release.objects, name, &fillings, self.dump);
-        job.ok_or_else(|| differs(format!("an override has taken the container of `{}` away", self.subject)).into())
+        job.ok_or_else(|| {
+            differs(format!("an `x-davit` override has removed the container of `{}`", self.subject)).into()
+        })
     }
 }

@@ -107,7 +107,8 @@ fn loss(PodFolder { container, path, .. }: &PodFolder, cause: &str, span: Span, 
     let change = format!(
         "what `{container}` has in `{path}` is in its pod alone, and davit cannot copy it into the new volume: {cause}"
     );
-    let help = "save it with `davit exec` or `davit cp`, and pass `--accept-changes`, which lets it go with the pod";
+    let help =
+        "save it with `davit exec` or `davit cp`, and pass `--accept-changes`; the data is then deleted with the pod";
     Risk {
         refusal: Diagnostic::error(Code::UnsafeChange, &change).at(span, "").help(help),
         accepted: Some(Diagnostic::note(Code::UnsafeChange, &change).at(span, "")),

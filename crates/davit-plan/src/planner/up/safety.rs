@@ -45,8 +45,8 @@ impl Comparison<'_> {
         let error = |text| explained(Diagnostic::error(Code::UnsafeChange, text));
         let refusal = match how {
             Some(how) => error("this change is unsafe, since a container would no longer see its data").help(how),
-            None => error("Kubernetes cannot make this change to what runs").maybe_help(self.request.rollback_to.map(|_| {
-                "no rollback can cross this change. Take the old images and settings into today's Compose file, and run `davit up`".into()
+            None => error("Kubernetes cannot make this change to an object that exists").maybe_help(self.request.rollback_to.map(|_| {
+                "davit cannot roll back past this change. Put the old images and settings into today's Compose file, and run `davit up`".into()
             })),
         };
         let accepted = how.map(|_| explained(Diagnostic::note(Code::UnsafeChange, "these changes are accepted")));
@@ -155,7 +155,8 @@ impl Comparison<'_> {
     /// What the run leaves as it is, although the user may expect otherwise.
     pub(super) fn advice(&self) -> Vec<Diagnostic> {
         let differs = |entry: &Entry| {
-            let message = "this singleton differs from the one that runs, and a ref never changes a singleton";
+            let message =
+                "this singleton differs from the one that runs, and a command with `--ref` never changes a singleton";
             Diagnostic::warning(Code::SingletonDiffers, message)
                 .at(entry.object.body.span, entry.object.id().to_string())
                 .help("to change it for all refs, run `davit up` without `--ref`; it can name just that service")

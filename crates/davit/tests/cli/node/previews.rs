@@ -36,11 +36,7 @@ volumes: {{pg: , uploads: }}",
     let up = |flags: &str| main.davit(&project, &format!("up -d {editor} {flags}"));
     up("").succeeds();
     let sql = |namespace, pod, text: &str| {
-        within(
-            namespace,
-            pod,
-            &format!("PGPASSWORD=$POSTGRES_PASSWORD psql -Atq -h $(hostname -i) -U postgres -c '{text}'"),
-        )
+        within(namespace, pod, &format!("PGPASSWORD=$POSTGRES_PASSWORD psql -Atq -h $HOSTNAME -U postgres -c '{text}'"))
     };
     sql(&main, "db-0", "create table orders as select generate_series(1, 50000) as id");
     within(
@@ -99,7 +95,7 @@ fn the_manuals_way_to_change_a_password_fails_no_request() {
   web: {{image: '{}', command: python /server.py, volumes: ['./server.py:/server.py:ro']}}
   visitor:
     <<: *box
-    command: [sh, -c, 'trap exit TERM; while sleep 0.2; do wget -T 20 -qO- web:8000 2>&1; done']
+    command: [sh, -c, 'trap exit TERM; while sleep 0.2; do timeout 20 wget -qO- http://web:8000/ 2>&1 || echo failed; done']
     restart: always
     depends_on: [web]",
         real_image("python")

@@ -25,15 +25,15 @@ fn a_change_that_kubernetes_refuses_or_that_strands_data_stops_the_run_until_acc
         ("2G", "3G", "the volume grows from 2Gi to 3Gi"),
         ("2G", "1G", "the volume shrinks from 2Gi to 1Gi"),
         ("2G", "2G, davit.storageClass: ssd", "the volume's storage class changes"),
-        ("2G", "2G, davit.shared: 'true'", "this was the PVC `data-db-0`, and is now `data`"),
+        ("2G", "2G, davit.shared: 'true'", "the data is in the PVC `data-db-0`, but this mount would now use `data`"),
         (
             "2G",
             "2G, davit.subPath: 'false'",
             "the PVC `data-db-0` has its data in its folder `data`, but the container would look for it at its root",
         ),
-        ("data:", "store:", "this was the PVC `data-db-0`, and is now `store-db-0`"),
-        ("files:", "media:", "this was the PVC `files`, and is now `media`"),
-        ("  db:", "  postgres:", "this was the PVC `data-db-0`, and is now `data-postgres-0`"),
+        ("data:", "store:", "the data is in the PVC `data-db-0`, but this mount would now use `store-db-0`"),
+        ("files:", "media:", "the data is in the PVC `files`, but this mount would now use `media`"),
+        ("  db:", "  postgres:", "the data is in the PVC `data-db-0`, but this mount would now use `data-postgres-0`"),
         ("davit.shared: 'true'", "", "this Deployment becomes a StatefulSet"),
         ("volumes: [data:/data], ", "", "this StatefulSet becomes a Deployment"),
         (
@@ -128,7 +128,7 @@ volumes: {{data: {{labels: {{davit.singleton: true}}}}}}"
     project.write("compose.yaml", compose("pg"));
     assert_eq!(
         project.refused("--no-auto --no-network-policies dev a", "unsafe-change")["places"][0]["label"],
-        "this was the PVC `data-db-0`, and is now `data-pg-0`"
+        "the data is in the PVC `data-db-0`, but this mount would now use `data-pg-0`"
     );
     assert!(
         project
@@ -262,12 +262,12 @@ fn data_is_followed_when_several_things_change_at_once() {
         (
             ["data:/data", "  data:"],
             ["store:/srv", "  store:"],
-            "this was the PVC `data-db-0`, and is now `store-db-0`",
+            "the data is in the PVC `data-db-0`, but this mount would now use `store-db-0`",
         ),
         (
             ["db: {image: db, volumes: [data:/data", "  data:"],
             ["pg: {image: db, volumes: [store:/srv", "  store:"],
-            "this was the PVC `data-db-0`, and is now `store-pg-0`",
+            "the data is in the PVC `data-db-0`, but this mount would now use `store-pg-0`",
         ),
     ] {
         let project = changed(from[0], to[0]);

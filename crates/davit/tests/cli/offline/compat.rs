@@ -236,7 +236,7 @@ fn k8ifys_output_is_taken_over_only_with_the_switch() {
     project.refused("--accept-changes", "k8ify-manifests");
     let moving = project.davit_json("convert --compat none");
     assert_eq!(moving.codes("error"), ["k8ify-manifests", "unsafe-change"]);
-    assert!(moving.stderr.contains("this was the PVC `wal-db-oasp-0`, and is now `wal-db-0`"));
+    assert!(moving.stderr.contains("the data is in the PVC `wal-db-oasp-0`, but this mount would now use `wal-db-0`"));
     project.davit("convert --compat k8ify").succeeds();
     assert_eq!(
         Vec::from_iter(project.manifests().into_keys()),

@@ -39,6 +39,16 @@ fn the_help_has_every_command_in_a_group_and_leads_with_up() {
 }
 
 #[test]
+fn the_help_of_up_and_convert_starts_with_the_everyday_flags() {
+    for (command, everyday) in [("up", "--detach"), ("convert", "--output")] {
+        let help = Project::empty().davit(&format!("{command} -h")).succeeds().stdout;
+        let first = help.split_once("Options:\n").unwrap().1.split("\n\n").next().unwrap();
+        assert!([everyday, "--environment", "--namespace"].iter().all(|flag| first.contains(flag)), "{first}");
+        assert!(first.lines().filter(|line| line.trim_start().starts_with('-')).count() <= 13, "{first}");
+    }
+}
+
+#[test]
 fn a_flag_or_command_of_compose_that_cannot_be_honoured_is_refused_with_the_reason() {
     for (call, reason) in [
         ("exec -u root web sh", "`-u`: Kubernetes runs it as the container's own user"),
@@ -49,6 +59,9 @@ fn a_flag_or_command_of_compose_that_cannot_be_honoured_is_refused_with_the_reas
         ("build --build-arg A=1", "`build.args`"),
         ("-p shop rm web", "`rm`: use `davit down SERVICE`"),
         ("run -u app web", "only as numbers"),
+        ("--parallel 1 up", "start together"),
+        ("config --resolve-image-digests", "`davit lock`"),
+        ("-p shop volumes -q", "`--format json`"),
         ("cp a b", "SERVICE:PATH"),
     ] {
         let run = Project::empty().davit(call);
