@@ -1,4 +1,4 @@
-//! The backups in a repository, from the tags of restic's snapshots. `docs/backups.md` describes this layout.
+//! The backups in a repository, from the tags of restic's snapshots. `docs/identity.md` describes this layout.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

@@ -46,7 +46,7 @@ fn the_pages_of_labels_and_keys_are_current() {
 fn the_page_of_messages_lists_the_codes_of_the_source_and_no_others() {
     let in_source: BTreeSet<String> = davit_document::Code::all().iter().map(ToString::to_string).collect();
     let page = repository_file("docs/messages.md");
-    let listed: BTreeSet<String> =
-        page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split('`').next()?.into())).collect();
+    let cells = page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` | ")?.0));
+    let listed = BTreeSet::from_iter(cells.flat_map(|cell| cell.split("`, `")).map(String::from));
     assert_eq!(Vec::from_iter(listed.symmetric_difference(&in_source)), [""; 0]);
 }
