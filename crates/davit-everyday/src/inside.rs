@@ -1,5 +1,6 @@
 //! Runs a script that only looks, in each container of some services.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use davit_cluster::Output;
@@ -26,15 +27,24 @@ pub(crate) struct Replica<'a> {
     pub(crate) pod: &'a Object,
 }
 
-pub(crate) fn replicas<'a>(members: &'a Members<'a>) -> Vec<Replica<'a>> {
-    let of_member = |member: &'a Member<'a>| {
-        let running = member.replicas(members.state.all(POD)).into_iter().filter(|(_, pod)| member.runs_in(pod));
-        running.map(move |(number, pod)| Replica { member, number, pod })
-    };
-    members.list.iter().flat_map(of_member).collect()
-}
-
 impl Running<'_> {
+    /// Those that run. It says which should run and do not, since a crashing service is the one that users look for.
+    pub(crate) fn replicas<'a>(&self, members: &'a Members<'a>) -> Vec<Replica<'a>> {
+        let of_member = |member: &'a Member<'a>| {
+            let pods = member.replicas(members.state.all(POD)).into_iter();
+            pods.map(move |(number, pod)| Replica { member, number, pod })
+        };
+        let (running, others): (Vec<_>, Vec<_>) =
+            members.list.iter().flat_map(of_member).partition(|own| own.member.runs_in(own.pod));
+        let missing = others.iter().filter(|own| !own.member.is_job() && !own.pod.is_deleted());
+        let services = quoted_list(BTreeSet::from_iter(missing.map(|own| &own.member.name)));
+        if !services.is_empty() {
+            let note = Diagnostic::note(Code::NotMeasured, format!("a container of {services} is not running now"));
+            self.scope().console.message(note.help("`davit ps` says why"));
+        }
+        running
+    }
+
     /// What the script prints in each. For those in which it cannot run, it warns that davit cannot show the `subject`.
     pub(crate) async fn look_inside(&self, replicas: &[Replica<'_>], text: &str, subject: &str) -> Vec<Option<String>> {
         let ask = async |Replica { member, pod, .. }: &Replica<'_>| {

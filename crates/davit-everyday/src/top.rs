@@ -7,7 +7,6 @@ use davit_document::{Text, masked_command};
 use davit_plan::objects::secrets::Secrets;
 
 use crate::Running;
-use crate::inside::replicas;
 
 /// Linux counts processor time in hundredths of a second.
 const TICK: Duration = Duration::from_millis(10);
@@ -32,7 +31,7 @@ impl Running<'_> {
     pub fn top(&self, named: &[String]) -> Result<Vec<ProcessRow>, Stop> {
         self.block_on(async {
             let (members, secrets, mut rows) = (self.members(named).await?, self.secrets(), Vec::new());
-            let replicas = replicas(&members);
+            let replicas = self.replicas(&members);
             let answers = self.look_inside(&replicas, include_str!("top.sh"), "the processes").await;
             for (replica, printed) in replicas.iter().zip(answers) {
                 let printed = printed.unwrap_or_default();

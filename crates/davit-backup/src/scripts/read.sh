@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2016
+# shellcheck shell=busybox disable=SC2016,SC2034
 # Prints the files of a volume that is in use: those in FOLDER, but for the databases that DUMPED holds. It follows databases.sh and dumped.sh.
 set -eu -o pipefail
 folder=/davit-volume/$1 dumped=$2 work=/dev/shm

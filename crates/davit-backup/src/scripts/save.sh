@@ -1,4 +1,4 @@
-# shellcheck shell=busybox disable=SC2016,SC2086,SC2154,SC2164
+# shellcheck shell=busybox disable=SC2016,SC2034,SC2086,SC2154,SC2164
 # Saves one part of a backup: `files` NAME FOLDER DUMPED, or `dump` NAME FILE TAGS. It follows restic.sh, databases.sh and dumped.sh.
 # restic also keeps a snapshot that is partial, so only those count that a snapshot with the tag `complete` names.
 # Each part leaves a receipt. The part that finds all receipts writes that snapshot, and prunes.

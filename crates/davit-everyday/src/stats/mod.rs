@@ -13,7 +13,7 @@ use davit_plan::health::fullness::DiskUse;
 use davit_plan::objects::claims::{named_claims, volume_name};
 
 pub use self::usage::Usage;
-use crate::inside::{Replica, replicas};
+use crate::inside::Replica;
 use crate::{Running, until_signal};
 
 const PAUSE: Duration = Duration::from_secs(2);
@@ -44,7 +44,7 @@ impl Running<'_> {
     async fn measure(&self, named: &[String]) -> Result<Vec<StatsRow>, Stop> {
         let (members, metrics) = tokio::join!(self.members(named), self.read_metrics());
         let members = members?;
-        let replicas = replicas(&members);
+        let replicas = self.replicas(&members);
         let known = |own: &Replica| Usage::of_metrics(metrics.get(own.pod.name())?, &own.member.container);
         // The metrics of a new pod come a minute late.
         let unknown = Vec::from_iter(replicas.iter().copied().filter(|replica| known(replica).is_none()));

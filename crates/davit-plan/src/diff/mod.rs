@@ -5,7 +5,7 @@ mod fields;
 use std::collections::{HashMap, HashSet};
 
 use davit_changes::Cascade;
-use davit_object::kinds::{CONFIG_MAP, CRON_JOB, JOB, SECRET};
+use davit_object::kinds::{CONFIG_MAP, CRON_JOB, JOB, SECRET, STATEFUL_SET};
 use davit_object::marks::TRANSFER;
 use davit_object::{Object, ObjectId, Role};
 use davit_output::data_diff;
@@ -153,6 +153,7 @@ impl Diff<'_> {
         let effects = [
             (self.plan.taken_over.contains(&id), "taken over"),
             (apply.is_recreated, "deleted and created again"),
+            (apply.is_recreated && object.is(STATEFUL_SET), "its volumes stay"),
             (has_lasting_pods && (rolls || apply.restarts || self.stopped.contains(&id)), "its pods restart"),
         ];
         let effects = Vec::from_iter(effects.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text)).join("; ");

@@ -222,7 +222,8 @@ impl Survey {
         let (flaw, warning) = match found.first() {
             None => (
                 "no DNS record",
-                Diagnostic::warning(Code::HostNotInDns, format!("`{host}` does not resolve yet")).help(records),
+                Diagnostic::warning(Code::HostNotInDns, format!("`{host}` does not resolve on this machine"))
+                    .help(records),
             ),
             Some(other) => {
                 let warning = Diagnostic::warning(

@@ -9,7 +9,7 @@ use davit_object::marks::TRANSFER;
 use crate::objects::status::containers;
 
 const NEARLY_FULL: u64 = 90;
-pub const MORE_ROOM: &str = "raise the volume's label `davit.size`, and run `davit up -d`";
+pub const MORE_ROOM: &str = "raise the volume's label `davit.size`, and run your usual `davit up` command again";
 
 /// In bytes. Where several claims are folders of one disk, it is that of the whole disk.
 #[derive(Clone, Copy, Debug, PartialEq)]

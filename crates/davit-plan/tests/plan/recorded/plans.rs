@@ -86,14 +86,14 @@ fn each_edit_has_its_plan() {
         (
             &[("{data: {}}", "{data: {labels: {davit.size: 5Gi}}}")],
             "~ persistentvolumeclaim/data-db-0: grows to 5Gi
-             ~ statefulset/db: deleted and created again",
+             ~ statefulset/db: deleted and created again; its volumes stay",
         ),
         (
             &[("data", "renamed")],
             "! unsafe
              + persistentvolumeclaim/renamed-db-0
              ! brings the data of the PVC data-db-0 to renamed-db-0
-             ~ statefulset/db: deleted and created again; its pods restart
+             ~ statefulset/db: deleted and created again; its volumes stay; its pods restart
              + job/migrate-#: runs again
              refused: unsafe-change",
         ),
@@ -101,7 +101,7 @@ fn each_edit_has_its_plan() {
             &[("{data: {}}", "{data: {labels: {davit.subPath: 'false'}}}")],
             "! unsafe
              ! brings the data of the PVC data-db-0 to its root
-             ~ statefulset/db: deleted and created again; its pods restart
+             ~ statefulset/db: deleted and created again; its volumes stay; its pods restart
              + job/migrate-#: runs again
              refused: unsafe-change",
         ),

@@ -14,6 +14,7 @@ services:
     tmpfs: [/state]
     deploy: {resources: {limits: {memory: 24M, cpus: '0.1'}}}
   db: {<<: *box, volumes: ['data:/data']}
+  broken: {<<: *box, command: [/missing], restart: always}
 volumes: {data: {labels: {davit.size: 320Mi}}}"#;
 
 fn rows(run: &Run) -> Vec<Value> {
@@ -52,7 +53,8 @@ fn a_kill_for_memory_and_a_full_disk_are_found_from_anywhere() {
         "{stats:?}"
     );
     assert_eq!((&worker["MemoryLimitBytes"], stats.codes("warning")), (&json!(24 << 20), vec!["volume-full".into()]));
-    assert!(text(&ask(&viewer, "stats --no-stream").message("not-measured")["message"]).contains("`edit`"));
+    assert_eq!(stats.message("not-measured")["message"], "a container of `broken` is not running now");
+    assert!(text(&ask(&viewer, "stats --no-stream db").message("not-measured")["message"]).contains("`edit`"));
 
     let top = ask(&editor, "top worker");
     assert!(
@@ -65,7 +67,7 @@ fn a_kill_for_memory_and_a_full_disk_are_found_from_anywhere() {
     let listed = rows(&namespace.davit(&outside, &format!("ls --format json {viewer}")).succeeds());
     assert_eq!(
         Vec::from_iter(listed.iter().map(|own| [&own["Name"], &own["Environment"], &own["Status"]])),
-        [["shop", "prod", "running(2)"]]
+        [["shop", "prod", "not ready(1), running(2)"]]
     );
 
     // What happens from now on, and nothing from before.
