@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use davit_changes::{ChangeSet, Current};
 use davit_object::kinds::{JOB, PERSISTENT_VOLUME_CLAIM};
-use davit_object::marks::{HASH_OF, TRANSFER};
+use davit_object::marks::{HASH_OF, ONE_OFF, TRANSFER};
 use davit_object::{Object, ObjectId, Role};
 
 use super::request::Request;
@@ -47,7 +47,9 @@ impl<'a> Existing<'a> {
         let mut existing = Existing { shared: shared_singletons(identity, wanted, state), ..Existing::default() };
         let shared: HashSet<ObjectId> = existing.shared.values().map(|object| object.id()).collect();
         let (current_jobs, has_other_refs) = (current_jobs(state, &wanted_ids), state.has_other_refs(identity));
-        for object in state.objects.values().chain(outlines).filter(|object| object.label(TRANSFER).is_none()) {
+        // davit's own pods and those of `run` have the project's label, but belong to no release.
+        let is_of_release = |object: &&Object| object.label(TRANSFER).or(object.label(ONE_OFF)).is_none();
+        for object in state.objects.values().chain(outlines).filter(is_of_release) {
             let (id, ownership) = (object.id(), identity.ownership(object));
             let is_own = identity.controls(object) || takeover.objects.contains_key(&id);
             let is_workload = object.role == Role::Workload;

@@ -132,6 +132,7 @@ volumes: {{data: }}"
     );
     assert!(!namespace.get("pod/aside").to_string().contains("swordfish"));
     namespace.up(&project, "");
+    assert!(namespace.get("pod/aside")["metadata"]["deletionTimestamp"].is_null(), "`up` has pruned it");
     let run = sh("$D ps -q db | wc -l; $D ps -a -q db | wc -l; $D logs -a db").succeeds();
     assert_eq!(run.stdout, "1\n2\naside  | swordfish\n");
     namespace.davit(&project, "down -v --yes").succeeds();
