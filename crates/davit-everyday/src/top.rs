@@ -73,11 +73,12 @@ mod tests {
     fn a_process_is_read_whatever_its_name_and_shows_no_password() {
         let files = "7 (a) 1 b) S 1 7 7 0 -1 4194560 1 0 0 0 150 25 0 0 20\nName:\ta) 1 b\nPid:\t7\nPPid:\t1\nUid:\t70\t70\t70\t70\nVmRSS:\t     4 kB\n";
         let process = |arguments: &str| read(&format!("{files}\x1f{arguments}"), &Secrets::default()).unwrap();
-        let (command, processor_time) = ("serve two lines --password=****".into(), Duration::from_millis(1750));
+        let (command, processor_time) = ("serve two lines".into(), Duration::from_millis(1750));
         assert_eq!(
-            process("serve\0two\nlines\0--password=hunter22\0"),
+            process("serve\0two\nlines\0"),
             ProcessRow { user: 70, id: 7, parent: 1, processor_time, memory: 4096, command, ..ProcessRow::default() }
         );
+        assert_eq!(process("serve\0--password=hunter22\0").command, "serve --password=****");
         assert_eq!(process("").command, "[a) 1 b]");
         assert_eq!(read("\x1f", &Secrets::default()), None);
     }
