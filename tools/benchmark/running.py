@@ -1,6 +1,7 @@
-"""What needs a node: starting the manual's application, moving a volume's data, and `watch`."""
+"""What needs a node: starting and changing the manual's application, moving a volume's data, and `watch`."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -8,12 +9,14 @@ import sys
 import tempfile
 import time
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .cluster import run_on_node, wait_until
 from .programs import DAVIT, ROOT, Case, print_heading, print_row, shell
 
 REGISTRY = "localhost:5000"
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 # The reader mounts the volume read-only, so that davit need not stop it.
 WITH_A_VOLUME = """services:
   box: {image: "busybox:local", pull_policy: never, command: sleep inf, init: true, volumes: ["data:/data:ro"]}
@@ -50,6 +53,46 @@ def start(folder: Path, runs: int) -> None:
     report("The example `notes`, from nothing to ready", own, peer)
 
 
+def release(folder: Path, command: str, address: str, version: str) -> tuple[float, int]:
+    """Changes one line. Gives the time until that serves, and how many requests have failed until then."""
+    views, failed = folder / "app/notes/views.py", 0
+    views.write_text(re.sub(r"text/[\w-]+", f"text/{version}", views.read_text()))
+
+    def is_served() -> bool:
+        nonlocal failed
+        try:
+            return bool(OPENER.open(f"http://{address}/", timeout=2).headers["Content-Type"] == f"text/{version}")
+        except OSError:
+            failed += 1
+            return False
+
+    begin = time.perf_counter()
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(shell, command, folder)
+        wait_until(lambda: is_served() or (done.done() and done.exception() is not None), 0.1)
+        seconds = time.perf_counter() - begin
+        done.result()
+    return seconds, failed
+
+
+def change(folder: Path, runs: int) -> None:
+    shutil.copytree(ROOT / "examples/notes", folder)
+    shell("docker compose up -d --wait; $DAVIT up -d", folder)
+    proxy = shell("kubectl -n change get pods -l app.kubernetes.io/name=proxy -o jsonpath='{.items[0].status.podIP}'")
+    # Under Docker, nginx may be left with the address of the old container.
+    compose = "docker compose up -d --build --wait; docker compose exec -T proxy nginx -s reload"
+    sides = {"$DAVIT up -d": proxy, compose: "127.0.0.1:8080"}
+    # Each change differs, so that neither side finds the other's build in the cache.
+    rounds = [
+        [release(folder, *side, f"v{run}-{number}") for number, side in enumerate(sides.items())] for run in range(runs)
+    ]
+    medians = [statistics.median(results[side][0] for results in rounds) for side in (0, 1)]
+    own, peer = (f"{medians[side]:.1f} s, {sum(results[side][1] for results in rounds)} failed" for side in (0, 1))
+    work = "A changed line of its code, until that serves"
+    print_row(work, own, f"`docker compose up --build`: {peer}", f"{medians[1] / medians[0]:.2f}")
+    shell("docker compose down -v -t 0; $DAVIT down -v --yes", folder)
+
+
 def volumes(folder: Path, runs: int) -> None:
     (folder / "files").mkdir(parents=True)
     (folder / "compose.yaml").write_text(WITH_A_VOLUME)
@@ -80,7 +123,6 @@ def watch(folder: Path, runs: int) -> None:
     (folder / "compose.yaml").write_text(WATCHED)
     page, log, seconds = folder / "src/index.html", folder / "log", []
     page.write_text("")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with log.open("w") as output, subprocess.Popen([DAVIT, "watch"], cwd=folder, stderr=output) as process:
         try:
             wait_until(lambda: "Watching" in log.read_text())
@@ -89,7 +131,7 @@ def watch(folder: Path, runs: int) -> None:
                 time.sleep(1)
                 saved = time.perf_counter()
                 page.write_text(str(number))
-                wait_until(lambda: opener.open(f"http://{address}/").read() == page.read_bytes(), 0.005)
+                wait_until(lambda: OPENER.open(f"http://{address}/").read() == page.read_bytes(), 0.005)
                 seconds.append(time.perf_counter() - saved)
         finally:
             process.terminate()
@@ -104,5 +146,5 @@ if __name__ == "__main__":
     os.environ |= {"DAVIT_REGISTRY": REGISTRY, "DAVIT_REGISTRY_MIRROR": f"http://{REGISTRY}"}
     print_heading("Work", "davit", "Peer", "Times faster")
     with tempfile.TemporaryDirectory(prefix="bench") as name:
-        for part, most_runs in ((start, 5), (volumes, 3), (watch, 15)):
+        for part, most_runs in ((start, 5), (change, 3), (volumes, 3), (watch, 15)):
             part(Path(name) / part.__name__, min(int(sys.argv[1]), most_runs))
