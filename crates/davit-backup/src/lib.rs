@@ -21,5 +21,5 @@ mod service;
 
 pub use catalog::{Catalog, Content, Part, Saved, Wanted};
 pub use output::{Outcome, progress};
-pub use restore::{Filling, Place, list_job, restore_job};
+pub use restore::{Filling, Place, list_job, list_job_like, restore_job};
 pub use save::{creates_repository, cron_jobs, revision_map, subject};

@@ -10,6 +10,8 @@ use davit_object::{Object, Owner, Role};
 pub(crate) const RESTIC: &str = include_str!("scripts/restic.sh");
 pub(crate) const PIPE: &str = include_str!("scripts/pipe.sh");
 pub(crate) const TOOLS_VOLUME: &str = "davit-tools";
+/// Those that `restic` and `with_identity` mount.
+pub(crate) const RESTIC_VOLUMES: [&str; 3] = ["davit-restic", "davit-files", "davit-identity"];
 const PIPE_VOLUME: &str = "davit-pipe";
 
 /// A pod while it is put together.

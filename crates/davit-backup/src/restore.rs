@@ -3,11 +3,12 @@
 use davit_document::{Map, Node, Text, text};
 use davit_object::Object;
 use davit_object::backup::{Backup, Disk, Dump, Program, find_workload};
+use davit_object::helper::{outside_mesh, script_container};
 use davit_object::kinds::JOB;
-use davit_object::marks::{CLAIM_ROOT, STAGED_FOLDER, TRANSFER};
+use davit_object::marks::{BACKUP, CLAIM_ROOT, INSTANCE, MANAGED_BY, NAME, STAGED_FOLDER, TRANSFER};
 
 use crate::catalog::{Content, Part};
-use crate::pod::{PIPE, Pod, adding, claim, empty_dir, labels, object, own_field, pick};
+use crate::pod::{PIPE, Pod, RESTIC, RESTIC_VOLUMES, adding, claim, empty_dir, labels, object, own_field, pick};
 use crate::service::Service;
 
 const LIST: &str = include_str!("scripts/list.sh");
@@ -43,6 +44,32 @@ pub fn list_job(backup: &Backup, objects: &[Object], name: &str) -> Object {
     job(name, pod, None)
 }
 
+/// The same for a user without the project's files. It has the settings of a CronJob that runs.
+pub fn list_job_like(cron_job: &Object, name: &str) -> Option<Object> {
+    let template = cron_job.pod_template();
+    let own = template.get("spec");
+    let mut containers = ["initContainers", "containers"].into_iter().flat_map(|key| own.get(key).items());
+    let saving = containers.find(|container| container.get("name").text() == "davit-restic")?;
+    let of_restic = |list: &Node| {
+        let is_needed = |item: &&Node| RESTIC_VOLUMES.contains(&item.get("name").text());
+        Node::list(list.items().iter().filter(is_needed).cloned())
+    };
+    let container = script_container("restic", saving.get("image").text(), &[RESTIC, LIST].concat(), &[])
+        .with_all(pick(saving, &["env", "resources", "securityContext", "terminationMessagePolicy"]))
+        .with("volumeMounts", of_restic(saving.get("volumeMounts")));
+    let mut spec = own.clone();
+    spec.remove("initContainers");
+    spec.branch("affinity").remove("podAffinity");
+    spec.set("containers", vec![container]);
+    spec.set("volumes", of_restic(own.get("volumes")));
+    let labels = cron_job.body.dig(&["metadata", "labels"]);
+    let labels = pick(labels, &[NAME, MANAGED_BY, BACKUP]).with(INSTANCE, name);
+    let pod_metadata = outside_mesh(Map::of("labels", labels.clone().with(TRANSFER, "true")));
+    let metadata = Map::of("name", name).with("namespace", cron_job.namespace()).with("labels", labels);
+    let body = Map::of("apiVersion", JOB.api_version).with("kind", JOB.name).with("metadata", metadata);
+    Some(Node::from(body.with("spec", job_spec(Map::of("metadata", pod_metadata).with("spec", spec)))).into())
+}
+
 /// It restores the files, and then loads the dump. None if the workload is not among `objects`.
 pub fn restore_job(
     backup: &Backup,
@@ -68,11 +95,14 @@ pub fn restore_job(
 pub(crate) fn job(name: &str, pod: Pod, networks: Option<&Map>) -> Object {
     let backup = pod.backup;
     let labels = labels(backup, name).with(TRANSFER, "true").with_all(networks.cloned().unwrap_or_default());
-    let spec = Map::of("backoffLimit", 0_i64)
+    object(backup, JOB, name, job_spec(pod.into_template(labels)))
+}
+
+fn job_spec(template: Map) -> Map {
+    Map::of("backoffLimit", 0_i64)
         .with("activeDeadlineSeconds", LONGEST_RUN_SECONDS)
         .with("ttlSecondsAfterFinished", KEPT_SECONDS)
-        .with("template", pod.into_template(labels));
-    object(backup, JOB, name, spec)
+        .with("template", template)
 }
 
 fn restore_files(pod: &mut Pod, Filling { disk, place, files }: &Filling, number: usize) {

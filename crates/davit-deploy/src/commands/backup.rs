@@ -38,7 +38,10 @@ impl Application<'_> {
 
     /// It works before the first `up` too.
     pub fn list_backups(&self, release: &Release) -> Result<Catalog, Stop> {
-        self.block_on(self.read_backups(release))
+        match release.backup {
+            Some(_) => self.block_on(self.read_backups(release)),
+            None => self.block_on(self.run_listing(release)),
+        }
     }
 
     /// Without a `snapshot`, the newest of this project and environment. It gives that backup, and what each database reports.
@@ -121,7 +124,11 @@ impl Application<'_> {
                 .into());
         }
         self.provide_namespace(release).await?;
-        let state = scope.read_running().await?;
+        self.run_listing(release).await
+    }
+
+    async fn run_listing(&self, release: &Release) -> Result<Catalog, Stop> {
+        let state = self.scope().read_running().await?;
         self.warn_of_backups(release, &state);
         let results = self.run_jobs(&state, &self.backups(release, &state, "").list()?).await?.job_results.take();
         let error = || {

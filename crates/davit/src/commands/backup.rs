@@ -49,9 +49,13 @@ impl Run {
         read: impl FnOnce(&Application, &Release) -> Result<String, Stop>,
     ) -> Outcome {
         let services = Services::default();
-        let (source, address) = self.source(target, &services)?;
-        let work = |application: &Application, console: &Terminal| {
-            read(application, &source.prepare(purpose, application, console)?.release)
+        let (source, address) = match purpose {
+            Purpose::ListBackups => self.source_if_any(target, &services)?,
+            _ => self.source(target, &services).map(|(source, address)| (Some(source), address))?,
+        };
+        let work = |application: &Application, console: &Terminal| match source {
+            Some(source) => read(application, &source.prepare(purpose, application, console)?.release),
+            None => read(application, &application.revisions(false)?.running()),
         };
         self.in_cluster(address, work, |run, text| run.print([text.as_str()]))
     }

@@ -99,7 +99,16 @@ impl Backups<'_> {
         }
     }
 
+    /// Where the release has no settings, as outside the project's folder, it takes those of a CronJob.
     pub fn list(&self) -> Result<Plan, Refused> {
+        let scheduled = cron_jobs(self.identity, self.state).next().filter(|_| self.release.backup.is_none());
+        if let Some(job) = scheduled.and_then(|own| davit_backup::list_job_like(own, &self.job_name("list", 0))) {
+            let (subject, beside) = ("backups".into(), Vec::new());
+            let job = BackupJob { subject, work: Work::List, job, secret: None, beside, exchange: None };
+            let mut plan = Plan { secrets: Secrets::of(self.release.objects.iter()), ..Plan::default() };
+            plan.before.then(Operation::RunBackupJob(Box::new(job)));
+            return Ok(plan);
+        }
         let backup = settings(self.release)?;
         let job = davit_backup::list_job(backup, &self.release.objects, &self.job_name("list", 0));
         let mut plan = self.plan(backup);

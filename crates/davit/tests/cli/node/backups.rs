@@ -234,6 +234,9 @@ fn the_schedule_runs_with_no_davit_and_a_live_export_stops_nothing() {
     namespace.eventually("kubectl get jobs --no-headers | grep -E '^davit-backup-uploads-web-0-[0-9]{8} +Complete'");
     let listed = rows(namespace.davit(&project, "backup list --format json"));
     assert_eq!((&listed[0]["revision"], &listed[1]["revision"]), (&1.into(), &2.into()));
+    let name = namespace.field("cronjobs", ".items[0].metadata.labels.davit\\.dev/project");
+    let outside = rows(namespace.davit(&Project::empty(), &format!("backup list --format json -p {name}")));
+    assert_eq!(outside[0]["snapshot"], listed[0]["snapshot"]);
     assert!(
         namespace.davit(&project, "volumes export uploads -o whole.tar").succeeds().stderr.contains("`web` will stop")
     );
