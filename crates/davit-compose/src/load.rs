@@ -66,8 +66,7 @@ impl Model {
 
     /// Also the inactive ones.
     pub fn profiles(&self) -> Vec<Text> {
-        let inactive = Node::from(self.inactive.clone());
-        let services = self.root.get(Key::Services).children().chain(inactive.children());
+        let services = self.root.get(Key::Services).children().chain(self.inactive.iter().map(|(_, service)| service));
         let profiles = services.flat_map(|service| service.get(Key::Profiles).items()).map(Node::text);
         std::collections::BTreeSet::from_iter(profiles).into_iter().map(Text::from).collect()
     }

@@ -22,10 +22,8 @@ pub(crate) fn if_allowed<T>(outcome: Result<T, Error>) -> Result<Option<T>, Erro
 impl Scope<'_> {
     /// A user who may not ask has been given one that exists.
     pub(crate) async fn has_namespace(&self) -> Result<bool, Stop> {
-        match self.api.of(NAMESPACE, "").get_metadata(self.namespace()).await {
-            Err(error) if error.has_status(403) => Ok(true),
-            outcome => Ok(outcome?.is_some()),
-        }
+        let answer = if_allowed(self.api.of(NAMESPACE, "").get_metadata(self.namespace()).await)?;
+        Ok(answer.is_none_or(|found| found.is_some()))
     }
 
     /// All objects of these kinds in the application's namespace.
@@ -103,10 +101,7 @@ impl Scope<'_> {
         let (named, mut workloads) = (self.identity.usual_namespace(), Vec::new());
         for other in BTreeSet::from_iter(["default", &named].into_iter().chain(self.api.context.namespace.as_deref())) {
             for kind in [STATEFUL_SET, DEPLOYMENT] {
-                match self.api.of(kind, other).each_metadata("", |workload| workloads.push(workload)).await {
-                    Err(error) if !error.has_status(403) => return Err(error.into()),
-                    _ => {}
-                }
+                if_allowed(self.api.of(kind, other).each_metadata("", |workload| workloads.push(workload)).await)?;
             }
         }
         Ok(workloads)

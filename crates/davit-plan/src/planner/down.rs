@@ -37,7 +37,7 @@ pub struct DownOptions {
 
 pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) -> Result<Plan, Refused> {
     // Another run may have given it more time since it was listed.
-    let end = PreviewMark::read(state.objects.get(&PreviewMark::id(identity))).expires;
+    let end = super::preview::mark_of(identity, state).expires;
     if options.if_expired_by.is_some_and(|now| end.is_none_or(|end| end > now)) {
         return Ok(Plan::default());
     }

@@ -34,8 +34,9 @@ fn not_a_preview(identity: &Identity, flag: &str, cause: &str) -> Diagnostic {
         .help("name the preview with `--ref`, or give it a new namespace with `-n`")
 }
 
-fn mark_of<'s>(identity: &Identity, state: &'s ClusterState) -> Option<&'s davit_object::Object> {
-    state.objects.get(&PreviewMark::id(identity))
+/// Empty for a copy that has none.
+pub(super) fn mark_of(identity: &Identity, state: &ClusterState) -> PreviewMark {
+    PreviewMark::read(state.objects.get(&PreviewMark::id(identity)))
 }
 
 /// Whether it has ever run here, or has been given another copy's data.
@@ -43,7 +44,7 @@ pub fn has_started(identity: &Identity, state: &ClusterState) -> bool {
     let is_own = |object| identity.ownership(object) == Ownership::Own;
     state.workloads().any(is_own)
         || state.claims().all().any(|claim| is_own(claim) && claim.annotation(MOUNTED_BY).is_some())
-        || PreviewMark::read(mark_of(identity, state)).data_from.is_some()
+        || mark_of(identity, state).data_from.is_some()
 }
 
 /// Only a copy that has started as a preview can get an end. Without a ref, only the command line tells it from a main copy.
@@ -53,12 +54,12 @@ pub(super) fn note_end(
     state: &ClusterState,
     plan: &mut Plan,
 ) -> Result<(), Refused> {
-    let (live, has_ref) = (mark_of(identity, state), identity.slug.is_some());
-    let mark = PreviewMark::read(live);
+    let (mark, has_ref) = (mark_of(identity, state), identity.slug.is_some());
+    let is_marked = state.objects.contains_key(&PreviewMark::id(identity));
     let is_of_any_copy = |object| identity.has_claim(object) || identity.has_converted(object);
     let is_new = state.history.latest().is_none() && !state.claims().all().chain(state.workloads()).any(is_of_any_copy);
     let (expires, text) = match expiry {
-        Expiry::At(_) if !has_ref && live.is_none() && !is_new => {
+        Expiry::At(_) if !has_ref && !is_marked && !is_new => {
             return Err(not_a_preview(identity, "--expires", "it was not started as a preview").into());
         }
         Expiry::At(end) => (Some(end), format!("The preview expires at {}", end.strftime("%F %T UTC"))),

@@ -13,9 +13,9 @@ use crate::objects::claims::{is_shared_across_nodes, volume_name};
 use crate::objects::records::PreviewMark;
 use crate::objects::scale;
 use crate::operation::{Source, Task, VolumeClaim, Work};
-use crate::planner::generated;
 use crate::planner::up::Folder;
 use crate::planner::volumes::{Import, Volumes};
+use crate::planner::{generated, preview};
 use crate::{Operation, Plan, Refused};
 
 /// What one Job reads, by its name in a backup.
@@ -170,7 +170,7 @@ impl Backups<'_> {
         let mut plan = Plan { secrets: self.plan(backup).secrets, ..filled };
         generated::keep(identity, release, state, true, &mut plan);
         // The first record says that this is a preview, and the second that it has its data.
-        let mark = PreviewMark::read(state.objects.get(&PreviewMark::id(identity)));
+        let mark = preview::mark_of(identity, state);
         plan.before.0.insert(0, vec![Operation::Record(vec![mark.to_object(identity)]).into()]);
         plan.before.then(Operation::Record(vec![
             PreviewMark { data_from: Some(copied.source.into()), ..mark }.to_object(identity),
