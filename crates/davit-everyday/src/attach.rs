@@ -6,10 +6,10 @@ use davit_cluster::{Error, Output};
 use davit_deploy::{Lifecycle, Stop};
 use davit_document::Diagnostic;
 use davit_object::release::Condition;
-use davit_plan::state::Member;
+use davit_plan::state::{Member, service_not_running};
 use futures::future::OptionFuture;
 
-use crate::ends::{End, KILLED, has_container};
+use crate::ends::{End, code_after_stop, has_container};
 use crate::{ForwardOptions, LogOptions, LookUp, Rebuild, Running, until_signal};
 
 pub struct Attachment<'a> {
@@ -112,7 +112,10 @@ impl Running<'_> {
         let aborts = |end: &&End| end.code != 0 || !(abort.is_only_for_failure || is_awaited(end));
         let is_own = |member: &&Member| has_container(member) && !self.scope().identity.shares(&member.workload);
         let own = Vec::from_iter(chosen.iter().filter(is_own).filter(|member| abort.covers(named, member)).cloned());
-        let ends = self.await_ends(&own, |ends| ends.len() == own.len() || ends.iter().any(|end| aborts(&end))).await?;
+        let mirror = &mut self.mirror().await?;
+        let ends = self
+            .await_ends(mirror, &own, |ends| ends.len() == own.len() || ends.iter().any(|end| aborts(&end)))
+            .await?;
         let Some(first) = ends.iter().find(aborts) else { return Ok(0) };
         self.scope().step(format!("Stopping, since {} has exited with code {}", first.service, first.code));
         let ended = own.iter().filter(|member| ends.iter().any(|end| end.service == member.name));
@@ -120,7 +123,11 @@ impl Running<'_> {
         let names = Vec::from_iter(own.iter().map(|member| member.name.to_string()));
         let stop = Lifecycle::Stop { grace: None };
         self.application.lifecycle((&self.release, &self.helper_image), &names, stop, true).await?;
-        let code_of = |service: &str| ends.iter().find(|end| end.service == service).map_or(KILLED, |end| end.code);
-        Ok(abort.exit_code_from.map_or(first.code, code_of))
+        let Some(service) = abort.exit_code_from else { return Ok(first.code) };
+        match (ends.iter().find(|end| end.service == service), own.iter().find(|member| member.name == service)) {
+            (Some(end), _) => Ok(end.code),
+            (None, Some(member)) => code_after_stop(mirror, member).await,
+            (None, None) => Err(service_not_running(service).into()),
+        }
     }
 }

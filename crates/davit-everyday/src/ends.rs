@@ -66,7 +66,7 @@ impl Running<'_> {
             if let Some(member) = members.iter().find(|member| !has_container(member)) {
                 return Err(service_not_running(&member.name).into());
             }
-            let ends = self.await_ends(&members, |ends| ends.len() == members.len()).await?;
+            let ends = self.await_ends(&mut self.mirror().await?, &members, |ends| ends.len() == members.len()).await?;
             for End { service, code } in &ends {
                 let line = format!("container \"{service}\" exited with status code {code}\n");
                 self.streams.write(Output::Standard(line.into())).await.map_err(Error::Output)?;
@@ -95,14 +95,15 @@ impl Running<'_> {
     /// The first end of each member, in their order, once those `are_enough`. It fails for a pod that cannot start.
     pub(crate) async fn await_ends(
         &self,
+        mirror: &mut Mirror,
         members: &[Member<'_>],
         are_enough: impl Fn(&[End]) -> bool,
     ) -> Result<Vec<End>, Stop> {
-        let (mut mirror, mut restarts, mut ends) = (self.mirror().await?, Restarts::default(), Vec::new());
+        let (mut restarts, mut ends) = (Restarts::default(), Vec::new());
         let mut waiting = Vec::from_iter(members.iter().map(|member| (member, Suspicions::default())));
         loop {
             waiting.retain(|(member, _)| {
-                let end = restarts.end_of(member, &mirror).map(|code| End { service: member.name.clone(), code });
+                let end = restarts.end_of(member, mirror).map(|code| End { service: member.name.clone(), code });
                 end.map(|end| ends.push(end)).is_none()
             });
             if are_enough(&ends) {
@@ -120,6 +121,24 @@ impl Running<'_> {
                 }
             }
             timeout(TICK, mirror.change()).await.unwrap_or(Ok(()))?;
+        }
+    }
+}
+
+/// The exit code of a service that has been stopped since the `mirror` last took in a change.
+pub(crate) async fn code_after_stop(mirror: &mut Mirror, member: &Member<'_>) -> Result<i32, Stop> {
+    let names = Vec::from_iter(member.replicas(mirror.all(POD)).iter().map(|(_, pod)| Text::from(pod.name())));
+    loop {
+        let pods = Vec::from_iter(names.iter().filter_map(|name| mirror.get(POD, name)));
+        let containers = pods.iter().filter_map(|pod| status::container(pod, &member.container));
+        if let Some(end) = containers.filter(|own| !own.is_running()).find_map(|own| own.last_end()) {
+            return Ok(status::exit_code(end).try_into().unwrap_or(KILLED));
+        } else if pods.is_empty() {
+            return Ok(KILLED);
+        }
+        match timeout(SETTLING, mirror.change()).await {
+            Ok(change) => change?,
+            Err(_) => return Ok(KILLED),
         }
     }
 }

@@ -35,8 +35,10 @@ use std::io;
 use davit_cluster::{Collection, Input, Interactive, Mirror, Output, stop_signal, terminal_signal};
 use davit_deploy::{Application, Lifecycle, Scope, Stop, cannot_start};
 use davit_document::Text;
+use davit_object::marks::STOPPED;
 use davit_object::{Object, Release, kinds};
 use davit_plan::objects::claims::volume_name;
+use davit_plan::objects::status::has_ended;
 use davit_plan::state::{Member, Members};
 use davit_plan::{ClusterState, Operation, Plan, health};
 use futures::future::LocalBoxFuture;
@@ -96,6 +98,24 @@ impl<'a> Running<'a> {
                 && claims.iter().any(|claim| volume_name(workload, claim).is_some())
         };
         Ok(members.iter().filter(has_one).map(|member| member.name.to_string()).collect())
+    }
+
+    /// Of the `named` services, or else of the active ones: those that are stopped or have ended, or `with_running` all.
+    pub fn removable(&self, named: &[String], with_running: bool) -> Result<Vec<String>, Stop> {
+        let is_due = |member @ Member { name, workload, .. }: &&Member| {
+            let is_meant =
+                if named.is_empty() { member.service.is_some() } else { named.iter().any(|own| name == own) };
+            // One that is paused is about to start again.
+            let is_over = workload.annotation(STOPPED).is_some() || has_ended(workload);
+            is_meant && member.is_deployed() && (with_running || is_over)
+        };
+        Ok(self
+            .block_on(self.all_members())?
+            .list
+            .iter()
+            .filter(is_due)
+            .map(|member| member.name.to_string())
+            .collect())
     }
 
     fn scope(&self) -> &'a Scope<'a> {

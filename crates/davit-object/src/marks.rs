@@ -84,6 +84,8 @@ pub const PAUSED: &str = "davit.dev/paused";
 pub const ONE_OFF: &str = "davit.dev/one-off";
 /// The annotation of such a pod, with the name of the workload whose pods it is like.
 pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
+/// The annotation of such a pod that counts as gone once it has ended, since no davit waits to delete it.
+pub const REMOVED_AT_END: &str = "davit.dev/removed-at-end";
 /// The annotation of a Job, or of a workload that restarts with its dependencies, with a hash of the pods of those.
 pub const STARTED_AFTER: &str = "davit.dev/started-after";
 /// The annotation, `true`, of an object that is no Secret but has a secret value in it. No diff shows its values.

@@ -11,6 +11,7 @@ use md5::{Digest, Md5};
 use tempfile::TempDir;
 
 use crate::helper::check_sum;
+use crate::link::{Direction, Gzip};
 use crate::pipe::{Summed, consumed};
 use crate::{Error, Helper};
 
@@ -69,6 +70,7 @@ impl Export {
         &self,
         helper: &Helper<'_>,
         is_live: bool,
+        is_compressed: bool,
         mut count: impl FnMut(usize),
     ) -> Result<bool, Error> {
         let (archive, path) = (self.archive.clone(), self.unfinished());
@@ -76,12 +78,17 @@ impl Export {
             let mut input = Summed(input, Md5::new());
             archive.write(&mut input, &path).map(|has_owners| (input.1, has_owners))
         });
-        let take = async |bytes: bytes::Bytes| {
+        let mut gzip = Gzip::new(Direction::Out, is_compressed);
+        let arguments = [gzip.argument()];
+        let take = async |bytes| {
+            let bytes = gzip.pass(bytes)?;
             count(bytes.len());
             sender.send(bytes).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
         };
-        let (said, has_target_failed) =
-            (helper.run(if is_live { "export-live" } else { "export" }, &[], None, take).await, sender.is_closed());
+        let (said, has_target_failed) = (
+            helper.run(if is_live { "export-live" } else { "export" }, &arguments, None, take).await,
+            sender.is_closed(),
+        );
         drop(sender);
         let named = |error| match (error, self.archive.path()) {
             (davit_archive::Error::Stream(cause) | davit_archive::Error::File { cause, .. }, Some(path)) => {

@@ -16,6 +16,9 @@ summed() {
   tee /dev/shm/stream 3>/dev/shm/stream
   wait $!
 }
+# With an argument, the stream has gzip on its way.
+packed() { if [ "${1:-}" ]; then summed | gzip -1; else summed; fi; }
+unpacked() { if [ "${1:-}" ]; then gunzip | summed; else summed; fi; }
 finish_swap() {
   if [ -d .davit-ready ]; then
     touch -r .davit-ready /dev/shm/root-time
@@ -49,6 +52,12 @@ free)
   product=$(stat -f -c '%a * %S' .)
 # shellcheck disable=SC2004
   echo $(($product)) ;;
+# Between two marks, it prints this many BYTES and reads all its input.
+link)
+  echo
+  head -c "$1" /dev/zero
+  cat >/dev/null
+  echo ;;
 # Only an estimate, for showing progress.
 used) echo $(($({ du -sk "./$folder" 2>/dev/null || echo 0; } | head -n 1 | cut -f 1) * 1024)) ;;
 first-file) [ ! -d "./$folder" ] || { cd "./$folder"; files ! -type d -print -quit; } ;;
@@ -66,7 +75,7 @@ stamp)
   sum=$({ listing || exit; files -type f -size +0c -exec md5sum {} +; } | sort | md5sum | cut -c 1-32)
   echo "$outline-$sum" ;;
 export)
-  archive | summed
+  archive | packed "$@"
   cat /dev/shm/sum >&2 ;;
 # It also follows databases.sh. A file that is removed meanwhile is left out.
 export-live)
@@ -77,18 +86,18 @@ export-live)
     command tar "$@" 2>/dev/shm/said && return
     ! grep -v -e 'No such file' -e 'delayed from' -e 'socket ignored' /dev/shm/said >&2 && grep -q 'No such file' /dev/shm/said
   }
-  archive | summed
+  archive | packed "$@"
   changed=$(stamps </dev/shm/found | changed_since /dev/shm/before | sed "s|^[.]/$folder/||")
   [ -z "$changed" ] || stop "These files are a database that changed while they were read, so the copy would not be sound. Leave out --live.
 $changed"
   cat /dev/shm/sum >&2 ;;
-# OWNER, who gets the top folder unless the old one or the archive says otherwise.
+# OWNER, who gets the top folder unless the old one or the archive says otherwise, and `gzip` or nothing.
 stage)
   discard .davit-import
   mkdir .davit-import
   if [ -d "./$folder" ]; then like "./$folder" .davit-import; else if_allowed chown "$1" .davit-import; fi
   [ -w .davit-import ] || chmod u+w .davit-import
-  summed | { tar x --numeric-owner -C .davit-import; cat >/dev/null; }
+  unpacked "${2:-}" | { tar x --numeric-owner -C .davit-import; cat >/dev/null; }
   [ "$folder" ] || { check_fits_root .davit-import; check_movable .; }
   cat /dev/shm/sum ;;
 # Reads what tar does not restore: for each folder and symbolic link its owner, mode, time and path. The first two may be `-`.

@@ -56,8 +56,9 @@ pub fn consumed<T: Send + 'static>(
     struct Receiver(mpsc::Receiver<Bytes>, Bytes);
     impl Read for Receiver {
         fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            if self.1.is_empty() {
-                self.1 = self.0.blocking_recv().unwrap_or_default();
+            while self.1.is_empty() {
+                let Some(chunk) = self.0.blocking_recv() else { break };
+                self.1 = chunk;
             }
             (&mut self.1).reader().read(buffer)
         }
@@ -69,6 +70,7 @@ pub fn consumed<T: Send + 'static>(
 /// The chunks as a program's whole input.
 pub fn as_input(chunks: &mut mpsc::Receiver<Bytes>) -> LocalBoxStream<'_, Input> {
     stream::poll_fn(|context| chunks.poll_recv(context))
+        .filter(|chunk| std::future::ready(!chunk.is_empty()))
         .map(Input::Bytes)
         .chain(stream::iter([Input::End]))
         .boxed_local()

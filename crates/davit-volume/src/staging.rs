@@ -8,6 +8,7 @@ use md5::{Digest, Md5};
 use tokio::sync::mpsc;
 
 use crate::helper::check_sum;
+use crate::link::{Direction, Gzip};
 use crate::pipe::{Summed, as_input, is_broken_pipe, produced};
 use crate::{Content, Error, Helper};
 
@@ -18,6 +19,7 @@ impl Helper<'_> {
         &self,
         content: &Content,
         (user, group): (i64, i64),
+        is_compressed: bool,
         mut before_sending: impl AsyncFnMut(usize) -> bool,
     ) -> Result<(), Error> {
         let read = Arc::clone(&content.read);
@@ -33,20 +35,25 @@ impl Helper<'_> {
             Ok((tar.finish()?.1, descriptions.into_inner().map_err(io::IntoInnerError::into_error)?))
         });
         let (sender, mut forwarded) = mpsc::channel(1);
+        let mut gzip = Gzip::new(Direction::In, is_compressed);
+        let (owner, packing) = (format!("{user}:{group}"), gzip.argument());
         let forward = async {
             let sender = sender;
             while let Some(chunk) = chunks.recv().await {
-                if !before_sending(chunk.len()).await || sender.send(chunk).await.is_err() {
+                if !before_sending(chunk.len()).await || sender.send(gzip.pass(chunk)?).await.is_err() {
                     break;
                 }
             }
+            drop(sender.send(gzip.end()?).await);
+            io::Result::Ok(())
         };
         let unpack = async {
-            let said = self.ask("stage", &[&format!("{user}:{group}")], Some(as_input(&mut forwarded))).await;
+            let said = self.ask("stage", &[&owner, packing], Some(as_input(&mut forwarded))).await;
             forwarded.close();
             said
         };
-        let ((), said) = tokio::join!(forward, unpack);
+        let (packed, said) = tokio::join!(forward, unpack);
+        packed.map_err(davit_archive::Error::Stream)?;
         drop(chunks);
         // A fault of the source comes first, since tar then only sees an archive that is cut short.
         let outcome = match outcome.await {

@@ -14,7 +14,7 @@ use davit_plan::operation::{ClaimUsers, Replaces, Source};
 use davit_plan::planner::up::folder_is_data;
 use davit_plan::refuse;
 use davit_plan::state::{PodData, PodFolder};
-use davit_volume::{Content, Error, save_folder};
+use davit_volume::{Content, Direction, Error, save_folder};
 use futures::future::OptionFuture;
 
 use super::Run;
@@ -23,6 +23,8 @@ use super::progress::Progress;
 use crate::Stop;
 use crate::wait::poll;
 
+/// For less data, measuring the link would take longer than compressing can save.
+const WORTH_COMPRESSING: u64 = 16 << 20;
 const GROWING_PATIENCE: Duration = Duration::from_secs(300);
 
 impl Run<'_> {
@@ -113,6 +115,8 @@ impl Run<'_> {
         let content =
             content.ok_or_else(|| open.failure(Error::Script("the plan names data that is not there".into())))?;
         let (mut size, mut lack_of_room) = (self.make_room(claim, total.unwrap_or(0), total.unwrap_or(0)).await?, None);
+        let is_compressed =
+            total.is_none_or(|bytes| bytes > WORTH_COMPRESSING) && self.compresses(claim, Direction::In).await?;
         let progress = Progress::new(self.scope.console, open.claim.volume_name(), total);
         let before_sending = async |bytes| {
             let sent = progress.add(bytes);
@@ -125,8 +129,9 @@ impl Run<'_> {
             lack_of_room.is_none()
         };
         self.executor.note(claim, |open| open.work = Work::Staging);
-        let staged =
-            helper.stage(&content, volume.and_then(|volume| volume.owner).unwrap_or_default(), before_sending).await;
+        let staged = helper
+            .stage(&content, volume.and_then(|volume| volume.owner).unwrap_or_default(), is_compressed, before_sending)
+            .await;
         lack_of_room.map_or(staged.map_err(|error| open.failure(error)), Err)?;
         progress.show(true);
         // The files of a database that runs would not fit together.
@@ -147,13 +152,25 @@ impl Run<'_> {
         Ok(())
     }
 
+    async fn compresses(&self, claim: &str, direction: Direction) -> Result<bool, Stop> {
+        let (helper, open) = self.executor.helper(claim)?;
+        let is_slow = helper.has_slow_link(direction).await.map_err(|error| open.failure(error))?;
+        if is_slow {
+            self.scope.step("The link to the cluster is slow, so the copy is compressed");
+        }
+        Ok(is_slow)
+    }
+
     async fn stage_room(&self, claim: &str, bytes: u64, is_database: bool) -> Result<(), Stop> {
         let (helper, open) = self.executor.helper(claim)?;
         let present = if is_database { helper.used_bytes().await.map_err(|error| open.failure(error))? } else { 0 };
         self.make_room(claim, bytes, bytes.max(present)).await?;
         self.executor.note(claim, |open| open.work = Work::Staging);
         let owner = open.claim.volume.as_ref().and_then(|volume| volume.owner).unwrap_or_default();
-        helper.stage(&Content::new(true, |_| Ok(())), owner, async |_| true).await.map_err(|error| open.failure(error))
+        helper
+            .stage(&Content::new(true, |_| Ok(())), owner, false, async |_| true)
+            .await
+            .map_err(|error| open.failure(error))
     }
 
     /// Grows the claim for `total` bytes of data, and waits until `remaining` of them fit. Returns its size.
@@ -236,13 +253,15 @@ impl Run<'_> {
         let (helper, open) = self.executor.helper(claim)?;
         let export =
             self.data.export.as_ref().ok_or_else(|| open.failure(Error::Script("the plan names no archive".into())))?;
+        let is_compressed = self.compresses(claim, Direction::Out).await?;
         let progress = Progress::new(self.scope.console, open.claim.volume_name(), None);
         let estimate = async { progress.total.set(helper.used_bytes().await.ok()) };
         let count = |bytes| {
             progress.add(bytes);
         };
-        let has_owners =
-            tokio::join!(estimate, export.read_from(&helper, is_live, count)).1.map_err(|error| open.failure(error))?;
+        let has_owners = tokio::join!(estimate, export.read_from(&helper, is_live, is_compressed, count))
+            .1
+            .map_err(|error| open.failure(error))?;
         // Something else may have started a writer, as Argo CD does.
         let writers = ClaimUsers { claims: Vec::from_iter((!is_live).then(|| claim.clone())), with_readers: false };
         refuse(writers.pods(&self.scope.read_kinds([POD]).await?).map(ClaimUsers::in_the_way))?;

@@ -8,7 +8,7 @@ mod pod;
 
 use davit_changes::Cascade;
 use davit_document::{Code, Diagnostic, Map, Node, Text, shell_word, text};
-use davit_object::kinds::{DAEMON_SET, NETWORK_POLICY, POD, SERVICE};
+use davit_object::kinds::{CONFIG_MAP, DAEMON_SET, NETWORK_POLICY, POD, SECRET, SERVICE};
 use davit_object::marks::{FILES_CONTAINER, ONE_OFF};
 use davit_object::names::short_hash;
 use davit_object::release::{Command, Port};
@@ -20,13 +20,13 @@ pub(crate) use self::pod::escaped;
 use self::pod::{OneOff, header};
 use crate::{LookUp, Running, until_signal};
 use davit_deploy::Stop;
-use davit_plan::Operation;
 use davit_plan::objects::claims::{claims_of_replica, named_claims};
 use davit_plan::objects::identity::Ownership;
-use davit_plan::objects::status::has_failed;
+use davit_plan::objects::status::{counts_as_removed, has_failed, owner_of};
 use davit_plan::planner::lifecycle;
 use davit_plan::planner::up::claims_of_one_off;
 use davit_plan::state::{Member, service_not_running};
+use davit_plan::{ClusterState, Operation};
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -131,6 +131,7 @@ impl Running<'_> {
         self.block_on(async {
             let (mut made, mut filled) = (Vec::<Object>::new(), None);
             let work = async {
+                self.remove_ended(&members.state).await?;
                 self.carry_out(claims_of_one_off(&self.scope().identity, &members.state, &member.workload)).await?;
                 made.extend(self.carry_out([Operation::Create(one_off.pod.clone())]).await?);
                 made.extend(self.carry_out(self.belongings(&member, &one_off, &made[0], options).await?).await?);
@@ -159,7 +160,8 @@ impl Running<'_> {
                 }
             }
             // A name must not stay taken by a program that has ended.
-            let goes = |object: &&Object| options.removes || (object.is(SERVICE) && !options.is_detached);
+            let runs_on = options.is_detached && outcome.is_ok();
+            let goes = |object: &&Object| !runs_on && (options.removes || object.is(SERVICE));
             self.carry_out(made.iter().filter(goes).map(|object| Operation::delete(object, Cascade::Foreground)))
                 .await?;
             if !options.removes && outcome.is_err() {
@@ -167,6 +169,19 @@ impl Running<'_> {
             }
             outcome
         })
+    }
+
+    /// Deletes what `run --rm -d` has left, so that its names are free.
+    async fn remove_ended(&self, state: &ClusterState) -> Result<(), Stop> {
+        let is_due = |pod: &&Object| counts_as_removed(pod) && self.scope().identity.controls(pod);
+        let pods = Vec::from_iter(state.all(POD).filter(is_due));
+        if pods.is_empty() {
+            return Ok(());
+        }
+        let others = self.scope().read_kinds([SERVICE, NETWORK_POLICY, CONFIG_MAP, SECRET]).await?;
+        let is_theirs = |object: &&Object| pods.iter().any(|pod| owner_of(object) == Some(pod.metadata("uid")));
+        let all = others.objects.values().filter(is_theirs).chain(pods.iter().copied());
+        self.carry_out(all.map(|object| Operation::delete(object, Cascade::Foreground))).await.map(drop)
     }
 
     /// The Services that lead to the pod called `name`, but for those whose names are taken.

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use davit_deploy::Stop;
 use davit_document::{Map, Node, Text, text};
 use davit_object::helper::{self, Load, NOBODY, without_comments};
-use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, OWN_NAME, RELAY_CONTAINER};
+use davit_object::marks::{ENVIRONMENT, INSTANCE, ONE_OFF, ONE_OFF_OF, OWN_NAME, RELAY_CONTAINER, REMOVED_AT_END};
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::{Object, kinds};
 use davit_plan::objects::claims::{claims_of_replica, named_claims};
@@ -157,8 +157,10 @@ fn metadata(identity: &Identity, member: &Member, name: &str, options: &RunOptio
     let labels =
         labels.with_all(options.labels.iter().cloned().collect()).with_all(identity.labels(false)).with(ONE_OFF, name);
     let annotations = template.get("annotations").clone().into_map();
-    let annotations =
-        annotations.with(ONE_OFF_OF, member.workload.base_name()).with(ENVIRONMENT, &identity.environment);
+    let annotations = annotations
+        .with(ONE_OFF_OF, member.workload.base_name())
+        .with(ENVIRONMENT, &identity.environment)
+        .with(REMOVED_AT_END, (options.removes && options.is_detached).then_some("true"));
     Map::of("name", name).with("labels", labels).with("annotations", annotations)
 }
 

@@ -5,7 +5,8 @@ use davit_object::kinds::{DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET};
 
 use super::StateIndex;
 use crate::objects::status::{
-    Container, containers, ended_but_for_injected, has_condition, has_ended, is_ready, is_ready_when_running, owner_of,
+    Container, container, containers, ended_but_for_injected, has_condition, has_ended, has_failed, is_ready,
+    is_ready_when_running, owner_of,
 };
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
@@ -100,6 +101,21 @@ impl<'a> Progress<'a> {
             }
             false => self.is_rolled_out(is_ready),
         }
+    }
+
+    /// Whether the containers of a Job have all succeeded. Its own status says so only seconds later.
+    pub(crate) fn has_done_its_work(&self) -> bool {
+        let is_done = |pod: &Object| {
+            let names = pod.spec().get("containers").items().iter().map(|fields| fields.get("name").text());
+            names.map(|name| container(pod, name)).all(|own| {
+                own.is_some_and(|own| own.status.dig(&["state", "terminated", "exitCode"]).as_int() == Some(0))
+            })
+        };
+        let needed = count(self.workload, &["spec", "completions"]).max(1);
+        self.workload.is(JOB)
+            && !has_failed(self.workload)
+            && self.active().all(is_done)
+            && self.pods.iter().filter(|pod| is_done(pod)).count() >= needed
     }
 
     fn is_done_but_for_injected(&self) -> bool {

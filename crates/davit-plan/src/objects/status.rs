@@ -3,7 +3,7 @@
 use davit_document::Node;
 use davit_object::Object;
 use davit_object::kinds::{JOB, POD};
-use davit_object::marks::{ONE_OFF, PORT_CHECKS, READY_WHEN};
+use davit_object::marks::{ONE_OFF, PORT_CHECKS, READY_WHEN, REMOVED_AT_END};
 
 pub fn condition<'o>(object: &'o Object, name: &str) -> Option<&'o Node> {
     object.status().get("conditions").items().iter().find(|condition| condition.get("type").text() == name)
@@ -36,13 +36,18 @@ pub fn has_ended(object: &Object) -> bool {
         || (object.is(POD) && matches!(object.status().get("phase").text(), "Succeeded" | "Failed"))
 }
 
+/// Whether it is from `run --rm -d`, and has ended.
+pub fn counts_as_removed(pod: &Object) -> bool {
+    pod.annotation(REMOVED_AT_END).is_some() && has_ended(pod)
+}
+
 /// Of a container's [last end](Container::last_end).
 pub fn exit_code(end: &Node) -> i64 {
     end.get("exitCode").as_int().unwrap_or_default()
 }
 
 /// The uid of its controller.
-pub(crate) fn owner_of(object: &Object) -> Option<&str> {
+pub fn owner_of(object: &Object) -> Option<&str> {
     let owners = object.body.dig(&["metadata", "ownerReferences"]).items();
     owners.iter().find(|owner| owner.get("controller").is_true())?.get("uid").as_str()
 }

@@ -17,7 +17,8 @@ use super::up::deletion;
 use crate::objects::claims::{Claims, outlines};
 use crate::objects::identity::{Ownership, is_singleton, service_of};
 use crate::objects::records::{PreviewMark, variables_id};
-use crate::objects::status::{owner_of, selects};
+use crate::objects::scale::Cause;
+use crate::objects::status::{has_ended, owner_of, selects};
 use crate::operation::Task;
 use crate::order::{dependents_first, in_order};
 use crate::refused::name_list;
@@ -28,6 +29,8 @@ pub struct DownOptions {
     /// Empty for all.
     pub services: Vec<String>,
     pub removes_volumes: bool,
+    /// In place of each service's own time to stop, in seconds.
+    pub grace: Option<u32>,
     /// The claims that the Compose file now calls external, whatever their labels say.
     pub external_claims: Vec<Text>,
     pub helper_image: Text,
@@ -95,7 +98,7 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
         retires: &|_| false,
     };
     plan.before.side_by_side(claims.mark_all(&marking));
-    remove_in_order(state, &release, &workloads, &leftovers.steps, &mut plan);
+    remove_in_order((state, &release), &workloads, &leftovers.steps, options.grace, &mut plan);
     plan.before.side_by_side(orphans.into_iter().map(|pod| Operation::delete(pod, Cascade::Foreground)));
     // A key goes after its claim, which the storage driver may need it for.
     for is_key in [false, true].into_iter().filter(|_| options.removes_volumes) {
@@ -240,7 +243,13 @@ impl<'a> Data<'a> {
 }
 
 /// Stops each service before those that it depends on, as Compose does, and then deletes all else.
-fn remove_in_order(state: &ClusterState, release: &Release, workloads: &[&Object], steps: &[Step], plan: &mut Plan) {
+fn remove_in_order(
+    (state, release): (&ClusterState, &Release),
+    workloads: &[&Object],
+    steps: &[Step],
+    grace: Option<u32>,
+    plan: &mut Plan,
+) {
     let (mut of_workloads, mut others) = (HashMap::<ObjectId, Vec<Operation>>::new(), Vec::new());
     for steps in steps.chunk_by(|_, next| matches!(next, Step::DeletePods { .. })) {
         let mut operations = Vec::from_iter(steps.iter().filter_map(|step| deletion(step, state)));
@@ -256,7 +265,11 @@ fn remove_in_order(state: &ClusterState, release: &Release, workloads: &[&Object
         let mut by_service: BTreeMap<&str, Vec<Operation>> = BTreeMap::new();
         for workload in wave.iter().map(|own| own.workload) {
             let service = service_of(workload).unwrap_or(workload.base_name());
-            by_service.entry(service).or_default().extend(of_workloads.remove(&workload.id()).unwrap_or_default());
+            let stop =
+                Operation::Stop { workloads: vec![workload.clone()], services: Vec::new(), cause: Cause::User, grace };
+            let stop = grace.filter(|_| !has_ended(workload)).map(|_| stop);
+            let removal = of_workloads.remove(&workload.id()).unwrap_or_default();
+            by_service.entry(service).or_default().extend(stop.into_iter().chain(removal));
         }
         plan.before.side_by_side(by_service.into_iter().map(|(name, operations)| {
             let event = |state| vec![Event::Service { name: name.into(), state, detail: String::new() }];

@@ -124,8 +124,8 @@ impl Tracker {
         let repairs = self.repairs(&progress, state, around);
         progress.pods.retain(|pod| !self.replaced.contains(pod.metadata("uid")));
         self.has_running_pods = is_ready_when_running(&self.applied) && progress.active().next().is_some();
-        let (has_started, is_ready) = (progress.has_started(), progress.is_ready());
-        let is_settled = self.have_settled(&progress, around) && is_ready;
+        let is_settled = self.have_settled(&progress, around) && progress.is_ready();
+        let (has_started, is_ready) = (progress.has_started(), progress.is_ready() || progress.has_done_its_work());
         let problems = if is_ready { Vec::new() } else { self.problems(group, &progress, state, around) };
         let crashes = progress
             .active()

@@ -14,7 +14,7 @@ use davit_object::{Object, Release, Role, dependencies_first};
 use super::{ClusterState, not_running};
 use crate::objects::identity::service_of;
 use crate::objects::nodes::{LostNodes, shows_lost_node};
-use crate::objects::status::{container, has_ended, owner_of, selects};
+use crate::objects::status::{container, counts_as_removed, has_ended, owner_of, selects};
 use crate::{Identity, Refused, refuse};
 
 /// These stay the same from one Job of a service to the next.
@@ -210,6 +210,7 @@ impl Member<'_> {
         pods.into_iter().filter(|pod| {
             let mut names = pod.containers().map(|container| container.get("name").text());
             pod.annotation(ONE_OFF_OF) == Some(self.workload.base_name())
+                && !counts_as_removed(pod)
                 && names.find(|name| ![RELAY_CONTAINER, FILES_CONTAINER].contains(name)) == Some(&self.container)
         })
     }

@@ -58,7 +58,10 @@ pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
 fn write_service(service: &Service) -> Map {
     let dependency = |dependency: &Dependency| {
         let condition = CONDITIONS.iter().find(|(known, _)| *known == dependency.condition).map(|(_, name)| *name);
-        Map::of("service", &dependency.service).with("condition", condition).with("required", dependency.is_required)
+        Map::of("service", &dependency.service)
+            .with("condition", condition)
+            .with("required", dependency.is_required)
+            .with_any("restart", dependency.restarts)
     };
     let ObjectId { group, kind, name, .. } = &service.workload;
     Map::of("name", &service.name)
@@ -78,7 +81,7 @@ fn read_service(fields: &Node) -> Option<Service> {
             service: fields.get("service").text().into(),
             condition,
             is_required: fields.get("required").is_true(),
-            restarts: false,
+            restarts: fields.get("restart").is_true(),
         })
     };
     let [group, kind, name] = ["group", "kind", "name"].map(|key| text(&["workload", key]));

@@ -93,6 +93,9 @@ pub(crate) struct Up {
     /// As in Compose; they change nothing here
     #[arg(long, hide = true, aliases = ["quiet-build", "attach-dependencies"], overrides_with = "quiet_pull")]
     pub(crate) quiet_pull: bool,
+    /// As in Compose; davit has no menu
+    #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
+    pub(crate) menu: Option<Option<bool>>,
     /// As in Compose; davit always removes the services that are no longer in the file
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
@@ -180,6 +183,9 @@ pub(crate) struct Down {
     /// Also delete the project's volumes, with their data
     #[arg(short, long)]
     pub(crate) volumes: bool,
+    /// How long a container has to stop, in place of its `stop_grace_period`
+    #[arg(short, long, value_name = "SECONDS")]
+    pub(crate) timeout: Option<u32>,
     /// Remove the previews whose `--expires` has passed, with their data, and nothing else
     #[arg(long, conflicts_with = "services")]
     pub(crate) expired: bool,

@@ -9,7 +9,8 @@ use davit_object::release::Port;
 use jiff::Timestamp;
 
 use super::complete::services;
-use super::deploy::{ListFormat, Target};
+use super::deploy::Target;
+use super::template::PsFormat;
 use super::values;
 
 #[derive(Args)]
@@ -26,9 +27,9 @@ pub(crate) struct Ps {
     /// Also show finished Jobs, stopped services and the pods of `run`
     #[arg(short, long)]
     pub(crate) all: bool,
-    /// How the list is printed
-    #[arg(long, default_value = "table")]
-    pub(crate) format: ListFormat,
+    /// `table`, `json`, or a template such as '{{.Service}} {{.State}}'
+    #[arg(long, default_value = "table", value_parser = PsFormat::parse)]
+    pub(crate) format: PsFormat,
     /// Print only the names of the pods
     #[arg(short, long)]
     pub(crate) quiet: bool,
@@ -106,10 +107,13 @@ pub(crate) struct Program {
     #[arg(short, long, value_name = "FOLDER")]
     pub(crate) workdir: Option<String>,
     /// Give it pipes in place of a terminal [default: unless standard input and output are terminals]
-    #[arg(short = 'T', long, alias = "no-TTY")]
+    #[arg(short = 'T', long, alias = "no-TTY", value_name = "BOOL", action = clap::ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(default_value_t = false, hide_default_value = true, hide_possible_values = true)]
     pub(crate) no_tty: bool,
     /// As in Compose, where it is the default too
-    #[arg(short, long, hide = true)]
+    #[arg(short, long, hide = true, default_value_t = true, action = clap::ArgAction::Set)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub(crate) tty: bool,
     /// Whether it gets standard input
     #[arg(short, long, value_name = "BOOL", default_value_t = true, action = clap::ArgAction::Set)]
@@ -139,8 +143,8 @@ pub(crate) struct RunOnce {
     pub(crate) words: Vec<String>,
     #[command(flatten)]
     pub(crate) program: Program,
-    /// Delete the pod when it has ended
-    #[arg(long = "rm", conflicts_with = "detach")]
+    /// Delete the pod when it has ended; with -d, the next `run` or `down` does that
+    #[arg(long = "rm")]
     pub(crate) removes: bool,
     /// Do not start the services that it depends on
     #[arg(long)]
@@ -155,7 +159,7 @@ pub(crate) struct RunOnce {
     #[arg(long, value_name = "FILE")]
     pub(crate) env_from_file: Vec<PathBuf>,
     /// Mount a file or folder of this machine, or one of the project's volumes
-    #[arg(short, long = "volume", value_name = "SOURCE:PATH[:ro]", value_parser = values::mount)]
+    #[arg(short, long = "volume", alias = "volumes", value_name = "SOURCE:PATH[:ro]", value_parser = values::mount)]
     pub(crate) volumes: Vec<ExtraMount>,
     /// Let the service's names lead to this pod too
     #[arg(long)]
@@ -170,7 +174,7 @@ pub(crate) struct RunOnce {
     #[arg(long, value_parser = values::pod_name)]
     pub(crate) name: Option<String>,
     /// Give the pod a label
-    #[arg(short, long = "label", value_name = "KEY=VALUE")]
+    #[arg(short, long = "label", alias = "labels", value_name = "KEY=VALUE")]
     pub(crate) labels: Vec<String>,
     /// Add a Linux capability
     #[arg(long, value_name = "NAME")]
@@ -250,6 +254,24 @@ pub(crate) struct Kill {
     /// As in Compose; it changes nothing here
     #[arg(long, hide = true)]
     pub(crate) remove_orphans: bool,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+#[derive(Args)]
+#[command(mut_arg("files", |files| files.short(None)))]
+pub(crate) struct Rm {
+    #[command(flatten)]
+    pub(crate) named: Named,
+    /// Also those that run
+    #[arg(short, long)]
+    pub(crate) stop: bool,
+    /// As in Compose; davit does not ask, since the volumes stay
+    #[arg(short, long, hide = true)]
+    pub(crate) force: bool,
+    /// Answer yes to each question
+    #[arg(short, long)]
+    pub(crate) yes: bool,
     #[command(flatten)]
     pub(crate) target: Target,
 }

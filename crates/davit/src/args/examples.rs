@@ -86,6 +86,9 @@ pub(super) const KILL: &str = "Examples:
   davit kill worker
   davit kill -s SIGHUP proxy";
 
+pub(super) const RM: &str = "Examples:
+  davit rm --stop worker";
+
 pub(super) const WAIT: &str = "Examples:
   davit wait tests";
 

@@ -14,7 +14,7 @@ pub(super) const K8IFY: &str = "k8ify's rules";
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Run a project", &["up", "diff", "scale", "down", "history", "rollback"]),
     ("See what runs", &["ls", "ps", "logs", "events", "stats", "top", "images"]),
-    ("Work with it", &["exec", "run", "cp", "restart", "stop", "kill", "start", "wait", "forward", "watch"]),
+    ("Work with it", &["exec", "run", "cp", "restart", "stop", "kill", "start", "rm", "wait", "forward", "watch"]),
     ("Data and images", &["volumes", "backup", "lock", "outdated", "build"]),
     ("Write manifests, with no cluster", &["convert", "render", "explain", "config", "preview"]),
     ("The optional operator", &["install", "operator", "snapshots"]),

@@ -12,6 +12,7 @@ mod leading;
 pub(crate) mod on_call;
 pub(crate) mod output;
 pub(crate) mod project;
+pub(crate) mod template;
 mod unhonoured;
 pub(crate) mod values;
 pub(crate) mod volumes;
@@ -128,6 +129,9 @@ pub(crate) enum Command {
     /// Stop services at once, or send them a signal
     #[command(after_help = examples::KILL)]
     Kill(everyday::Kill),
+    /// Remove stopped services, and keep their volumes
+    #[command(after_help = examples::RM)]
+    Rm(everyday::Rm),
     /// Wait until services have ended, and exit with their code
     #[command(after_help = examples::WAIT)]
     Wait(everyday::Wait),

@@ -33,13 +33,13 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
     ("config", &["-o", "--output"], "redirect the output"),
     ("cp", &["--all"], "it copies only to and from a service's own pods"),
     ("down", &["--rmi"], NO_IMAGES),
-    ("down", &["-t", "--timeout"], "run `davit stop -t SECONDS` first"),
     (
         "exec",
         &["-u", "--user"],
         "Kubernetes runs it as the container's own user; `davit run --user` starts a pod as another",
     ),
     ("exec", &["--privileged"], "Kubernetes gives it only the container's own privileges"),
+    ("rm", &["-v", "--volumes"], "only `davit down -v SERVICE` deletes volumes"),
     ("run", &["-q", "--quiet"], "redirect the output"),
     ("stats", &["-a", "--all"], "only a container that runs uses anything; `davit ps -a` lists the others"),
     (
@@ -49,7 +49,6 @@ const FLAGS: &[(&str, &[&str], &str)] = &[
     ),
     ("up", &["--pull"], "images run by digest; `davit lock --update` moves their tags"),
     ("up", &["-t", "--timeout"], "set the service's `stop_grace_period`"),
-    ("up", &["--menu"], "there is no menu; `--watch` watches files"),
     ("volumes", &["-q", "--quiet"], "use `--format json`"),
     ("watch", &["--prune"], NO_IMAGES),
     ("watch", &["--quiet"], "redirect the output"),
@@ -64,7 +63,6 @@ const COMMANDS: &[(&[&str], &str)] = &[
     (&["publish"], NEEDS_NO_CLUSTER),
     (&["pull"], "the nodes pull the images; `davit lock --update` moves their tags"),
     (&["push"], "use `davit build --push`"),
-    (&["rm"], "use `davit down SERVICE`"),
     (&["version"], "use `davit --version`"),
 ];
 

@@ -31,6 +31,7 @@ pub(super) struct Address {
 
 impl Run {
     /// For the commands that work on what is deployed. The profiles of the `named` services are active.
+    /// With `-p`, they need no Compose file.
     pub(super) fn on_deployed<T>(
         &mut self,
         target: &Target,
@@ -39,21 +40,27 @@ impl Run {
         finish: impl FnOnce(&mut Run, T) -> Outcome,
     ) -> Outcome {
         let services = Services::named(named);
-        let (source, address) = self.quiet_source(target, &services)?;
-        self.with_running(Some(source), address, work, finish)
+        let (source, address) = self.source_if_any(target, &services)?;
+        self.with_running(source, address, work, finish)
     }
 
-    /// Likewise for those that only read. With `-p`, they need no Compose file.
-    pub(super) fn look_at<T>(
+    /// Likewise for those that use the project's files, which must then have no fault.
+    pub(super) fn with_files<T>(
         &mut self,
-        target: &Target,
-        named: &[String],
+        (target, named): (&Target, &[String]),
+        is_name_enough: bool,
         work: impl FnOnce(Running, &Terminal) -> Result<T, Stop>,
         finish: impl FnOnce(&mut Run, T) -> Outcome,
     ) -> Outcome {
         let services = Services::named(named);
-        let (source, address) = self.quietly().source_if_any(target, &services)?;
-        self.with_running(source, address, work, finish)
+        match self.quiet_source(target, &services) {
+            Ok((source, address)) => self.with_running(Some(source), address, work, finish),
+            Err(Failed) if is_name_enough => {
+                let address = self.address_of_name(target)?;
+                self.with_running(None, address, work, finish)
+            }
+            Err(Failed) => Err(Failed),
+        }
     }
 
     fn with_running<T>(
@@ -76,7 +83,7 @@ impl Run {
         self.in_cluster(address, work, finish)
     }
 
-    /// None where the project is named and has no Compose file here, or lacks a variable that only a release needs.
+    /// None where the project is named and has no Compose file here, or lacks a variable or a file that only a release needs.
     pub(super) fn source_if_any<'a>(
         &mut self,
         target: &'a Target,
@@ -84,7 +91,7 @@ impl Run {
     ) -> Outcome<(Option<Source<'a>>, Address)> {
         match self.quiet_source(target, services) {
             Ok((source, address)) => Ok((Some(source), address)),
-            Err(Failed) if self.has_said(Code::VariableRequired) => {
+            Err(Failed) if self.has_said(Code::VariableRequired) || self.has_said(Code::FileUnreadable) => {
                 self.report.diagnostics.clear();
                 Ok((None, self.address_alone(target)?))
             }

@@ -45,7 +45,7 @@ impl Run {
                 abort: None,
             })
         };
-        self.on_deployed(target, named, watch, exit_with)
+        self.with_files((target, named), false, watch, exit_with)
     }
 }
 

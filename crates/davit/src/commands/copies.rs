@@ -94,6 +94,7 @@ impl Run {
             external_claims,
             helper_image,
             if_expired_by: Some(now),
+            grace: args.timeout,
             services: Vec::new(),
         };
         let mut outcome = Ok(code);

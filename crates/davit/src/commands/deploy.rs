@@ -104,6 +104,7 @@ impl Run {
         let options = DownOptions {
             services: args.services,
             removes_volumes: args.volumes,
+            grace: args.timeout,
             external_claims,
             helper_image,
             if_expired_by: None,

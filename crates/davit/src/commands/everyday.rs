@@ -1,4 +1,4 @@
-//! `logs`, `exec`, `cp`, `restart`, `stop`, `kill`, `start`, `wait` and `forward`.
+//! `logs`, `exec`, `cp`, `restart`, `stop`, `kill`, `start`, `rm`, `wait` and `forward`.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
@@ -33,7 +33,7 @@ impl Run {
             ..args.style.options()
         };
         let named = &args.named.services;
-        self.look_at(&args.target, named, |running, _| running.logs(named, &options), |_, ()| Ok(ExitCode::SUCCESS))
+        self.quietly().on_deployed(&args.target, named, |running, _| running.logs(named, &options), succeed)
     }
 
     pub(super) fn exec(&mut self, args: &args::Exec) -> Outcome {
@@ -51,7 +51,7 @@ impl Run {
             };
             running.exec(service, &options)
         };
-        self.look_at(&args.target, &args.words[..1], exec, exit_with)
+        self.quietly().on_deployed(&args.target, &args.words[..1], exec, exit_with)
     }
 
     pub(super) fn cp(&mut self, args: &args::Cp) -> Outcome {
@@ -77,14 +77,15 @@ impl Run {
     pub(super) fn restart(&mut self, args::Restart { no_deps, stop }: &args::Restart) -> Outcome {
         let (named, change) =
             (&stop.named.services, Lifecycle::Restart { with_dependents: !no_deps, grace: stop.timeout });
-        self.on_running(&stop.target, named, |running| {
+        let restart = |running: Running, _: &Terminal| {
             let services = running.with_bound_folders(named)?;
             if !services.is_empty() {
                 let options = Rollout { yes: stop.yes, ..Rollout::default() }.options(running.helper_image.clone());
                 running.application.update_folders(running.release.clone(), &UpOptions { services, ..options })?;
             }
             running.change(named, change, stop.yes)
-        })
+        };
+        self.with_files((&stop.target, named), true, restart, succeed)
     }
 
     pub(super) fn stop(&mut self, args: &args::Stop) -> Outcome {
@@ -107,6 +108,20 @@ impl Run {
         self.on_running(&args.target, named, |running| running.change(named, Lifecycle::Start { timeout }, false))
     }
 
+    pub(super) fn rm(&mut self, args: &args::Rm) -> Outcome {
+        self.on_running(&args.target, &args.named.services, |running| {
+            let services = running.removable(&args.named.services, args.stop)?;
+            if services.is_empty() {
+                running.application.scope().step("There is no stopped service to remove");
+                return Ok(());
+            }
+            let options =
+                DownOptions { services, helper_image: running.helper_image.clone(), ..DownOptions::default() };
+            // The other services in a stopped pod are stopped too.
+            running.application.down(&options, args.yes || !args.stop)
+        })
+    }
+
     pub(super) fn wait(&mut self, args: &args::Wait) -> Outcome {
         let wait = |running: Running, _: &Terminal| {
             let code = running.wait(&args.services)?;
@@ -124,8 +139,9 @@ impl Run {
             wrong_call("`--publish` is for one service");
         }
         let options = ForwardOptions { addresses: args.addresses.clone(), ports: args.publish.clone() };
-        self.quietly()
-            .on_running(&args.target, &args.named.services, |running| running.forward(&args.named.services, &options))
+        let (named, is_name_enough) = (&args.named.services, !args.publish.is_empty());
+        let forward = |running: Running, _: &Terminal| running.forward(named, &options);
+        self.quietly().with_files((&args.target, named), is_name_enough, forward, succeed)
     }
 
     pub(super) fn quietly(&mut self) -> &mut Self {
@@ -139,8 +155,12 @@ impl Run {
         named: &[String],
         work: impl FnOnce(&Running) -> Result<(), Stop>,
     ) -> Outcome {
-        self.on_deployed(target, named, |running, _| work(&running), |_, ()| Ok(ExitCode::SUCCESS))
+        self.on_deployed(target, named, |running, _| work(&running), succeed)
     }
+}
+
+fn succeed(_: &mut Run, (): ()) -> Outcome {
+    Ok(ExitCode::SUCCESS)
 }
 
 pub(super) fn exit_with(_: &mut Run, code: i32) -> Outcome {
@@ -167,7 +187,12 @@ impl LogStyle {
 
 impl Program {
     pub(super) fn has_terminal(&self) -> bool {
-        !self.no_tty && !self.detach && self.interactive && io::stdin().is_terminal() && io::stdout().is_terminal()
+        self.tty
+            && !self.no_tty
+            && !self.detach
+            && self.interactive
+            && io::stdin().is_terminal()
+            && io::stdout().is_terminal()
     }
 
     /// `words` start with the service. `-e` wins over the `env_files`.

@@ -70,6 +70,7 @@ fn dispatch(run: &mut Run, command: Command) -> Outcome {
         Command::Restart(restart) => run.restart(&restart),
         Command::Stop(stop) => run.stop(&stop),
         Command::Kill(kill) => run.kill(&kill),
+        Command::Rm(rm) => run.rm(&rm),
         Command::Wait(wait) => run.wait(&wait),
         Command::Start(start) => run.start(&start),
         Command::Forward(forward) => run.forward(&forward),

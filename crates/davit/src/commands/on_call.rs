@@ -27,7 +27,7 @@ impl Run {
             terminal::print_more(&text, !args.no_stream && matches!(format, ListFormat::Table)) && !args.no_stream
         };
         let stats = |running: Running, _: &Terminal| running.stats(&named.services, show);
-        self.look_at(target, &named.services, stats, |_, ()| Ok(ExitCode::SUCCESS))
+        self.quietly().on_deployed(target, &named.services, stats, |_, ()| Ok(ExitCode::SUCCESS))
     }
 
     pub(super) fn top(&mut self, Rows { named, format, target }: &Rows) -> Outcome {
@@ -46,7 +46,7 @@ impl Run {
         let heading = ["SERVICE", "#", "UID", "PID", "PPID", "TIME", "MEMORY", "CMD"];
         let print =
             |run: &mut Run, rows: Vec<_>| run.print_masked(&terminal::list(&rows, *format, heading, cells, fields));
-        self.look_at(target, &named.services, |running, _| running.top(&named.services), print)
+        self.quietly().on_deployed(target, &named.services, |running, _| running.top(&named.services), print)
     }
 
     pub(super) fn events(&mut self, args: &Events) -> Outcome {
@@ -60,7 +60,7 @@ impl Run {
             };
             running.events(&named.services, (since, args.until.or(args.no_stream.then(Timestamp::now))), show)
         };
-        self.look_at(target, &named.services, events, |_, ()| Ok(ExitCode::SUCCESS))
+        self.quietly().on_deployed(target, &named.services, events, |_, ()| Ok(ExitCode::SUCCESS))
     }
 
     pub(super) fn images(&mut self, Images { quiet, rows: Rows { named, format, target } }: &Images) -> Outcome {
@@ -77,7 +77,7 @@ impl Run {
                 }
             })
         };
-        self.look_at(target, &named.services, |running, _| running.images(&named.services), print)
+        self.quietly().on_deployed(target, &named.services, |running, _| running.images(&named.services), print)
     }
 }
 

@@ -16,12 +16,8 @@ use crate::console::Terminal;
 
 impl Run {
     pub(super) fn run_once(&mut self, args: &RunOnce) -> Outcome {
-        self.quietly().on_deployed(
-            &args.target,
-            &args.words[..1],
-            |running, console| run(running, console, args),
-            exit_with,
-        )
+        let once = |running: Running, console: &Terminal| run(running, console, args);
+        self.quietly().with_files((&args.target, &args.words[..1]), false, once, exit_with)
     }
 }
 

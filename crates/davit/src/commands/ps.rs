@@ -5,8 +5,8 @@ use davit_object::release::Port;
 use serde_json::{Value, json};
 
 use super::{Outcome, Run};
-use crate::args::deploy::ListFormat;
 use crate::args::everyday::Ps;
+use crate::args::template::PsFormat;
 use crate::terminal;
 
 const HEADING: [&str; 10] =
@@ -17,7 +17,12 @@ const OPTIONAL: usize = 7;
 impl Run {
     pub(super) fn ps(&mut self, args: &Ps) -> Outcome {
         let named = &args.named.services;
-        self.look_at(&args.target, named, |running, _| running.ps(named), |run, rows| run.list(rows, args))
+        self.quietly().on_deployed(
+            &args.target,
+            named,
+            |running, _| running.ps(named),
+            |run, rows| run.list(rows, args),
+        )
     }
 
     fn list(&mut self, rows: Vec<ContainerRow>, args: &Ps) -> Outcome {
@@ -31,11 +36,12 @@ impl Run {
             names.dedup();
             names.iter().map(|name| format!("{name}\n")).collect()
         };
-        let text: String = match args.format {
+        let text: String = match &args.format {
             _ if args.quiet => lines(rows.iter().map(|row| row.name.as_str()).collect()),
             _ if args.only_services => lines(rows.iter().map(|row| row.service.as_str()).collect()),
-            ListFormat::Json => rows.iter().map(|row| format!("{}\n", to_json(row))).collect(),
-            ListFormat::Table => table(&rows),
+            PsFormat::Json => rows.iter().map(|row| format!("{}\n", to_json(row))).collect(),
+            PsFormat::Table => table(&rows),
+            PsFormat::Template(template) => template.fill(rows.iter().map(to_json)),
         };
         let printed = self.print_masked(&text)?;
         let has_failed = |row: &&ContainerRow| row.exit_code.is_some_and(|code| code != 0) && !row.is_one_off;
@@ -90,6 +96,17 @@ fn ports(row: &ContainerRow) -> String {
     Vec::from_iter(row.ports.iter().map(port)).join(", ")
 }
 
+/// In Docker's words, which scripts search for: `Up (healthy)` or `Exited (1)`.
+fn status(row: &ContainerRow) -> String {
+    let word = if row.state == "running" { "Up".into() } else { row.state[..1].to_uppercase() + &row.state[1..] };
+    match (row.exit_code, row.health) {
+        (Some(code), _) => format!("{word} ({code})"),
+        (None, "") => word,
+        (None, "starting") => format!("{word} (health: starting)"),
+        (None, health) => format!("{word} ({health})"),
+    }
+}
+
 /// With Compose's keys, and four more.
 fn to_json(row: &ContainerRow) -> Value {
     let publisher = |port: &Port| json!({"TargetPort": port.target, "PublishedPort": port.published.unwrap_or_default(), "Protocol": port.protocol.to_lowercase()});
@@ -97,7 +114,7 @@ fn to_json(row: &ContainerRow) -> Value {
     let exit =
         |exit: &Exit| json!({"Code": exit.code, "Reason": exit.reason, "Time": exit.time.map(|time| time.to_string())});
     json!({
-        "Name": row.name, "Service": row.service, "Image": row.image, "State": row.state, "Health": row.health,
+        "ID": row.name, "Status": status(row), "Name": row.name, "Service": row.service, "Image": row.image, "State": row.state, "Health": row.health,
         "ExitCode": row.exit_code.unwrap_or_default(), "CreatedAt": row.created.map(|time| time.to_string()),
         "Ports": ports(row), "Publishers": Vec::from_iter(row.ports.iter().map(publisher)),
         "Restarts": row.restarts, "URLs": urls, "Reason": row.reason.as_deref().unwrap_or_default(),

@@ -25,7 +25,7 @@ use crate::terminal;
 impl Run {
     pub(super) fn volumes(&mut self, command: Volumes) -> Outcome {
         match command {
-            Volumes::List(args) => self.look_at(
+            Volumes::List(args) => self.quietly().on_deployed(
                 &args.target,
                 &[],
                 |running, _| running.application.list_volumes(&running.release),

@@ -16,6 +16,9 @@ finish() {
 # Compose prints its builds on standard output.
 up() { $C up -d "$@" >&2; }
 
+# Only davit asks before it deletes a volume.
+down_with_volumes() { if [[ $C == docker* ]]; then $C down -v "$@"; else $C down -v --yes "$@"; fi; }
+
 # soon COMMAND...: repeats the command until it succeeds, and prints what it has printed then.
 soon() {
   local output deadline=$((SECONDS + 120))
@@ -29,6 +32,8 @@ soon() {
 
 inside() { $C exec -T "$1" sh -c "$2"; }
 running() { $C ps --services --status running | sort | xargs echo running:; }
+# shellcheck disable=SC2317
+is_empty() { [[ ! $($C ps -a -q "$@") ]]; }
 # shellcheck disable=SC2317
 has_ended() { $C ps --services --status exited | grep -qx "$1"; }
 

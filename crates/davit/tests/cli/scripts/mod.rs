@@ -47,20 +47,20 @@ fn before_import(folder: &str) -> Pod {
 #[ignore = "needs busybox; run tools/test"]
 fn staging_never_touches_the_data_and_says_whether_the_new_is_whole() {
     let (script, old, new) = (helper(), files_of("old"), files_of("new"));
-    for folder in ["data", ""] {
-        with_each_fault(
-            || before_import(folder),
-            &script,
-            &["stage", folder, "0:0"],
-            |pod, outcome, fault| {
-                assert!(!outcome.succeeded || pod.files("volume/.davit-import") == new, "{fault:?}");
-                pod.run(&script, &["mend", folder], &Fault::default());
-                assert!(
-                    pod.files(&format!("volume/{folder}")) == old && pod.files("volume").len() == old.len(),
-                    "{fault:?}"
-                );
-            },
-        );
+    for (folder, packing) in [("data", ""), ("", ""), ("data", "gzip")] {
+        let packed = || {
+            let pod = before_import(folder);
+            pod.sh(r#"[ -z "$1" ] || { gzip input; mv input.gz input; }"#, &[packing]);
+            pod
+        };
+        with_each_fault(packed, &script, &["stage", folder, "0:0", packing], |pod, outcome, fault| {
+            assert!(!outcome.succeeded || pod.files("volume/.davit-import") == new, "{fault:?}");
+            pod.run(&script, &["mend", folder], &Fault::default());
+            assert!(
+                pod.files(&format!("volume/{folder}")) == old && pod.files("volume").len() == old.len(),
+                "{fault:?}"
+            );
+        });
     }
 }
 
@@ -111,9 +111,13 @@ fn what_reads_a_volume_fails_or_gives_the_right_answer() {
     let script = helper();
     for folder in ["data", ""] {
         let pod = Pod::with(&[(&format!("volume/{folder}"), "old")]);
-        for arguments in
-            [&["export", folder][..], &["first-file", folder], &["stamp", folder, folder, "any"], &["free", folder]]
-        {
+        for arguments in [
+            &["export", folder][..],
+            &["export", folder, "gzip"],
+            &["first-file", folder],
+            &["stamp", folder, folder, "any"],
+            &["free", folder],
+        ] {
             let right = pod.run(&script, arguments, &Fault::default());
             for fault in &right.faults {
                 let outcome = pod.run(&script, arguments, fault);

@@ -107,4 +107,4 @@ macro_rules! series {
     };
 }
 
-series!(calls, dependencies, endings, files, networks, profiles, source_code, volumes);
+series!(calls, conditions, dependencies, endings, files, lifecycle, networks, profiles, settings, source_code, volumes);

@@ -27,5 +27,10 @@ services:
     command: [sh, -c, 'echo $$(hostname) >/d/index.html; httpd -p 80 -h /d; trap exit TERM; sleep inf & wait']
     volumes: ['data:/d']
   sick: {<<: *serving, environment: {WHO: sick}, healthcheck: {test: no-curl, interval: 1s, retries: 1}, profiles: [sick]}
+  early:
+    <<: *box
+    command: [sh, -c, 'ping -c 1 -W 1 "$$(echo ylrae | rev)" 2>&1 | grep -c PING >/tmp/found; trap exit TERM; sleep inf & wait']
+    healthcheck: {test: 'test -s /tmp/found', interval: 20s}
+    profiles: [early]
   extra: {<<: *serving, profiles: [extra]}
 volumes: {data: }

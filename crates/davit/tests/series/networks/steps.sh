@@ -6,6 +6,9 @@ step "network_mode joins a container of the project"
 soon inside through 'wget -qO- http://127.0.0.1'
 step "a service listens on its own name, which only its script has"
 soon fetch listener
+step "one without expose finds its own name at its start"
+# differs: Without `expose`, a service finds its own name only once it is ready
+up early; soon inside early 'grep . /tmp/found'; $C down early
 step "run reaches that service by the name, and not itself"
 $C run --rm -T listener wget -qO- http://listener
 step "others reach the host name of a service with a volume"

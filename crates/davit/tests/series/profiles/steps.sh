@@ -23,5 +23,4 @@ $C run --rm -T -e A=of-flag --entrypoint 'sh -c' db 'echo $A $C'; $C run --rm -T
 step "stop leaves a container from run, which ps -a shows"
 $C run -d db >/dev/null; $C stop db; $C ps -a -q db | wc -l; inside db 'echo alive'
 step "down with the profiles removes all"
-is_empty() { [[ ! $($C ps -a -q) ]]; }
 $C --profile '*' down --remove-orphans; echo $?; soon is_empty

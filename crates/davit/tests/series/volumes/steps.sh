@@ -1,6 +1,4 @@
 # shellcheck shell=bash disable=SC2016
-# Only davit asks before it deletes a volume.
-[[ $C == docker* ]] || yes=--yes
 up; inside app 'echo kept | tee /var/spool/f /own/f'; inside db 'echo row >/d/f'
 
 step "a changed service keeps its anonymous volume"
@@ -16,4 +14,4 @@ up --scale worker=0 worker; running
 step "down of a service keeps its volume"
 $C down db; running; up; inside db 'cat /d/f'
 step "down -v of a service deletes its volume, and no other"
-$C down -v ${yes:+"$yes"} db; up; inside db 'ls /d'; inside app 'ls /own'
+down_with_volumes db; up; inside db 'ls /d'; inside app 'ls /own'

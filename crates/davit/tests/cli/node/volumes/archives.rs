@@ -1,5 +1,7 @@
 //! `volumes list`, `export` and `import`.
 
+use davit_document::shell_word;
+
 use super::{project, within};
 use crate::support::{Namespace, Project, repository, text};
 
@@ -58,6 +60,25 @@ fn data_comes_back_whole_from_a_file_a_stream_and_a_folder() {
         assert_eq!(namespace.field("deploy/writer", ".status.readyReplicas"), "2");
         assert_eq!(namespace.davit(&project, "diff").succeeds().stdout, "");
     }
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn a_slow_link_gets_a_compressed_copy() {
+    let namespace = Namespace::create();
+    let project = project("services:\n  app: {<<: *box, volumes: ['data:/d']}\nvolumes: {data: }");
+    let relay = format!("PYTHONPATH={} python3 -B -m benchmark.distance", repository().join("tools").display());
+    let slowly = |arguments: &str| {
+        let line = shell_word(&namespace.davit_line(&project, &format!("volumes {arguments}")));
+        namespace.sh(&format!("export DAVIT KUBECONFIG; {relay} sh -c {line} 2>&1"))
+    };
+    let folder = project.folder.display();
+    namespace.sh(&format!("cd {folder}; mkdir in; yes row | head -c 20M >in/rows; head -c 1M /dev/urandom >in/noise"));
+    for arguments in ["import data in", "export data -o out/"] {
+        let said = slowly(arguments);
+        assert!(said.contains("so the copy is compressed"), "{said}");
+    }
+    assert_eq!(namespace.sh(&format!("cd {folder}; diff -r in out && ls out")), "noise\nrows\n");
 }
 
 #[test]
