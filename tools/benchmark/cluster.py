@@ -122,12 +122,18 @@ def throw_away(*flags: str) -> Iterator[Cluster]:
             cluster.run("down")
 
 
-def run_on_node(module: str, runs: int, images: list[str]) -> None:
+def with_node(images: list[str]) -> Iterator[Cluster]:
+    """Gives one cluster, or none where the machine cannot run a node."""
     if subprocess.run([ROOT / "tools/cluster", "check-node"], check=False).returncode != 0:
         print("SKIPPED: this machine cannot run a node")
         return
     with throw_away("--node") as cluster:
         subprocess.run([ROOT / "tools/real-images", *images], env=cluster.variables(), check=True, capture_output=True)
+        yield cluster
+
+
+def run_on_node(module: str, runs: int, images: list[str]) -> None:
+    for cluster in with_node(images):
         cluster.run_module(module, runs)
 
 

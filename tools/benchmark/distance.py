@@ -15,7 +15,9 @@ from .cluster import free_port
 from .programs import shell
 
 
-async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float, opening: float, rate: float) -> None:
+async def relay(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay: float, opening: float, rate: float
+) -> None:
     """`opening` is when the first bytes can leave."""
     under_way: asyncio.Queue[tuple[float, bytes]] = asyncio.Queue()
 
@@ -46,7 +48,10 @@ def far_away(port: int, round_trip: float, bytes_per_second: float = math.inf) -
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         # TCP's own handshake takes one round trip.
         opening, delay = time.monotonic() + round_trip, round_trip / 2
-        await asyncio.gather(relay(client_reader, writer, delay, opening, bytes_per_second), relay(reader, client_writer, delay, 0, bytes_per_second))
+        await asyncio.gather(
+            relay(client_reader, writer, delay, opening, bytes_per_second),
+            relay(reader, client_writer, delay, 0, bytes_per_second),
+        )
 
     loop = asyncio.new_event_loop()
     loop.run_until_complete(asyncio.start_server(connect, "127.0.0.1", own_port))

@@ -41,9 +41,9 @@ class Case:
             sys.exit(f"bench: {self.title} ended with status {status}\n{said[:2000]}")
         return seconds
 
-    def weigh(self, folder: Path) -> float:
+    def weigh(self, folder: Path, wrapper: Sequence[str] = ()) -> float:
         """Through GNU time, since a direct child would count this process's memory as its own."""
-        seconds = self.run(folder, ["time", "--quiet", "--format", "%M", "--output", "peak"])
+        seconds = self.run(folder, [*wrapper, "time", "--quiet", "--format", "%M", "--output", "peak"])
         self.peak_mib = int((folder / "peak").read_text()) / 1024
         return seconds
 

@@ -1,18 +1,21 @@
 """What needs a node: starting and changing the manual's application, moving a volume's data, and `watch`."""
 
+import io
 import os
 import re
 import shutil
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import urllib.request
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .cluster import run_on_node, wait_until
+from .cluster import wait_until, with_node
 from .programs import DAVIT, ROOT, Case, print_heading, print_row, shell
 
 REGISTRY = "localhost:5000"
@@ -21,7 +24,7 @@ OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 WITH_A_VOLUME = """services:
   box: {image: "busybox:local", pull_policy: never, command: sleep inf, init: true, volumes: ["data:/data:ro"]}
   tar: {image: "busybox:local", pull_policy: never, command: sleep inf, init: true, volumes: ["other:/data"]}
-volumes: {data: {labels: {davit.size: 4Gi}}, other: {labels: {davit.size: 4Gi}}}
+volumes: {data: {labels: {davit.size: 40Gi}}, other: {labels: {davit.size: 40Gi}}}
 """
 WATCHED = """services:
   web:
@@ -50,7 +53,8 @@ def start(folder: Path, runs: int) -> None:
         own.seconds.append(own.weigh(folder))
         shell("$DAVIT down -v --yes; kubectl delete namespace start", folder)
     del own.seconds[0], peer.seconds[0]
-    report("The example `notes`, from nothing to ready", own, peer)
+    nodes = len(shell("kubectl get nodes -o name").split())
+    report(f"The example `notes`, from nothing to ready, {nodes} node{'s' * (nodes > 1)}", own, peer)
 
 
 def release(folder: Path, command: str, address: str, version: str) -> tuple[float, int]:
@@ -93,19 +97,23 @@ def change(folder: Path, runs: int) -> None:
     shell("docker compose down -v -t 0; $DAVIT down -v --yes", folder)
 
 
-def volumes(folder: Path, runs: int) -> None:
-    (folder / "files").mkdir(parents=True)
+def copies(folder: Path, runs: int, title: str, files: Iterable[bytes], before: Sequence[str] = ()) -> None:
+    """`before` runs each program."""
+    folder.mkdir()
     (folder / "compose.yaml").write_text(WITH_A_VOLUME)
-    for number in range(1024):
-        (folder / f"files/{number}").write_bytes(os.urandom(1 << 20))
-    shell("tar -cf in.tar -C files .; rm -r files; $DAVIT up -d", folder)
-    kubectl = "kubectl -n volumes exec"
+    with tarfile.open(folder / "in.tar", "w") as archive:
+        for number, content in enumerate(files):
+            header = tarfile.TarInfo(str(number))
+            header.size = len(content)
+            archive.addfile(header, io.BytesIO(content))
+    shell("$DAVIT up -d", folder)
+    kubectl = f"kubectl -n {folder.name} exec"
     works = {
-        "`volumes import`, 1 GiB": (
+        "import": (
             Case("", [DAVIT, "volumes", "import", "--replace", "data", "in.tar"]),
             bash("`kubectl exec … tar`", f"{kubectl} -i tar-0 -- sh -c 'rm -f /data/*; tar -xC /data; sync' <in.tar"),
         ),
-        "`volumes export`, 1 GiB": (
+        "export": (
             Case("", [DAVIT, "volumes", "export", "data", "-o", "out.tar"]),
             bash("`kubectl exec … tar`", f"{kubectl} tar-0 -- tar -cC /data . >out.tar; sync out.tar"),
         ),
@@ -113,9 +121,27 @@ def volumes(folder: Path, runs: int) -> None:
     for work, cases in works.items():
         for case in cases * runs:
             shell("rm -f out.tar; sync", folder)
-            case.seconds.append(case.weigh(folder))
-        report(work, *cases)
-    shell("$DAVIT down -v --yes", folder)
+            case.seconds.append(case.weigh(folder, before))
+        report(f"`volumes {work}`, {title}", *cases)
+        (folder / "in.tar").unlink(missing_ok=True)
+    shell("rm out.tar; $DAVIT down -v --yes", folder)
+
+
+def volumes(folder: Path, runs: int, gibibytes: int = 1) -> None:
+    copies(folder, runs, f"{gibibytes} GiB", (os.urandom(1 << 20) for _ in range(gibibytes << 10)))
+
+
+def tenfold(folder: Path, runs: int) -> None:
+    volumes(folder, runs, 10)
+
+
+def slow(folder: Path, runs: int) -> None:
+    rows = (
+        "".join(f"{n},user{n % 977}@example.com,{n * n % 10007},paid\n" for n in range(k, k + 40000))
+        for k in range(100)
+    )
+    link = ["env", f"PYTHONPATH={ROOT / 'tools'}", sys.executable, "-m", "benchmark.distance"]
+    copies(folder, runs, "100 MiB of CSV at 32 Mbit/s", (text.encode()[: 1 << 20] for text in rows), link)
 
 
 def watch(folder: Path, runs: int) -> None:
@@ -139,12 +165,30 @@ def watch(folder: Path, runs: int) -> None:
 
 
 def measure(runs: int) -> None:
-    run_on_node(__name__, runs, images=["busybox", "nginx", "postgres", "python", "redis"])
+    print_heading("Work", "davit", "Peer", "Times faster")
+    for cluster in with_node(["busybox", "nginx", "postgres", "python", "redis"]):
+        for part in ("start", "change", "volumes", "slow", "watch"):
+            cluster.run_module(__name__, runs, part)
+        cluster.run("nodes")
+        cluster.run_module(__name__, runs, "start")
+
+
+def measure_tenfold(runs: int) -> None:
+    print_heading("Work", "davit", "Peer", "Times faster")
+    for cluster in with_node(["busybox"]):
+        cluster.run_module(__name__, runs, "tenfold")
 
 
 if __name__ == "__main__":
     os.environ |= {"DAVIT_REGISTRY": REGISTRY, "DAVIT_REGISTRY_MIRROR": f"http://{REGISTRY}"}
-    print_heading("Work", "davit", "Peer", "Times faster")
+    parts: dict[str, tuple[Callable[[Path, int], None], int]] = {
+        "start": (start, 5),
+        "change": (change, 3),
+        "volumes": (volumes, 3),
+        "slow": (slow, 1),
+        "tenfold": (tenfold, 1),
+        "watch": (watch, 15),
+    }
+    part, most_runs = parts[sys.argv[2]]
     with tempfile.TemporaryDirectory(prefix="bench") as name:
-        for part, most_runs in ((start, 5), (change, 3), (volumes, 3), (watch, 15)):
-            part(Path(name) / part.__name__, min(int(sys.argv[1]), most_runs))
+        part(Path(name) / part.__name__, min(int(sys.argv[1]), most_runs))

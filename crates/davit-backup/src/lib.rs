@@ -9,6 +9,15 @@
 //!
 //! A dump is restored by starting the service's own container on that new folder, and loading the dump into it.
 //!
+//! Each part has its own CronJob, since a pod can read a disk only on the node that has it. The pods find each other
+//! through receipts in the repository, and so need no RBAC permissions.
+//!
+//! Only a snapshot that names all parts makes a backup, and counts for `keep`. restic also keeps an empty or partial
+//! snapshot, and may exit with 0 for it.
+//!
+//! An installation is known by its service account's uid. A copy in another cluster can have all the same names, and
+//! must not prune production's backups.
+//!
 //! This crate is a part of the `davit` binary; its items are public for davit's other crates.
 
 mod catalog;

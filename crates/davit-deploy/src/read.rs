@@ -9,7 +9,7 @@ use davit_object::marks::{PROJECT, REVISION, SHARED_NETWORK};
 use davit_object::shared_network::LINK;
 use davit_object::{Kind, Object, Resource, Role, Served};
 use davit_plan::ClusterState;
-use davit_plan::objects::managed_fields::without_controllers_fields;
+use davit_plan::objects::managed_fields::with_fields_packed;
 use davit_plan::state::{Catalog, History, Place};
 
 use crate::{Scope, Stop, all};
@@ -136,7 +136,7 @@ impl Scope<'_> {
         let list = async |place: &Place| {
             let mut objects = Vec::new();
             let collection = self.api.of(place.resource.clone(), &place.namespace);
-            match collection.each(labels, |object| objects.push(without_controllers_fields(object))).await {
+            match collection.each(labels, |object| objects.push(with_fields_packed(object))).await {
                 Err(Error::Request { status: Some(403 | 405 | 503), .. }) if !needed.contains(place) => Ok(objects),
                 outcome => outcome.map(|()| objects),
             }

@@ -1,4 +1,7 @@
 //! Nodes to text.
+//!
+//! davit writes its own YAML, which cannot fail, and leaves out quotes only where no YAML version could misread it. A
+//! test sends over 11,000 awkward strings through kubectl and Helm to the API server.
 
 use compact_str::ToCompactString;
 use serde::{Serialize, Serializer};

@@ -1,4 +1,7 @@
 //! YAML text to nodes: anchors, merge keys, tags and duplicate keys.
+//!
+//! `rlsp-yaml-parser` is about twice as fast as `granit-parser`, but refuses common forms such as a closing `]` at its
+//! key's indentation.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -3,6 +3,8 @@
 //! The first drafts each pod, with the ConfigMaps and Secrets that it reads. The second makes each pod's workload,
 //! dependencies first. A Job's name is a hash that covers the names of its snapshots and of the Jobs that it waits
 //! for, so it can be worked out only then.
+//!
+//! The hash covers fields in their order, and `offline::identity` fails if a name changes.
 
 mod backup;
 mod bound_files;

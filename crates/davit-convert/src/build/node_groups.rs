@@ -1,4 +1,7 @@
 //! Keeps the pods that share ReadWriteOnce volumes on one node.
+//!
+//! That takes a required affinity, unless only one of them keeps running. The scheduler does not know that such a disk
+//! is attached elsewhere, so storage alone keeps no group together.
 
 use std::collections::BTreeMap;
 

@@ -87,6 +87,17 @@ impl Type {
         }
     }
 
+    /// For the manual, which explains a flag and a name once.
+    pub(crate) fn briefly(self) -> String {
+        match self {
+            Type::Flag | Type::Presence => "flag".into(),
+            Type::Name => "name".into(),
+            Type::Number(1, 65535) => "port".into(),
+            Type::Number(0, high) if high == i64::from(i32::MAX) => "number".into(),
+            _ => self.describe().trim_start_matches("one of ").trim_start_matches("a ").into(),
+        }
+    }
+
     pub(crate) fn describe(self) -> String {
         match self {
             Type::Flag | Type::Presence => "`true` or `false`".into(),

@@ -2,6 +2,8 @@
 //!
 //! Two containers mount them: one before the program starts, and one that outlasts it. Both have the service's image and user,
 //! so the files have the owner and the permissions that the program has.
+//!
+//! Kubernetes reads no file of a container that has ended, and the role `edit` may add no container later.
 
 use std::collections::HashMap;
 use std::io::Read;

@@ -1,4 +1,7 @@
 //! Builds the project's images with the user's own Docker or podman, and brings them to where the nodes can get them.
+//!
+//! A build is loaded into the engine, and then pushed. So its facts and id come the same way for Docker and podman, and
+//! for a cluster that has no registry.
 
 mod bake;
 mod built;

@@ -1,5 +1,9 @@
 //! The leader's loops. They keep no queue: what is to be done is read off the cache each time, so nothing is lost with
 //! a process.
+//!
+//! Each write is safe even if another replica writes too; the Lease only avoids duplicate work. A pin is an empty
+//! patch, which makes the webhook do the work. So the fields keep their field manager, whose next server-side apply
+//! would otherwise have a conflict.
 
 mod agenda;
 mod cleanup;

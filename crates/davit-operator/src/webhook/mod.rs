@@ -1,4 +1,7 @@
 //! Admission requests to answers. Each webhook edits the object as a tree, and the answer is the difference.
+//!
+//! The webhook makes a snapshot before it pins. It reads the map from the API server, since the cache may lack one that
+//! came in the same apply. A second webhook snapshots a map before an edit replaces it, so no generation is skipped.
 
 mod intake;
 mod ordinals;

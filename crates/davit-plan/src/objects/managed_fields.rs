@@ -2,6 +2,10 @@
 //!
 //! A field that somebody else changes or removes leaves davit's entry, so drift shows without comparing any value.
 //! A value that a webhook has changed on the way in stays davit's, and is no drift.
+//!
+//! So an unchanged run needs one list for each kind, no dry run, and no knowledge of the API server's defaults.
+
+use std::borrow::Cow;
 
 use davit_document::{Map, Node, Value};
 use davit_object::Object;
@@ -27,26 +31,33 @@ fn is_own_apply(entry: &Node) -> bool {
     entry.get("manager").text() == MANAGER && entry.get("operation").text() == "Apply"
 }
 
-/// Leaves out the entries that no plan asks about, to save memory.
-pub fn without_controllers_fields(mut object: Object) -> Object {
+fn fields(entry: &Node) -> Cow<'_, Node> {
+    let fields = entry.get("fieldsV1");
+    fields.as_str().map_or(Cow::Borrowed(fields), |json| Cow::Owned(serde_json::from_str(json).unwrap_or_default()))
+}
+
+/// To save memory, it leaves out the entries that no plan asks about, and keeps the fields of the others as JSON.
+/// As a tree, those take six times as much. The result is not fit to be sent back.
+pub fn with_fields_packed(mut object: Object) -> Object {
     let is_owned_pod = object.is(POD) && owner_of(&object).is_some();
     if let Some(Value::List(entries)) =
         object.body.branch("metadata").get_mut("managedFields").map(|list| &mut list.value)
     {
         entries.retain(|entry| !is_owned_pod && entry.get("subresource").text() != "status");
+        entries.iter_mut().for_each(|entry| entry.set("fieldsV1", entry.get("fieldsV1").to_json()));
     }
     object
 }
 
 /// Whether any manager has set a field, as opposed to the API server.
 pub fn is_set(object: &Object, path: &[&str]) -> bool {
-    entries(object).iter().any(|entry| !entry.get("fieldsV1").dig(path).is_null())
+    entries(object).iter().any(|entry| !fields(entry).dig(path).is_null())
 }
 
 /// Whether davit still holds each field of `wanted` in `live`.
 pub(crate) fn holds_all(live: &Object, wanted: &Object) -> bool {
     let Some(own) = entries(live).iter().find(|entry| is_own_apply(entry)) else { return false };
-    let held = own.get("fieldsV1");
+    let held = &*fields(own);
     wanted.body.entries().all(|(key, value)| match key {
         "apiVersion" | "kind" => true,
         "metadata" => ["labels", "annotations"].iter().all(|key| holds(held.get("f:metadata"), key, value.get(key))),
@@ -92,7 +103,7 @@ fn stray_fields(object: &Object, entry: &Node) -> Option<Node> {
     if !is_by_hand || is_fixed || !entry.get("subresource").is_blank() {
         return None;
     }
-    let mut fields = entry.get("fieldsV1").clone();
+    let mut fields = fields(entry).into_owned();
     if !is_applied {
         fields.remove("f:metadata");
     }
@@ -120,7 +131,7 @@ pub fn with_strays_taken(live: &Object) -> Option<Vec<Node>> {
     let (mut held, mut others) = (Node::from(Map::new()), Vec::new());
     for entry in entries(live) {
         if is_own_apply(entry) {
-            unite(&mut held, entry.get("fieldsV1"));
+            unite(&mut held, &fields(entry));
         } else if let Some(stray) = stray_fields(live, entry) {
             unite(&mut held, &stray);
             // What it has set besides stays, as nobody's.

@@ -1,4 +1,7 @@
 //! A pod that runs nothing, and only finds out whether a workload's pods would get a node, their disks and their images.
+//!
+//! The role `edit` may read neither nodes nor PersistentVolumes, so only the scheduler can say where a pod fits. The
+//! trial also has new disks made beside the old ones.
 
 use std::collections::BTreeSet;
 

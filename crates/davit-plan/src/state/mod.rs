@@ -62,7 +62,11 @@ impl ClusterState {
     }
 
     pub fn all(&self, kind: Kind) -> impl Iterator<Item = &Object> + Clone {
-        self.objects.values().filter(move |object| object.is(kind))
+        // The keys lie close together, so looking there first is faster.
+        self.objects
+            .iter()
+            .filter(move |(id, object)| id.kind == kind.name && object.is(kind))
+            .map(|(_, object)| object)
     }
 
     pub(crate) fn workloads(&self) -> impl Iterator<Item = &Object> {

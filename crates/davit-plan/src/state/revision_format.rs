@@ -39,8 +39,8 @@ pub(crate) fn compress(json: &str) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn read(compressed: &[u8]) -> Option<Release> {
-    let json = io::BufReader::new(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES));
-    let mut stored: Node = serde_json::from_reader(json).ok()?;
+    let json = io::read_to_string(io::Read::take(GzDecoder::new(compressed), UNPACKED_BYTES)).ok()?;
+    let mut stored: Node = serde_json::from_str(&json).ok()?;
     Some(Release {
         lock: stored.remove("lock").unwrap_or_default(),
         services: stored.get("services").items().iter().map(read_service).collect::<Option<_>>()?,

@@ -1,4 +1,8 @@
 //! What the hosts of the Ingresses need for HTTPS: certificates, and the redirect from HTTP.
+//!
+//! lego runs in a Deployment, and not in a CronJob. So it starts at once after a plain `kubectl apply`, its route
+//! exists before a challenge does, and it notices a new DNS record. Its Secrets are in no release, so no rollback or
+//! prune can touch them.
 
 mod cert_manager;
 mod files;

@@ -1,4 +1,7 @@
 //! k8ify's names and defaults, so that davit can take over what it deployed without restarting a pod.
+//!
+//! That includes k8ify's empty fields. `kubectl apply` keeps a copy of its input in an annotation, and a Deployment
+//! counts a change of that as a new generation.
 
 mod finish;
 mod labels;

@@ -1,4 +1,6 @@
 //! What runs again or restarts although it has not changed: because a dependency gets new pods, or because the user asks.
+//!
+//! A Job notes the pods of its dependencies in an annotation. A hash in its name would restart all that wait for it.
 
 use std::collections::HashSet;
 

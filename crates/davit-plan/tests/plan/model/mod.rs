@@ -1,4 +1,6 @@
 //! Random series of edits and commands, some of them killed on the way. No file may be lost unless the user asked for just that.
+//!
+//! It uses the real planner and gate, but an executor and a cluster of its own.
 
 mod cluster;
 mod command;

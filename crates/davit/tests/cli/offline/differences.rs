@@ -16,7 +16,7 @@ fn carried_keys() -> BTreeSet<String> {
     for section in page.split("\n## Of ").skip(1) {
         let top = section.lines().next().unwrap();
         let carried = section.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` | carried |"));
-        keys.extend(carried.map(|(key, _)| format!("{top}.*.{key}")));
+        keys.extend(carried.flat_map(|(keys, _)| keys.split("`, `")).map(|key| format!("{top}.*.{key}")));
     }
     keys
 }

@@ -58,13 +58,9 @@ impl Mark {
 /// The title of each row of the page, with the code of its message if it has one.
 pub fn listed() -> BTreeMap<String, Option<String>> {
     let row = |line: &str| {
-        let cells = Vec::from_iter(line.strip_prefix("| ")?.strip_suffix(" |")?.split(" | "));
-        let code = match *cells.last()? {
-            "Message" => return None,
-            "none" => None,
-            code => Some(code.trim_matches('`').into()),
-        };
-        Some((cells[0].into(), code))
+        let (title, advice) = line.strip_prefix("| ")?.strip_suffix(" |")?.split_once(" | ")?;
+        let code = advice.strip_suffix("`)").and_then(|rest| rest.rsplit_once("(`")).map(|(_, code)| code.into());
+        (title != "Difference").then(|| (title.into(), code))
     };
     repository_file(PAGE).lines().filter_map(row).collect()
 }

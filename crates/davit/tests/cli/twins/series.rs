@@ -1,5 +1,8 @@
 //! A series is a folder in `tests/series`: a project, and in `steps.sh` commands with edits in between. It runs under
 //! `docker compose` and under davit, and each step must print the same and have the same exit code.
+//!
+//! The script calls `$C`, and has the functions of `shared.sh`. A step may differ if its line `# differs: TITLE` names
+//! a row of `docs/differences.md`.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,14 @@
 //! A twin's folder.
+//!
+//! - `compose.yaml` is the project. A service with the image `${IMAGES}/probe` runs its command as a shell script. There,
+//!   `see NAME COMMAND` reports what a command prints, and `can NAME COMMAND` whether it succeeds. A service that runs
+//!   another program says `x-silent: true`.
+//! - `second.yaml` is an optional second release, merged over the first once that has reported. It sets `RELEASE: second`
+//!   on each service that reports again.
+//! - `NAME.Dockerfile` is built and pushed as `${IMAGES}/NAME`.
+//! - `marks.yaml` maps `lasting` and `without auto` to titles, and each title to the observations that may differ, such
+//!   as `app/user` or `second/app/user`. A lasting title is a row of `docs/differences.md`, whose message davit must print
+//!   for a service in the observation's path. A mark fails the test once its observation is the same on both sides.
 
 use std::path::{Path, PathBuf};
 

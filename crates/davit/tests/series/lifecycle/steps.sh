@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2016
+# shellcheck shell=bash disable=SC2016,SC2086
 empty=$(mktemp -d -p "$PWD/..")
 elsewhere() { (cd "$empty" && $C -p "$PROJECT" "$@"); }
 count() { $C ps -q "$1" | wc -l; }
@@ -37,7 +37,6 @@ step "scale sets several services, and cp and exec choose a replica"
 $C scale base=2 top=0; count base; count top; echo second >f; $C cp --index 2 f base:/f
 $C exec -T --index 2 base cat /f; $C exec -T --index 1 base cat /f
 step "down -t does not wait for the grace period"
-# shellcheck disable=SC2086
 up stubborn; timeout 60 $C down -t 1 stubborn; echo $?; running
 step "up keeps a service that has left the file"
 # differs: `up` removes the services that have left the file
