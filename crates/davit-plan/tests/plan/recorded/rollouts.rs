@@ -27,7 +27,10 @@ struct Replay {
 
 /// `added` are further services of the file, which the state knows nothing of.
 fn replay(name: &str, added: &str, timeout: Option<u64>) -> Replay {
-    let recorded = Recorded::named(name);
+    replay_of(&Recorded::named(name), name, added, timeout)
+}
+
+fn replay_of(recorded: &Recorded, name: &str, added: &str, timeout: Option<u64>) -> Replay {
     let (services, rest) = recorded.compose.split_at(
         ["\nvolumes:", "\nsecrets:", "\nx-before:"]
             .iter()
@@ -106,6 +109,25 @@ fn each_service_starts_once_its_dependencies_are_met_and_must_then_run_for_a_whi
     assert!(started == ["db", "migrate", "web"] && failures.is_empty(), "{started:?}");
     // `web` has no health check.
     assert!(seconds.is_some_and(|seconds| (6..12).contains(&seconds)), "{seconds:?}");
+}
+
+#[test]
+fn dependents_start_when_a_jobs_container_has_succeeded_but_the_run_waits_for_the_job() {
+    for (exit_code, due) in [(0_i64, &["db", "migrate", "web"][..]), (1, &["db", "migrate"])] {
+        let mut recorded = Recorded::named("ready");
+        for object in recorded.objects.iter_mut().filter(|object| object.name().starts_with("migrate-")) {
+            if object.kind() == "Job" {
+                object.body.remove("status");
+            } else if object.kind() == "Pod" {
+                let status = object.body.branch("status");
+                status.set("phase", "Running");
+                let container = &mut status.get_mut("containerStatuses").unwrap().items_mut()[0];
+                container.branch("state").branch("terminated").set("exitCode", exit_code);
+            }
+        }
+        let Replay { started, seconds, .. } = replay_of(&recorded, "ready", "", None);
+        assert!(started == due && seconds.is_none(), "{exit_code}: {started:?} after {seconds:?}");
+    }
 }
 
 #[test]
