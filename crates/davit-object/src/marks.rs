@@ -86,6 +86,8 @@ pub const ONE_OFF: &str = "davit.dev/one-off";
 pub const ONE_OFF_OF: &str = "davit.dev/one-off-of";
 /// The annotation of such a pod that counts as gone once it has ended, since no davit waits to delete it.
 pub const REMOVED_AT_END: &str = "davit.dev/removed-at-end";
+/// The annotation of a Job that is newer than the one of the release that runs, as after a rollback. Nothing runs it again.
+pub const ROLLED_BACK: &str = "davit.dev/rolled-back";
 /// The annotation of a Job, or of a workload that restarts with its dependencies, with a hash of the pods of those.
 pub const STARTED_AFTER: &str = "davit.dev/started-after";
 /// The annotation, `true`, of an object that is no Secret but has a secret value in it. No diff shows its values.

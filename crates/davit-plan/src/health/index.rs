@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD, REPLICA_SET};
 use davit_object::{Kind, Object};
+use jiff::Timestamp;
 
 use crate::objects::nodes::LostNodes;
 use crate::objects::status::owner_of;
@@ -18,6 +19,8 @@ pub struct StateIndex<'a> {
     /// By uid.
     children: HashMap<&'a str, Vec<&'a Object>>,
     events: HashMap<&'a str, Vec<&'a Object>>,
+    /// The events that tell of a container's stop, by the container's place in its pod.
+    stops: HashMap<&'a str, Vec<&'a Object>>,
     /// Whether room on a node or in a quota is about to come free.
     pub(super) has_stopping_pods: bool,
     pub lost_nodes: LostNodes,
@@ -29,6 +32,13 @@ impl<'a> StateIndex<'a> {
         for object in objects {
             if object.is(EVENT) {
                 index.events.entry(object.body.dig(&["involvedObject", "uid"]).text()).or_default().push(object);
+                if object.body.get("reason").text() == "Killing" {
+                    index
+                        .stops
+                        .entry(object.body.dig(&["involvedObject", "fieldPath"]).text())
+                        .or_default()
+                        .push(object);
+                }
                 continue;
             }
             index.objects.insert((object.kind(), object.name()), object);
@@ -62,6 +72,14 @@ impl<'a> StateIndex<'a> {
             std::cmp::Reverse(event.metadata("resourceVersion").parse::<u64>().unwrap_or_default())
         });
         events.into_iter().map(|event| (event.body.get("reason").text(), event.body.get("message").text()))
+    }
+
+    /// When a pod of the workload was last told to stop. The events outlast both.
+    pub(crate) fn last_stop(&self, workload: &Object) -> Option<Timestamp> {
+        let place = format!("spec.containers{{{}}}", workload.containers().next()?.get("name").text());
+        let is_own = |event: &&&Object| event.body.dig(&["involvedObject", "name"]).text().starts_with(workload.name());
+        let own = self.stops.get(place.as_str())?.iter().filter(is_own);
+        own.filter_map(|event| event.body.get("lastTimestamp").text().parse().ok()).max()
     }
 
     /// What the node says of the image that it is pulling now.

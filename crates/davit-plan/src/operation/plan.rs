@@ -100,6 +100,8 @@ pub enum CachedName {
     No,
     /// A client starts without waiting for it, and may ask too early.
     IfAskedEarly,
+    /// No client runs, but one may have asked just before `stop` or `down`.
+    IfStoppedLately,
     /// A client runs, and has got the old pod's address or none.
     Likely,
 }

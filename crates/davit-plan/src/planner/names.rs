@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use davit_object::kinds::{POD, SERVICE};
+use davit_object::kinds::{JOB, POD, SERVICE};
 use davit_object::release::{DNS_CACHE, Service};
 use davit_object::{Object, Release, dependencies_first};
 
@@ -51,9 +51,15 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
             };
             positions.get(client.workload.name.as_str()).is_some_and(does_not_wait)
         };
+        // Any other client may never ask, and is started again if it fails.
+        let needs_it_at_once = |client: &&Service| {
+            client.workload.kind == JOB.name
+                || group.services.iter().any(|server| client.connects_to.contains(&server.name))
+        };
         match own.clone().any(|client| runs(client)) {
             true => CachedName::Likely,
-            false if own.any(is_early) => CachedName::IfAskedEarly,
+            false if own.clone().any(is_early) => CachedName::IfAskedEarly,
+            false if own.any(needs_it_at_once) => CachedName::IfStoppedLately,
             false => CachedName::No,
         }
     };

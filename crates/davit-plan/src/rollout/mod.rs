@@ -133,7 +133,7 @@ impl<'a> RolloutState<'a> {
                         has_deadline,
                     };
                     row.seen = tracker.observe(group, state, self.namespace, &around);
-                    row.name.observe(group.cached_name, &mut row.seen, now);
+                    row.name.observe(group, state, &mut row.seen, now);
                     step.repairs.append(&mut row.seen.repairs);
                     if row.seen.is_certain && is_awaited[position] {
                         row.fail();

@@ -5,10 +5,11 @@ use davit_object::release::DNS_CACHE;
 use jiff::Timestamp;
 
 use super::tracker::Observation;
-use crate::health::{Patience, Problem, elapsed};
-use crate::operation::CachedName;
+use crate::health::{Patience, Problem, StateIndex, elapsed};
+use crate::operation::{CachedName, RolloutGroup};
 
-const WAITING: &str = "waits up to 30 s until the cluster's DNS has its new address; `expose` gives it one that lasts";
+const WAITING: &str =
+    "waits up to 30 s until the cluster's DNS has its new address; Compose's `expose` key gives it one that lasts";
 
 #[derive(Default)]
 pub(super) struct NameCache {
@@ -19,7 +20,15 @@ pub(super) struct NameCache {
 }
 
 impl NameCache {
-    pub(super) fn observe(&mut self, name: CachedName, seen: &mut Observation, now: Timestamp) {
+    pub(super) fn observe(&mut self, group: &RolloutGroup, state: &StateIndex, seen: &mut Observation, now: Timestamp) {
+        let name = match group.cached_name {
+            CachedName::IfStoppedLately => match state.last_stop(&group.workload) {
+                // An event's time is cut to whole seconds.
+                Some(stop) if elapsed(stop, now).as_secs() <= DNS_CACHE.as_secs() => CachedName::Likely,
+                _ => CachedName::No,
+            },
+            name => name,
+        };
         let is_cached = |since: &mut Option<Timestamp>, holds: bool| {
             holds
                 && name != CachedName::No

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use davit_document::{Code, Diagnostic, Node, Text, shell_word};
 use davit_object::kinds::{CRON_JOB, JOB, POD, STATEFUL_SET};
 use davit_object::marks::{
-    FILES_CONTAINER, FILLS, INSTANCE, K8IFY_REF, K8IFY_SERVICE, NAME, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER,
+    FILES_CONTAINER, FILLS, INSTANCE, K8IFY_REF, K8IFY_SERVICE, NAME, ONE_OFF, ONE_OFF_OF, RELAY_CONTAINER, ROLLED_BACK,
 };
 use davit_object::names::{LABEL_LENGTH, legal_name};
 use davit_object::release::Service;
@@ -44,6 +44,7 @@ impl<'r> Members<'r> {
         let mut live: HashMap<&str, &Object> = state
             .own_workloads(identity, release)
             .into_iter()
+            .filter(|workload| workload.annotation(ROLLED_BACK).is_none())
             .map(|workload| (workload.base_name(), workload))
             .collect();
         let converted = release.objects.iter().filter(|object| object.role == Role::Workload);

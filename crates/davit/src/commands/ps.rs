@@ -48,6 +48,15 @@ impl Run {
         for row in hidden.iter().filter(has_failed).filter(|_| states.is_empty()) {
             self.say(&format!("{0} has failed: see `davit ps -a` and `davit logs {0}`", row.service));
         }
+        if rows.is_empty()
+            && states.is_empty()
+            && !hidden.is_empty()
+            && matches!(args.format, PsFormat::Table)
+            && !args.quiet
+            && !args.only_services
+        {
+            self.say("No container runs; `-a` shows those that are stopped or have ended");
+        }
         Ok(printed)
     }
 }

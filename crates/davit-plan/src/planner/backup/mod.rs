@@ -141,8 +141,7 @@ impl Backups<'_> {
             let job = unit.job(backup, self.release, &self.job_name("verify", number), scratch, |_| true)?;
             plan.before.then(self.running(backup, &unit.subject, Work::Verify, (job, None), Vec::new()));
         }
-        plan.done =
-            Some(Event::Done { summary: format!("The backup {} can be restored", saved.snapshot), revision: None });
+        plan.done = Some(Event::Done { summary: format!("Verified the backup {}", saved.snapshot), revision: None });
         Ok(plan)
     }
 

@@ -121,6 +121,7 @@ pub fn up(identity: &Identity, request: Request, state: &ClusterState) -> Result
     expect_new_claims(&comparison, &mut claims);
     plan.before.side_by_side(announce_new_claims(&comparison, &claims));
     plan.after.side_by_side(transfers::mark_claims(&comparison, &mut claims));
+    plan.after.side_by_side(comparison.mark_rolled_back_jobs());
     let tags = request.options.tags.iter().filter(|_| identity.slug.is_none());
     plan.on_success.then(Vec::from_iter(tags.cloned().map(Operation::MoveTag)));
     let checks = checks::at_the_end(&comparison, &plan);

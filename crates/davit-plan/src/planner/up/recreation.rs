@@ -5,9 +5,10 @@
 use std::collections::HashSet;
 
 use davit_changes::{Cascade, Step};
-use davit_document::{Code, Diagnostic, Text};
+use davit_document::{Code, Diagnostic, Map, Text};
+use davit_object::Object;
 use davit_object::kinds::{CRON_JOB, JOB};
-use davit_object::marks::STARTED_AFTER;
+use davit_object::marks::{ROLLED_BACK, STARTED_AFTER};
 use davit_object::names::short_hash;
 use davit_object::release::Origin;
 
@@ -58,6 +59,29 @@ impl Comparison<'_> {
             }
             entry.object.body.branch("metadata").branch("annotations").set(STARTED_AFTER, hash);
         }
+    }
+
+    /// `start` and `restart` take a service's newest Job, which must not be that of a release that has been left.
+    pub(super) fn mark_rolled_back_jobs(&self) -> Vec<Operation> {
+        let mark = |job: &Object, is_left: bool| {
+            let metadata = Map::of("annotations", Map::from_iter([(ROLLED_BACK, is_left.then_some("true"))]));
+            (job.annotation(ROLLED_BACK).is_some() != is_left)
+                .then(|| Operation::Mark { object: job.clone(), metadata })
+        };
+        let stays = |entry: &&Entry| {
+            entry.object.is(JOB) && matches!(entry.action, Action::Keep | Action::Update | Action::Skip)
+        };
+        let mut marks = Vec::new();
+        for Entry { object, live, .. } in self.entries.values().filter(stays) {
+            let created = live.map_or("", |job| job.metadata("creationTimestamp"));
+            let is_newer = |job: &&&Object| {
+                job.is(JOB) && job.base_name() == object.base_name() && job.metadata("creationTimestamp") > created
+            };
+            let others = self.existing.earlier.iter().chain(&self.existing.current);
+            marks.extend(others.filter(is_newer).filter_map(|job| mark(job, true)));
+            marks.extend(live.and_then(|job| mark(job, false)));
+        }
+        marks
     }
 
     fn is_named(&self, group: &Group) -> bool {

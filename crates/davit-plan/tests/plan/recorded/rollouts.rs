@@ -131,6 +131,22 @@ fn dependents_start_when_a_jobs_container_has_succeeded_but_the_run_waits_for_th
 }
 
 #[test]
+fn a_job_waits_until_dns_has_forgotten_a_pod_that_was_stopped_lately() {
+    let seconds_after_stop = |ago| {
+        let mut recorded = Recorded::named("ready");
+        let stop = serde_json::json!({
+            "apiVersion": "v1", "kind": "Event", "reason": "Killing",
+            "involvedObject": {"name": "db-0", "fieldPath": "spec.containers{db}"},
+            "lastTimestamp": (Timestamp::now() - Duration::from_secs(ago)).to_string(),
+        });
+        recorded.objects.push(serde_json::from_value::<davit_document::Node>(stop).unwrap().into());
+        replay_of(&recorded, "ready", "", None).seconds.unwrap()
+    };
+    let [lately, long_ago] = [10, 60].map(seconds_after_stop);
+    assert!((18..=22).contains(&(lately - long_ago)), "{lately} and {long_ago}");
+}
+
+#[test]
 fn a_job_may_run_for_as_long_as_it_likes_unless_there_is_a_timeout() {
     let patient = replay("job-running", "", None);
     assert!(patient.started == ["db", "migrate"] && patient.seconds.is_none());

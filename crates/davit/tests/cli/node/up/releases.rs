@@ -201,3 +201,22 @@ fn a_revision_of_format_1_can_be_brought_back() {
     namespace.sh("kubectl annotate secret/davit.shop.v1 --overwrite davit.dev/format=2");
     assert!(rollback().refuses("revision-unreadable")["message"].to_string().contains("newer davit"));
 }
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
+fn after_a_rollback_restart_runs_the_job_of_the_release_that_is_back() {
+    let (namespace, project) =
+        (Namespace::create(), project("services:\n  migrate: {image: 'busybox:local', command: 'echo ${V}'}"));
+    for version in ["first", "second"] {
+        project.write(".env", format!("V={version}"));
+        namespace.up(&project, "");
+    }
+    let rerun = || {
+        namespace.davit(&project, "restart migrate").succeeds();
+        namespace.davit(&project, "logs --no-log-prefix migrate").succeeds().stdout
+    };
+    namespace.davit(&project, "rollback 1").succeeds();
+    assert_eq!(rerun(), "first\n");
+    namespace.davit(&project, "rollback 2").succeeds();
+    assert_eq!(rerun(), "second\n");
+}
