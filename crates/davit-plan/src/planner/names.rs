@@ -12,7 +12,13 @@ use crate::objects::status::is_running;
 use crate::operation::{CachedName, RolloutGroup};
 use crate::state::IDENTITY_LABELS;
 
-pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups: &mut [RolloutGroup]) {
+/// `new_services` are the Services that the run creates. Even a lasting address goes with its Service.
+pub(super) fn note_cached_names(
+    release: &Release,
+    state: &ClusterState,
+    new_services: &HashSet<&str>,
+    groups: &mut [RolloutGroup],
+) {
     fn labels(object: &Object) -> [&str; 4] {
         IDENTITY_LABELS.map(|key| object.pod_template().dig(&["metadata", "labels", key]).text())
     }
@@ -24,11 +30,11 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
             .get(&(&service.workload.kind, &service.workload.name))
             .is_some_and(|workload| running.contains(&labels(workload)))
     };
-    let is_headless = |service: &&Service| {
-        objects
-            .get(&(SERVICE.name, &service.host_name))
-            .is_some_and(|found| found.spec().get("clusterIP").text() == "None")
-    };
+    // One that is about to get a lasting address counts too.
+    let services = state.all(SERVICE).chain(release.objects.iter().filter(|object| object.is(SERVICE)));
+    let headless: HashSet<&str> =
+        services.filter(|service| service.spec().get("clusterIP").text() == "None").map(Object::name).collect();
+    let is_headless = |service: &&Service| headless.contains(service.host_name.as_str());
     let mut clients = HashMap::<&str, Vec<&Service>>::new();
     for client in &release.services {
         let names = client.dependencies.iter().map(|edge| &edge.service).chain(&client.connects_to);
@@ -42,9 +48,13 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
         let is_drained =
             group.live.as_ref().is_some_and(|live| drains_for_dns(live) && running.contains(&labels(live)))
                 && !stops_first(&group.workload);
-        let servers = group.services.iter().filter(is_headless).filter(|_| group.is_changed && !is_drained);
-        let own = servers.flat_map(|server| clients.get(server.name.as_str())).flatten();
-        let mut own = own.filter(|client| client.workload.name != group.workload.name());
+        let clients_of = |server: &Service| {
+            let all = clients.get(server.name.as_str()).into_iter().flatten();
+            all.filter(|client| client.workload.name != group.workload.name())
+        };
+        let servers = group.services.iter().filter(|_| group.is_changed && !is_drained);
+        let own = servers.clone().filter(is_headless).flat_map(clients_of);
+        let of_new = servers.filter(|server| new_services.contains(server.host_name.as_str())).flat_map(clients_of);
         let is_early = |client: &&Service| {
             let does_not_wait = |own: &usize| {
                 !needs(*own).contains(&position) && !dependencies_first([*own], needs).contains(&position)
@@ -59,7 +69,7 @@ pub(super) fn note_cached_names(release: &Release, state: &ClusterState, groups:
         match own.clone().any(|client| runs(client)) {
             true => CachedName::Likely,
             false if own.clone().any(is_early) => CachedName::IfAskedEarly,
-            false if own.any(needs_it_at_once) => CachedName::IfStoppedLately,
+            false if own.chain(of_new).any(needs_it_at_once) => CachedName::IfStoppedLately,
             false => CachedName::No,
         }
     };

@@ -1,5 +1,7 @@
 //! Stops and starts workloads that are there already, in the order of their dependencies.
 
+use std::collections::HashSet;
+
 use davit_changes::Cascade;
 use davit_document::{Diagnostic, Text};
 use davit_object::kinds::{JOB, POD};
@@ -53,7 +55,7 @@ pub(super) fn starting(
             cached_name: CachedName::No,
         });
     }
-    note_cached_names(release, state, &mut rollout.groups);
+    note_cached_names(release, state, &HashSet::new(), &mut rollout.groups);
     rollout
 }
 

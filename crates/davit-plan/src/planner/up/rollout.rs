@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use davit_document::Text;
-use davit_object::kinds::{self, POD};
+use davit_object::kinds::{self, POD, SERVICE};
 use davit_object::{Object, Role};
 
 use super::comparison::Comparison;
@@ -60,7 +60,8 @@ pub(super) fn rollout(comparison: &Comparison, uploads: ForClaims, marks: ForCla
             cached_name: CachedName::No,
         });
     }
-    note_cached_names(release, state, &mut rollout.groups);
+    let new = comparison.entries.values().filter(|entry| entry.action == Action::Create && entry.object.is(SERVICE));
+    note_cached_names(release, state, &new.map(|entry| entry.object.name()).collect(), &mut rollout.groups);
     rollout
 }
 

@@ -87,9 +87,17 @@ fn a_name_counts_as_cached_only_if_it_leads_to_pods_and_a_client_may_have_asked(
         let plan = recorded.plan_edit(state, &[(B, &format!("{B}{added}"))]).ok().unwrap();
         plan.rollout.groups.iter().find(|group| group.workload.name() == "b").unwrap().cached_name
     };
-    let (running, empty) = (&recorded.state(), &Default::default());
-    assert_eq!(
-        [of_b(running, "working_dir: /tmp, "), of_b(running, "expose: [80], "), of_b(running, ""), of_b(empty, "")],
-        [CachedName::Likely, CachedName::No, CachedName::No, CachedName::IfAskedEarly]
-    );
+    let (running, empty, mut lasting) = (&recorded.state(), &Default::default(), recorded.state());
+    let service = lasting.objects.values_mut().find(|object| object.kind() == "Service" && object.name() == "b");
+    service.unwrap().body.branch("spec").set("clusterIP", "10.96.0.9");
+    for (state, added, right) in [
+        (running, "working_dir: /tmp, ", CachedName::Likely),
+        (running, "expose: [80], ", CachedName::Likely),
+        (&lasting, "expose: [80], ", CachedName::No),
+        (running, "", CachedName::No),
+        (empty, "", CachedName::IfAskedEarly),
+        (empty, "expose: [80], ", CachedName::IfStoppedLately),
+    ] {
+        assert_eq!(of_b(state, added), right, "{added}");
+    }
 }
