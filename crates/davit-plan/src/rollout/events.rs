@@ -25,7 +25,8 @@ impl RolloutState<'_> {
             // None stands for the state in which each of its services ends.
             let (state, detail) = match &row.phase {
                 Phase::Failed(problem) => (Some(State::Failed), problem.summary.clone()),
-                Phase::Applied(_) if row.seen.is_settled => {
+                // A Job's dependents start before it has settled.
+                Phase::Applied(_) if row.seen.is_settled || row.seen.has_done_its_work => {
                     (None, if group.is_changed { "" } else { "unchanged" }.into())
                 }
                 Phase::Applied(_) if !self.plan.waiting.until_ready => (Some(State::Applied), row.seen.detail.clone()),

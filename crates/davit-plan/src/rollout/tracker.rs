@@ -55,6 +55,8 @@ pub(super) struct Observation {
     pub(super) is_ready: bool,
     /// It is ready, and has run for long enough to be trusted.
     pub(super) is_settled: bool,
+    /// It is a Job whose containers have succeeded.
+    pub(super) has_done_its_work: bool,
     /// It is on its way, and nothing has gone wrong.
     pub(super) is_progressing: bool,
     /// Whether it has pods that last, and none of them is from before this run.
@@ -123,9 +125,11 @@ impl Tracker {
         };
         let repairs = self.repairs(&progress, state, around);
         progress.pods.retain(|pod| !self.replaced.contains(pod.metadata("uid")));
-        self.has_running_pods = is_ready_when_running(&self.applied) && progress.active().next().is_some();
+        let has_done_its_work = progress.has_done_its_work();
+        self.has_running_pods =
+            is_ready_when_running(&self.applied) && progress.active().next().is_some() && !has_done_its_work;
         let is_settled = self.have_settled(&progress, around) && progress.is_ready();
-        let (has_started, is_ready) = (progress.has_started(), progress.is_ready() || progress.has_done_its_work());
+        let (has_started, is_ready) = (progress.has_started(), progress.is_ready() || has_done_its_work);
         let problems = if is_ready { Vec::new() } else { self.problems(group, &progress, state, around) };
         let crashes = progress
             .active()
@@ -156,6 +160,7 @@ impl Tracker {
             has_started,
             is_ready,
             is_settled,
+            has_done_its_work,
             is_progressing: !is_ready && crashes == 0 && trouble.is_none(),
             has_only_new_pods: !self.applied.is(JOB)
                 && progress.active().next().is_some()

@@ -15,7 +15,9 @@ fn settings(namespace: &Namespace, further: &str) -> String {
     static SERVER: OnceLock<String> = OnceLock::new();
     let address = SERVER.get_or_init(|| {
         real_image("restic");
-        let run = format!("kubectl run s3 --image {}", real_image("seaweedfs"));
+        // SeaweedFS can fall into a busy loop, which would take a whole core from the other tests.
+        let limit = r#"{"spec": {"containers": [{"name": "s3", "resources": {"requests": {"cpu": "1m"}, "limits": {"cpu": "300m"}}}]}}"#;
+        let run = format!("kubectl run s3 --image {} --override-type strategic --overrides '{limit}'", real_image("seaweedfs"));
         namespace.sh(&format!("kubectl -n default get pod s3 || {run} -n default"));
         let address = "$(kubectl get pod s3 -n default -o jsonpath={.status.podIP})";
         namespace.eventually(&format!("ip={address}; curl -s -o /dev/null $ip:8333 && printf %s $ip"))
