@@ -1,7 +1,7 @@
 //! The `expose` labels, and the routes that are stated for a proxy, to an Ingress, or to HTTPRoutes.
 //!
-//! Only routes depend on the cluster when `up` converts: on its default IngressClass, and on whether it has cert-
-//! manager. A label or a key tells `convert` the same.
+//! Only routes depend on the cluster when `up` converts: on its default IngressClass, and on whether it has
+//! cert-manager. A label or a key tells `convert` the same.
 
 use std::collections::BTreeMap;
 

@@ -37,7 +37,7 @@ fn fields(entry: &Node) -> Cow<'_, Node> {
 }
 
 /// To save memory, it leaves out the entries that no plan asks about, and keeps the fields of the others as JSON.
-/// As a tree, those take six times as much. The result is not fit to be sent back.
+/// The result is not fit to be sent back.
 pub fn with_fields_packed(mut object: Object) -> Object {
     let is_owned_pod = object.is(POD) && owner_of(&object).is_some();
     if let Some(Value::List(entries)) =

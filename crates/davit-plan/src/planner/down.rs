@@ -265,9 +265,12 @@ fn remove_in_order(
         let mut by_service: BTreeMap<&str, Vec<Operation>> = BTreeMap::new();
         for workload in wave.iter().map(|own| own.workload) {
             let service = service_of(workload).unwrap_or(workload.base_name());
-            let stop =
-                Operation::Stop { workloads: vec![workload.clone()], services: Vec::new(), cause: Cause::User, grace };
-            let stop = grace.filter(|_| !has_ended(workload)).map(|_| stop);
+            let stop = (grace.is_some() && !has_ended(workload)).then(|| Operation::Stop {
+                workloads: vec![workload.clone()],
+                services: Vec::new(),
+                cause: Cause::User,
+                grace,
+            });
             let removal = of_workloads.remove(&workload.id()).unwrap_or_default();
             by_service.entry(service).or_default().extend(stop.into_iter().chain(removal));
         }

@@ -159,7 +159,7 @@ impl Run {
     }
 }
 
-fn succeed(_: &mut Run, (): ()) -> Outcome {
+pub(super) fn succeed(_: &mut Run, (): ()) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 

@@ -1,7 +1,5 @@
 //! `stats`, `top`, `events` and `images`.
 
-use std::process::ExitCode;
-
 use davit_document::Text;
 use davit_everyday::{Happening, ImageRow, ProcessRow, Running, StatsRow};
 use davit_plan::health::fullness::DiskUse;
@@ -10,6 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
+use super::everyday::succeed;
 use super::{Outcome, Run};
 use crate::args::deploy::ListFormat;
 use crate::args::on_call::{Events, Images, Rows, Stats};
@@ -27,7 +26,7 @@ impl Run {
             terminal::print_more(&text, !args.no_stream && matches!(format, ListFormat::Table)) && !args.no_stream
         };
         let stats = |running: Running, _: &Terminal| running.stats(&named.services, show);
-        self.quietly().on_deployed(target, &named.services, stats, |_, ()| Ok(ExitCode::SUCCESS))
+        self.quietly().on_deployed(target, &named.services, stats, succeed)
     }
 
     pub(super) fn top(&mut self, Rows { named, format, target }: &Rows) -> Outcome {
@@ -60,7 +59,7 @@ impl Run {
             };
             running.events(&named.services, (since, args.until.or(args.no_stream.then(Timestamp::now))), show)
         };
-        self.quietly().on_deployed(target, &named.services, events, |_, ()| Ok(ExitCode::SUCCESS))
+        self.quietly().on_deployed(target, &named.services, events, succeed)
     }
 
     pub(super) fn images(&mut self, Images { quiet, rows: Rows { named, format, target } }: &Images) -> Outcome {
