@@ -14,6 +14,9 @@ use crate::end_mark::EndMark;
 const HOLD: &str = include_str!("hold.sh");
 /// It runs until davit ends its input, or is gone. A script cannot wait for its own input, which may end long before.
 const GUARD: &str = "echo $$; read -r _";
+/// containerd can miss the end of an input that has had no byte, and the script would wait for ever. So each input starts
+/// with an empty line, which this reads.
+const FIRST_LINE: &str = "read -r _\n";
 /// As a shell reports these.
 const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
@@ -38,6 +41,14 @@ pub fn start_failure(said: &str) -> Option<(i32, &'static str)> {
     }
 }
 
+fn with_first_line<'a>(
+    text: &str,
+    input: Option<LocalBoxStream<'a, Input>>,
+) -> (String, Option<LocalBoxStream<'a, Input>>) {
+    let Some(input) = input else { return (text.into(), None) };
+    ([FIRST_LINE, text].concat(), Some(stream::iter([Input::Bytes("\n".into())]).chain(input).boxed_local()))
+}
+
 impl Script<'_> {
     /// For a script that prints little. It gives the exit code, or None if the container has no shell.
     pub async fn run(
@@ -46,7 +57,8 @@ impl Script<'_> {
         input: Option<LocalBoxStream<'_, Input>>,
         take: impl AsyncFnMut(Output) -> io::Result<()>,
     ) -> Result<Option<i32>, Error> {
-        let (Script { pod, container, start, arguments, .. }, text) = (self, without_comments(self.text));
+        let Script { pod, container, start, text, arguments } = self;
+        let (text, input) = with_first_line(&without_comments(text), input);
         let command = [start, &["sh", "-c", &text, "sh"], arguments].concat();
         match pods.run(Process { pod, container, command: &command, has_terminal: false, input }, take).await {
             Err(Error::Request { status: Some(500), cause, .. }) if start_failure(&cause).is_some() => Ok(None),
@@ -86,5 +98,20 @@ impl Script<'_> {
             outcome = guard => outcome,
             outcome = held => outcome,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn an_input_that_is_empty_gets_a_line_which_the_script_reads_first() {
+        let (text, input) = with_first_line("cat", Some(stream::iter([Input::End]).boxed_local()));
+        let sent: Vec<_> = input.unwrap().collect().now_or_never().unwrap();
+        assert!(matches!(&sent[..], [Input::Bytes(line), Input::End] if line == "\n"));
+        assert_eq!([text, with_first_line("cat", None).0], ["read -r _\ncat", "cat"]);
     }
 }

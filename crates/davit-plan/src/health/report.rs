@@ -154,7 +154,7 @@ impl Report<'_> {
             }
             Code::CrashLoop => "its output may say why. If it starts before something that it needs, add `depends_on`",
             Code::JobFailed => {
-                "the services that depend on it have not been changed; fix the cause, and `davit up` runs it again"
+                "fix the cause, and `davit up` runs it again. `up` changes no service that depends on it until it has completed"
             }
             Code::WaitTimeout => {
                 "it goes on in the cluster; `davit up` waits for it again, and `--wait-timeout` sets for how long"

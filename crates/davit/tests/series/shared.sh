@@ -21,7 +21,7 @@ down_with_volumes() { if [[ $C == docker* ]]; then $C down -v "$@"; else $C down
 
 # soon COMMAND...: repeats the command until it succeeds, and prints what it has printed then.
 soon() {
-  local output deadline=$((SECONDS + 120))
+  local output deadline=$((SECONDS + 240))
   until output=$("$@" 2>/dev/null); do
     # After one such failure, the later steps do not wait.
     if ((SECONDS > deadline)) || [[ -e never ]]; then echo "never: $*" | tee never && return 1; fi

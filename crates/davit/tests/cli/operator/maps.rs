@@ -8,7 +8,8 @@ use crate::support::{Operator, each};
 #[test]
 #[ignore = "needs the test programs; run tools/test"]
 fn each_generation_gives_a_snapshot_and_the_newest_is_pinned() {
-    let operator = Operator::start("");
+    let mut operator = Operator::install("");
+    operator.add_replica("--keep 36");
     let namespace = &operator.namespace;
     let annotated = "name: my-config, annotations: {team: a, argocd.argoproj.io/tracking-id: b}";
     namespace.apply(&map("my-config", "bar").replace("name: my-config", annotated).replace("key:", "foo:"));

@@ -144,6 +144,8 @@ fn the_maps_of_replicas_are_pinned_when_the_set_is_applied_and_its_pods_wait_out
     namespace.await_field("pods", ".items[*].metadata.name", "plain-0 web-0 web-2");
     operator.add_replica("");
     let namespace = &operator.namespace;
+    // The controller doubles its pause after each refusal, and a change of a pod ends the pause.
+    namespace.sh("kubectl annotate pod web-0 outage=over");
     await_pods(namespace, MAPS, "cfg-0-00001|cfg-1-00001|cfg-2-00001|");
     assert!(
         namespace.sh("$DAVIT snapshots list cfg-1 | grep cfg-1-00001").contains("statefulset/web, controllerrevision/")
@@ -151,6 +153,6 @@ fn the_maps_of_replicas_are_pinned_when_the_set_is_applied_and_its_pods_wait_out
 
     namespace.apply(&set);
     await_pods(namespace, MAPS, "cfg-0-00001|cfg-1-00002|");
-    namespace.sh("kubectl rollout undo sts/web && kubectl delete pod web-1");
+    namespace.sh("kubectl rollout undo sts/web");
     await_pods(namespace, MAPS, "cfg-0-00001|cfg-1-00001|");
 }

@@ -62,7 +62,8 @@ fn one_replica_leads_and_another_takes_over_after_a_stop_or_a_kill() {
     );
     let lines: Vec<Value> = operator.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().any(|line| line["message"] == "stopped" && line["is_clean"] == true));
-    assert_eq!(Vec::from_iter(lines.iter().filter(|line| line["level"] != "INFO")), [""; 0]);
+    // An API server that has just started may turn a watch away, but no task may fail.
+    assert_eq!(Vec::from_iter(lines.iter().filter(|line| !line["task"].is_null())), [""; 0]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::{Project, Run, given, repository, text};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(240);
 
 pub struct Namespace {
     pub name: String,

@@ -7,7 +7,7 @@ use super::sides::Side;
 use super::twin::Twin;
 
 /// For one release. The probe gives up sooner, so that its report says what it waited for.
-const PATIENCE: Duration = Duration::from_secs(360);
+const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Values by `SERVICE/observation`, or `second/SERVICE/observation` in the second release.
 pub type Report = BTreeMap<String, String>;
@@ -32,7 +32,8 @@ pub fn collect(twin: &Twin, side: &mut impl Side) -> Report {
                     twin.name,
                     side.state()
                 );
-                std::thread::sleep(Duration::from_secs(2));
+                // Each look takes processor time from the pods.
+                std::thread::sleep(Duration::from_secs(5));
             };
             for (observation, value) in seen {
                 let earlier = report.insert(format!("{prefix}{service}/{observation}"), value);

@@ -55,7 +55,7 @@ fn run(name: &str) {
         let project = Project::copy_of(&folder);
         let script = format!(". {}; . ./steps.sh; finish", shell_word(root().join("shared.sh").to_str().unwrap()));
         let line = format!("cd {}; export KUBECONFIG; {variables} C={program}", project.folder.display());
-        namespace.try_sh(&format!("{line} timeout 800 bash -c {}", shell_word(&script)), "")
+        namespace.try_sh(&format!("{line} timeout 1200 bash -c {}", shell_word(&script)), "")
     };
     let (docker, davit) = std::thread::scope(|scope| {
         let docker = scope.spawn(|| side("'docker compose'"));

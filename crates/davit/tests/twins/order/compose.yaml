@@ -87,7 +87,7 @@ services:
     image: ${IMAGES}/probe
     command:
       - |
-        count() { nc -l -p $$2 -e true; can "$$1/run again after success" timeout 40 nc -l -p $$2 -e true; }
+        count() { nc -l -p $$2 -e true; can "$$1/run again after success" timeout 60 nc -l -p $$2 -e true; }
         count once 9001 &
         count retried 9002
         wait

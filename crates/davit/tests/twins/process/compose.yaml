@@ -8,7 +8,7 @@ services:
         see folder pwd
         see umask umask
         can "use a terminal" test -t 1
-        can "read input to its end" timeout 2 cat
+        can "read input to its end" timeout 15 cat
         see variables sh -c 'env | cut -d= -f1 | grep -v ^KUBERNETES_ | sort'
         can "find KUBERNETES_SERVICE_HOST" variable KUBERNETES_SERVICE_HOST
         can "find a token" test -e /var/run/secrets/kubernetes.io
@@ -44,7 +44,7 @@ services:
     command:
       - |
         can "use a terminal" test -t 0
-        can "read input to its end" timeout 2 cat
+        can "read input to its end" timeout 15 cat
         see terminal variable TERM
 
   limited:

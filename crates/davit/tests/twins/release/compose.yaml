@@ -26,8 +26,8 @@ services:
   short-grace:
     <<: *stopping
     volumes: ["short-grace:/log"]
-    stop_grace_period: 1s
-    environment: {NEEDS: 8}
+    stop_grace_period: 3s
+    environment: {NEEDS: 9}
   default-grace:
     <<: *stopping
     volumes: ["default-grace:/log"]

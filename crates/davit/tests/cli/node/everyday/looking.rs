@@ -121,6 +121,21 @@ volumes: {{data: }}"
 
 #[test]
 #[ignore = "needs a node; run tools/test"]
+fn ps_says_that_an_unhealthy_service_gets_no_requests() {
+    let namespace = Namespace::create();
+    let project =
+        project("services:\n  sick: {<<: *box, healthcheck: {test: 'test ! -e /tmp/sick', interval: 1s, retries: 1}}");
+    let said = script(
+        &namespace,
+        &project,
+        "$D up -d && $D exec -T sick touch /tmp/sick && await '$D ps | grep -q unhealthy' && $D ps",
+    );
+    let table = said.succeeds().stdout;
+    assert!(table.contains("gets no requests, since it"), "{table}");
+}
+
+#[test]
+#[ignore = "needs a node; run tools/test"]
 fn a_timeout_takes_the_place_of_the_grace_period() {
     let namespace = Namespace::create();
     let project = project("services: {deaf: {<<: *box, command: sleep inf, stop_grace_period: 1h, scale: 2}}");
