@@ -8,7 +8,7 @@ use davit_object::marks::{AUTHOR, COMMIT, ENVIRONMENT, HOME_NAMESPACE, LOGIN, RE
 use davit_object::{Object, Release, Resource};
 
 use super::catalog::Place;
-use super::revision_format as format;
+use super::{check_environments, revision_format as format};
 use crate::{Identity, Refused};
 
 /// How many revisions stay. The last one that succeeded stays too.
@@ -196,11 +196,14 @@ impl History {
         Diagnostic::error(Code::RevisionMissing, message).help("`davit up` records them, and `davit down` removes them")
     }
 
+    /// Refuses a command for another environment than that of the latest revision.
+    pub fn check_environment(&self, identity: &Identity) -> Result<(), Refused> {
+        check_environments(identity, self.latest().map(Revision::environment))
+    }
+
     pub fn summaries(&self, identity: &Identity) -> Result<Vec<Summary>, Refused> {
-        let environment = self.latest().ok_or_else(|| History::none_recorded(identity))?.environment();
-        if environment != identity.environment {
-            return Err(identity.wrong_environment(environment).into());
-        }
+        self.latest().ok_or_else(|| History::none_recorded(identity))?;
+        self.check_environment(identity)?;
         let summary = |revision: &Revision| {
             let [description, author, login, commit] = [DESCRIPTION, AUTHOR, LOGIN, COMMIT]
                 .map(|key| revision.secret.annotation(key).unwrap_or_default().into());

@@ -123,7 +123,7 @@ impl ClusterState {
     /// Refuses a command for another environment than the one that runs.
     pub(crate) fn check_environment(&self, identity: &Identity) -> Result<(), Refused> {
         match self.history.latest() {
-            Some(revision) => check_environments(identity, [revision.environment()]),
+            Some(_) => self.history.check_environment(identity),
             None => check_environments(identity, environments(identity, self.objects.values())),
         }
     }

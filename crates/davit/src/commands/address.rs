@@ -150,8 +150,11 @@ impl Run {
         let address = self.address(target, &project.name, Some(&project), like_k8ify)?;
         self.variables = project.variables.clone();
         self.declared.iter().for_each(|own| drop(self.variables.remove(&own.name)));
-        let (ending, copies_data, values) = Default::default();
-        Ok((Source { project, like_k8ify, target, services, ending, copies_data, values }, address))
+        let (ending, copies_data, changes_environment, values) = Default::default();
+        Ok((
+            Source { project, like_k8ify, target, services, ending, copies_data, changes_environment, values },
+            address,
+        ))
     }
 
     /// For the commands that convert nothing. They work with a Compose file that has faults, and with a name alone.

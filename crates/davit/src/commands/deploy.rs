@@ -40,7 +40,7 @@ impl Run {
                 (source.copies_data, source.values.with_data) =
                     (true, application.generated_for(&application.scope().identity)?);
             }
-            source.ending = attached.exit_code_from.clone();
+            (source.ending, source.changes_environment) = (attached.exit_code_from.clone(), args.change_environment);
             let Prepared { release, helper_image, tags, .. } = source.prepare(purpose, application, console)?;
             if let Some((other, name)) = other.zip(args.preview.data_from.as_deref()) {
                 application.copy_data(&release, (&other.application, &other.release), name, &helper_image)?;

@@ -24,6 +24,7 @@ pub(super) struct Source<'a> {
     /// The service whose exit code the user waits for.
     pub(super) ending: Option<String>,
     pub(super) copies_data: bool,
+    pub(super) changes_environment: bool,
     /// Only those that come with data from elsewhere; the others are read later.
     pub(super) values: KnownValues,
 }
@@ -53,6 +54,10 @@ impl Source<'_> {
     ) -> Result<Prepared, Stop> {
         let (Target { conversion, programs, .. }, image_options) = (self.target, self.target.image_options());
         let history = application.revisions(purpose != Purpose::Names)?;
+        // The plan would refuse it too, but only after the builds, and after the lock file has been written.
+        if matches!(purpose, Purpose::Up | Purpose::UpWithoutBuild) && !self.changes_environment {
+            history.check_environment(&application.scope().identity)?;
+        }
         if matches!(purpose, Purpose::Up | Purpose::UpWithoutBuild | Purpose::Diff) {
             console.run().known.hashes = history.known_messages();
         }

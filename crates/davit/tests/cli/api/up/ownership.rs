@@ -50,6 +50,8 @@ fn a_command_for_another_environment_is_refused() {
     for command in ["up --no-wait --yes", "up --no-wait -E test", "diff", "down", "history", "rollback 1"] {
         namespace.davit(&project, command).refuses("wrong-environment");
     }
+    let project = project.with("compose.built.yaml", "services: {app: {build: {dockerfile_inline: no instruction}}}");
+    namespace.davit(&project, "up --no-wait -E built").refuses("wrong-environment");
     namespace.davit(&project, "-E test up --no-wait --change-environment").succeeds();
     namespace.davit(&project, "rollback 1 -E test").refuses("revision-missing");
     namespace.sh("kubectl delete secrets -l davit.dev/revision");
