@@ -9,7 +9,7 @@ use crate::health::{Patience, Problem, StateIndex, elapsed};
 use crate::operation::{CachedName, RolloutGroup};
 
 const WAITING: &str =
-    "waits up to 30 s until the cluster's DNS has its new address; Compose's `expose` key gives it one that lasts";
+    "waits up to 30 s until the cluster's DNS has its new address; once it has `expose`, its updates keep the address";
 
 #[derive(Default)]
 pub(super) struct NameCache {
