@@ -62,8 +62,10 @@ fn one_replica_leads_and_another_takes_over_after_a_stop_or_a_kill() {
     );
     let lines: Vec<Value> = operator.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().any(|line| line["message"] == "stopped" && line["is_clean"] == true));
-    // An API server that has just started may turn a watch away, but no task may fail.
-    assert_eq!(Vec::from_iter(lines.iter().filter(|line| !line["task"].is_null())), [""; 0]);
+    // An API server that has just started may turn the first requests away, and a busy one a watch.
+    let first_lead = lines.iter().position(|line| line["is_leader"] == true).unwrap();
+    let is_trouble = |line: &&Value| line["level"] != "INFO" && line["message"] != "a watch was interrupted";
+    assert_eq!(Vec::from_iter(lines[first_lead..].iter().filter(is_trouble)), [""; 0]);
 }
 
 #[test]
