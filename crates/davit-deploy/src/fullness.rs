@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use crate::{Application, REQUESTS_AT_ONCE};
 
 /// A node may be lost, or a file server may hang.
-const PATIENCE: Duration = Duration::from_secs(6);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 impl Application<'_> {
     /// The use of each claim that these pods mount, unless the image has no `df` or the user may run no program.

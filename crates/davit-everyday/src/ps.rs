@@ -118,7 +118,9 @@ impl Running<'_> {
             name: pod.name().into(),
             image: container.map_or(common.image.clone(), |container| container.spec.get("image").text().into()),
             state,
-            health: container.filter(|_| state == "running").map_or("", |container| health(member, pod, container)),
+            health: container
+                .filter(|_| state == "running")
+                .map_or("", |container| health(member, pod, container, view)),
             exit_code: last_end.and_then(|end| end.get("exitCode").as_int()),
             last_exit: last_end.map(Exit::of),
             restarts: container.and_then(|container| container.status.get("restartCount").as_int()).unwrap_or_default(),
@@ -157,17 +159,18 @@ fn without_pod(
     Some(ContainerRow { name: workload.name().into(), state, reason, created, is_hidden: state == "exited", ..common })
 }
 
-/// Docker says `starting` until the check has passed once, or has used up its time.
-fn health(member: &Member, pod: &Object, container: Container) -> &'static str {
+/// Docker says `starting` until the check has passed once, or has used up its time and its retries.
+fn health(member: &Member, pod: &Object, container: Container, view: &StateIndex) -> &'static str {
     let time = |node: &Node| node.text().parse::<Timestamp>().ok();
     let started = time(container.status.dig(&["state", "running", "startedAt"]));
     let was_ready = condition(pod, "Ready").and_then(|ready| time(ready.get("lastTransitionTime"))) > started;
     let age = started.and_then(|started| Duration::try_from(Timestamp::now().duration_since(started)).ok());
     let limit = member.service.and_then(|service| service.unhealthy_after);
+    let is_late = age.zip(limit).is_some_and(|(age, limit)| age > limit);
     match container.status.get("ready").is_true() {
         _ if !status::has_health_check(container.spec) => "",
         true => "healthy",
-        false if was_ready || age.zip(limit).is_some_and(|(age, limit)| age > limit) => "unhealthy",
+        false if was_ready || (is_late && view.has_used_up_retries(pod, container)) => "unhealthy",
         false => "starting",
     }
 }

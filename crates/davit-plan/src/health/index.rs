@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
+use davit_document::Node;
 use davit_object::kinds::{EVENT, PERSISTENT_VOLUME_CLAIM, POD, REPLICA_SET};
 use davit_object::{Kind, Object};
 use jiff::Timestamp;
 
 use crate::objects::nodes::LostNodes;
-use crate::objects::status::owner_of;
+use crate::objects::status::{Container, owner_of};
 
 /// Beside a workload's own kind, these tell why it is not ready.
 pub const KINDS: [Kind; 4] = [POD, EVENT, PERSISTENT_VOLUME_CLAIM, REPLICA_SET];
+/// After 25 events about a pod, the kubelet sends only one every five minutes. So many are sure to get through.
+const REPORTED_CHECKS: i64 = 5;
 
 #[derive(Default)]
 pub struct StateIndex<'a> {
@@ -80,6 +83,28 @@ impl<'a> StateIndex<'a> {
         let is_own = |event: &&&Object| event.body.dig(&["involvedObject", "name"]).text().starts_with(workload.name());
         let own = self.stops.get(place.as_str())?.iter().filter(is_own);
         own.filter_map(|event| event.body.get("lastTimestamp").text().parse().ok()).max()
+    }
+
+    /// How often the things have happened to the object that the chosen events tell of.
+    pub(super) fn count(&self, object: &Object, is_chosen: impl Fn(&Node) -> bool) -> i64 {
+        let events = self.events.get(object.metadata("uid")).into_iter().flatten().map(|event| &event.body);
+        events.filter(|event| is_chosen(event)).map(|event| event.get("count").as_int().unwrap_or(1)).sum()
+    }
+
+    /// How often a probe of the container has not passed.
+    pub(super) fn failed_checks(&self, pod: &Object, container: Container) -> i64 {
+        // A sidecar is among the init containers.
+        let name = format!("{{{}}}", container.name());
+        self.count(pod, |event| {
+            event.get("reason").text() == "Unhealthy"
+                && event.dig(&["involvedObject", "fieldPath"]).text().ends_with(&name)
+        })
+    }
+
+    /// Time alone does not show that, since a check may be slow, and a busy node may not have run it.
+    pub fn has_used_up_retries(&self, pod: &Object, container: Container) -> bool {
+        let retries = container.spec.dig(&["readinessProbe", "failureThreshold"]).as_int().unwrap_or(1);
+        self.failed_checks(pod, container) >= retries.min(REPORTED_CHECKS)
     }
 
     /// What the node says of the image that it is pulling now.

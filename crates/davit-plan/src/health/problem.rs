@@ -18,6 +18,8 @@ use crate::objects::status::{
 };
 
 pub(crate) const AWAITS_PORT: &str = "does not yet accept connections on the port";
+/// The kubelet makes so many in four seconds. `run` creates its Secrets just after its pod.
+const MOUNT_ATTEMPTS: i64 = 4;
 
 /// What a registry says of an image that will not come by waiting.
 const FINAL_ANSWERS: [&str; 8] = [
@@ -205,7 +207,11 @@ pub fn overlooked_claim<'a>(pod: &Object, state: &StateIndex<'a>) -> Option<&'a 
 fn sandbox_problem(pod: &Object, state: &StateIndex) -> Option<Problem> {
     let is_waiting = containers(pod).all(|container| !container.is_running() && container.last_end().is_none());
     match state.events(pod).find(|(reason, _)| *reason != "Scheduled").filter(|_| is_waiting)? {
-        ("FailedMount", said) if is_about_config(said) => Some(missing_config(said)),
+        ("FailedMount", said) if is_about_config(said) => {
+            // No event tells of a later attempt that has worked, but each that fails is counted.
+            let attempts = state.count(pod, |event| event.get("message").text() == said);
+            (attempts >= MOUNT_ATTEMPTS).then(|| missing_config(said))
+        }
         ("FailedMount" | "FailedAttachVolume", said) => Some(mounting_problem(pod, said, state)),
         ("FailedCreatePodSandBox", said) => {
             Some(Problem::new(Code::PodRefused, "cannot be started by its node", said, Patience::Unlimited))
@@ -246,13 +252,13 @@ fn container_problem(pod: &Object, container: Container, state: &StateIndex) -> 
         "CreateContainerConfigError" | "CreateContainerError" => cannot_start(30),
         _ if container.has_crashed() => Some(crash(pod, container, state)),
         _ if container.is_running() && container.has_probe() && !container.status.get("ready").is_true() => {
-            Some(Problem::new(
-                Code::Unhealthy,
-                checked_port(container.spec)
-                    .map_or("fails its health check".into(), |port| format!("{AWAITS_PORT} {port}")),
-                state.event(pod, &["Unhealthy"]).unwrap_or_default(),
-                Patience::Unlimited,
-            ))
+            let summary = match checked_port(container.spec) {
+                Some(port) => format!("{AWAITS_PORT} {port}"),
+                None if state.failed_checks(pod, container) == 0 => "has yet to pass its health check".into(),
+                None => "fails its health check".into(),
+            };
+            let said = state.event(pod, &["Unhealthy"]).unwrap_or_default();
+            Some(Problem::new(Code::Unhealthy, summary, said, Patience::Unlimited))
         }
         _ => None,
     }

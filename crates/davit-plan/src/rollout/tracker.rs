@@ -14,7 +14,7 @@ use crate::health::{
     elapsed, follows_others, job_problem, overlooked_claim, pod_problem, scheduler_says,
 };
 use crate::objects::status::{
-    Container, containers, has_ended, has_health_check, is_ready, is_ready_when_running, is_stuck,
+    Container, container, containers, has_ended, has_health_check, is_ready, is_ready_when_running, is_stuck,
 };
 use crate::operation::{Duty, RolloutGroup};
 use crate::{Operation, State};
@@ -185,12 +185,12 @@ impl Tracker {
     ) -> Vec<Problem> {
         let is_job = self.applied.is(JOB);
         let mut problems = Vec::from_iter(job_problem(progress, state).or_else(|| creation_problem(progress, state)));
-        for mut problem in progress.active().filter_map(|pod| pod_problem(pod, state)) {
+        for (pod, mut problem) in progress.active().filter_map(|pod| Some((pod, pod_problem(pod, state)?))) {
             let service = group.services.iter().find(|service| Some(&service.container) == problem.container.as_ref());
             let is_checking = problem.code == Code::Unhealthy && problem.exit_code.is_none();
-            if let Some(time) = service
-                .and_then(|service| service.unhealthy_after)
-                .filter(|_| is_checking && !is_job && !around.is_blocked)
+            if let Some(service) = service.filter(|_| is_checking && !is_job && !around.is_blocked)
+                && let Some(time) = service.unhealthy_after
+                && container(pod, &service.container).is_some_and(|own| state.has_used_up_retries(pod, own))
             {
                 problem.patience = Patience::For(time + PROBE_DELAY);
             }

@@ -11,7 +11,7 @@ fn object(yaml: &str) -> Object {
 
 fn event(uid: &str, reason: &str, message: &str) -> Object {
     object(&format!(
-        "{{apiVersion: v1, kind: Event, involvedObject: {{uid: {uid}}}, reason: {reason}, message: \"{message}\"}}"
+        "{{apiVersion: v1, kind: Event, involvedObject: {{uid: {uid}}}, reason: {reason}, count: 4, message: \"{message}\"}}"
     ))
 }
 
@@ -91,6 +91,16 @@ fn each_cause_gets_its_own_patience_and_advice() {
         let line = report.to_diagnostic().to_line();
         assert!(problem.code.name() == code && problem.patience == patience && line.contains(words), "{line}");
         assert_eq!(line.contains("add nodes"), words == "add nodes", "{line}");
+    }
+}
+
+#[test]
+fn a_secret_that_was_missing_for_a_moment_is_no_problem() {
+    let pod = pod("new", "one", "conditions: [{type: PodScheduled, status: 'True'}]");
+    for (attempts, code) in [(3_i64, None), (4, Some("config-missing"))] {
+        let mut event = event("new", "FailedMount", r#"secret \"login\" not found"#);
+        event.body.set("count", attempts);
+        assert_eq!(pod_problem(&pod, &StateIndex::new([&pod, &event])).map(|problem| problem.code.name()), code);
     }
 }
 

@@ -104,6 +104,21 @@ fn each_failure_is_named_with_its_service_its_line_and_its_evidence() {
 }
 
 #[test]
+fn a_service_is_unhealthy_only_once_its_check_has_failed_often_enough() {
+    for (failed_checks, words, is_early) in
+        [(0_i64, "has yet to pass", false), (2, "fails its", false), (3, "fails its", true)]
+    {
+        let mut recorded = Recorded::named("unhealthy");
+        for event in recorded.objects.iter_mut().filter(|object| object.body.get("reason").text() == "Unhealthy") {
+            event.body.set("count", failed_checks);
+        }
+        let Replay { seconds, failures, .. } = replay_of(&recorded, "unhealthy", "", None);
+        let line = failures[0].0.to_line();
+        assert!(line.contains(words) && (seconds.unwrap() < 600) == is_early, "{line} after {seconds:?}");
+    }
+}
+
+#[test]
 fn each_service_starts_once_its_dependencies_are_met_and_must_then_run_for_a_while() {
     let Replay { started, seconds, failures, .. } = replay("ready", "", None);
     assert!(started == ["db", "migrate", "web"] && failures.is_empty(), "{started:?}");

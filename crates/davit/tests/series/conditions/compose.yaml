@@ -7,6 +7,7 @@ services:
   sick: {<<: *box, healthcheck: {test: 'false', interval: 1s, retries: 1}}
   needy: {<<: *box, depends_on: {sick: {condition: service_healthy}}}
   slow: {<<: *box, healthcheck: {test: 'false', interval: 2s, retries: 1000}}
+  thorough: {<<: *box, healthcheck: {test: sleep 15, interval: 1s, retries: 1}}
   failing: {image: '${IMAGE}', command: [sh, -c, 'exit 2'], restart: 'no'}
   patient: {<<: *box, depends_on: {failing: {condition: service_completed_successfully, required: false}}}
   dormant: {<<: *box, profiles: [dormant]}

@@ -3,6 +3,8 @@ step "a dependency that is unhealthy fails up, and its dependent does not start"
 up needy; echo $?; running; $C down -t 0 sick
 step "up --wait-timeout ends the wait"
 up --wait --wait-timeout 3 slow; echo $?; $C down -t 0 slow
+step "a check may take longer than its interval and its retries"
+up --wait thorough; echo $?; $C down -t 0 thorough
 step "an optional dependency that fails lets its dependent start"
 up patient; running; $C down patient failing
 step "run leaves out an optional dependency of another profile"
