@@ -23,8 +23,8 @@ node_unshare() {
     if [[ $controllers == *cpuset* ]]; then # a new cpuset is empty and takes no process
       for file in cpuset.cpus cpuset.mems; do cat "$dir/../$file" >"$dir/$file"; done
     fi
-    # Or all of the cluster would get as much processor time as one busy test.
-    [[ ! -f $dir/cpu.shares || ${CLUSTER_NODE:-} ]] || echo 4096 >"$dir/cpu.shares"
+    # Or the cluster would get as much processor time as one busy test, and a further node as one thread of the first.
+    [[ ! -f $dir/cpu.shares ]] || echo 4096 >"$dir/cpu.shares"
     echo $$ >"$dir/cgroup.procs"
   done <"$STATE/hierarchies"
 

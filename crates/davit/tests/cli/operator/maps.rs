@@ -14,6 +14,8 @@ fn each_generation_gives_a_snapshot_and_the_newest_is_pinned() {
     let annotated = "name: my-config, annotations: {team: a, argocd.argoproj.io/tracking-id: b}";
     namespace.apply(&map("my-config", "bar").replace("name: my-config", annotated).replace("key:", "foo:"));
     namespace.await_field("mm/my-config", ".status.snapshot", "my-config-00001");
+    // The snapshot gets its status last, and apart from its map.
+    namespace.await_field("im/my-config-00001", ".status.conditions[0].status", "True");
     assert_eq!(namespace.get("immutablemap/my-config-00001")["spec"], json!({"foo": "bar"}));
     let stamped = namespace.get("cm/my-config-00001");
     assert_eq!((&stamped["data"], &stamped["immutable"]), (&json!({"foo": "bar"}), &json!(true)));

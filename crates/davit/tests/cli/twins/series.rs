@@ -10,9 +10,10 @@ use davit_document::shell_word;
 
 use super::marks::{PAGE, listed};
 use super::twin::entries;
-use crate::support::{Namespace, Project, real_image, registry, repository};
+use crate::support::{Namespace, Project, Run, real_image, registry, repository};
 
 const STEP: &str = "step ";
+const NEXT_STEP: &str = "\n> step\n";
 const DIFFERS: &str = "# differs: ";
 
 pub struct Step {
@@ -43,7 +44,7 @@ fn steps(folder: &std::path::Path) -> Vec<Step> {
 
 /// What each step has printed, before its exit code.
 fn by_step(output: &str) -> Vec<&str> {
-    output.split("\n> step\n").skip(1).collect()
+    output.split(NEXT_STEP).skip(1).collect()
 }
 
 fn run(name: &str) {
@@ -66,6 +67,13 @@ fn run(name: &str) {
     let (said, listed, mut failures) = (by_step(&davit.stderr), listed(), Vec::new());
     let of_docker = by_step(&docker.stderr);
     assert!(docker.status == Some(0) && expected.len() == steps.len(), "{docker:?}");
+    for Run { stdout, stderr, .. } in [&docker, &davit] {
+        let [printed, said] = [stdout, stderr].map(|text| text.split(NEXT_STEP).next().unwrap());
+        assert!(
+            printed.trim_end().ends_with("exit 0"),
+            "the lines before the first step have failed: {printed}\n{said}"
+        );
+    }
     for (position, (Step { title, mark }, expected)) in steps.iter().zip(expected).enumerate() {
         let [found, said, of_docker] =
             [&found, &said, &of_docker].map(|list| list.get(position).copied().unwrap_or("(not reached)"));

@@ -94,8 +94,9 @@ fn a_ref_does_not_start_a_singleton_whose_data_is_on_its_way() {
 #[ignore = "needs a node; run tools/test"]
 fn a_rollback_that_is_repeated_goes_on_and_one_after_no_change_is_not_made() {
     let web = |release: u32| {
-        let check = "healthcheck: {test: '[ ! -e /sick ]', interval: 1s, retries: 1}";
-        Project::new(&boxes(&format!("services: {{web: {{<<: *box, {check}, environment: {{RELEASE: {release}}}}}}}")))
+        // It is slow to stop, so that the signal comes before the rollback is over.
+        let keys = "healthcheck: {test: '[ ! -e /sick ]', interval: 1s, retries: 1}, command: sleep inf, stop_grace_period: 8s";
+        Project::new(&boxes(&format!("services: {{web: {{<<: *box, {keys}, environment: {{RELEASE: {release}}}}}}}")))
     };
     let (namespace, project) = (Namespace::create(), web(2));
     let release = || namespace.sh("kubectl exec deploy/web -- sh -c 'echo $RELEASE'");

@@ -42,7 +42,7 @@ volumes: {{site: , plain: }}"
     by_convert.deploy(&project, "--auto");
     by_up.up(&project, "first");
     assert_eq!(within(&by_up, "first-0", "cat /tmp/seen; rm -r /www/*"), seen);
-    assert_eq!(by_convert.inside("first-0", "cat /tmp/seen"), seen);
+    assert_eq!(by_convert.inside("first-0", "grep . /tmp/seen"), seen);
 
     project.write("compose.yaml", compose(2));
     by_up.sh("kubectl delete jobs --all");

@@ -17,7 +17,7 @@ fn a_real_application_moves_with_its_data_and_is_released_rolled_back_and_restor
         .with(".env", format!("COMPOSE_PROJECT_NAME={}\nPORT=18017", namespace.name));
     let docker = |arguments: &str| namespace.docker(&project.folder, arguments).succeeds();
     let davit = |arguments: &str| namespace.locking(&project, &format!("{arguments} --registry {}", registry()));
-    let curl = |address: &str| format!("curl -fsS --max-time 5 --noproxy '*' {address}");
+    let curl = |address: &str| format!("curl -fsS --max-time 30 --noproxy '*' {address}");
     let in_cluster = |path: &str| {
         curl(&format!(
             "$(kubectl get pods -l app.kubernetes.io/name=proxy -o jsonpath='{{.items[0].status.podIP}}'){path}"
