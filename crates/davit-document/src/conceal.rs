@@ -99,7 +99,7 @@ impl<'a> Search<'a> {
         match &node.value {
             Value::List(items) => items.iter().for_each(|item| self.values(item)),
             Value::Map(map) => {
-                for (key, child) in map.iter() {
+                for (key, child) in map.iter().filter(|(key, child)| *key != "generate" || !child.is_true()) {
                     // `NAME=value:` and `{name:value}` are slips that put a value in a key.
                     if key.contains('=') || (key.contains(':') && child.is_null()) {
                         self.found.push(child.key_span);

@@ -12,6 +12,7 @@ fn project(variables: &str) -> Project {
 fn convert_invents_no_value() {
     let project = project("{KEY: {generate: true}}");
     project.refused("", "variable-generated");
+    assert!(project.davit("convert").stderr.contains("{KEY: {generate: true}}"));
     project.davit("convert --secrets omit").succeeds();
     project.davit("explain").succeeds();
     let objects = project.with(".env", "KEY=given").convert("--freeze off");
