@@ -93,9 +93,8 @@ impl Running<'_> {
         match self.block_on(until_signal(false, attached)) {
             // A pipeline must not take that for success.
             Err(Stop::Interrupted) if attachment.abort.is_none() => {
-                let summary =
-                    "Detached. The application still runs: `davit stop` stops it, and `davit down` removes it";
-                self.scope().step(summary);
+                let stop = self.scope().identity.command("stop");
+                self.scope().step(format!("Detached. The application still runs; `{stop}` stops it"));
                 Ok(0)
             }
             outcome => outcome,

@@ -35,7 +35,8 @@ impl Application<'_> {
         let (scope, state) = (self.scope(), self.block_on(self.read_for_copy())?);
         let keeps = has_started(&scope.identity, &state);
         let note = Diagnostic::note(Code::DataNotCopied, "this preview has started before, so it keeps its own data");
-        keeps.then(|| scope.console.message(note.help("to start afresh, run `davit down -v` for it first")));
+        let help = format!("to start afresh, run `{}` first", scope.identity.command("down -v"));
+        keeps.then(|| scope.console.message(note.help(help)));
         Ok(keeps)
     }
 

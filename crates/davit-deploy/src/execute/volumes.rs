@@ -219,7 +219,10 @@ impl Run<'_> {
         match replaces {
             Replaces::Nothing => self.require_empty(claim).await?,
             Replaces::Upload(known) if self.is_written(claim, known).await? => {
-                open.claim.volume.iter().for_each(|volume| self.scope.console.message(folder_is_data(volume)));
+                open.claim
+                    .volume
+                    .iter()
+                    .for_each(|volume| self.scope.console.message(folder_is_data(&self.scope.identity, volume)));
                 return write(UploadRecord { is_written: true, ..known.clone() }).await;
             }
             Replaces::Files(paths) => {

@@ -76,6 +76,11 @@ impl Identity {
         Vec::from_iter(flags.map(|(flag, value)| format!("{flag} {}", shell_word(value)))).join(" ")
     }
 
+    /// For advice that must not be followed for another copy.
+    pub fn command(&self, arguments: &str) -> String {
+        format!("davit {arguments} {}", self.flags())
+    }
+
     /// That of the copy without a ref in the same namespace.
     pub fn main_copy(&self) -> Identity {
         Identity { slug: None, ..self.clone() }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use davit_changes::{Cascade, Current, Step};
-use davit_document::{Code, Diagnostic, Text, quoted_list};
+use davit_document::{Code, Diagnostic, Text, quoted_list, shell_word};
 use davit_object::kinds::{CONFIG_MAP, CUSTOM_RESOURCE_DEFINITION, NAMESPACE, POD, SECRET};
 use davit_object::marks::{ENVIRONMENT, HTTPS, REF, VOLUME_KEY_SUFFIX};
 use davit_object::{Object, ObjectId, Release, Role};
@@ -60,14 +60,15 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
     };
     let is_own = |object: &&Object| is_removable(object) && is_chosen(object);
     let mut own = Vec::from_iter(state.objects.values().filter(is_own));
+    let gone = outlines(identity, &state.objects, &[]);
     if !is_whole {
         let claims = state.claims();
-        let mounted = own.iter().flat_map(|object| claims.mounted_by(object)).filter(is_removable);
+        let users = own.iter().copied().chain(gone.iter().filter(is_own));
+        let mounted = users.flat_map(|object| claims.mounted_by(object)).filter(is_removable);
         own.extend(BTreeMap::from_iter(mounted.map(|claim| (claim.id(), claim))).into_values());
     }
     let leftovers = davit_changes::compare(&Current { objects: own.clone(), ..Current::default() }, &[]).leftovers;
     // A run that was killed while it made a StatefulSet again has left that one's pods without it.
-    let gone = outlines(identity, &state.objects, &[]);
     let is_orphan =
         |pod: &&Object| owner_of(pod).is_none() && gone.iter().filter(is_own).any(|workload| selects(workload, pod));
     let orphans = Vec::from_iter(state.all(POD).filter(is_orphan));
@@ -131,7 +132,7 @@ pub fn down(identity: &Identity, state: &ClusterState, options: &DownOptions) ->
         })
     };
     let kept = note(&removable, "these keep their data for the next `davit up`").filter(|_| !options.removes_volumes);
-    let kept = kept.map(|note| note.help("`davit down -v` deletes them"));
+    let kept = kept.map(|note| note.help(format!("`{}` deletes them", deleting(identity, &options.services))));
     let notes = kept
         .into_iter()
         .chain(note(&held, "these stay, since something else uses them or may"))
@@ -175,6 +176,12 @@ pub fn nothing_to_remove(identity: &Identity) -> Plan {
     let message = format!("`davit up` has made nothing for {identity} in the namespace `{}`", identity.namespace);
     let help = "`davit down` removes only what `davit up` has made or taken over";
     Plan { closing_notes: vec![Diagnostic::note(Code::NotRunning, message).help(help)], ..Plan::default() }
+}
+
+/// The command that removes these services, or else all, with their volumes.
+pub(super) fn deleting(identity: &Identity, services: &[impl AsRef<str>]) -> String {
+    let names = String::from_iter(services.iter().map(|name| format!(" {}", shell_word(name.as_ref()))));
+    identity.command(&format!("down -v{names}"))
 }
 
 /// The application's objects that hold data.

@@ -23,6 +23,7 @@ pub(super) fn keep(identity: &Identity, release: &Release, state: &ClusterState,
         let replaced = quoted_list(changed.iter().map(|own| &own.name).filter(|name| stored.contains(name)));
         if !replaced.is_empty() {
             plan.obstacles.extend(obstacle(
+                identity,
                 &replaced,
                 replaces_data,
                 !state.own_workloads(identity, release).is_empty(),
@@ -41,13 +42,14 @@ pub(super) fn keep(identity: &Identity, release: &Release, state: &ClusterState,
     plan.risks.extend(new.filter_map(|variable| unknown_to_data(release, state, variable)));
 }
 
-fn obstacle(names: &str, replaces_data: bool, is_running: bool) -> Option<Diagnostic> {
+fn obstacle(identity: &Identity, names: &str, replaces_data: bool, is_running: bool) -> Option<Diagnostic> {
     if !replaces_data {
         let error = Diagnostic::error(Code::VariableReplaced, format!("another run has just generated {names}"));
         return Some(error.help("nothing has been changed; run the same command again"));
     }
     let message = format!("the backup's data needs other values for {names} than the services run with");
-    let help = "run `davit down`, which keeps the volumes. Then restore the backup, and run `davit up -d`";
+    let down = identity.command("down");
+    let help = format!("run `{down}`, which keeps the volumes. Then restore the backup, and run `davit up -d`");
     is_running.then(|| Diagnostic::error(Code::VariableReplaced, message).help(help))
 }
 

@@ -21,6 +21,7 @@ use crate::objects::scale::is_marked;
 use crate::objects::status::has_ended;
 use crate::operation::{ClaimUsers, VolumeClaim};
 use crate::order::Group;
+use crate::planner::down::deleting;
 use crate::planner::pausing::Pause;
 use crate::{Operation, Plan};
 
@@ -117,16 +118,17 @@ impl Comparison<'_> {
         let is_due = |group: &&Group| self.request.options.recreation.renews_anonymous_volumes && self.is_named(group);
         let services = self.groups.list.iter().filter(is_due).flat_map(|group| &group.services);
         let services: HashSet<&Text> = services.map(|service| &service.name).collect();
-        let volumes = release.volumes.iter();
-        for volume in
-            volumes.filter(|own| matches!(&own.origin, Origin::Anonymous { service, .. } if services.contains(service)))
-        {
+        for volume in &release.volumes {
+            let command = match &volume.origin {
+                Origin::Anonymous { service, .. } if services.contains(service) => deleting(self.identity, &[service]),
+                _ => continue,
+            };
             for name in volume.claims.iter().filter(|name| self.state.claim(self.identity, name).is_some()) {
                 let claim = VolumeClaim::planned(&release.objects, volume, name);
                 if claim.folder.is_empty() {
                     let message =
                         format!("`-V` cannot keep the old data of volume `{}`, which fills its whole PVC", volume.name);
-                    let help = "`davit down -v SERVICE` deletes a service's volumes";
+                    let help = format!("`{command}` deletes all volumes of that service");
                     plan.obstacles.push(Diagnostic::error(Code::UnsafeChange, message).at(volume.span, "").help(help));
                 }
                 let users = ClaimUsers { claims: vec![name.clone()], with_readers: true };
@@ -147,7 +149,9 @@ impl Comparison<'_> {
                 renewals.push((name.clone(), [pause.operations, work].concat()));
                 let message =
                     format!("the old data of volume `{}` stays in its PVC, and takes room there", volume.name);
-                let help = "it is in a folder `.davit-before-TIME`; `davit down -v` deletes it with the volume";
+                let help = format!(
+                    "it is in a folder `.davit-before-TIME`; `{command}` deletes it with all volumes of that service"
+                );
                 plan.closing_notes.push(Diagnostic::note(Code::DataLeftOver, message).help(help));
             }
         }

@@ -62,7 +62,7 @@ pub(super) fn record(comparison: &Comparison, plan: &mut Plan) -> Result<(), Ref
 }
 
 fn rollback_command(identity: &Identity, number: u32) -> String {
-    format!("davit rollback {number} {}", identity.flags())
+    identity.command(&format!("rollback {number}"))
 }
 
 fn draft(comparison: &Comparison) -> Draft {

@@ -109,7 +109,8 @@ impl Comparison<'_> {
             let mounted = claims.mounted_by(&entry.object).filter(|claim| claim.is_deleted());
             errors.extend(mounted.map(|claim| {
                 let message = format!("somebody has deleted the PVC `{}`; its data goes when the last pod that mounts it stops", claim.name());
-                let help = "save its data now if you need it. Then run `davit down`, after which `davit up` starts on an empty volume";
+                let down = self.identity.command("down");
+                let help = format!("save its data now if you need it. Then run `{down}`, after which `davit up` starts on an empty volume");
                 Diagnostic::error(Code::ClaimInUse, message).at(entry.object.body.span, "").help(help)
             }));
         }

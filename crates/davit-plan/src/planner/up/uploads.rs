@@ -95,7 +95,7 @@ pub(super) fn decide<'a>(
         match is_written {
             Some(true) => {
                 let merge = comparison.state.inspected.merges.get(&name).filter(|_| !rescued.contains(&name));
-                if !upload.merge(merge, comparison.request.options.skips_uploads, plan) {
+                if !upload.merge(merge, comparison, plan) {
                     // The folder is looked at again once it has changed on this machine.
                     let source =
                         if merge.is_some() { upload.folder.fingerprint.clone() } else { record.source.clone() };
@@ -147,17 +147,15 @@ fn pending<'a>(comparison: &Comparison<'a>) -> Vec<Upload<'a>> {
     uploads
 }
 
-pub fn folder_is_data(volume: &Volume) -> Diagnostic {
+pub fn folder_is_data(identity: &Identity, volume: &Volume) -> Diagnostic {
     let message =
         format!("`{}` has content that is not copied, since the cluster has changed those files too", volume.name);
-    Diagnostic::warning(Code::FolderIsData, message).at(volume.span, "").help(other_ways(volume))
+    Diagnostic::warning(Code::FolderIsData, message).at(volume.span, "").help(other_ways(identity, volume))
 }
 
-fn other_ways(volume: &Volume) -> String {
-    let word = shell_word(&volume.name);
-    format!(
-        "copy single files with `davit cp`, or replace all of the volume with `davit volumes import {word} {word} --replace`"
-    )
+fn other_ways(identity: &Identity, volume: &Volume) -> String {
+    let command = identity.command(&format!("volumes import {0} {0} --replace", shell_word(&volume.name)));
+    format!("copy single files with `davit cp`, or replace all of the volume with `{command}`")
 }
 
 /// The writable files that have changed both in the project and in the cluster, as their init containers have found.
@@ -180,9 +178,10 @@ impl Upload<'_> {
     }
 
     /// Whether any file is brought into a volume that the cluster has written to. Without a `merge`, none can be.
-    fn merge(&mut self, merge: Option<&Merge>, is_skipped: bool, plan: &mut Plan) -> bool {
+    fn merge(&mut self, merge: Option<&Merge>, comparison: &Comparison, plan: &mut Plan) -> bool {
+        let (identity, is_skipped) = (comparison.identity, comparison.request.options.skips_uploads);
         let Some(Merge { updated, kept, conflicts }) = merge.filter(|_| !is_skipped) else {
-            plan.advice.push(folder_is_data(self.volume));
+            plan.advice.push(folder_is_data(identity, self.volume));
             return false;
         };
         let list = |paths: &[Vec<u8>]| [name_list(paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()))];
@@ -193,10 +192,10 @@ impl Upload<'_> {
                 prompt: "Keep the cluster's files, and go on without your changes?",
                 help: format!(
                     "nothing has been changed; `--yes` keeps the cluster's files, and goes on.\nOr {}",
-                    other_ways(self.volume)
+                    other_ways(identity, self.volume)
                 ),
             });
-            plan.advice.push(folder_is_data(self.volume));
+            plan.advice.push(folder_is_data(identity, self.volume));
             return false;
         }
         if !kept.is_empty() {

@@ -211,6 +211,16 @@ fn down_and_import_show_what_they_destroy_and_need_consent_for_it() {
 }
 
 #[test]
+fn the_advice_of_down_deletes_only_what_that_run_has_kept() {
+    let ready = Recorded::named("ready");
+    for (services, command) in [(vec![], "down -v"), (vec!["db".into()], "down -v db")] {
+        let plan = down(&ready.identity, &ready.state(), &DownOptions { services, ..DownOptions::default() });
+        let line = plan.ok().unwrap().closing_notes[0].to_line();
+        assert!(line.contains(&format!("`davit {command} -p shop -n ready` deletes them")), "{line}");
+    }
+}
+
+#[test]
 fn the_data_of_a_pod_is_copied_before_it_gets_a_claim_or_else_nothing_happens() {
     let (running, edit) = (Recorded::named("data-in-pod"), [("auto: false", "auto: true")]);
     let after_inspection = |found: PodData| {

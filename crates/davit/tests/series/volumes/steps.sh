@@ -15,3 +15,5 @@ step "down of a service keeps its volume"
 $C down db; running; up; inside db 'cat /d/f'
 step "down -v of a service deletes its volume, and no other"
 down_with_volumes db; up; inside db 'ls /d'; inside app 'ls /own'
+step "it does so too after a down of that service"
+inside db 'echo row >/d/f'; $C down db; down_with_volumes db; up; inside db 'ls /d'; inside app 'ls /own'
