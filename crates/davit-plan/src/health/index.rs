@@ -12,7 +12,7 @@ use crate::objects::status::{Container, owner_of};
 
 /// Beside a workload's own kind, these tell why it is not ready.
 pub const KINDS: [Kind; 4] = [POD, EVENT, PERSISTENT_VOLUME_CLAIM, REPLICA_SET];
-/// After 25 events about a pod, the kubelet sends only one every five minutes. So many are sure to get through.
+/// After 25 events about a pod, the kubelet sends only one every five minutes. So no more failures than this are waited for.
 const REPORTED_CHECKS: i64 = 5;
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl<'a> StateIndex<'a> {
         own.filter_map(|event| event.body.get("lastTimestamp").text().parse().ok()).max()
     }
 
-    /// How often the things have happened to the object that the chosen events tell of.
+    /// The number of the chosen events about an object, with their repeats.
     pub(super) fn count(&self, object: &Object, is_chosen: impl Fn(&Node) -> bool) -> i64 {
         let events = self.events.get(object.metadata("uid")).into_iter().flatten().map(|event| &event.body);
         events.filter(|event| is_chosen(event)).map(|event| event.get("count").as_int().unwrap_or(1)).sum()
@@ -101,7 +101,7 @@ impl<'a> StateIndex<'a> {
         })
     }
 
-    /// Time alone does not show that, since a check may be slow, and a busy node may not have run it.
+    /// Time alone is no proof, since a check may be slow, and a busy node may not have run it.
     pub fn has_used_up_retries(&self, pod: &Object, container: Container) -> bool {
         let retries = container.spec.dig(&["readinessProbe", "failureThreshold"]).as_int().unwrap_or(1);
         self.failed_checks(pod, container) >= retries.min(REPORTED_CHECKS)

@@ -18,7 +18,7 @@ use crate::objects::status::{
 };
 
 pub(crate) const AWAITS_PORT: &str = "does not yet accept connections on the port";
-/// The kubelet makes so many in four seconds. `run` creates its Secrets just after its pod.
+/// These take the kubelet four seconds. Fewer prove nothing, since `run` creates its Secrets just after its pod.
 const MOUNT_ATTEMPTS: i64 = 4;
 
 /// What a registry says of an image that will not come by waiting.
